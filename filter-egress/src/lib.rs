@@ -1,0 +1,1 @@
+//! The jwt-split egress filter for Envoy.

@@ -1,0 +1,1 @@
+//! Host calls and metrics shared by the two proxy-wasm filters.

@@ -1,0 +1,1 @@
+//! The jwt-split ingress filter for Envoy.
