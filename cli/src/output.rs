@@ -1,0 +1,74 @@
+//! Standard output and error. `println!` would panic when a reader such as `head` leaves early.
+
+use std::fmt::{self, Display};
+use std::io::{self, Write};
+
+use anyhow::Context;
+
+use crate::failure::Result;
+
+/// Writes `text` and a newline to standard output. A closed pipe is no failure.
+pub(crate) fn print(text: impl Display) -> Result {
+    match writeln!(io::stdout().lock(), "{text}") {
+        Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(()),
+        result => Ok(result.context("cannot write to standard output")?),
+    }
+}
+
+/// Writes `text` and a newline to standard error.
+pub(crate) fn note(text: impl Display) {
+    // There is nowhere left to report a failure to.
+    let _ = writeln!(io::stderr().lock(), "{text}");
+}
+
+/// Text from a user's data, with whatever could steer a terminal escaped.
+pub(crate) fn printable(text: &[u8]) -> String {
+    let mut shown = String::new();
+    for chunk in text.utf8_chunks() {
+        for character in chunk.valid().chars() {
+            match character {
+                '"' | '\'' | '\\' => shown.push(character),
+                _ => shown.extend(character.escape_debug()),
+            }
+        }
+        shown.extend(chunk.invalid().escape_ascii().map(char::from));
+    }
+    shown
+}
+
+/// Aligned columns, indented by two spaces, with no newline after the last row.
+pub(crate) struct Table {
+    alignment: &'static str,
+    rows: Vec<Vec<String>>,
+}
+
+impl Table {
+    /// `alignment` has a `<` or `>` for each column.
+    pub(crate) fn new(alignment: &'static str) -> Self {
+        Self { alignment, rows: Vec::new() }
+    }
+
+    pub(crate) fn row(&mut self, cells: impl IntoIterator<Item = impl ToString>) {
+        self.rows.push(cells.into_iter().map(|cell| cell.to_string()).collect());
+    }
+
+    fn width(&self, column: usize) -> usize {
+        let cells = self.rows.iter().filter_map(|row| row.get(column));
+        cells.map(|cell| cell.chars().count()).max().unwrap_or(0)
+    }
+}
+
+impl Display for Table {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let columns: Vec<_> =
+            self.alignment.chars().enumerate().map(|(i, side)| (side, self.width(i))).collect();
+        let lines = self.rows.iter().map(|row| {
+            let cells = row.iter().zip(&columns).map(|(cell, &(side, width))| match side {
+                '>' => format!("  {cell:>width$}"),
+                _ => format!("  {cell:<width$}"),
+            });
+            cells.collect::<String>().trim_end().to_owned()
+        });
+        f.write_str(&lines.collect::<Vec<_>>().join("\n"))
+    }
+}

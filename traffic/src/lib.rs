@@ -1,0 +1,26 @@
+//! Reads requests and their tokens from packet captures, JSON Lines traces and token lists.
+//!
+//! [`Reader`] tells the format from the content and streams, in bounded memory whatever the input.
+//!
+//! ```
+//! let trace = br#"{"t": 0.5, "path": "/shop.Cart/Get", "authorization": "Bearer e30.e30.c2ln"}"#;
+//! let mut requests = Vec::new();
+//! let notices = jwt_split_traffic::Reader::default().read(&trace[..], |r| requests.push(r))?;
+//!
+//! assert_eq!(requests[0].credential.as_deref(), Some(&b"Bearer e30.e30.c2ln"[..]));
+//! assert!(notices.is_empty());
+//! # Ok::<(), jwt_split_traffic::Error>(())
+//! ```
+
+#![warn(missing_docs)]
+
+mod error;
+mod notice;
+mod reader;
+mod request;
+mod text;
+
+pub use error::Error;
+pub use notice::{Notice, Problem};
+pub use reader::Reader;
+pub use request::Request;

@@ -1,0 +1,71 @@
+//! Lines of bounded length, in any of the encodings and line endings that editors write.
+
+use std::borrow::Cow;
+use std::io::{BufRead, BufReader, Read};
+
+use encoding_rs::{Encoding, UTF_16BE, UTF_16LE};
+use encoding_rs_io::{DecodeReaderBytes, DecodeReaderBytesBuilder};
+
+use crate::Error;
+
+/// The encoding of a text that begins with `start`, or `None` for UTF-8 and its relatives.
+pub(crate) fn encoding(start: &[u8]) -> Result<Option<&'static Encoding>, Error> {
+    let zeros = |offset| start.iter().skip(offset).step_by(2).filter(|&&byte| byte == 0).count();
+    let (even, odd, most) = (zeros(0), zeros(1), start.len() / 4);
+    match Encoding::for_bom(start) {
+        _ if even > most && odd > 0 && odd >= most => Err(Error::Binary),
+        Some((encoding, _)) => Ok(Some(encoding)),
+        None if even + odd == 0 => Ok(None),
+        None if odd > most => Ok(Some(UTF_16LE)),
+        None if even > most => Ok(Some(UTF_16BE)),
+        None => Err(Error::Binary),
+    }
+}
+
+pub(super) struct Lines<'a> {
+    input: BufReader<DecodeReaderBytes<&'a mut dyn Read, Vec<u8>>>,
+    line: Vec<u8>,
+    number: u64,
+    after_carriage_return: bool,
+}
+
+impl<'a> Lines<'a> {
+    pub(super) fn new(input: &'a mut dyn Read, encoding: Option<&'static Encoding>) -> Self {
+        let decoded = DecodeReaderBytesBuilder::new().encoding(encoding).build(input);
+        Self {
+            input: BufReader::with_capacity(64 << 10, decoded),
+            line: Vec::new(),
+            number: 0,
+            after_carriage_return: false,
+        }
+    }
+
+    /// The next line and its number. LF, CRLF and a lone CR each end a line.
+    pub(super) fn next(&mut self) -> Result<Option<(u64, Cow<'_, str>)>, Error> {
+        self.line.clear();
+        self.number += 1;
+        if self.after_carriage_return && self.input.fill_buf()?.starts_with(b"\n") {
+            self.input.consume(1);
+        }
+        loop {
+            let buffer = self.input.fill_buf()?;
+            if buffer.is_empty() && self.line.is_empty() {
+                return Ok(None);
+            }
+            let end = buffer.iter().position(|byte| matches!(byte, b'\n' | b'\r'));
+            let length = end.unwrap_or(buffer.len());
+            self.line.extend_from_slice(&buffer[..length]);
+            if self.line.len() > MAX_LINE_BYTES {
+                return Err(Error::LongLine(self.number));
+            }
+            self.after_carriage_return = buffer.get(length) == Some(&b'\r');
+            let complete = end.is_some() || buffer.is_empty();
+            self.input.consume(length + usize::from(end.is_some()));
+            if complete {
+                return Ok(Some((self.number, String::from_utf8_lossy(&self.line))));
+            }
+        }
+    }
+}
+
+const MAX_LINE_BYTES: usize = 1 << 20;

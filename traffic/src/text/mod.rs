@@ -1,0 +1,55 @@
+//! Traces and token lists. Each line is judged on its own, so the two may be mixed.
+
+mod lines;
+mod scan;
+mod trace;
+
+use std::io::Read;
+
+use encoding_rs::Encoding;
+
+use self::lines::Lines;
+pub(crate) use self::lines::encoding;
+use crate::notice::Notices;
+use crate::{Error, Problem, Request};
+
+pub(crate) fn read(
+    input: &mut dyn Read,
+    encoding: Option<&'static Encoding>,
+    header: &str,
+    notices: &mut Notices,
+    each: &mut dyn FnMut(Request),
+) -> Result<(), Error> {
+    let mut lines = Lines::new(input, encoding);
+    let mut in_title = true;
+    while let Some((number, line)) = lines.next()? {
+        let line = line.trim_matches(scan::is_blank);
+        if line.starts_with('#') || line.starts_with("//") || !line.contains(char::is_alphanumeric)
+        {
+            continue;
+        }
+
+        match trace::parse(line, header) {
+            trace::Line::Request { request, bad_number } => {
+                if bad_number {
+                    notices.add(Problem::BadNumber, number);
+                }
+                in_title = false;
+                each(request);
+            }
+            trace::Line::Broken => notices.add(Problem::BadJson, number),
+            trace::Line::Other => {
+                let mut credentials = scan::credentials(line, header).peekable();
+                if credentials.peek().is_some() {
+                    in_title = false;
+                } else if !in_title || scan::has_long_word(line) {
+                    notices.add(Problem::NoToken, number);
+                }
+                for credential in credentials {
+                    each(Request { credential: Some(credential), ..Request::default() });
+                }
+            }
+        }
+    }
+    Ok(())
+}
