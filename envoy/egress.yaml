@@ -1,0 +1,58 @@
+# The caller's sidecar: takes calls on port 15001 and sends them on with their JWTs split.
+# Run it from the folder that holds dist/:  envoy -c envoy/egress.yaml --disable-hot-restart
+admin:
+  address:
+    socket_address: { address: 127.0.0.1, port_value: 15000 }
+
+static_resources:
+  listeners:
+    - name: outbound
+      traffic_direction: OUTBOUND
+      address:
+        socket_address: { address: 127.0.0.1, port_value: 15001 }
+      filter_chains:
+        - filters:
+            - name: envoy.filters.network.http_connection_manager
+              typed_config:
+                "@type": type.googleapis.com/envoy.extensions.filters.network.http_connection_manager.v3.HttpConnectionManager
+                stat_prefix: outbound
+                generate_request_id: true
+                route_config:
+                  virtual_hosts:
+                    - name: cart
+                      domains: ["*"]
+                      routes:
+                        - match: { prefix: / }
+                          route: { cluster: "outbound|7070||cart.shop.svc.cluster.local", timeout: 0s }
+                http_filters:
+                  # Keep it after every filter that reads the token.
+                  - name: jwt-split-egress
+                    typed_config:
+                      "@type": type.googleapis.com/envoy.extensions.filters.http.wasm.v3.Wasm
+                      config:
+                        name: jwt-split-egress
+                        failure_policy: FAIL_OPEN
+                        vm_config:
+                          runtime: envoy.wasm.runtime.v8
+                          code: { local: { filename: dist/egress.wasm } }
+                        configuration:
+                          "@type": type.googleapis.com/google.protobuf.StringValue
+                          # JSON. Add the line from `jwt-split train` here and in ingress.yaml.
+                          value: '{"dictionaries": []}'
+                  - name: envoy.filters.http.router
+                    typed_config:
+                      "@type": type.googleapis.com/envoy.extensions.filters.http.router.v3.Router
+
+  clusters:
+    # Named as Istio would, which the default `destinations` match. List any other name there.
+    - name: "outbound|7070||cart.shop.svc.cluster.local"
+      typed_extension_protocol_options:
+        envoy.extensions.upstreams.http.v3.HttpProtocolOptions:
+          "@type": type.googleapis.com/envoy.extensions.upstreams.http.v3.HttpProtocolOptions
+          use_downstream_protocol_config: { http_protocol_options: {}, http2_protocol_options: {} }
+      load_assignment:
+        cluster_name: cart
+        endpoints:
+          - lb_endpoints:
+              # The listener of ingress.yaml.
+              - endpoint: { address: { socket_address: { address: 127.0.0.1, port_value: 15006 } } }

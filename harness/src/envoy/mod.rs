@@ -1,0 +1,9 @@
+//! Finding, configuring and running Envoy.
+
+pub mod binary;
+pub mod filter;
+mod running;
+mod sidecar;
+
+pub use running::Envoy;
+pub use sidecar::{Codec, Options, Sidecar};

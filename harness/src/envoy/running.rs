@@ -1,0 +1,132 @@
+use std::collections::BTreeMap;
+use std::fs::{self, File};
+use std::net::{Ipv4Addr, SocketAddr};
+use std::path::{self, Path};
+use std::process::{Command, Stdio};
+
+use anyhow::{Context, Result, bail, ensure};
+use serde_json::Value;
+use tempfile::TempDir;
+
+use super::{Options, binary};
+use crate::{Client, Process, Protocol, Request, modules, wait_for};
+
+const BOOTSTRAP: &str = "bootstrap.json";
+const ADMIN_ADDRESS: &str = "admin-address";
+const LOG: &str = "envoy.log";
+
+/// A running Envoy, from [`Sidecar::start`](super::Sidecar::start). Dropping it kills it.
+pub struct Envoy {
+    // Declared first, so that the process ends before its folder is removed.
+    process: Process,
+    folder: TempDir,
+    admin: Client,
+    address: SocketAddr,
+}
+
+impl Envoy {
+    pub(super) async fn start(bootstrap: &Value, options: &Options) -> Result<Self> {
+        let folder = tempfile::Builder::new().prefix("jwt-split-").tempdir()?;
+        let mut process = launch(bootstrap, options, folder.path())?;
+        let admin = wait_for("Envoy to start", async || {
+            if let Some(status) = process.exit_status()? {
+                bail!("Envoy stopped ({status}):\n{}", read_log(folder.path()));
+            }
+            Ok(ready_admin(folder.path()).await)
+        })
+        .await?;
+
+        let listeners: Value = serde_json::from_str(&get(&admin, "/listeners?format=json").await?)?;
+        let socket = &listeners["listener_statuses"][0]["local_address"]["socket_address"];
+        let port = socket["port_value"].as_u64().context("Envoy has no listener")?;
+        let address = (Ipv4Addr::LOCALHOST, u16::try_from(port)?).into();
+        Ok(Self { process, folder, admin, address })
+    }
+
+    /// Where its listener takes requests.
+    pub fn address(&self) -> SocketAddr {
+        self.address
+    }
+
+    /// Where its admin API listens.
+    pub fn admin_address(&self) -> SocketAddr {
+        self.admin.address()
+    }
+
+    /// The process id.
+    pub fn pid(&self) -> u32 {
+        self.process.id()
+    }
+
+    /// What it has logged so far: warnings and worse, and from Wasm modules `info` too.
+    pub fn log(&self) -> String {
+        read_log(self.folder.path())
+    }
+
+    /// A page of the admin API, such as `/stats/prometheus`.
+    pub async fn admin(&self, path: &str) -> Result<String> {
+        get(&self.admin, path).await
+    }
+
+    /// The counters and gauges whose names contain `part`.
+    pub async fn stats(&self, part: &str) -> Result<BTreeMap<String, u64>> {
+        let page = self.admin("/stats?usedonly").await?;
+        let lines = page.lines().filter_map(|line| line.rsplit_once(": "));
+        let wanted = lines.filter(|(name, _)| name.contains(part));
+        Ok(wanted.filter_map(|(name, value)| Some((name.into(), value.parse().ok()?))).collect())
+    }
+
+    /// One counter or gauge; 0 if it was never set.
+    pub async fn stat(&self, name: &str) -> Result<u64> {
+        Ok(self.stats(name).await?.get(name).copied().unwrap_or(0))
+    }
+
+    /// Waits until a stat reaches `at_least`, and returns it. The filters' stats lag by a second.
+    pub async fn wait_for_stat(&self, name: &str, at_least: u64) -> Result<u64> {
+        let reached = async || Ok(Some(self.stat(name).await?).filter(|value| *value >= at_least));
+        wait_for(&format!("{name} to reach {at_least}"), reached).await
+    }
+
+    /// Resident memory in bytes, Wasm VMs included. Linux only.
+    pub fn resident_bytes(&self) -> Result<u64> {
+        let status = fs::read_to_string(format!("/proc/{}/status", self.pid()))?;
+        let line = status.lines().find_map(|line| line.strip_prefix("VmRSS:"));
+        let kib = line.context("Envoy has stopped")?.trim_end_matches("kB").trim();
+        Ok(kib.parse::<u64>()? * 1024)
+    }
+}
+
+fn launch(bootstrap: &Value, options: &Options, folder: &Path) -> Result<Process> {
+    // The files in envoy/ name their modules as dist/*.wasm, relative to the working folder.
+    modules::write_to(&folder.join("dist"))?;
+    fs::write(folder.join(BOOTSTRAP), bootstrap.to_string())?;
+    let log = File::create(folder.join(LOG))?;
+
+    let binary = options.binary.clone().map_or_else(binary::find, Ok)?;
+    let mut command = Command::new(path::absolute(binary)?);
+    command
+        .current_dir(folder)
+        .args(["--config-path", BOOTSTRAP, "--admin-address-path", ADMIN_ADDRESS])
+        .args(["--disable-hot-restart", "--concurrency", &options.workers.to_string()])
+        .args(["--log-level", "warn", "--component-log-level", "wasm:info"])
+        .stdin(Stdio::null())
+        .stdout(log.try_clone()?)
+        .stderr(log);
+    Process::spawn(command)
+}
+
+async fn ready_admin(folder: &Path) -> Option<Client> {
+    let address = fs::read_to_string(folder.join(ADMIN_ADDRESS)).ok()?;
+    let admin = Client::new(address.trim().parse().ok()?);
+    get(&admin, "/ready").await.is_ok().then_some(admin)
+}
+
+async fn get(admin: &Client, path: &str) -> Result<String> {
+    let reply = admin.send(&Request::new(Protocol::Http1, path)).await?;
+    ensure!(reply.is_ok(), "Envoy's admin API answered {path} with {:?}", reply.status);
+    Ok(reply.text())
+}
+
+fn read_log(folder: &Path) -> String {
+    String::from_utf8_lossy(&fs::read(folder.join(LOG)).unwrap_or_default()).into_owned()
+}

@@ -1,0 +1,140 @@
+use anyhow::{Result, ensure};
+use serde_json::Value;
+
+use crate::{Client, Envoy, Options, Request, Server, Sidecar, Tap, Traffic, Verifier, filter};
+
+/// A client and a server, each behind its sidecar, with a tap between the sidecars.
+#[derive(Clone)]
+pub struct Hop {
+    /// The client's sidecar.
+    pub egress: Sidecar,
+    /// The server's sidecar.
+    pub ingress: Sidecar,
+    /// How many endpoints, each with its own connection, the client's sidecar sees; by default 1.
+    pub endpoints: usize,
+    /// If set, the server refuses any request whose signature it does not verify.
+    pub verifier: Option<Verifier>,
+}
+
+/// A started [`Hop`]. Dropping it stops everything.
+pub struct RunningHop {
+    /// Sends to the client's sidecar.
+    pub client: Client,
+    /// The client's sidecar.
+    pub egress: Envoy,
+    /// Between the sidecars.
+    pub tap: Tap,
+    /// The server's sidecar.
+    pub ingress: Envoy,
+    /// The application.
+    pub server: Server,
+}
+
+/// Mean bytes a request on the hop.
+#[derive(Clone, Copy, Debug)]
+pub struct Cost {
+    /// Request header bytes, less those of the same requests with no token and no Wasm filter.
+    /// This includes negotiation, and whatever the token evicts from the HPACK table.
+    pub token_bytes: f64,
+    /// Everything towards the server.
+    pub request_bytes: f64,
+    /// Everything towards the client.
+    pub response_bytes: f64,
+}
+
+impl Hop {
+    /// Sidecars without jwt-split.
+    pub fn plain() -> Self {
+        Self::with_filters([], [])
+    }
+
+    /// Sidecars with jwt-split, both given this plugin configuration.
+    pub fn split(config: &Value) -> Self {
+        Self::with_filters([filter::egress(config)], [filter::ingress(config)])
+    }
+
+    /// Sidecars with any HTTP filters.
+    pub fn with_filters(
+        egress: impl IntoIterator<Item = Value>,
+        ingress: impl IntoIterator<Item = Value>,
+    ) -> Self {
+        Self {
+            egress: Sidecar::egress().with_filters(egress),
+            ingress: Sidecar::ingress().with_filters(ingress),
+            endpoints: 1,
+            verifier: None,
+        }
+    }
+
+    /// Gives both sidecars these options.
+    pub fn with_options(mut self, options: &Options) -> Self {
+        self.egress.options = options.clone();
+        self.ingress.options = options.clone();
+        self
+    }
+
+    /// Puts Istio's peer-metadata headers on the hop, both ways, from ahead of every other filter.
+    pub fn with_peer_metadata(mut self) -> Self {
+        let [outbound, inbound] = filter::metadata_exchange();
+        self.egress.filters.insert(0, outbound);
+        self.ingress.filters.insert(0, inbound);
+        self
+    }
+
+    /// Starts it all, and waits until it serves.
+    pub async fn start(&self) -> Result<RunningHop> {
+        let server = match &self.verifier {
+            Some(verifier) => Server::verifying(verifier.clone()).await?,
+            None => Server::start().await?,
+        };
+        let ingress = self.ingress.start(&[server.address()]).await?;
+        let tap = Tap::start(ingress.address(), self.endpoints).await?;
+        let egress = self.egress.start(&tap.addresses()).await?;
+        Ok(RunningHop { client: Client::new(egress.address()), egress, tap, ingress, server })
+    }
+
+    /// [Replays](RunningHop::replay) the requests on fresh Envoys, with and without their tokens.
+    pub async fn token_cost(&self, requests: &[Request]) -> Result<Cost> {
+        ensure!(!requests.is_empty(), "there are no requests to measure");
+        let mut anonymous = requests.to_vec();
+        for request in &mut anonymous {
+            request.headers.remove(&request.credential_header);
+        }
+        let (with, without) =
+            tokio::try_join!(async { self.start().await?.replay(requests).await }, async {
+                self.baseline().start().await?.replay(&anonymous).await
+            },)?;
+        let mean = |bytes: u64| bytes as f64 / requests.len() as f64;
+        Ok(Cost {
+            token_bytes: mean(with.request_header_bytes) - mean(without.request_header_bytes),
+            request_bytes: mean(with.request_bytes),
+            response_bytes: mean(with.response_bytes),
+        })
+    }
+
+    fn baseline(&self) -> Self {
+        let mut hop = Self { verifier: None, ..self.clone() };
+        for sidecar in [&mut hop.egress, &mut hop.ingress] {
+            sidecar
+                .filters
+                .retain(|filter| filter.pointer("/typed_config/config/vm_config").is_none());
+        }
+        hop
+    }
+}
+
+impl RunningHop {
+    /// Sends the requests one after another, and returns their traffic. It is an error if one
+    /// fails, or if the server does not receive the very credential that was sent.
+    pub async fn replay(&self, requests: &[Request]) -> Result<Traffic> {
+        self.tap.take();
+        for (number, request) in (1..).zip(requests) {
+            let reply = self.client.send(request).await?;
+            ensure!(reply.is_ok(), "request {number} got {:?}: {}", reply.status, reply.text());
+            let (name, received) = (&request.credential_header, self.server.last_headers());
+            let intact = received.get_all(name) == request.headers.get_all(name);
+            ensure!(intact, "request {number} reached the server with another {name}");
+        }
+        Ok(self.tap.take())
+    }
+}

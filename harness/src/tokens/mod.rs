@@ -1,0 +1,8 @@
+//! Minting and verifying JWTs, with keys that exist only while the process runs.
+
+mod issuer;
+mod verifier;
+pub mod workload;
+
+pub use issuer::Issuer;
+pub use verifier::Verifier;
