@@ -1,0 +1,34 @@
+//! The part of every dictionary that is frozen with `split1`. It holds public things only.
+
+use super::{Choice, Context, ContextId, Phrase};
+use crate::packed::step::Kind;
+
+/// One a line, numbered from 0, with `~` for the byte between a token's header and its payload.
+const PHRASES: &str = include_str!("built_in.txt");
+
+pub(crate) fn phrases() -> impl Iterator<Item = Phrase> {
+    PHRASES.lines().map(|line| Phrase {
+        text: line.bytes().map(|byte| if byte == b'~' { 0 } else { byte }).collect(),
+        // A claim that the trained phrases do not know starts here.
+        enters: line.contains("\":").then_some(ContextId::GENERAL),
+    })
+}
+
+pub(super) fn general_context() -> Context {
+    let lengths = [
+        (1, Kind::Phrase),
+        (2, Kind::Text),
+        (4, Kind::Copy),
+        (4, Kind::Uuid),
+        (5, Kind::Time),
+        (5, Kind::Base64Url),
+        (6, Kind::End),
+        (6, Kind::Digits),
+        (7, Kind::Hex),
+        (7, Kind::UpperHex),
+        (7, Kind::Base64),
+        (7, Kind::Bytes),
+    ];
+    Context::new(&lengths.map(|(length, kind)| (length, Choice::Open(kind))))
+        .unwrap_or_else(Context::empty)
+}

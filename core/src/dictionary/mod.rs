@@ -1,0 +1,172 @@
+//! What both ends know about an issuer's tokens before any is sent.
+
+pub(crate) mod built_in;
+pub(crate) mod contents;
+mod context;
+mod phrases;
+mod trie;
+
+use alloc::{string::String, sync::Arc, vec::Vec};
+use core::{fmt, str::FromStr};
+
+use base64::{Engine, engine::general_purpose::URL_SAFE_NO_PAD};
+use thiserror::Error;
+use xxhash_rust::xxh64::xxh64;
+
+use self::contents::Contents;
+pub(crate) use self::{
+    context::{Choice, Context, ContextId, LONGEST_CODE},
+    phrases::{Phrase, Phrases},
+    trie::common_prefix_len,
+};
+
+/// What an issuer always says, held at both ends so that it never travels.
+///
+/// A [`Trainer`](crate::Trainer) makes one. It prints as one line and parses back from it, and
+/// clones are cheap.
+///
+/// ```
+/// use jwt_split_core::Dictionary;
+///
+/// let line = Dictionary::built_in().to_string();
+/// assert_eq!(line.parse::<Dictionary>()?.id(), Dictionary::built_in().id());
+/// # Ok::<(), jwt_split_core::DictionaryError>(())
+/// ```
+#[derive(Clone)]
+pub struct Dictionary(Arc<Tables>);
+
+struct Tables {
+    id: u32,
+    line: String,
+    phrases: Phrases,
+    general: Context,
+    trained: Vec<Context>,
+}
+
+impl Dictionary {
+    /// The longest line that is a dictionary, in bytes.
+    pub const MAX_LINE_LEN: usize = 256 * 1024;
+
+    /// The dictionary that needs no training: claim names and the stock values of common issuers.
+    pub fn built_in() -> Self {
+        Self::assemble(&[], Vec::new(), Contents::default().to_bytes())
+    }
+
+    /// The content hash that names it on the wire. It is shown as eight hex digits.
+    pub fn id(&self) -> u32 {
+        self.0.id
+    }
+
+    /// All the text that it learned from samples, for an audit before it is published.
+    pub fn trained_phrases(&self) -> impl Iterator<Item = &[u8]> {
+        self.0.phrases.trained()
+    }
+
+    pub(crate) fn built_in_id() -> u32 {
+        id_of(&Contents::default().to_bytes())
+    }
+
+    pub(crate) fn from_contents(contents: &Contents) -> Option<Self> {
+        Self::from_stored(contents, contents.to_bytes())
+    }
+
+    pub(crate) fn line(&self) -> &str {
+        &self.0.line
+    }
+
+    #[inline]
+    pub(crate) fn phrases(&self) -> &Phrases {
+        &self.0.phrases
+    }
+
+    #[inline]
+    pub(crate) fn context(&self, id: ContextId) -> &Context {
+        self.0.trained.get(usize::from(id.0).wrapping_sub(1)).unwrap_or(&self.0.general)
+    }
+
+    fn from_stored(contents: &Contents, bytes: Vec<u8>) -> Option<Self> {
+        let contexts = contents.contexts.iter().map(|lengths| Context::new(lengths));
+        Some(Self::assemble(&contents.phrases, contexts.collect::<Option<_>>()?, bytes))
+    }
+
+    fn assemble(phrases: &[Phrase], trained: Vec<Context>, mut bytes: Vec<u8>) -> Self {
+        let id = id_of(&bytes);
+        bytes.extend(id.to_be_bytes());
+        let mut line = String::from(LINE_PREFIX);
+        URL_SAFE_NO_PAD.encode_string(bytes, &mut line);
+        let (phrases, general) = (Phrases::new(phrases), built_in::general_context());
+        Self(Arc::new(Tables { id, line, phrases, general, trained }))
+    }
+}
+
+impl FromStr for Dictionary {
+    type Err = DictionaryError;
+
+    /// Ignores a byte-order mark and white space, which editors and folded YAML add.
+    fn from_str(line: &str) -> Result<Self, DictionaryError> {
+        let visible = line.chars().filter(|&c| !c.is_ascii_whitespace() && c != '\u{feff}');
+        let line: String = visible.take(Self::MAX_LINE_LEN + 1).collect();
+        if line.len() > Self::MAX_LINE_LEN {
+            return Err(DictionaryError::TooLarge);
+        }
+        let Some(encoded) = line.strip_prefix(LINE_PREFIX) else {
+            return Err(match line.as_bytes() {
+                [b'd', b'i', b'c', b't', b'2'..=b'9', ..] => DictionaryError::UnknownVersion,
+                _ => DictionaryError::NotDictionary,
+            });
+        };
+        let bytes = URL_SAFE_NO_PAD.decode(encoded).map_err(|_| DictionaryError::Damaged)?;
+        let open = || {
+            let (body, &id) = bytes.split_last_chunk()?;
+            let body = Some(body).filter(|body| id_of(body) == u32::from_be_bytes(id))?;
+            Self::from_stored(&Contents::from_bytes(body)?, body.to_vec())
+        };
+        open().ok_or(DictionaryError::Damaged)
+    }
+}
+
+impl fmt::Display for Dictionary {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(self.line())
+    }
+}
+
+impl fmt::Debug for Dictionary {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "Dictionary({:08x})", self.id())
+    }
+}
+
+impl PartialEq for Dictionary {
+    fn eq(&self, other: &Self) -> bool {
+        self.line() == other.line()
+    }
+}
+
+impl Eq for Dictionary {}
+
+/// Why a line is not a usable dictionary.
+#[derive(Clone, Copy, Debug, Eq, Error, PartialEq)]
+#[non_exhaustive]
+pub enum DictionaryError {
+    /// It does not start like one.
+    #[error(
+        "not a dictionary: expected the line starting with `dict1.` that `jwt-split train` prints"
+    )]
+    NotDictionary,
+    /// A later release wrote it.
+    #[error("the dictionary is of a later format: upgrade jwt-split")]
+    UnknownVersion,
+    /// It was cut off or altered.
+    #[error("the dictionary is cut off or altered: copy the whole line again")]
+    Damaged,
+    /// It is longer than [`Dictionary::MAX_LINE_LEN`].
+    #[error("the dictionary is over the limit of 256 KiB")]
+    TooLarge,
+}
+
+fn id_of(body: &[u8]) -> u32 {
+    xxh64(body, 0) as u32
+}
+
+const LINE_PREFIX: &str = "dict1.";

@@ -1,0 +1,119 @@
+//! The phrases of a dictionary: the built-in ones, then its own.
+
+use alloc::vec::Vec;
+
+use super::{ContextId, built_in, trie::Trie};
+use crate::packed::bits::index_width;
+
+/// A phrase that a dictionary adds to the built-in ones.
+pub(crate) struct Phrase {
+    pub(crate) text: Vec<u8>,
+    /// The context for the steps after it; `None` leaves the context as it is.
+    pub(crate) enters: Option<ContextId>,
+}
+
+pub(crate) struct Phrases {
+    texts: Vec<u8>,
+    entries: Vec<Entry>,
+    built_in_count: u32,
+    trie: Trie,
+    /// A Bloom filter over the starts of long trained phrases.
+    long_starts: [u64; LONG_START_WORDS],
+}
+
+struct Entry {
+    start: u32,
+    end: u32,
+    enters: Option<ContextId>,
+}
+
+impl Phrases {
+    pub(crate) fn new(trained: &[Phrase]) -> Self {
+        let all = built_in::phrases()
+            .map(|phrase| (phrase.text, phrase.enters))
+            .chain(trained.iter().map(|phrase| (phrase.text.clone(), phrase.enters)));
+        let (mut texts, mut entries) = (Vec::new(), Vec::new());
+        for (text, enters) in all {
+            let start = texts.len() as u32;
+            texts.extend(text);
+            entries.push(Entry { start, end: texts.len() as u32, enters });
+        }
+
+        let mut long_starts = [0; LONG_START_WORDS];
+        for start in trained.iter().filter_map(|phrase| phrase.text.first_chunk()) {
+            let (word, bit) = long_start_slot(start);
+            long_starts.get_mut(word).into_iter().for_each(|word| *word |= bit);
+        }
+        let trie =
+            Trie::new(entries.iter().filter_map(|entry| entry.text(&texts)).zip(0..).collect());
+        let built_in_count = (entries.len() - trained.len()) as u32;
+        Self { texts, entries, built_in_count, trie, long_starts }
+    }
+
+    #[inline]
+    pub(crate) fn text(&self, id: u32) -> Option<&[u8]> {
+        self.entries.get(id as usize)?.text(&self.texts)
+    }
+
+    pub(crate) fn trained(&self) -> impl Iterator<Item = &[u8]> {
+        (self.built_in_count..).map_while(|id| self.text(id))
+    }
+
+    pub(crate) fn is_trained(&self, id: u32) -> bool {
+        id >= self.built_in_count
+    }
+
+    pub(crate) fn id_width(&self) -> u32 {
+        index_width(self.entries.len())
+    }
+
+    pub(crate) fn first_context(&self) -> ContextId {
+        if self.entries.len() > self.built_in_count as usize {
+            ContextId::START
+        } else {
+            ContextId::GENERAL
+        }
+    }
+
+    #[inline]
+    pub(crate) fn context_after(&self, id: u32, current: ContextId) -> ContextId {
+        self.entries.get(id as usize).and_then(|entry| entry.enters).unwrap_or(current)
+    }
+
+    /// The id and length of the longest phrase that `text` starts with.
+    #[inline]
+    pub(crate) fn longest(&self, text: &[u8]) -> Option<(u32, usize)> {
+        self.trie.longest(text)
+    }
+
+    /// Shortens a run of `len` bytes to end where a long trained phrase starts inside it.
+    ///
+    /// Some issuers put constants in the middle of values that otherwise look random.
+    pub(crate) fn before_long_phrase(&self, text: &[u8], len: usize) -> usize {
+        let starts_long_phrase = |rest: &[u8]| {
+            rest.first_chunk().map(long_start_slot).is_some_and(|(word, bit)| {
+                self.long_starts.get(word).is_some_and(|word| word & bit != 0)
+                    && self.longest(rest).is_some_and(|(_, len)| len >= LONG)
+            })
+        };
+        (1..len.saturating_sub(LONG - 1))
+            .find(|&start| text.get(start..).is_some_and(starts_long_phrase))
+            .unwrap_or(len)
+    }
+}
+
+impl Entry {
+    #[inline]
+    fn text<'a>(&self, texts: &'a [u8]) -> Option<&'a [u8]> {
+        texts.get(self.start as usize..self.end as usize)
+    }
+}
+
+#[inline]
+fn long_start_slot(start: &[u8; LONG]) -> (usize, u64) {
+    let hash = (u64::from_le_bytes(*start).wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 48) as usize;
+    (hash / 64 % LONG_START_WORDS, 1 << (hash % 64))
+}
+
+const LONG: usize = 8;
+const LONG_START_WORDS: usize = 128;

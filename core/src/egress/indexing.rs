@@ -1,0 +1,133 @@
+//! Estimates whether putting packed tokens in HPACK's table pays.
+//!
+//! It follows what each connection's table would hold if every token were indexed. A token found
+//! there saves its bytes. One that is not pushes the stable headers towards eviction, and they
+//! then have to be sent again.
+
+use alloc::{vec, vec::Vec};
+
+use xxhash_rust::xxh64::xxh64;
+
+use crate::{
+    Header,
+    wire::{AUTHORIZATION, PACKED},
+};
+
+/// When recent tokens entered their tables, for all destinations. It holds only short hashes.
+pub(super) struct Sightings(Vec<Sighting>);
+
+#[derive(Clone, Copy, Default)]
+struct Sighting {
+    fingerprint: u32,
+    inserted_before: u32,
+}
+
+impl Sightings {
+    pub(super) fn new() -> Self {
+        Self(vec![Sighting::default(); SIGHTINGS])
+    }
+}
+
+/// The estimate for one destination.
+#[derive(Default)]
+pub(super) struct Estimate {
+    /// Bytes ever inserted, over all its connections.
+    inserted: u32,
+    requests: u64,
+    /// Bytes that indexing saved on recent requests, with older ones fading.
+    gain: i64,
+}
+
+/// The hop that a token is about to cross.
+pub(super) struct Hop {
+    pub(super) destination: u64,
+    pub(super) table_size: u32,
+    pub(super) connections: u32,
+}
+
+impl Estimate {
+    pub(super) fn pays(
+        &mut self,
+        data: &[u8],
+        headers: &[Header<'_>],
+        hop: &Hop,
+        sightings: &mut Sightings,
+    ) -> bool {
+        let table_size = i64::from(hop.table_size);
+        let entry = entry_size(PACKED.as_bytes(), data);
+        let traffic = Traffic::of(headers);
+        let cycle = table_size - traffic.stable;
+        // nghttp2 does not index a field of over three quarters of the table.
+        if entry * 4 > table_size * 3 || entry >= cycle {
+            return false;
+        }
+
+        // The end of the data is signature and checksum, which is as good as all of it.
+        let tail = data.last_chunk::<24>().map_or(data, |tail| tail);
+        self.requests += 1;
+        let connection =
+            (self.requests.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 40) % u64::from(hop.connections);
+        let hash = xxh64(tail, hop.destination ^ connection);
+        let Some(sighting) = sightings.0.get_mut(hash as usize % SIGHTINGS) else { return false };
+        let fingerprint = (hash >> 32) as u32;
+
+        let age = i64::from(self.inserted.wrapping_sub(sighting.inserted_before) / hop.connections);
+        let gain = if sighting.fingerprint == fingerprint && age <= cycle {
+            on_the_wire(data.len() as i64)
+        } else {
+            *sighting = Sighting { fingerprint, inserted_before: self.inserted };
+            self.inserted = self.inserted.wrapping_add(entry as u32);
+            -EXTRA_FIELD - on_the_wire(traffic.stable_text) * entry / cycle
+        };
+        self.inserted = self.inserted.wrapping_add(traffic.one_off as u32);
+        self.gain += gain - self.gain / MEMORY;
+        self.gain > 0
+    }
+}
+
+/// What the other headers do to the table.
+#[derive(Default)]
+struct Traffic {
+    /// Table bytes of the headers that repeat, and the length of their text.
+    stable: i64,
+    stable_text: i64,
+    /// Table bytes of those that differ on each request.
+    one_off: i64,
+}
+
+impl Traffic {
+    fn of(headers: &[Header<'_>]) -> Self {
+        let mut traffic = Self::default();
+        for &(name, value) in headers {
+            match name {
+                b":method" | b":scheme" | b":path" | b"content-length" => {}
+                _ if name == AUTHORIZATION.as_bytes() => {}
+                b"x-request-id" | b"traceparent" | b"grpc-timeout" | b"x-b3-traceid"
+                | b"x-b3-spanid" | b"x-b3-parentspanid" => {
+                    traffic.one_off += entry_size(name, value);
+                }
+                _ => {
+                    traffic.stable += entry_size(name, value);
+                    traffic.stable_text += (name.len() + value.len()) as i64;
+                }
+            }
+        }
+        traffic
+    }
+}
+
+/// RFC 7541, section 4.1.
+fn entry_size(name: &[u8], value: &[u8]) -> i64 {
+    (name.len() + value.len() + 32) as i64
+}
+
+/// After Huffman coding.
+fn on_the_wire(text_len: i64) -> i64 {
+    text_len * 3 / 4
+}
+
+/// The bytes of one more field: its name's index and its length.
+const EXTRA_FIELD: i64 = 3;
+/// How many requests the estimate mostly rests on.
+const MEMORY: i64 = 256;
+const SIGHTINGS: usize = 8192;

@@ -1,0 +1,56 @@
+//! The compact JWS form: three base64url segments.
+
+use base64::{
+    Engine,
+    engine::general_purpose::{URL_SAFE, URL_SAFE_NO_PAD},
+};
+
+use crate::SplitError;
+
+/// No configuration splits or rejoins a longer token.
+pub(crate) const MAX_TOKEN_LEN: usize = 1 << 20;
+
+pub(crate) struct Segments<'a> {
+    pub(crate) header: &'a [u8],
+    pub(crate) payload: &'a [u8],
+    pub(crate) signature: &'a [u8],
+}
+
+impl<'a> Segments<'a> {
+    /// Looks at the shape only. Other secrets must stay where HPACK never indexes them.
+    pub(crate) fn parse(token: &'a [u8]) -> Result<Self, SplitError> {
+        if token.len() > MAX_TOKEN_LEN {
+            return Err(SplitError::TooLarge);
+        }
+        let segments = || {
+            // These are the ways base64 spells `{` followed by white space or a quote.
+            let [b'e', b'w' | b'y', ..] = token else { return None };
+            let mut dots = memchr::memchr_iter(b'.', token);
+            let (Some(first), Some(second), None) = (dots.next(), dots.next(), dots.next()) else {
+                return None;
+            };
+            Some(Self {
+                header: token.get(..first)?,
+                payload: token.get(first + 1..second)?,
+                signature: token.get(second + 1..)?,
+            })
+        };
+        segments().ok_or(SplitError::NotJwt)
+    }
+}
+
+/// Decodes only what [`encode`] gives back exactly: no stray bits, and full padding or none.
+pub(crate) fn decode(segment: &[u8], out: &mut [u8]) -> Result<usize, SplitError> {
+    let engine = if segment.ends_with(b"=") { &URL_SAFE } else { &URL_SAFE_NO_PAD };
+    engine.decode_slice(segment, out).map_err(|_| SplitError::Inexact)
+}
+
+/// `out` must have room for [`encoded_len`] bytes, which is the number returned.
+pub(crate) fn encode(bytes: &[u8], padded: bool, out: &mut [u8]) -> usize {
+    let engine = if padded { &URL_SAFE } else { &URL_SAFE_NO_PAD };
+    engine.encode_slice(bytes, out).unwrap_or_default()
+}
+
+pub(crate) fn encoded_len(bytes: &[u8], padded: bool) -> usize {
+    if padded { bytes.len().div_ceil(3) * 4 } else { (bytes.len() * 4).div_ceil(3) }
+}

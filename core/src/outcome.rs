@@ -1,0 +1,114 @@
+//! What a filter did with a request. Each outcome's label is part of a metric's name.
+
+use crate::{JoinError, SplitError};
+
+macro_rules! outcomes {
+    ($(#[$doc:meta])* $name:ident { $($(#[$variant_doc:meta])* $variant:ident = $label:literal,)* }) => {
+        $(#[$doc])*
+        #[derive(Clone, Copy, Debug, Eq, Hash, PartialEq)]
+        #[non_exhaustive]
+        pub enum $name { $($(#[$variant_doc])* $variant,)* }
+
+        impl $name {
+            /// Every outcome, in the order of their discriminants.
+            pub const ALL: &[Self] = &[$(Self::$variant),*];
+
+            /// The outcome and its reason, in snake case.
+            pub fn label(self) -> &'static str {
+                match self { $(Self::$variant => $label,)* }
+            }
+        }
+    };
+}
+
+outcomes! {
+    /// What [`Egress`](crate::Egress) did with a request.
+    EgressOutcome {
+        /// Packed inside the credential header.
+        Inline = "rewritten_inline",
+        /// Packed into a header that HPACK indexes.
+        Indexed = "rewritten_indexed",
+        /// Split into three headers.
+        Parts = "rewritten_parts",
+        /// It would have been rewritten, but for `observe_only`.
+        Observed = "untouched_observed",
+        /// There is no credential header.
+        NoCredential = "untouched_no_credential",
+        /// The credential is not one signed JWT.
+        NotJwt = "untouched_not_jwt",
+        /// An earlier filter split it.
+        AlreadySplit = "untouched_already_split",
+        /// The destination is outside `destinations`, or excluded.
+        OtherDestination = "untouched_other_destination",
+        /// The destination has not yet answered often enough.
+        Negotiating = "untouched_negotiating",
+        /// The destination recently left an offer unanswered.
+        BackingOff = "untouched_backing_off",
+        /// The destination does not rejoin this header or this version.
+        Unsupported = "untouched_unsupported",
+        /// The format cannot carry the token exactly.
+        Inexact = "untouched_inexact",
+        /// The token would not get smaller.
+        NotSmaller = "untouched_not_smaller",
+        /// The token is longer than `max_token_bytes`, here or at the destination.
+        TooLarge = "untouched_too_large",
+        /// A header that is needed is taken, or one more might pass Envoy's limits.
+        NoRoom = "untouched_no_room",
+    }
+}
+
+outcomes! {
+    /// What [`Ingress`](crate::Ingress) did with a request.
+    IngressOutcome {
+        /// A packed token was rebuilt.
+        Packed = "rejoined_packed",
+        /// A token in three headers was rebuilt.
+        Parts = "rejoined_parts",
+        /// No token was split, and the caller made an offer.
+        Offered = "untouched_offered",
+        /// No token was split, and the caller made no offer.
+        Plain = "untouched_plain",
+        /// The wire value was cut off, altered or malformed.
+        Damaged = "rejected_damaged",
+        /// A side header was missing or doubled.
+        SideHeaders = "rejected_side_headers",
+        /// The token would be longer than `max_token_bytes`.
+        TooLarge = "rejected_too_large",
+        /// The token was packed with a dictionary that is not held here.
+        UnknownDictionary = "rejected_unknown_dictionary",
+        /// The token was split by a later version of the format.
+        UnknownVersion = "rejected_unknown_version",
+    }
+}
+
+impl From<SplitError> for EgressOutcome {
+    fn from(error: SplitError) -> Self {
+        match error {
+            SplitError::NotJwt => Self::NotJwt,
+            SplitError::Inexact => Self::Inexact,
+            SplitError::NotSmaller => Self::NotSmaller,
+            SplitError::TooLarge => Self::TooLarge,
+        }
+    }
+}
+
+impl From<JoinError> for IngressOutcome {
+    fn from(error: JoinError) -> Self {
+        match error {
+            JoinError::Characters | JoinError::Checksum | JoinError::Malformed => Self::Damaged,
+            JoinError::MissingHeader | JoinError::DoubledHeader => Self::SideHeaders,
+            JoinError::TooLarge => Self::TooLarge,
+            JoinError::UnknownDictionary(_) => Self::UnknownDictionary,
+            JoinError::UnknownVersion => Self::UnknownVersion,
+        }
+    }
+}
+
+/// The length of the tokens that a request had rewritten, before HPACK.
+#[derive(Clone, Copy, Debug, Default, Eq, PartialEq)]
+pub struct TokenBytes {
+    /// As the application wrote them.
+    pub whole: usize,
+    /// As they travel: marker and side headers' values.
+    pub split: usize,
+}

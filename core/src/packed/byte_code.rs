@@ -1,0 +1,50 @@
+//! A fixed prefix code over bytes, built at compile time.
+
+/// `SLOTS` is two to the power of the longest code's length.
+pub(crate) struct ByteCode<const SLOTS: usize> {
+    /// Code and length by byte; the length is 0 for a byte with no code.
+    codes: [(u16, u8); 256],
+    /// Byte and length by the bits that come next.
+    slots: [(u8, u8); SLOTS],
+}
+
+impl<const SLOTS: usize> ByteCode<SLOTS> {
+    const LONGEST: u32 = SLOTS.ilog2();
+
+    /// Hands out codes in counting order to bytes grouped by rising code length.
+    #[expect(clippy::indexing_slicing, reason = "only ever evaluated by the compiler")]
+    pub(crate) const fn new(mut groups: &[(u8, &[u8])]) -> Self {
+        let mut code = Self { codes: [(0, 0); 256], slots: [(0, 0); SLOTS] };
+        let mut slot = 0;
+        while let &[(length, mut bytes), ref later @ ..] = groups {
+            while let &[byte, ref rest @ ..] = bytes {
+                let span = SLOTS >> length;
+                code.codes[byte as usize] = ((slot / span) as u16, length);
+                let end = slot + span;
+                while slot < end {
+                    code.slots[slot] = (byte, length);
+                    slot += 1;
+                }
+                bytes = rest;
+            }
+            groups = later;
+        }
+        assert!(slot == SLOTS, "the code must be complete");
+        code
+    }
+
+    /// The code of `byte` and its length, which is 0 if there is none.
+    #[inline]
+    pub(crate) fn encode(&self, byte: u8) -> (u32, u32) {
+        let (code, length) = self.codes.get(usize::from(byte)).copied().unwrap_or_default();
+        (code.into(), length.into())
+    }
+
+    /// The byte whose code starts `window`, and that code's length.
+    #[inline]
+    pub(crate) fn decode(&self, window: u64) -> (u8, u32) {
+        let slot = (window >> (64 - Self::LONGEST)) as usize;
+        let (byte, length) = self.slots.get(slot).copied().unwrap_or_default();
+        (byte, length.into())
+    }
+}

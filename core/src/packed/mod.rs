@@ -1,0 +1,154 @@
+//! The `packed` format: only what a [`Dictionary`] cannot predict travels.
+//!
+//! ```
+//! use jwt_split_core::{Dictionary, packed};
+//!
+//! let token = b"eyJhbGciOiJIUzI1NiIsInR5cCI6IkpXVCJ9.eyJzdWIiOiJhZGEiLCJzY29wZSI6Im9wZW5pZCJ9.c2ln";
+//! let wire = packed::pack(token, &Dictionary::built_in())?;
+//! assert!(wire.starts_with(b"split1.") && wire.len() < token.len() / 2);
+//! assert_eq!(packed::unpack(&wire, &[], 65_536)?, token);
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+
+mod armor;
+pub(crate) mod bits;
+pub(crate) mod byte_code;
+pub(crate) mod class;
+pub(crate) mod decode;
+pub(crate) mod encode;
+pub(crate) mod frame;
+pub(crate) mod parse;
+mod run;
+pub(crate) mod step;
+mod text;
+pub(crate) mod time;
+pub(crate) mod uuid;
+
+use alloc::vec::Vec;
+use core::cmp::Reverse;
+
+use self::{
+    bits::BitWriter,
+    frame::{Decoded, Frame},
+};
+use crate::{
+    Dictionary, JoinError, SplitError,
+    wire::{INLINE_PREFIX, Marker},
+};
+
+/// Packs a token (without its scheme) into `split1.<data>`.
+pub fn pack(token: &[u8], dictionary: &Dictionary) -> Result<Vec<u8>, SplitError> {
+    let mut wire = INLINE_PREFIX.to_vec();
+    append_data(token, [dictionary], &mut wire)?;
+    Ok(wire)
+}
+
+/// Gives back the token that [`pack`] was given, if it is at most `max_len` bytes long.
+///
+/// The built-in dictionary need not be among `dictionaries`, but listing it saves building it.
+pub fn unpack(
+    wire: &[u8],
+    dictionaries: &[Dictionary],
+    max_len: usize,
+) -> Result<Vec<u8>, JoinError> {
+    let mut token = Vec::new();
+    match Marker::parse(wire) {
+        Some(Marker::Inline(data)) => append_token(data, dictionaries, max_len, &mut token)?,
+        Some(Marker::OtherVersion) => return Err(JoinError::UnknownVersion),
+        Some(Marker::Bare) | None => return Err(JoinError::Malformed),
+    }
+    Ok(token)
+}
+
+/// Tells where the bits of a packed token go: the decoded header and payload piece by piece, with
+/// a zero byte between the two, then the signature and the framing, which have no text.
+pub fn explain(token: &[u8], dictionary: &Dictionary) -> Result<Vec<Cost>, SplitError> {
+    let decoded = Decoded::parse(token)?;
+    let mut costs = Vec::new();
+    parse::parse(decoded.text(), dictionary.phrases(), |piece| {
+        let mut bits = BitWriter::default();
+        encode::write_piece(piece, dictionary, &mut bits);
+        if !piece.text.is_empty() {
+            costs.push(Cost {
+                text: piece.text.to_vec(),
+                method: piece.step.kind.label(),
+                bits: bits.bit_len(),
+            });
+        }
+    });
+    costs.push(Cost { text: Vec::new(), method: "signature", bits: decoded.signature().len() * 8 });
+    let counted: usize = costs.iter().map(|cost| cost.bits).sum();
+    let framing = (decoded.to_frame(dictionary).0.len() * 8).saturating_sub(counted);
+    costs.push(Cost { text: Vec::new(), method: "framing", bits: framing });
+    Ok(costs)
+}
+
+/// One line of [`explain`]. It holds claims, so it has no `Debug`.
+#[non_exhaustive]
+pub struct Cost {
+    /// The piece of decoded text.
+    pub text: Vec<u8>,
+    /// How it travels, in a word for people: `dictionary`, `uuid`, `signature` and so on.
+    pub method: &'static str,
+    /// What that takes.
+    pub bits: usize,
+}
+
+/// Appends `<data>`, made with the first of `dictionaries` that fits well, or else the best.
+pub(crate) fn append_data<'a>(
+    token: &[u8],
+    dictionaries: impl IntoIterator<Item = &'a Dictionary>,
+    out: &mut Vec<u8>,
+) -> Result<(), SplitError> {
+    let decoded = Decoded::parse(token)?;
+    let mut untried: Vec<_> = dictionaries.into_iter().collect();
+    // One that knows the JOSE header, key id included, is almost surely the issuer's.
+    let familiarity = |dictionary: &Dictionary| {
+        dictionary
+            .phrases()
+            .longest(decoded.text())
+            .map(|(_, len)| Reverse(len))
+            .unwrap_or(Reverse(0))
+    };
+    let mut best: Option<Vec<u8>> = None;
+    while let Some((index, _)) =
+        untried.iter().enumerate().min_by_key(|(_, dictionary)| familiarity(dictionary))
+    {
+        let (frame, fit) = decoded.to_frame(untried.remove(index));
+        if best.as_ref().is_none_or(|best| frame.len() < best.len()) {
+            best = Some(frame);
+        }
+        if fit.is_good() {
+            break;
+        }
+    }
+
+    let start = out.len();
+    armor::encode(&best.ok_or(SplitError::NotSmaller)?, out);
+    if INLINE_PREFIX.len() + out.len() - start >= token.len() {
+        return Err(SplitError::NotSmaller);
+    }
+    Ok(())
+}
+
+/// Appends the token that `<data>` stands for.
+pub(crate) fn append_token(
+    data: &[u8],
+    dictionaries: &[Dictionary],
+    max_len: usize,
+    out: &mut Vec<u8>,
+) -> Result<(), JoinError> {
+    // Packing never lengthens a token.
+    if data.len() > max_len {
+        return Err(JoinError::TooLarge);
+    }
+    let bytes = armor::decode(data).ok_or(JoinError::Characters)?;
+    let frame = Frame::parse(&bytes)?;
+    match dictionaries.iter().find(|dictionary| dictionary.id() == frame.dictionary_id) {
+        Some(dictionary) => frame.append_token(dictionary, max_len, out),
+        None if frame.dictionary_id == Dictionary::built_in_id() => {
+            frame.append_token(&Dictionary::built_in(), max_len, out)
+        }
+        None => Err(JoinError::UnknownDictionary(frame.dictionary_id)),
+    }
+}

@@ -1,0 +1,111 @@
+//! Proposes phrases. Proposing too many is harmless: those that go unused are dropped.
+
+use alloc::{collections::BTreeSet, vec::Vec};
+
+use super::{
+    Sample,
+    claims::{Span, last_claim, spans},
+    tally::Tally,
+};
+use crate::{
+    dictionary::{built_in, contents::MAX_PHRASE_LEN},
+    packed::{class::is_inside_word, time, uuid},
+};
+
+pub(super) fn propose(samples: &[&Sample], min_subjects: usize) -> BTreeSet<Vec<u8>> {
+    let mut tally = Tally::new();
+    let mut values = Vec::new();
+    for sample in samples {
+        for span in spans(&sample.text) {
+            match span {
+                Span::Structure(text) => tally.add(text, sample.subject),
+                // Today's times would be useless tomorrow.
+                Span::Value { text, .. } if time::leading(text).is_some() => {}
+                Span::Value { claim, text } => {
+                    tally.add(text, sample.subject);
+                    values.push(Value {
+                        claim: (sample.issuer, claim),
+                        text,
+                        subject: sample.subject,
+                    });
+                }
+            }
+        }
+    }
+
+    values.retain(|value| value.text.len() != uuid::LEN || uuid::variety(value.text).is_none());
+    // Stable, so that each claim's values stay in the order of their subjects.
+    values.sort_by_key(|value| value.claim);
+    let mut fragments = Vec::new();
+    for claim in values.chunk_by(|a, b| a.claim == b.claim) {
+        // A claim that is nearly always a known value needs no fragments.
+        let rare = claim
+            .iter()
+            .filter(|value| tally.seen(&value.text).subjects < min_subjects.max(2))
+            .count();
+        if rare * 50 > claim.len() {
+            constant_stretches(claim, &mut fragments);
+            claim.iter().for_each(|value| words_and_ends(value, &mut fragments));
+        }
+    }
+    fragments.sort_by_key(|&(_, subject)| subject);
+    let mut fragment_tally = Tally::new();
+    fragments.into_iter().for_each(|(text, subject)| fragment_tally.add(text, subject));
+
+    let common = (tally.iter().chain(fragment_tally.iter()))
+        .filter(|(text, seen)| {
+            seen.subjects >= min_subjects && (1..=MAX_PHRASE_LEN).contains(&text.len())
+        })
+        .map(|(text, _)| text.to_vec());
+    // A built-in phrase that wins a match must be able to select a trained context too.
+    let claim_starts =
+        built_in::phrases().map(|phrase| phrase.text).filter(|text| last_claim(text).is_some());
+    common.chain(claim_starts).collect()
+}
+
+struct Value<'a> {
+    /// The issuer and the claim's name.
+    claim: (u64, &'a [u8]),
+    text: &'a [u8],
+    subject: u64,
+}
+
+/// The value's starts and ends that split no word, and its words with the mark after them.
+fn words_and_ends<'a>(value: &Value<'a>, fragments: &mut Vec<(&'a [u8], u64)>) {
+    let len = value.text.len();
+    let cuts: Vec<_> = (0..=len).filter(|&cut| !is_inside_word(value.text, cut)).collect();
+    let starts = cuts.iter().take(MAX_END_CUTS).map(|&cut| 0..cut);
+    let ends = cuts.iter().rev().take(MAX_END_CUTS).map(|&cut| cut..len);
+    let words = (1..=2)
+        .flat_map(|pieces| cuts.iter().zip(cuts.iter().skip(pieces)))
+        .map(|(&start, &end)| start..end);
+    let found = starts.chain(ends).chain(words).filter_map(|range| value.text.get(range));
+    fragments.extend(found.filter(|text| text.len() >= 3).map(|text| (text, value.subject)));
+}
+
+/// Stretches that a quarter of a claim's values share, even in the middle of a word.
+fn constant_stretches<'a>(claim: &[Value<'a>], fragments: &mut Vec<(&'a [u8], u64)>) {
+    let mut grams = Tally::new();
+    for (value, number) in claim.iter().step_by(claim.len().div_ceil(GRAM_VALUES)).zip(0..) {
+        value.text.windows(GRAM).for_each(|gram| grams.add(gram, number));
+    }
+    let threshold = (claim.len().min(GRAM_VALUES) / 4).max(3);
+    for value in claim {
+        let shared: Vec<_> =
+            value.text.windows(GRAM).map(|gram| grams.seen(&gram).subjects >= threshold).collect();
+        let mut start = 0;
+        for stretch in shared.chunk_by(|a, b| a == b) {
+            if let ([true, ..], Some(text)) =
+                (stretch, value.text.get(start..start + stretch.len() + GRAM - 1))
+            {
+                fragments.push((text, value.subject));
+            }
+            start += stretch.len();
+        }
+    }
+}
+
+const GRAM: usize = 6;
+/// Enough values of one claim to tell what a quarter of them share.
+const GRAM_VALUES: usize = 256;
+const MAX_END_CUTS: usize = 24;

@@ -1,0 +1,243 @@
+//! Learns a dictionary from sample tokens.
+
+mod candidates;
+mod claims;
+mod codes;
+mod draft;
+mod tally;
+
+use alloc::{
+    collections::{BTreeMap, BTreeSet},
+    string::ToString,
+    vec::Vec,
+};
+use core::cmp::Reverse;
+
+use serde_json::Value;
+use thiserror::Error;
+use xxhash_rust::xxh64::xxh64;
+
+use self::draft::Draft;
+use crate::{
+    Dictionary, SplitError,
+    dictionary::contents::{MAX_PHRASES, MAX_TEXT_LEN},
+    packed::frame::{Decoded, halves},
+};
+
+/// Learns a [`Dictionary`] from sample tokens, in bounded memory.
+///
+/// Signatures are never kept. A value is kept only if enough subjects share it. A token's subject
+/// is its `sub`, or else the first of `oid`, `uid`, `user_id`, `userId`, `email`, `upn`,
+/// `preferred_username`, `username` and `client_id`; tokens with none count as one subject.
+///
+/// ```
+/// use base64::{Engine, engine::general_purpose::URL_SAFE_NO_PAD};
+/// use jwt_split_core::{Dictionary, Trainer, packed};
+///
+/// let token = |user: &str| {
+///     let claims = format!(r#"{{"iss":"https://id.shop.example","sub":"{user}","plan":"gold"}}"#);
+///     format!("eyJhbGciOiJIUzI1NiJ9.{}.c2ln", URL_SAFE_NO_PAD.encode(claims)).into_bytes()
+/// };
+/// let mut trainer = Trainer::new();
+/// for user in ["u1", "u2", "u3"] {
+///     trainer.add(&token(user))?;
+/// }
+/// let dictionary = trainer.train()?;
+///
+/// let trained = packed::pack(&token("u4"), &dictionary)?;
+/// assert!(trained.len() < packed::pack(&token("u4"), &Dictionary::built_in())?.len());
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
+pub struct Trainer {
+    min_subjects: usize,
+    max_bytes: usize,
+    /// By subject, then by content. Both are hashes, so dropping the last drops at random.
+    samples: BTreeMap<(u64, u64), Sample>,
+    sample_bytes: usize,
+}
+
+struct Sample {
+    subject: u64,
+    issuer: u64,
+    text: Vec<u8>,
+}
+
+impl Trainer {
+    /// The default for [`Self::min_subjects`].
+    pub const DEFAULT_MIN_SUBJECTS: usize = 3;
+    /// The default for [`Self::max_bytes`].
+    pub const DEFAULT_MAX_BYTES: usize = 32 * 1024;
+
+    /// A trainer with no samples.
+    pub fn new() -> Self {
+        Self {
+            min_subjects: Self::DEFAULT_MIN_SUBJECTS,
+            max_bytes: Self::DEFAULT_MAX_BYTES,
+            samples: BTreeMap::new(),
+            sample_bytes: 0,
+        }
+    }
+
+    /// Keeps no text seen for fewer subjects than this.
+    #[must_use]
+    pub fn min_subjects(self, subjects: usize) -> Self {
+        Self { min_subjects: subjects.max(1), ..self }
+    }
+
+    /// Drops the least useful phrases until the dictionary's line is no longer than this, or than
+    /// [`Dictionary::MAX_LINE_LEN`].
+    #[must_use]
+    pub fn max_bytes(self, bytes: usize) -> Self {
+        Self { max_bytes: bytes.min(Dictionary::MAX_LINE_LEN), ..self }
+    }
+
+    /// Adds a token, without its scheme and with or without its signature.
+    ///
+    /// Past 16 tokens of one subject, or 4 MiB of claims in all, a random sample is kept.
+    pub fn add(&mut self, token: &[u8]) -> Result<(), SplitError> {
+        let unsigned = match *token.splitn(4, |&byte| byte == b'.').collect::<Vec<_>>() {
+            [header, payload] | [header, payload, _] => [header, b".", payload, b"."].concat(),
+            _ => return Err(SplitError::NotJwt),
+        };
+        let sample = Sample::new(Decoded::parse(&unsigned)?.text());
+        let of_subject = (sample.subject, 0)..=(sample.subject, u64::MAX);
+        let (key, len) = ((sample.subject, xxh64(&sample.text, 0)), sample.text.len());
+        if self.samples.insert(key, sample).is_none() {
+            self.sample_bytes += len;
+        }
+
+        let mut surplus =
+            self.samples.range(of_subject).nth(MAX_SAMPLES_OF_A_SUBJECT).map(|(&key, _)| key);
+        while let Some(dropped) = match surplus.take() {
+            Some(key) => self.samples.remove(&key),
+            None if self.sample_bytes > MAX_SAMPLE_BYTES => {
+                self.samples.pop_last().map(|(_, sample)| sample)
+            }
+            None => None,
+        } {
+            self.sample_bytes -= dropped.text.len();
+        }
+        Ok(())
+    }
+
+    /// How many subjects the kept samples have.
+    pub fn subjects(&self) -> usize {
+        self.samples.keys().map(|&(subject, _)| subject).collect::<BTreeSet<_>>().len()
+    }
+
+    /// Makes the dictionary. The same samples give the same one, in whatever order they came.
+    pub fn train(&self) -> Result<Dictionary, TrainError> {
+        let subjects = self.subjects();
+        if subjects < self.min_subjects {
+            return Err(TrainError::TooFewSubjects { found: subjects, needed: self.min_subjects });
+        }
+        let samples: Vec<_> = self.samples.values().collect();
+        let draft = |texts| Draft::new(texts, &samples, self.min_subjects);
+
+        let mut ranked = ranked_phrases(candidates::propose(&samples, self.min_subjects), draft);
+        let mut room = MAX_TEXT_LEN;
+        ranked.retain(|text| room.checked_sub(text.len()).map(|left| room = left).is_some());
+        ranked.truncate(MAX_PHRASES);
+        loop {
+            let dictionary =
+                Dictionary::from_contents(&draft(ranked.iter().cloned().collect()).into_contents());
+            let len = dictionary.as_ref().map_or(usize::MAX, |dictionary| dictionary.line().len());
+            match dictionary {
+                Some(dictionary) if len <= self.max_bytes => return Ok(dictionary),
+                _ if ranked.is_empty() => return Err(TrainError::NoRoom),
+                _ => {
+                    ranked.truncate(ranked.len() * (self.max_bytes * 100 / len).clamp(50, 95) / 100)
+                }
+            }
+        }
+    }
+}
+
+impl Default for Trainer {
+    fn default() -> Self {
+        Self::new()
+    }
+}
+
+/// Why no dictionary was made.
+#[derive(Clone, Copy, Debug, Eq, Error, PartialEq)]
+#[non_exhaustive]
+pub enum TrainError {
+    /// No value could be shared by enough subjects.
+    #[error(
+        "the samples have {found} distinct subjects, and a value is kept only if {needed} share it"
+    )]
+    TooFewSubjects {
+        /// The subjects in the samples.
+        found: usize,
+        /// The threshold.
+        needed: usize,
+    },
+    /// Not even an empty dictionary fits the size limit.
+    #[error("the size limit leaves no room for a dictionary")]
+    NoRoom,
+}
+
+impl Sample {
+    fn new(text: &[u8]) -> Self {
+        let claims = halves(text)
+            .and_then(|(_, payload)| serde_json::from_slice(payload).ok())
+            .unwrap_or(Value::Null);
+        let hash_of_first = |names: &[&str]| {
+            let value = names.iter().find_map(|name| claims.get(name));
+            value.map_or(0, |value| xxh64(value.to_string().as_bytes(), 0))
+        };
+        Self {
+            subject: hash_of_first(SUBJECT_CLAIMS),
+            issuer: hash_of_first(&["iss"]),
+            text: text.to_vec(),
+        }
+    }
+}
+
+/// Settles on the phrases worth keeping, most useful first.
+fn ranked_phrases<'a>(
+    candidates: BTreeSet<Vec<u8>>,
+    draft: impl Fn(BTreeSet<Vec<u8>>) -> Draft<'a>,
+) -> Vec<Vec<u8>> {
+    // Dropping a phrase hands its uses to shorter ones, so those get their turn before they go.
+    let mut texts = candidates;
+    for _ in 0..PRUNING_ROUNDS {
+        let rarely_used = draft(texts.clone()).rarely_used();
+        texts.retain(|text| !rarely_used.contains(text));
+    }
+    let mut current = draft(texts);
+    // The pieces stay beside their joins, for the day that one of them changes.
+    let pieces: BTreeMap<_, _> = current.used().collect();
+    let with_pieces =
+        |more: &mut dyn Iterator<Item = Vec<u8>>| pieces.keys().cloned().chain(more).collect();
+    current = draft(with_pieces(&mut core::iter::empty()));
+    for _ in 0..JOINING_ROUNDS {
+        let texts = with_pieces(&mut current.used().map(|(text, _)| text).chain(current.joined()));
+        current = draft(texts);
+    }
+
+    let mut worth = pieces.clone();
+    worth.extend(current.used());
+    let mut ranked: Vec<_> = worth.into_iter().collect();
+    ranked.sort_by_key(|(text, covered)| Reverse(covered * 16 / (text.len() + 8)));
+    ranked.into_iter().map(|(text, _)| text).collect()
+}
+
+const SUBJECT_CLAIMS: &[&str] = &[
+    "sub",
+    "oid",
+    "uid",
+    "user_id",
+    "userId",
+    "email",
+    "upn",
+    "preferred_username",
+    "username",
+    "client_id",
+];
+const MAX_SAMPLES_OF_A_SUBJECT: usize = 16;
+const MAX_SAMPLE_BYTES: usize = 4 << 20;
+const PRUNING_ROUNDS: usize = 3;
+/// Each round can double a template's length.
+const JOINING_ROUNDS: usize = 8;
