@@ -2,6 +2,7 @@
 
 mod completions;
 mod failure;
+mod input;
 mod output;
 
 use std::process::ExitCode;

@@ -14,13 +14,17 @@
 
 #![warn(missing_docs)]
 
+mod capture;
 mod error;
+pub mod hpack;
 mod notice;
 mod reader;
+mod rejoin;
 mod request;
 mod text;
 
 pub use error::Error;
 pub use notice::{Notice, Problem};
 pub use reader::Reader;
-pub use request::Request;
+pub use request::{Captured, Header, Request};
+pub use text::read_text;

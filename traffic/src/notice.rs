@@ -125,7 +125,7 @@ impl Problem {
             Self::NotRejoined => (
                 "request",
                 "with a split token that could not be rejoined",
-                "Give the dictionary that it was packed with",
+                "If it was packed with a trained dictionary, give that with --dictionary",
             ),
         }
     }

@@ -1,14 +1,20 @@
 use std::io::Read;
 
+use jwt_split_core::Dictionary;
+
 use crate::notice::Notices;
-use crate::{Error, Notice, Request, text};
+use crate::rejoin::Rejoiner;
+use crate::{Error, Notice, Problem, Request, capture, text};
 
 /// Reads any supported input. The default looks for tokens in `authorization`.
-pub struct Reader {
-    header: String,
-}
+pub struct Reader(Rejoiner);
 
 impl Reader {
+    /// Looks for tokens in `header`, and rejoins packed ones with `dictionaries`.
+    pub fn new(header: &str, dictionaries: &[Dictionary]) -> Self {
+        Self(Rejoiner::new(header, dictionaries))
+    }
+
     /// Calls `each` with every request of `input`, in order, and returns what had to be left out.
     pub fn read(
         &self,
@@ -22,16 +28,31 @@ impl Reader {
         }
 
         let mut input = start.as_slice().chain(input);
-        let mut notices = Notices::default();
-        let encoding = text::encoding(&start)?;
-        text::read(&mut input, encoding, &self.header, &mut notices, &mut each)?;
-        Ok(notices.0)
+        let (mut notices, mut not_rejoined) = (Notices::default(), Notices::default());
+        let mut number = 0;
+        let mut deliver = |(request, problem): (Request, Option<Problem>)| {
+            number += 1;
+            if let Some(problem) = problem {
+                not_rejoined.add(problem, number);
+            }
+            each(request);
+        };
+        if capture::is_capture(&start) {
+            capture::read(&mut input, &mut notices, &mut |head| deliver(self.0.request(head)))?;
+        } else {
+            let encoding = text::encoding(&start)?;
+            text::read(&mut input, encoding, &self.0.header, &mut notices, &mut |mut request| {
+                let problem = self.0.rejoin(&mut request);
+                deliver((request, problem));
+            })?;
+        }
+        Ok([notices.0, not_rejoined.0].concat())
     }
 }
 
 impl Default for Reader {
     fn default() -> Self {
-        Self { header: "authorization".to_owned() }
+        Self::new("authorization", &[])
     }
 }
 

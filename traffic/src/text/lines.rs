@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 use std::io::{BufRead, BufReader, Read};
 
-use encoding_rs::{Encoding, UTF_16BE, UTF_16LE};
+use encoding_rs::{Encoding, UTF_8, UTF_16BE, UTF_16LE};
 use encoding_rs_io::{DecodeReaderBytes, DecodeReaderBytesBuilder};
 
 use crate::Error;
@@ -20,6 +20,16 @@ pub(crate) fn encoding(start: &[u8]) -> Result<Option<&'static Encoding>, Error>
         None if even > most => Ok(Some(UTF_16BE)),
         None => Err(Error::Binary),
     }
+}
+
+/// Reads a text of up to 4 MiB whole, from UTF-8 or UTF-16, without its byte order mark.
+pub fn read_text(input: impl Read) -> Result<String, Error> {
+    let mut bytes = Vec::new();
+    if input.take(MAX_TEXT_BYTES + 1).read_to_end(&mut bytes)? as u64 > MAX_TEXT_BYTES {
+        return Err(Error::LongText);
+    }
+    let (text, ..) = encoding(&bytes)?.unwrap_or(UTF_8).decode(&bytes);
+    Ok(text.into_owned())
 }
 
 pub(super) struct Lines<'a> {
@@ -68,4 +78,5 @@ impl<'a> Lines<'a> {
     }
 }
 
+const MAX_TEXT_BYTES: u64 = 4 << 20;
 const MAX_LINE_BYTES: usize = 1 << 20;

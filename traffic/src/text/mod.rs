@@ -10,6 +10,7 @@ use encoding_rs::Encoding;
 
 use self::lines::Lines;
 pub(crate) use self::lines::encoding;
+pub use self::lines::read_text;
 use crate::notice::Notices;
 use crate::{Error, Problem, Request};
 

@@ -1,0 +1,78 @@
+//! Reads the files that a command was given, with a progress bar and the readers' notices.
+
+use std::fs::File;
+use std::io::{self, IsTerminal, Read};
+use std::path::{Path, PathBuf};
+
+use anyhow::Context;
+use indicatif::{ProgressBar, ProgressStyle};
+use jwt_split_traffic::{Reader, Request};
+
+use crate::failure::{Exit, OrExit, Result};
+use crate::output;
+
+/// Calls `each` with every request in `paths`. `-`, or no path at all, is standard input.
+pub(crate) fn read(paths: &[PathBuf], reader: &Reader, mut each: impl FnMut(Request)) -> Result {
+    let standard_input = [PathBuf::from("-")];
+    if paths.is_empty() && io::stdin().is_terminal() {
+        return Err(Exit::Input.because("no input; name a file or pipe one in (see --help)"));
+    }
+    let paths = if paths.is_empty() { &standard_input } else { paths };
+
+    // A mistyped name should not wait behind a gigabyte.
+    for path in paths.iter().filter(|path| !is_standard_input(path)) {
+        path.metadata().with_context(|| cannot_read(path)).or_exit(Exit::Input)?;
+    }
+    for path in paths {
+        let (input, length) = open(path)?;
+        let progress = progress_bar(length)?;
+        let notices = reader.read(progress.wrap_read(input), &mut each);
+        progress.finish_and_clear();
+        for notice in notices.with_context(|| cannot_read(path)).or_exit(Exit::Input)? {
+            output::note(format_args!("warning: {}: {notice}", name(path)));
+        }
+    }
+    Ok(())
+}
+
+/// The whole of a small text file, such as a dictionary or a key set.
+pub(crate) fn text(path: &Path) -> Result<String> {
+    let text = jwt_split_traffic::read_text(open(path)?.0);
+    text.with_context(|| cannot_read(path)).or_exit(Exit::Input)
+}
+
+/// How messages call `path`.
+pub(crate) fn name(path: &Path) -> String {
+    let name = output::printable(path.as_os_str().as_encoded_bytes());
+    match name.contains("eyJ") && name.len() > 60 {
+        true => "the file named like a token (pipe tokens in, or put them in a file)".to_owned(),
+        false if is_standard_input(path) => "standard input".to_owned(),
+        false => name,
+    }
+}
+
+fn open(path: &Path) -> Result<(Box<dyn Read>, Option<u64>)> {
+    if is_standard_input(path) {
+        return Ok((Box::new(io::stdin().lock()), None));
+    }
+    let file = File::open(path).with_context(|| cannot_read(path)).or_exit(Exit::Input)?;
+    let length = file.metadata().ok().filter(|file| file.is_file()).map(|file| file.len());
+    Ok((Box::new(file), length))
+}
+
+/// A bar that draws only on a terminal.
+fn progress_bar(length: Option<u64>) -> Result<ProgressBar> {
+    let (bar, template) = match length {
+        Some(length) => (ProgressBar::new(length), "{wide_bar} {bytes}/{total_bytes}, {eta} left"),
+        None => (ProgressBar::no_length(), "{bytes} read"),
+    };
+    Ok(bar.with_style(ProgressStyle::with_template(template)?))
+}
+
+fn is_standard_input(path: &Path) -> bool {
+    path.as_os_str() == "-"
+}
+
+fn cannot_read(path: &Path) -> String {
+    format!("cannot read {}", name(path))
+}

@@ -1,0 +1,175 @@
+//! A decoder that also tells how each field was sent, which no HPACK crate does.
+
+use std::collections::VecDeque;
+
+use httlib_huffman::DecoderSpeed;
+
+use super::static_table::STATIC_TABLE;
+use super::{DEFAULT_TABLE_BYTES, entry_bytes};
+use crate::{Header, Problem};
+
+pub(crate) struct Decoder {
+    /// Newest first.
+    table: VecDeque<Header>,
+    used: usize,
+    capacity: usize,
+}
+
+pub(crate) struct Decoded {
+    pub(crate) header: Header,
+    pub(crate) wire_bytes: usize,
+    /// Whether name and value were sent as one index.
+    pub(crate) hit: bool,
+    /// The table bytes that this field pushed out.
+    pub(crate) evicted_bytes: usize,
+}
+
+impl Decoder {
+    pub(crate) fn new() -> Self {
+        Self { table: VecDeque::new(), used: 0, capacity: DEFAULT_TABLE_BYTES }
+    }
+
+    pub(crate) fn decode(&mut self, mut block: &[u8]) -> Result<Vec<Decoded>, Problem> {
+        let mut fields = Vec::new();
+        let mut list_bytes = 0;
+        while let Some(&first) = block.first() {
+            let before = block.len();
+            let header = match first {
+                0x80.. => self.entry(integer(&mut block, 7)?)?,
+                0x40.. => self.literal(&mut block, 6)?,
+                0x20.. => {
+                    self.capacity = integer(&mut block, 5)?;
+                    self.evict();
+                    continue;
+                }
+                _ => self.literal(&mut block, 4)?,
+            };
+            let size = entry_bytes(&header.0, &header.1);
+            let mut evicted_bytes = 0;
+            if matches!(first, 0x40..0x80) {
+                self.table.push_front(header.clone());
+                self.used += size;
+                evicted_bytes = self.evict();
+            }
+            list_bytes += size;
+            if list_bytes.max(self.used) > MAX_BYTES {
+                return Err(Problem::Oversized);
+            }
+            let wire_bytes = before - block.len();
+            fields.push(Decoded { header, wire_bytes, hit: first >= 0x80, evicted_bytes });
+        }
+        Ok(fields)
+    }
+
+    /// Roughly the heap that the table holds.
+    pub(crate) fn memory(&self) -> usize {
+        self.used + self.table.capacity() * size_of::<Header>()
+    }
+
+    fn literal(&self, block: &mut &[u8], prefix_bits: u32) -> Result<Header, Problem> {
+        let name = match integer(block, prefix_bits)? {
+            0 => string(block)?,
+            index => self.lookup(index)?.0.to_vec(),
+        };
+        Ok((name, string(block)?))
+    }
+
+    fn entry(&self, index: usize) -> Result<Header, Problem> {
+        self.lookup(index).map(|(name, value)| (name.to_vec(), value.to_vec()))
+    }
+
+    fn lookup(&self, index: usize) -> Result<(&[u8], &[u8]), Problem> {
+        let position = index.checked_sub(1).ok_or(Problem::BadHttp2)?;
+        match position.checked_sub(STATIC_TABLE.len()) {
+            None => Ok(STATIC_TABLE[position]),
+            Some(age) => {
+                let (name, value) = self.table.get(age).ok_or(Problem::BadHttp2)?;
+                Ok((name, value))
+            }
+        }
+    }
+
+    fn evict(&mut self) -> usize {
+        let before = self.used;
+        while self.used > self.capacity
+            && let Some((name, value)) = self.table.pop_back()
+        {
+            self.used -= entry_bytes(&name, &value);
+        }
+        before - self.used
+    }
+}
+
+fn integer(block: &mut &[u8], prefix_bits: u32) -> Result<usize, Problem> {
+    let mut next = || block.split_off_first().map(|&byte| u64::from(byte)).ok_or(Problem::BadHttp2);
+    let mask = (1 << prefix_bits) - 1;
+    let mut value = next()? & mask;
+    let mut more = value == mask;
+    for shift in [0, 7, 14, 21, 28] {
+        if more {
+            let byte = next()?;
+            value += (byte & 0x7f) << shift;
+            more = byte >= 0x80;
+        }
+    }
+    usize::try_from(value).ok().filter(|_| !more).ok_or(Problem::BadHttp2)
+}
+
+fn string(block: &mut &[u8]) -> Result<Vec<u8>, Problem> {
+    let huffman = block.first().is_some_and(|&byte| byte >= 0x80);
+    let length = integer(block, 7)?;
+    let bytes = block.split_off(..length).ok_or(Problem::BadHttp2)?;
+    if !huffman {
+        return Ok(bytes.to_vec());
+    }
+    let mut text = Vec::with_capacity(length + length / 3);
+    httlib_huffman::decode(bytes, &mut text, DecoderSpeed::FourBits)
+        .map_err(|_| Problem::BadHttp2)?;
+    Ok(text)
+}
+
+/// The limit on one decoded header list, and on what a table holds. Envoy's own is 60 KiB.
+const MAX_BYTES: usize = 1 << 20;
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn decode(decoder: &mut Decoder, block: &[u8]) -> Vec<String> {
+        let fields = decoder.decode(block).unwrap().into_iter().map(|field| field.header);
+        fields.map(|(n, v)| format!("{}: {}", n.escape_ascii(), v.escape_ascii())).collect()
+    }
+
+    #[test]
+    fn decodes_the_requests_of_rfc_7541_c_4() {
+        let mut decoder = Decoder::new();
+        let first = b"\x82\x86\x84\x41\x8c\xf1\xe3\xc2\xe5\xf2\x3a\x6b\xa0\xab\x90\xf4\xff";
+        let common = [":method: GET", ":scheme: http", ":path: /", ":authority: www.example.com"];
+        assert_eq!(decode(&mut decoder, first), common);
+
+        let second = decode(&mut decoder, b"\x82\x86\x84\xbe\x58\x86\xa8\xeb\x10\x64\x9c\xbf");
+        assert_eq!(second[..4], common);
+        assert_eq!(second[4], "cache-control: no-cache");
+        assert_eq!(decoder.used, 110);
+    }
+
+    #[test]
+    fn a_smaller_table_forgets_entries() {
+        let mut decoder = Decoder::new();
+        assert_eq!(decode(&mut decoder, b"\x40\x01a\x01b\xbe"), ["a: b", "a: b"]);
+        assert_eq!(decoder.decode(b"\x20\xbe").err(), Some(Problem::BadHttp2));
+    }
+
+    #[test]
+    fn refuses_a_small_block_that_expands_past_the_limit() {
+        let block = [&b"\x40\x01a\x7f\xe9\x06"[..], &[b'x'; 1000], &[0xbe; 2000]].concat();
+        assert_eq!(Decoder::new().decode(&block).err(), Some(Problem::Oversized));
+    }
+
+    #[test]
+    fn refuses_malformed_blocks() {
+        for block in [&b"\x80"[..], b"\xff", b"\xff\xff\xff\xff\xff\xff\xff\x01", b"\x00\x05ab"] {
+            assert_eq!(Decoder::new().decode(block).err(), Some(Problem::BadHttp2));
+        }
+    }
+}

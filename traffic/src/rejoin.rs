@@ -1,0 +1,63 @@
+//! Finds a request's credential among its headers, rejoining it as the ingress filter would.
+
+use jwt_split_core::{Config, Dictionary, Edit, Ingress};
+
+use crate::capture::Head;
+use crate::{Captured, Problem, Request};
+
+pub(crate) struct Rejoiner {
+    pub(crate) header: String,
+    ingress: Ingress,
+}
+
+impl Rejoiner {
+    pub(crate) fn new(header: &str, dictionaries: &[Dictionary]) -> Self {
+        let header = header.to_ascii_lowercase();
+        let mut config = Config::default();
+        config.dictionaries = dictionaries.to_vec();
+        config.accept_bare_parts = header == "authorization";
+        config.headers = vec![header.clone()];
+        Self { header, ingress: Ingress::new(config) }
+    }
+
+    /// Rejoins a credential that came without other headers.
+    pub(crate) fn rejoin(&self, request: &mut Request) -> Option<Problem> {
+        let sent = request.credential.take()?;
+        let Some(edits) = self.edits(&[(self.header.as_bytes(), &sent)]) else {
+            return Some(Problem::NotRejoined);
+        };
+        request.credential = edits.into_iter().find_map(|edit| edit.value).or(Some(sent));
+        None
+    }
+
+    pub(crate) fn request(&self, head: Head) -> (Request, Option<Problem>) {
+        let headers: Vec<_> = head.fields.iter().map(|f| (&*f.header.0, &*f.header.1)).collect();
+        let value = |name: &[u8]| headers.iter().find(|h| h.0 == name).map(|h| h.1.to_vec());
+        let path = value(b":path").map(|path| String::from_utf8_lossy(&path).into_owned());
+        let edits = self.edits(&headers);
+        let credential = edits.as_ref().and_then(|edits| {
+            let rejoined = edits.iter().find_map(|edit| edit.value.clone());
+            rejoined.or_else(|| value(self.header.as_bytes()))
+        });
+
+        let is_edited = |name: &[u8]| edits.iter().flatten().any(|e| e.name.as_bytes() == name);
+        let evicted_bytes = head.fields.iter().map(|field| field.evicted_bytes).sum();
+        let (token, others): (Vec<_>, Vec<_>) = head.fields.into_iter().partition(|field| {
+            field.header.0 == self.header.as_bytes() || is_edited(&field.header.0)
+        });
+        let captured = Captured {
+            client: head.client,
+            other_headers: others.into_iter().map(|field| field.header).collect(),
+            token_bytes: token.iter().map(|field| field.wire_bytes).sum(),
+            token_hit: token.iter().max_by_key(|f| f.header.1.len()).is_some_and(|f| f.hit),
+            evicted_bytes,
+        };
+        let (time, captured) = (Some(head.time), Some(captured));
+        let request = Request { time, path, body_bytes: None, credential, captured };
+        (request, edits.is_none().then_some(Problem::NotRejoined))
+    }
+
+    fn edits(&self, headers: &[(&[u8], &[u8])]) -> Option<Vec<Edit>> {
+        self.ingress.on_request(headers).action.ok()
+    }
+}

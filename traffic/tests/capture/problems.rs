@@ -1,0 +1,96 @@
+//! Each problem is named, and the rest of the capture is still used.
+
+use jwt_split_traffic::{Problem, Reader};
+
+use crate::build::{ACK, Layout, Link, PREFACE, Segment, USUAL, connection, frame, request};
+use crate::{ALL, ANN, check, conversation};
+
+fn good() -> Vec<Segment> {
+    connection(40000, &conversation(), 50)
+}
+
+/// `bad` is reported once although it has replies, and a good connection after it is read.
+#[track_caller]
+fn check_beside_good(bad: &[Segment], problem: Problem) {
+    let reply = Segment { ports: (7070, 40001), sequence: 5, flags: ACK, payload: vec![9; 20] };
+    check(&USUAL.file(&[bad, &[reply], &good()].concat()), &ALL, &[(problem, 1)]);
+}
+
+#[test]
+fn other_protocols_are_named_with_or_without_their_start() {
+    for (bytes, problem) in [
+        (&b"\x16\x03\x01\x02\x00\x01\x00\x01\xfc\x03\x03"[..], Problem::Tls),
+        (b"POST /cart HTTP/1.1\r\nhost: shop\r\n\r\n", Problem::Http1),
+        (b"*1\r\n$4\r\nPING\r\n", Problem::OtherProtocol),
+    ] {
+        let segments = connection(40001, bytes, 50);
+        check_beside_good(&segments, problem);
+        check_beside_good(&segments[1..], problem);
+    }
+}
+
+#[test]
+fn a_connection_joined_midway_is_skipped() {
+    let frames = conversation()[PREFACE.len()..].repeat(10);
+    for segments in [3, 60] {
+        check_beside_good(&connection(40001, &frames, 50)[1..segments], Problem::Midway);
+    }
+}
+
+#[test]
+fn invalid_and_oversized_headers_end_only_their_connection() {
+    for (bytes, problem) in [
+        (request(&[0x80 | 70]), Problem::BadHttp2),
+        (frame(9, 0x04, &[0x83]), Problem::BadHttp2),
+        (frame(1, 0x0c, &[200, 0x83]), Problem::BadHttp2),
+        (b"\xff\xff\xff\x01\x04\0\0\0\x01".to_vec(), Problem::Oversized),
+    ] {
+        check_beside_good(&connection(40001, &[PREFACE, &bytes].concat(), 50), problem);
+    }
+}
+
+#[test]
+fn a_missing_segment_matters_only_outside_a_body() {
+    let without = |index| USUAL.file(&[&good()[..index], &good()[index + 1..]].concat());
+    check(&without(6), &ALL, &[]);
+    check(&without(12), &[ANN], &[(Problem::Gap, 1)]);
+}
+
+#[test]
+fn a_short_snapshot_is_named() {
+    let file = Layout { snapshot: 200, ..USUAL }.file(&connection(40000, &conversation(), 1000));
+    check(&file, &[ANN], &[(Problem::Snapped, 1), (Problem::Gap, 1)]);
+}
+
+#[test]
+fn an_unknown_link_type_is_named() {
+    let file = Layout { link: Link::Wifi, ..USUAL }.file(&good()[..3]);
+    check(&file, &[], &[(Problem::LinkType, 3)]);
+}
+
+#[test]
+fn a_cut_off_or_damaged_file_is_read_up_to_there() {
+    for pcapng in [false, true] {
+        let layout = Layout { pcapng, ..USUAL };
+        let (whole, start) = (layout.file(&good()), layout.file(&good()[..5]));
+        for kept in 1..100 {
+            check(&whole[..start.len() + kept], &[ANN], &[(Problem::CutOff, 1)]);
+        }
+        check(&whole[..14], &[], &[(Problem::CutOff, 1)]);
+        check(&[start, vec![0x7c; 64]].concat(), &[ANN], &[(Problem::Damaged, 1)]);
+    }
+}
+
+#[test]
+fn a_flood_of_finished_connections_does_not_push_out_a_live_one() {
+    let flood = (1..=60000).filter(|&port| port != 40000).flat_map(|p| connection(p, PREFACE, 50));
+    let segments = [good()[..5].to_vec(), flood.collect(), good()[5..].to_vec()].concat();
+    check(&USUAL.file(&segments), &ALL, &[]);
+}
+
+#[test]
+fn a_notice_gives_place_cause_and_remedy() {
+    let file = USUAL.file(&connection(40001, b"\x16\x03\x01\x02\x00", 50));
+    let notice = Reader::default().read(&file[..], |_| {}).unwrap()[0].to_string();
+    assert!(notice.starts_with("1 connection skipped: encrypted with TLS (packet 2). Capture "));
+}

@@ -1,0 +1,71 @@
+//! Tokens that were split when they were captured come back whole.
+
+use jwt_split_core::{Dictionary, Trainer, packed};
+use jwt_split_traffic::{Problem, Reader};
+
+use crate::build::{PREFACE, USUAL, connection, literal, request};
+use crate::{ANN, check, read};
+
+const PARTS: [(&str, &str); 3] = [
+    ("x-jwt-header", "eyJhbGciOiJIUzI1NiJ9"),
+    ("x-jwt-payload", r#"{"sub":"ann"}"#),
+    ("x-jwt-sig", "c2lnbmF0dXJl"),
+];
+const MARKER: (&str, &str) = ("authorization", "Bearer split1");
+
+fn capture(headers: &[(&str, &str)]) -> Vec<u8> {
+    let fields: Vec<_> = headers.iter().flat_map(|(name, value)| literal(name, value)).collect();
+    USUAL.file(&connection(40000, &[PREFACE, &request(&fields)].concat(), 1000))
+}
+
+fn token() -> &'static [u8] {
+    &ANN.as_bytes()["Bearer ".len()..]
+}
+
+fn inline(dictionary: &Dictionary) -> String {
+    format!("Bearer {}", String::from_utf8(packed::pack(token(), dictionary).unwrap()).unwrap())
+}
+
+fn credential_with(reader: &Reader, file: &[u8]) -> Option<Vec<u8>> {
+    let mut credential = None;
+    assert_eq!(reader.read(file, |request| credential = request.credential).unwrap(), []);
+    credential
+}
+
+#[test]
+fn every_wire_form_is_rejoined() {
+    let inline = inline(&Dictionary::built_in());
+    let data = inline.split_once('.').unwrap().1;
+    for headers in [
+        &PARTS[..],
+        &[&[MARKER], &PARTS[..]].concat(),
+        &[("authorization", &inline)],
+        &[MARKER, ("x-jwt-packed", data), ("x-jwt-split-offer", "1")],
+    ] {
+        let file = capture(headers);
+        check(&file, &[ANN], &[]);
+        let only_pseudo_headers = read(&file).0[0].captured.as_ref().unwrap().other_headers.len();
+        assert_eq!(only_pseudo_headers, 3);
+    }
+}
+
+#[test]
+fn a_trained_token_needs_its_dictionary() {
+    let mut trainer = Trainer::new().min_subjects(1);
+    trainer.add(token()).unwrap();
+    let dictionary = trainer.train().unwrap();
+    let inline = inline(&dictionary);
+    let trace = serde_json::json!({"authorization": inline}).to_string().into_bytes();
+
+    let reader = Reader::new("authorization", &[dictionary]);
+    for file in [capture(&[("authorization", &inline)]), trace] {
+        check(&file, &[""], &[(Problem::NotRejoined, 1)]);
+        assert_eq!(credential_with(&reader, &file).as_deref(), Some(ANN.as_bytes()));
+    }
+}
+
+#[test]
+fn another_header_may_hold_the_token() {
+    let file = capture(&[("authorization", "Basic YTpi"), ("x-id", &ANN["Bearer ".len()..])]);
+    assert_eq!(credential_with(&Reader::new("X-Id", &[]), &file).as_deref(), Some(token()));
+}

@@ -1,0 +1,112 @@
+//! Lists and traces, as people save them.
+
+use std::io::{self, Read};
+use std::time::Duration;
+
+use jwt_split_traffic::{Error, Notice, Problem, Reader, Request};
+
+const ANN: &str = "eyJhbGciOiJIUzI1NiJ9.eyJzdWIiOiJhbm4ifQ.c2lnbmF0dXJl";
+const BOB: &str = "eyJhbGciOiJIUzI1NiJ9.eyJzdWIiOiJib2IifQ.c2lnbmF0dXJl";
+
+fn read(input: impl AsRef<[u8]>) -> (Vec<Request>, Vec<Notice>) {
+    let mut requests = Vec::new();
+    let notices = Reader::default().read(input.as_ref(), |r| requests.push(r)).unwrap();
+    (requests, notices)
+}
+
+fn credentials(input: impl AsRef<[u8]>) -> Vec<String> {
+    let (requests, notices) = read(input);
+    assert_eq!(notices, []);
+    requests.into_iter().map(|r| String::from_utf8(r.credential.unwrap()).unwrap()).collect()
+}
+
+fn both() -> [String; 2] {
+    [ANN, BOB].map(|token| format!("Bearer {token}"))
+}
+
+#[test]
+fn whatever_surrounds_a_token_is_ignored() {
+    for line in [
+        "@",
+        "Bearer @",
+        "  authorization:BEARER\t@\u{a0}",
+        "\"Authorization: Bearer @\",",
+        "“@”",
+        "7;shop.example;@;ok",
+        "curl -H 'Authorization: Bearer @' https://shop.example/cart",
+        "GET /cart?access_token=@&page=2",
+        "rejected token @.",
+        r#"{"access_token": "@"}"#,
+        r#"{"request": {"headers": {"Authorization": ["Bearer @"]}}}"#,
+        r#"{"t": 1, " Authorization": "Authorization: bearer  @ "},"#,
+        r#"  "authorization": "Bearer @","#,
+    ] {
+        let text = format!("{}\n{}\n", line.replace('@', ANN), line.replace('@', BOB));
+        assert_eq!(credentials(text), both(), "{line}");
+    }
+}
+
+#[test]
+fn titles_comments_blank_lines_and_line_endings_are_ignored() {
+    for end in ["\n", "\r\n", "\r"] {
+        let old = format!("# {ANN}");
+        let lines = ["Tokens of May", "token", "-----", "", ANN, " ", &old, BOB];
+        assert_eq!(credentials(lines.join(end)), both());
+    }
+}
+
+#[test]
+fn reads_utf_8_and_utf_16_with_or_without_a_byte_order_mark() {
+    for mark in ["", "\u{feff}"] {
+        let text = format!("{mark}Jetons d'été\r\n{ANN}\r\n{mark}{BOB}\r\n");
+        assert_eq!(credentials(&text), both());
+        for order in [u16::to_le_bytes, u16::to_be_bytes] {
+            assert_eq!(
+                credentials(text.encode_utf16().flat_map(order).collect::<Vec<_>>()),
+                both()
+            );
+        }
+    }
+}
+
+#[test]
+fn padding_and_a_missing_signature_are_kept() {
+    for token in ["eyJhIjoxfQ==.eyJiIjoyfQ==.c2k=", "eyJhIjoxfQ.eyJiIjoyfQ", "eyJhIjoxfQ.e30."] {
+        assert_eq!(credentials(token), [format!("Bearer {token}")]);
+    }
+}
+
+#[test]
+fn a_trace_gives_times_paths_and_requests_without_a_jwt() {
+    let (requests, notices) = read(
+        r#"{"t": 1.5, "path": "/a", "body_bytes": "43", "authorization": "Basic YTpi", "x": 1}
+           {"t": 2, "path": "/b", "authorization": null}"#,
+    );
+    assert_eq!(notices, []);
+    assert_eq!(requests[0].time, Some(Duration::from_millis(1500)));
+    assert_eq!(requests[0].body_bytes, Some(43));
+    assert_eq!(requests[0].credential.as_deref(), Some(&b"Basic YTpi"[..]));
+    assert_eq!((requests[1].path.as_deref(), &requests[1].credential), (Some("/b"), &None));
+}
+
+#[test]
+fn bad_lines_are_counted_and_the_rest_is_used() {
+    let (requests, notices) = read(format!(
+        "{ANN}\r\nopaque\r\n{{\"t\": \"1,5\"}}\r\nopaque\r\n{{\"authorization\": \"Bearer {BOB}"
+    ));
+    assert_eq!(requests.len(), 2);
+    let found: Vec<_> = notices.iter().map(|n| (n.problem, n.count, n.first)).collect();
+    assert_eq!(
+        found,
+        [(Problem::NoToken, 2, 2), (Problem::BadNumber, 1, 3), (Problem::BadJson, 1, 5)]
+    );
+}
+
+#[test]
+fn endless_binary_and_compressed_inputs_are_refused_at_once() {
+    let refuse = |input: &mut dyn Read| Reader::default().read(input, |_| {}).unwrap_err();
+    assert!(matches!(refuse(&mut io::repeat(0)), Error::Binary));
+    assert!(matches!(refuse(&mut b"\n".chain(io::repeat(b'a'))), Error::LongLine(2)));
+    assert!(refuse(&mut &b"\x1f\x8b\x08\0"[..]).to_string().contains("gzip -dc"));
+    assert!(matches!(jwt_split_traffic::read_text(io::repeat(b'a')), Err(Error::LongText)));
+}
