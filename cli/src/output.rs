@@ -4,6 +4,7 @@ use std::fmt::{self, Display};
 use std::io::{self, Write};
 
 use anyhow::Context;
+use indicatif::HumanCount;
 
 use crate::failure::Result;
 
@@ -34,6 +35,11 @@ pub(crate) fn printable(text: &[u8]) -> String {
         shown.extend(chunk.invalid().escape_ascii().map(char::from));
     }
     shown
+}
+
+/// `1 token`, `3,744 tokens`.
+pub(crate) fn count(number: u64, noun: &str) -> String {
+    format!("{} {noun}{}", HumanCount(number), if number == 1 { "" } else { "s" })
 }
 
 /// Aligned columns, indented by two spaces, with no newline after the last row.

@@ -1,0 +1,76 @@
+//! `jwt-split analyze`
+
+mod census;
+mod hop;
+mod model;
+mod recommend;
+mod report;
+mod simulation;
+mod tally;
+mod text;
+
+use std::path::PathBuf;
+
+use jwt_split_core::Config;
+use jwt_split_traffic::Reader;
+
+use self::census::Census;
+use self::report::Report;
+use self::simulation::Simulation;
+use crate::failure::Result;
+use crate::jwt::Jwt;
+use crate::source::Source;
+use crate::{dictionaries, input, output};
+
+/// Show what jwt-split would save on your traffic, and with which settings
+///
+/// Runs the egress filter's decisions through a model of Envoy's HPACK encoders, offline. It prints
+/// no token and, by default, no value that fewer than three subjects share.
+#[derive(clap::Args)]
+#[command(after_help = "\
+Examples:
+  jwt-split analyze --istio capture.pcap
+  jwt-split analyze --dictionary dictionary.txt tokens.txt
+  gzip -dc trace.jsonl.gz | jwt-split analyze --json")]
+pub(crate) struct Args {
+    #[command(flatten)]
+    source: Source,
+
+    /// Use this dictionary instead of training one, and to read packed tokens; may be repeated
+    #[arg(long, value_name = "FILE")]
+    dictionary: Vec<PathBuf>,
+
+    /// Add Istio's peer-metadata headers, which compete with tokens for the HPACK table
+    #[arg(long)]
+    istio: bool,
+
+    /// Print the report as JSON
+    #[arg(long)]
+    json: bool,
+}
+
+pub(crate) fn run(args: Args) -> Result {
+    let Args { source, dictionary, istio, json } = args;
+    let mut config = Config::default();
+    config.dictionaries = dictionaries::read(&dictionary)?;
+    config.headers = vec![source.header.clone()];
+    let reader = Reader::new(&source.header, &config.dictionaries);
+
+    let mut census = Census::new(source.min_subjects.get());
+    let mut simulation = Simulation::new(config, source.min_subjects.get(), istio);
+    input::read(&source.files, &reader, |request| {
+        let jwt = request.credential.as_deref().and_then(Jwt::parse);
+        census.add(&request, jwt.as_ref());
+        simulation.add(&request, jwt.as_ref());
+    })?;
+    let Some(traffic) = census.summary() else { return Err(source.no_tokens(census.requests)) };
+
+    let prediction = simulation.finish();
+    let recommendation = recommend::recommend(&prediction);
+    let notes = [census.caveats(), prediction.caveats].concat();
+    let report = Report { traffic, istio, costs: prediction.costs, recommendation, notes };
+    match json {
+        true => output::print(serde_json::to_string_pretty(&report)?),
+        false => output::print(report),
+    }
+}

@@ -1,0 +1,22 @@
+//! Lists what dictionaries hold, for whoever decides whether they may be published.
+
+use jwt_split_core::Dictionary;
+
+use crate::output::{count, printable};
+
+pub(super) fn list(dictionaries: &[Dictionary]) -> String {
+    dictionaries.iter().map(one).collect::<Vec<_>>().join("\n\n")
+}
+
+fn one(dictionary: &Dictionary) -> String {
+    let mut phrases: Vec<_> = dictionary.trained_phrases().map(printable).collect();
+    phrases.sort_unstable();
+    let title = format!(
+        "Dictionary {:08x}: {}, {}. This is all the text that it learned from samples\n\
+         (\\0 stands between a token's header and its claims):",
+        dictionary.id(),
+        count(dictionary.to_string().len() as u64, "byte"),
+        count(phrases.len() as u64, "phrase"),
+    );
+    phrases.iter().fold(title, |list, phrase| list + "\n  " + phrase)
+}

@@ -1,0 +1,120 @@
+//! One token in each wire form, and where the bytes of the packed form go.
+
+use jwt_split_core::{Config, Dictionary, Format, Index, packed};
+use jwt_split_traffic::hpack::{Codec, DEFAULT_TABLE_BYTES, Encoder, Field};
+
+use crate::jwt::Jwt;
+use crate::output::{Table, printable};
+use crate::sender::Sender;
+
+pub(super) fn show(jwt: &Jwt<'_>, dictionaries: &[Dictionary]) -> String {
+    let [header, claims] = [&jwt.header, &jwt.claims].map(|part| printable(part.json.as_bytes()));
+    let mut sections = vec![format!("Header\n  {header}\nClaims\n  {claims}")];
+
+    let token = jwt.whole();
+    let credential = [b"Bearer ", &token[..]].concat();
+    sections.push(form("plain", &[("authorization", &credential)]));
+    for (name, format, index) in [
+        ("parts", Format::Parts, Index::Never),
+        ("packed, inline", Format::Packed, Index::Never),
+        ("packed, indexed", Format::Packed, Index::Always),
+    ] {
+        let mut config = Config::default();
+        (config.format, config.index, config.negotiate) = (format, index, false);
+        config.dictionaries = dictionaries.to_vec();
+        let (edits, outcome) = Sender::new(config).send(&[(b"authorization", &credential)], 0);
+        let mut headers: Vec<_> =
+            edits.iter().filter_map(|edit| Some((&*edit.name, edit.value.as_deref()?))).collect();
+        headers.sort_unstable();
+        sections.push(match headers.is_empty() {
+            true => {
+                format!("{name}: the token would travel as it is, counted as {}", outcome.label())
+            }
+            false => form(name, &headers),
+        });
+    }
+
+    let built_in = Dictionary::built_in();
+    let lengths = dictionaries
+        .iter()
+        .chain([&built_in])
+        .filter_map(|dictionary| Some((packed::pack(&token, dictionary).ok()?.len(), dictionary)));
+    if let Some((_, best)) = lengths.min_by_key(|&(length, _)| length)
+        && let Ok(costs) = packed::explain(&token, best)
+    {
+        let name = match *best == built_in {
+            true => "the built-in dictionary".to_owned(),
+            false => format!("dictionary {:08x}", best.id()),
+        };
+        sections.push(format!("Where the bytes go, with {name}\n{}", breakdown(jwt, &costs)));
+    }
+    sections.join("\n\n")
+}
+
+fn form(name: &str, headers: &[(&str, &[u8])]) -> String {
+    let mut encoder = Encoder::new(Codec::Nghttp2, DEFAULT_TABLE_BYTES);
+    let mut send = || -> usize {
+        let fields = headers.iter().map(|(name, value)| Field::new(name.as_bytes(), value));
+        fields.map(|field| encoder.send(&field).bytes).sum()
+    };
+    let (first, again) = (send(), send());
+    let title =
+        format!("{name}: {first} bytes after HPACK (nghttp2), {again} if sent again at once");
+    headers
+        .iter()
+        .fold(title, |text, (name, value)| format!("{text}\n  {name}: {}", printable(value)))
+}
+
+struct Row {
+    name: String,
+    characters: usize,
+    /// Where it ends in the decoded text.
+    end: usize,
+    bits: usize,
+    methods: Vec<&'static str>,
+}
+
+fn breakdown(jwt: &Jwt<'_>, costs: &[packed::Cost]) -> Table {
+    let row = |name: &str, characters, end| Row {
+        name: printable(name.as_bytes()),
+        characters,
+        end,
+        bits: 0,
+        methods: Vec::new(),
+    };
+    let claims_start = jwt.header.json.len() + 1;
+    let mut rows = vec![row("(header)", jwt.text.find('.').unwrap_or(0), claims_start)];
+    for ((name, characters), (_, value)) in jwt.claims.weights().zip(&jwt.claims.members) {
+        rows.push(row(name, characters, claims_start + value.end));
+    }
+    let text_rows = rows.len();
+    rows.push(row("(signature)", jwt.signature.len(), 0));
+    let counted: usize = rows.iter().map(|row| row.characters).sum();
+    rows.push(row("(framing)", jwt.text.len().saturating_sub(counted), 0));
+
+    // A piece that spans several claims is charged to the one where it ends.
+    let mut end = 0;
+    for cost in costs {
+        end += cost.text.len();
+        let position = match cost.method {
+            "signature" => text_rows,
+            _ if cost.text.is_empty() => text_rows + 1,
+            _ => rows[..text_rows].partition_point(|row| row.end < end).min(text_rows - 1),
+        };
+        let row = &mut rows[position];
+        row.bits += cost.bits;
+        if !cost.text.is_empty() && !row.methods.contains(&cost.method) {
+            row.methods.push(cost.method);
+        }
+    }
+    let bits = rows.iter().map(|row| row.bits).sum();
+    rows.push(Row { bits, ..row("(total)", jwt.text.len(), 0) });
+
+    let mut table = Table::new("<>><");
+    table.row(["", "characters", "packed bytes", "sent as"]);
+    for Row { name, characters, bits, methods, .. } in rows {
+        let bytes = format!("{:.1}", bits as f64 / 8.0);
+        table.row([name, characters.to_string(), bytes, methods.join(", ")]);
+    }
+    table
+}

@@ -1,0 +1,89 @@
+//! `jwt-split inspect`
+
+mod audit;
+mod forms;
+mod pasted;
+mod verify;
+
+use std::io::{self, IsTerminal};
+use std::path::{Path, PathBuf};
+
+use anyhow::Context;
+
+use self::pasted::Pasted;
+use self::verify::KeySet;
+use crate::failure::{Exit, OrExit, Result};
+use crate::jwt::Jwt;
+use crate::{dictionaries, input, output};
+
+/// Look into a token, a wire form or a dictionary
+///
+/// For a token, shows each wire form and where its bytes go. For a wire form, as a log has it,
+/// prints the token. For a dictionary, lists all the text that it holds.
+#[derive(clap::Args)]
+#[command(after_help = "\
+Examples:
+  jwt-split inspect --dictionary dictionary.txt token.txt
+  jwt-split inspect --jwks jwks.json < token.txt
+  grep -m1 split1 envoy.log | jwt-split inspect --dictionary dictionary.txt
+  jwt-split inspect dictionary.txt")]
+pub(crate) struct Args {
+    /// A file, or the text itself (other users can see a command line) [default: standard input]
+    input: Option<String>,
+
+    /// A dictionary to pack and unpack with; may be repeated
+    #[arg(long, value_name = "FILE")]
+    dictionary: Vec<PathBuf>,
+
+    /// Verify the signature with this key set, choosing the key by `kid`
+    #[arg(long, value_name = "FILE")]
+    jwks: Option<PathBuf>,
+}
+
+pub(crate) fn run(args: Args) -> Result {
+    let dictionaries = dictionaries::read(&args.dictionary)?;
+    let keys = args.jwks.as_deref().map(KeySet::read).transpose()?;
+    let credential = match Pasted::parse(&text(args.input)?, &dictionaries)? {
+        Pasted::Dictionaries(_) if keys.is_some() => {
+            return Err(Exit::Input.because("--jwks verifies tokens, and this is a dictionary"));
+        }
+        Pasted::Dictionaries(found) => return output::print(audit::list(&found)),
+        Pasted::Token(credential) => {
+            output::print(forms::show(&parse(&credential)?, &dictionaries))?;
+            credential
+        }
+        Pasted::Rejoined(token) => {
+            output::print(output::printable(&token))?;
+            token
+        }
+    };
+    if let Some(keys) = keys {
+        let verdict = keys.verify(&parse(&credential)?);
+        let key = verdict.context("not verified").or_exit(Exit::CheckFailed)?;
+        output::note(format_args!("Signature {key}. Expiry and audience were not checked."));
+    }
+    Ok(())
+}
+
+fn text(argument: Option<String>) -> Result<String> {
+    match argument {
+        None if io::stdin().is_terminal() => {
+            output::note(
+                "Paste a token, a wire form or a dictionary, then press Enter and Ctrl-D.",
+            );
+            input::text(Path::new("-"))
+        }
+        None => input::text(Path::new("-")),
+        Some(text) if pasted::looks_pasted(&text) && !Path::new(&text).exists() => Ok(text),
+        Some(path) => input::text(Path::new(&path)),
+    }
+}
+
+fn parse(credential: &[u8]) -> Result<Jwt<'_>> {
+    Jwt::parse(credential).ok_or_else(|| {
+        Exit::Input.because(
+            "the token's claims are not a JSON object in base64url: it is cut off, wrapped over \
+             several lines, encrypted or not a JWT",
+        )
+    })
+}

@@ -1,0 +1,117 @@
+//! Trains a dictionary, and measures it on subjects that it has not seen.
+
+use std::collections::BTreeMap;
+
+use jwt_split_core::{Dictionary, TrainError, Trainer, packed};
+use jwt_split_traffic::hpack::string_bytes;
+
+use crate::distinct;
+use crate::jwt::Jwt;
+
+pub(crate) struct Samples {
+    all: Trainer,
+    /// Gets four subjects in five.
+    most: Trainer,
+    any: Pool,
+    /// Tokens of the fifth subject.
+    held_out: Pool,
+}
+
+/// Mean HPACK bytes of a token that is sent whole.
+pub(crate) struct Estimate {
+    pub(crate) plain: f64,
+    pub(crate) built_in: f64,
+    pub(crate) trained: f64,
+    /// How many tokens were measured.
+    pub(crate) tokens: u64,
+}
+
+impl Samples {
+    pub(crate) fn new(min_subjects: usize, max_bytes: usize) -> Self {
+        let trainer = || Trainer::new().min_subjects(min_subjects).max_bytes(max_bytes);
+        Self { all: trainer(), most: trainer(), any: Pool::default(), held_out: Pool::default() }
+    }
+
+    /// Says whether the token was usable.
+    pub(crate) fn add(&mut self, jwt: &Jwt<'_>) -> bool {
+        let token = jwt.whole();
+        if self.all.add(&token).is_err() {
+            return false;
+        }
+        self.any.add(&token);
+        if jwt.subject().is_multiple_of(5) {
+            self.held_out.add(&token);
+            return true;
+        }
+        self.most.add(&token).is_ok()
+    }
+
+    pub(crate) fn subjects(&self) -> usize {
+        self.all.subjects()
+    }
+
+    /// The dictionary from all the samples.
+    pub(crate) fn train(&self) -> Result<Dictionary, TrainError> {
+        self.all.train()
+    }
+
+    /// What to expect for new users, if there are subjects enough to hold some out.
+    pub(crate) fn held_out_estimate(&self) -> Option<Estimate> {
+        let held_out_subjects = self.all.subjects().saturating_sub(self.most.subjects());
+        // A full trainer keeps a sample of the subjects, so the difference says nothing then.
+        let enough = held_out_subjects >= MIN_HELD_OUT || self.most.subjects() >= 20 * MIN_HELD_OUT;
+        if !enough || self.held_out.tokens.is_empty() {
+            return None;
+        }
+        Some(self.held_out.measure(&self.most.train().ok()?))
+    }
+
+    /// What `dictionary` does to the samples themselves.
+    pub(crate) fn own_estimate(&self, dictionary: &Dictionary) -> Estimate {
+        self.any.measure(dictionary)
+    }
+
+    /// The bytes that a token gains when `dictionary` was trained without its subject.
+    pub(crate) fn optimism(&self, dictionary: &Dictionary) -> Option<f64> {
+        Some(self.held_out_estimate()?.trained - self.held_out.measure(dictionary).trained)
+    }
+}
+
+/// A random sample of distinct tokens: those with the lowest hashes.
+#[derive(Default)]
+struct Pool {
+    tokens: BTreeMap<u64, Vec<u8>>,
+    bytes: usize,
+}
+
+impl Pool {
+    fn add(&mut self, token: &[u8]) {
+        if self.tokens.insert(distinct::hash(token), token.to_vec()).is_none() {
+            self.bytes += token.len();
+        }
+        while self.bytes > MAX_POOL_BYTES
+            && let Some((_, dropped)) = self.tokens.pop_last()
+        {
+            self.bytes -= dropped.len();
+        }
+    }
+
+    fn measure(&self, dictionary: &Dictionary) -> Estimate {
+        let mean = |dictionary: Option<&Dictionary>| {
+            let bytes = self.tokens.values().map(|token| {
+                let packed = dictionary.and_then(|dictionary| packed::pack(token, dictionary).ok());
+                string_bytes(packed.as_ref().unwrap_or(token))
+            });
+            bytes.sum::<usize>() as f64 / self.tokens.len() as f64
+        };
+        Estimate {
+            plain: mean(None),
+            built_in: mean(Some(&Dictionary::built_in())),
+            trained: mean(Some(dictionary)),
+            tokens: self.tokens.len() as u64,
+        }
+    }
+}
+
+const MIN_HELD_OUT: usize = 5;
+const MAX_POOL_BYTES: usize = 2 << 20;

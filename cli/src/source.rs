@@ -1,0 +1,51 @@
+//! The arguments that `analyze` and `train` share: where the samples are, and what stays private.
+
+use std::num::NonZeroUsize;
+use std::path::PathBuf;
+
+use jwt_split_core::{Config, Trainer};
+use serde_json::json;
+
+use crate::failure::{Exit, Failure};
+
+#[derive(clap::Args)]
+pub(crate) struct Source {
+    /// Captures (pcap, pcapng), JSON Lines traces or lists of tokens [default: standard input]
+    #[arg(value_name = "FILE")]
+    pub(crate) files: Vec<PathBuf>,
+
+    /// The header that carries the token
+    #[arg(long, value_name = "NAME", default_value = "authorization", value_parser = header_name)]
+    pub(crate) header: String,
+
+    /// Keep or show a value only if this many subjects share it
+    #[arg(long, value_name = "N", default_value_t = DEFAULT_MIN_SUBJECTS)]
+    pub(crate) min_subjects: NonZeroUsize,
+}
+
+impl Source {
+    /// The failure for an input that had `requests` requests but no JWT.
+    pub(crate) fn no_tokens(&self, requests: u64) -> Failure {
+        Exit::Input.because(match requests {
+            0 => "found no requests and no tokens; give a capture of cleartext HTTP/2, a JSON \
+                  Lines trace, or a list with one JWT on each line"
+                .to_owned(),
+            _ => format!(
+                "found {}, but no readable JWT in `{}`; encrypted and opaque tokens cannot be \
+                 split, and if another header carries the token, name it with --header",
+                crate::output::count(requests, "request"),
+                self.header
+            ),
+        })
+    }
+}
+
+/// Accepts what the filters' `headers` key does.
+fn header_name(name: &str) -> Result<String, &'static str> {
+    let config = Config::from_json(json!({ "headers": [name] }).to_string().as_bytes());
+    let accepted = config.ok().and_then(|mut config| config.headers.pop());
+    accepted.ok_or("not the name of a header that can carry a token")
+}
+
+const DEFAULT_MIN_SUBJECTS: NonZeroUsize =
+    NonZeroUsize::new(Trainer::DEFAULT_MIN_SUBJECTS).unwrap();
