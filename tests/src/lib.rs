@@ -1,1 +1,11 @@
-//! End-to-end tests on real Envoy.
+//! What the end-to-end tests share, beyond the harness.
+
+#![warn(missing_docs)]
+
+pub mod data;
+pub mod envoys;
+pub mod fixtures;
+pub mod istio;
+pub mod load;
+pub mod soak;
+pub mod witness;

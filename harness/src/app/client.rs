@@ -14,7 +14,7 @@ use tonic::metadata::MetadataMap;
 use tonic::{Code, Streaming};
 
 use super::codec::RawCodec;
-use super::{Body, Protocol, Reply, Request, Status};
+use super::{Body, MAX_HEADER_BYTES, Protocol, Reply, Request, Status};
 
 /// The same on every run, unlike a port, so that byte counts repeat.
 const ORIGIN: &str = "http://cart.shop:7070";
@@ -33,7 +33,10 @@ impl Client {
     pub fn new(address: SocketAddr) -> Self {
         let mut builder = legacy::Client::builder(TokioExecutor::new());
         let http1 = builder.build(Connector(address));
-        let http2 = builder.http2_only(true).build(Connector(address));
+        let http2 = builder
+            .http2_only(true)
+            .http2_max_header_list_size(MAX_HEADER_BYTES)
+            .build(Connector(address));
         Self { address, http1, http2 }
     }
 

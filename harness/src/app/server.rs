@@ -9,12 +9,10 @@ use hyper::service::service_fn;
 use hyper_util::rt::{TokioExecutor, TokioIo};
 use hyper_util::server::conn::auto::Builder;
 
-use super::{Body, echo};
+use super::{Body, MAX_HEADER_BYTES, echo};
 use crate::Verifier;
 use crate::listener::Listener;
 
-/// Far above Envoy's limits, so that the application is never what refuses a request.
-const MAX_HEADER_BYTES: u32 = 1 << 20;
 const MAX_HEADERS: usize = 256;
 
 /// An application that takes gRPC, HTTP/1.1 and cleartext HTTP/2 on one port.

@@ -1,6 +1,7 @@
 use std::collections::BTreeMap;
 use std::fs::{self, File};
 use std::net::{Ipv4Addr, SocketAddr};
+use std::ops::RangeFrom;
 use std::path::{self, Path};
 use std::process::{Command, Stdio};
 
@@ -14,6 +15,7 @@ use crate::{Client, Process, Protocol, Request, modules, wait_for};
 const BOOTSTRAP: &str = "bootstrap.json";
 const ADMIN_ADDRESS: &str = "admin-address";
 const LOG: &str = "envoy.log";
+const WASM_GUARD: RangeFrom<u64> = 7 << 30..;
 
 /// A running Envoy, from [`Sidecar::start`](super::Sidecar::start). Dropping it kills it.
 pub struct Envoy {
@@ -94,6 +96,19 @@ impl Envoy {
         let kib = line.context("Envoy has stopped")?.trim_end_matches("kB").trim();
         Ok(kib.parse::<u64>()? * 1024)
     }
+
+    /// The linear memory of its largest Wasm VM, in bytes. Linux only.
+    ///
+    /// Envoy has no stat for this. V8 maps each memory just below gigabytes of guard pages.
+    pub fn wasm_bytes(&self) -> Result<u64> {
+        let maps = fs::read_to_string(format!("/proc/{}/maps", self.pid()))?;
+        let regions: Vec<_> = maps.lines().filter_map(region).collect();
+        let memories = regions.windows(2).filter_map(|pair| match *pair {
+            [(bytes, "rw-p"), (guard, "---p")] if WASM_GUARD.contains(&guard) => Some(bytes),
+            _ => None,
+        });
+        memories.max().context("this Envoy runs no Wasm module")
+    }
 }
 
 fn launch(bootstrap: &Value, options: &Options, folder: &Path) -> Result<Process> {
@@ -125,6 +140,14 @@ async fn get(admin: &Client, path: &str) -> Result<String> {
     let reply = admin.send(&Request::new(Protocol::Http1, path)).await?;
     ensure!(reply.is_ok(), "Envoy's admin API answered {path} with {:?}", reply.status);
     Ok(reply.text())
+}
+
+/// The size and permissions in a line of `/proc/PID/maps`.
+fn region(line: &str) -> Option<(u64, &str)> {
+    let mut fields = line.split(' ');
+    let (start, end) = fields.next()?.split_once('-')?;
+    let [start, end] = [start, end].map(|address| u64::from_str_radix(address, 16).ok());
+    Some((end? - start?, fields.next()?))
 }
 
 fn read_log(folder: &Path) -> String {

@@ -1,0 +1,87 @@
+//! Tokens, requests and configurations that many tests start from.
+
+use anyhow::Result;
+use http::HeaderMap;
+use jwt_split_core::packed::pack;
+use jwt_split_core::{Dictionary, Trainer};
+use jwt_split_harness::{Algorithm, ECHO_PATH, Issuer, Protocol, Reply, Request, Status, workload};
+use serde_json::{Value, json};
+use tonic::Code;
+
+/// Every way to make a request.
+pub const PROTOCOLS: [Protocol; 3] = [Protocol::Grpc, Protocol::Http1, Protocol::Http2];
+
+/// An issuer whose tokens are cheap to sign and verify, and the tokens of its first users.
+pub fn users(count: u64) -> Result<(Issuer, Vec<String>)> {
+    let issuer = Issuer::new(Algorithm::HS256)?;
+    let tokens = workload::tokens(&issuer, 0..count)?;
+    Ok((issuer, tokens))
+}
+
+/// One user's token.
+pub fn token() -> Result<String> {
+    Ok(users(1)?.1.remove(0))
+}
+
+/// A request whose reply lists the headers that the application received.
+pub fn echo(protocol: Protocol, token: &str) -> Result<Request> {
+    Request::new(protocol, ECHO_PATH).bearer(token)
+}
+
+/// The request with all these headers added.
+pub fn with_headers(
+    request: Request,
+    headers: impl IntoIterator<Item = (impl AsRef<str>, impl AsRef<[u8]>)>,
+) -> Result<Request> {
+    headers
+        .into_iter()
+        .try_fold(request, |request, (name, value)| request.header(name.as_ref(), value))
+}
+
+/// The line that `jwt-split train` would print for these tokens.
+pub fn train(tokens: &[String]) -> Result<String> {
+    let mut trainer = Trainer::new();
+    for token in tokens {
+        trainer.add(token.as_bytes())?;
+    }
+    Ok(trainer.train()?.to_string())
+}
+
+/// The credential in the inline form, packed with this dictionary or else the built-in one.
+pub fn packed(token: &str, dictionary: Option<&str>) -> Result<String> {
+    let dictionary = dictionary.map_or_else(|| Ok(Dictionary::built_in()), str::parse)?;
+    Ok(format!("Bearer {}", String::from_utf8(pack(token.as_bytes(), &dictionary)?)?))
+}
+
+/// The name of one of the filters' counters, such as `egress_rewritten_inline`.
+pub fn counter(name: &str) -> String {
+    format!("wasmcustom.jwt_split_{name}_total")
+}
+
+/// A configuration for each wire form, rewriting from the first request.
+pub fn wire_forms() -> [Value; 3] {
+    [
+        json!({"negotiate": false, "index": "never"}),
+        json!({"negotiate": false, "index": "always"}),
+        json!({"negotiate": false, "format": "parts"}),
+    ]
+}
+
+/// Headers without those that differ between any two requests.
+pub fn comparable(mut headers: HeaderMap) -> HeaderMap {
+    for varying in ["date", "x-envoy-upstream-service-time", "x-request-id", crate::witness::HEADER]
+    {
+        headers.remove(varying);
+    }
+    headers
+}
+
+/// Whether the reply is 503 or UNAVAILABLE, which Istio retries.
+pub fn is_retryable(reply: &Reply) -> bool {
+    matches!(reply.status, Status::Http(503) | Status::Grpc(Code::Unavailable))
+}
+
+/// Whether the reply is 401 or UNAUTHENTICATED.
+pub fn is_unauthenticated(reply: &Reply) -> bool {
+    matches!(reply.status, Status::Http(401) | Status::Grpc(Code::Unauthenticated))
+}

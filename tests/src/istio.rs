@@ -1,0 +1,81 @@
+//! HTTP filters and names as istiod writes them.
+
+use std::net::SocketAddr;
+
+use jwt_split_harness::{Sidecar, filter, workload};
+use serde_json::{Value, json};
+
+/// The cluster for port 7070 of a service in the mesh.
+pub fn cluster(service: &str) -> String {
+    format!("outbound|7070||{service}.shop.svc.cluster.local")
+}
+
+/// The cluster of a ServiceEntry, which the default `destinations` do not match.
+pub const EXTERNAL_CLUSTER: &str = "outbound|443||api.example.com";
+
+/// The request header that names a cluster, after [`route_by_header`].
+pub const DESTINATION: &str = "x-destination";
+
+/// Adds clusters that all lead to one endpoint, and lets each request choose its own.
+pub fn route_by_header(sidecar: &mut Sidecar, clusters: &[impl AsRef<str>], endpoint: SocketAddr) {
+    sidecar.routes()[0]["route"] = json!({"cluster_header": DESTINATION, "timeout": "0s"});
+    for cluster in clusters {
+        sidecar.add_cluster(cluster.as_ref(), &[endpoint]);
+    }
+}
+
+/// A filter under the name that its WasmPlugin would give it.
+pub fn as_plugin(mut filter: Value) -> Value {
+    let name = filter["name"].as_str().unwrap_or_default();
+    filter["name"] = format!("extensions.istio.io/wasmplugin/istio-system.{name}").into();
+    filter
+}
+
+/// A RequestAuthentication that holds its keys and has `forwardOriginalToken`.
+pub fn jwt_authn(jwks: &Value) -> Value {
+    jwt_authn_with(json!({"local_jwks": {"inline_string": jwks.to_string()}}))
+}
+
+/// The same with the keys found in any other way. A request with no token passes.
+pub fn jwt_authn_with(mut provider: Value) -> Value {
+    provider["issuer"] = workload::ISSUER.into();
+    provider["forward"] = true.into();
+    provider["payload_in_metadata"] = "payload".into();
+    let requirements = json!([{"provider_name": "origins-0"}, {"allow_missing": {}}]);
+    let requires = json!({"requires_any": {"requirements": requirements}});
+    let config = json!({
+        "providers": {"origins-0": provider},
+        "rules": [{"match": {"prefix": "/"}, "requires": requires}],
+        "bypass_cors_preflight": true,
+    });
+    filter::native("envoy.filters.http.jwt_authn", "jwt_authn.v3.JwtAuthentication", config)
+}
+
+/// An AuthorizationPolicy that allows only tokens whose `roles` claim has this role.
+pub fn require_role(role: &str) -> Value {
+    let principal = json!({"metadata": {
+        "filter": "envoy.filters.http.jwt_authn",
+        "path": [{"key": "payload"}, {"key": "roles"}],
+        "value": {"list_match": {"one_of": {"string_match": {"exact": role}}}},
+    }});
+    let policy = json!({"permissions": [{"any": true}], "principals": [principal]});
+    rbac(json!({"rules": {"action": "ALLOW", "policies": {"by-role": policy}}}))
+}
+
+/// What stands in the place of a `FAIL_OPEN` plugin whose module is missing.
+pub fn allow_all() -> Value {
+    rbac(json!({}))
+}
+
+/// The filters that end every sidecar's chain, ahead of the router.
+pub fn trailing_filters() -> [Value; 3] {
+    [
+        filter::native("envoy.filters.http.grpc_stats", "grpc_stats.v3.FilterConfig", json!({})),
+        filter::native("envoy.filters.http.fault", "fault.v3.HTTPFault", json!({})),
+        filter::native("envoy.filters.http.cors", "cors.v3.Cors", json!({})),
+    ]
+}
+
+fn rbac(config: Value) -> Value {
+    filter::native("envoy.filters.http.rbac", "rbac.v3.RBAC", config)
+}

@@ -1,0 +1,72 @@
+//! The static configuration, and the launcher that the demo shares with these tests.
+
+use std::fs;
+use std::path::Path;
+use std::process::{Command, Stdio};
+
+use anyhow::Result;
+use jwt_split_harness::{Hop, Process, Sidecar, binary, modules, wait_for};
+use jwt_split_tests::fixtures::{self, PROTOCOLS, echo};
+use jwt_split_tests::{envoys, witness};
+use serde_json::json;
+
+/// Validation loads the modules but binds no port, so the files need no change.
+#[test]
+fn the_static_files_are_valid_as_they_are() -> Result<()> {
+    let folder = tempfile::tempdir()?;
+    modules::write_to(&folder.path().join("dist"))?;
+    for version in binary::VERSIONS {
+        for file in ["egress.yaml", "ingress.yaml"] {
+            let envoy = Command::new(binary::install(version)?)
+                .current_dir(&folder)
+                .args(["--mode", "validate", "--disable-hot-restart", "--config-path"])
+                .arg(Path::new(env!("CARGO_MANIFEST_DIR")).join("../envoy").join(file))
+                .output()?;
+            assert!(envoy.status.success(), "{}", String::from_utf8_lossy(&envoy.stderr));
+        }
+    }
+    Ok(())
+}
+
+#[tokio::test]
+async fn the_static_files_split_with_their_own_settings() -> Result<()> {
+    let hop = Hop {
+        egress: Sidecar::egress(),
+        ingress: Sidecar::ingress(),
+        endpoints: 3,
+        verifier: None,
+    };
+    let hop = witness::watch(hop).with_options(&envoys::default()?).start().await?;
+    for protocol in PROTOCOLS {
+        witness::negotiate(&hop.client, &echo(protocol, &fixtures::token()?)?).await?;
+    }
+    Ok(())
+}
+
+#[tokio::test]
+async fn a_refused_configuration_is_an_error_with_envoys_reason() -> Result<()> {
+    let hop = Hop::with_filters([], [json!({"name": "no.such.filter"})])
+        .with_options(&envoys::default()?);
+    let error = hop.start().await.err().expect("Envoy started");
+    assert!(error.to_string().contains("no.such.filter"), "{error}");
+    Ok(())
+}
+
+#[tokio::test]
+async fn a_killed_parent_leaves_no_envoy() -> Result<()> {
+    let scratch = tempfile::tempdir()?;
+    let mut soak = Command::new(env!("CARGO_BIN_EXE_soak"));
+    soak.args(["--destinations", "1"]).env("TMPDIR", scratch.path()).stdout(Stdio::null());
+    let soak = Process::spawn(soak)?;
+
+    // Each Envoy works in a folder of its own under TMPDIR.
+    let scratch_path = scratch.path().canonicalize()?;
+    let envoys = || -> Result<usize> {
+        let folders = fs::read_dir("/proc")?
+            .filter_map(|process| process.ok()?.path().join("cwd").read_link().ok());
+        Ok(folders.filter(|folder| folder.starts_with(&scratch_path)).count())
+    };
+    wait_for("two Envoys", async || Ok((envoys()? == 2).then_some(()))).await?;
+    drop(soak);
+    wait_for("the Envoys to end", async || Ok((envoys()? == 0).then_some(()))).await
+}

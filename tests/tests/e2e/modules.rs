@@ -1,0 +1,44 @@
+//! The Wasm files themselves.
+
+use std::collections::BTreeSet;
+
+use anyhow::Result;
+use jwt_split_harness::modules::{EGRESS, INGRESS};
+use wasmparser::{Parser, Payload};
+
+const MAX_BYTES: usize = 400_000;
+
+/// Calls of proxy-wasm 0.2.1 only: an import that Envoy lacks stops a module from loading. The SDK's
+/// traits bring in many that the filters never make.
+const ALLOWED_IMPORTS: &str = "
+    add_header_map_value call_foreign_function close_stream continue_stream define_metric
+    dequeue_shared_queue done enqueue_shared_queue get_buffer_bytes get_current_time_nanoseconds
+    get_header_map_pairs get_header_map_value get_property get_shared_data get_status grpc_call
+    grpc_cancel grpc_close grpc_send grpc_stream http_call increment_metric log record_metric
+    register_shared_queue remove_header_map_value replace_header_map_value resolve_shared_queue
+    send_local_response set_buffer_bytes set_effective_context set_header_map_pairs set_property
+    set_shared_data set_tick_period_milliseconds";
+
+#[test]
+fn are_small() {
+    println!("egress.wasm {} bytes, ingress.wasm {} bytes", EGRESS.len(), INGRESS.len());
+    assert!(EGRESS.len() < MAX_BYTES && INGRESS.len() < MAX_BYTES);
+}
+
+#[test]
+fn import_only_what_is_allowed() -> Result<()> {
+    let mut imports = BTreeSet::new();
+    for payload in [EGRESS, INGRESS].into_iter().flat_map(|module| Parser::new(0).parse_all(module))
+    {
+        let Payload::ImportSection(section) = payload? else { continue };
+        for import in section {
+            let import = import?;
+            assert_eq!(import.module, "env", "{} is not a proxy-wasm call", import.name);
+            imports.insert(import.name.to_owned());
+        }
+    }
+    let allowed = ALLOWED_IMPORTS.split_whitespace().map(|call| format!("proxy_{call}")).collect();
+    assert!(imports.contains("proxy_log"), "no imports were read");
+    assert_eq!(imports.difference(&allowed).next(), None);
+    Ok(())
+}

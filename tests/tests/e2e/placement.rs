@@ -1,0 +1,72 @@
+//! Filters that are doubled, or loaded where they do not belong, do no harm.
+
+use anyhow::Result;
+use jwt_split_harness::{Client, Hop, Options, Protocol, Server, filter};
+use jwt_split_tests::fixtures::{self, PROTOCOLS, echo};
+use jwt_split_tests::{on_every_envoy, witness};
+use serde_json::{Value, json};
+
+on_every_envoy!(
+    stacked_filters_act_once,
+    filters_in_both_directions_still_split,
+    swapped_filters_change_nothing,
+    a_gateway_between_the_sidecars_changes_nothing,
+);
+
+/// A mesh-wide plugin and a namespace's own both apply.
+async fn stacked_filters_act_once(options: Options) -> Result<()> {
+    for config in [json!({}), json!({"negotiate": false, "index": "always"})] {
+        let (egress, ingress) = (filter::egress(&config), filter::ingress(&config));
+        let hop = Hop::with_filters([second(&egress), egress], [second(&ingress), ingress]);
+        assert_splits(&witness::watch(hop).with_options(&options).start().await?.client).await?;
+    }
+    Ok(())
+}
+
+fn second(filter: &Value) -> Value {
+    let mut second = filter.clone();
+    second["name"] = "second".into();
+    second["typed_config"]["config"]["name"] = "second".into();
+    second
+}
+
+/// Plugins with no `match` run on every listener, the ingress filter first by its phase.
+async fn filters_in_both_directions_still_split(options: Options) -> Result<()> {
+    let both = [filter::ingress(&json!({})), filter::egress(&json!({}))];
+    let hop = witness::watch(Hop::with_filters(both.clone(), both));
+    assert_splits(&hop.with_options(&options).start().await?.client).await
+}
+
+async fn swapped_filters_change_nothing(options: Options) -> Result<()> {
+    let config = json!({"negotiate": false});
+    let hop = Hop::with_filters([filter::ingress(&config)], [filter::egress(&config)]);
+    let hop = witness::watch(hop).with_options(&options).start().await?;
+    let token = fixtures::token()?;
+    for protocol in PROTOCOLS {
+        assert!(!witness::deliver(&hop.client, &echo(protocol, &token)?).await?);
+    }
+    Ok(())
+}
+
+/// A gateway gets the egress plugin only, and so sees another sidecar's offers and wire forms.
+async fn a_gateway_between_the_sidecars_changes_nothing(options: Options) -> Result<()> {
+    for config in [json!({}), json!({"negotiate": false, "index": "always"})] {
+        let hop = witness::watch(Hop::split(&config)).with_options(&options);
+        let server = Server::start().await?;
+        let ingress = hop.ingress.start(&[server.address()]).await?;
+        let gateway = hop.egress.start(&[ingress.address()]).await?;
+        let egress = hop.egress.start(&[gateway.address()]).await?;
+        assert_splits(&Client::new(egress.address())).await?;
+    }
+    Ok(())
+}
+
+async fn assert_splits(client: &Client) -> Result<()> {
+    let token = fixtures::token()?;
+    witness::negotiate(client, &echo(Protocol::Grpc, &token)?).await?;
+    // Long enough for a second filter to negotiate, if it were going to.
+    for protocol in PROTOCOLS.into_iter().cycle().take(60) {
+        assert!(witness::deliver(client, &echo(protocol, &token)?).await?);
+    }
+    Ok(())
+}

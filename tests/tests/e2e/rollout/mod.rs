@@ -1,0 +1,184 @@
+//! Adding, changing and removing the filters under load.
+
+mod plugin;
+
+use anyhow::Result;
+use jwt_split_harness::{Hop, Issuer, Options, RunningHop, filter, workload};
+use jwt_split_tests::load::{Lane, Load};
+use jwt_split_tests::{fixtures, istio, on_every_envoy, soak, witness};
+use serde_json::{Value, json};
+
+use plugin::Plugin;
+
+on_every_envoy!(
+    adding_in_either_order_and_removing_egress_first_fails_nothing,
+    rotating_a_dictionary_fails_nothing,
+    removing_ingress_first_fails_only_requests_under_way,
+    dropping_a_dictionary_in_use_fails_only_requests_under_way,
+    a_hundred_reloads_fail_nothing_and_keep_memory_bounded,
+);
+
+/// Two sidecars of two workers each, under load, with jwt_authn at the server.
+struct Mesh {
+    load: Load,
+    hop: RunningHop,
+    egress: Plugin,
+    ingress: Plugin,
+    issuer: Issuer,
+    tokens: Vec<String>,
+}
+
+impl Mesh {
+    async fn start(options: Options) -> Result<Self> {
+        let (issuer, tokens) = fixtures::users(6)?;
+        let mut hop = witness::watch(Hop::plain()).with_options(&Options { workers: 2, ..options });
+        let (egress, ingress) =
+            (Plugin::declare(&mut hop.egress)?, Plugin::declare(&mut hop.ingress)?);
+        hop.ingress.filters.push(istio::jwt_authn(&Issuer::jwks([&issuer])));
+        let hop = hop.start().await?;
+        let load = Load::start(hop.egress.address(), &tokens)?;
+        Ok(Self { load, hop, egress, ingress, issuer, tokens })
+    }
+
+    /// Sets the egress filter's dictionaries, or with `None` removes the filter.
+    async fn set_egress(&mut self, dictionaries: Option<&[&str]>) -> Result<()> {
+        self.egress.set(&self.hop.egress, &slot(filter::egress, dictionaries)).await?;
+        self.load.advance(20).await
+    }
+
+    async fn set_ingress(&mut self, dictionaries: Option<&[&str]>) -> Result<()> {
+        self.ingress.set(&self.hop.ingress, &slot(filter::ingress, dictionaries)).await?;
+        self.load.advance(20).await
+    }
+
+    fn train(&self, first_user: u64) -> Result<String> {
+        fixtures::train(&workload::tokens(&self.issuer, first_user..first_user + 50)?)
+    }
+
+    /// Waits until every lane packs with this dictionary, or with `None` the built-in one.
+    async fn until_using(&mut self, dictionary: Option<&str>) -> Result<()> {
+        let pack = |token: &String| fixtures::packed(token, dictionary);
+        let expected = self.tokens.iter().map(pack).collect::<Result<Vec<_>>>()?;
+        let met = |i: usize, lane: &Lane| {
+            lane.on_the_hop.as_ref().is_some_and(|sent| sent == &expected[i])
+        };
+        self.load.until("the dictionary to be used", met).await
+    }
+
+    fn assert_no_failures(&self) {
+        let failures = self.load.failures();
+        assert!(failures.is_empty(), "{} failures, the first {:?}", failures.len(), failures[0]);
+    }
+
+    /// A lane sends one request at a time, so its first failure is the latest that its worker
+    /// can learn of the change.
+    fn assert_one_retryable_failure_a_lane_at_most(&self) {
+        let failures = self.load.failures();
+        assert!(!failures.is_empty(), "the change was not noticed");
+        assert!(failures.iter().all(fixtures::is_retryable), "{failures:?}");
+        assert!(self.load.lanes().iter().all(|lane| lane.failures.len() <= 1), "{failures:?}");
+    }
+}
+
+fn slot(filter: fn(&Value) -> Value, dictionaries: Option<&[&str]>) -> Value {
+    // The inline form shows the witness which dictionary packed it.
+    let configured =
+        |dictionaries| filter(&json!({"dictionaries": dictionaries, "index": "never"}));
+    dictionaries.map_or_else(istio::allow_all, configured)
+}
+
+async fn adding_in_either_order_and_removing_egress_first_fails_nothing(
+    options: Options,
+) -> Result<()> {
+    let mut mesh = Mesh::start(options).await?;
+    for egress_first in [true, false] {
+        if egress_first {
+            mesh.set_egress(Some(&[])).await?;
+            mesh.set_ingress(Some(&[])).await?;
+        } else {
+            mesh.set_ingress(Some(&[])).await?;
+            mesh.set_egress(Some(&[])).await?;
+        }
+        mesh.until_using(None).await?;
+        mesh.set_egress(None).await?;
+        mesh.set_ingress(None).await?;
+    }
+    mesh.assert_no_failures();
+    Ok(())
+}
+
+async fn rotating_a_dictionary_fails_nothing(options: Options) -> Result<()> {
+    let mut mesh = Mesh::start(options).await?;
+    let (old, new) = (&mesh.train(100)?, &mesh.train(200)?);
+    assert_ne!(old, new);
+
+    // While the two ends share no dictionary, they have the built-in one.
+    mesh.set_ingress(Some(&[])).await?;
+    mesh.set_egress(Some(&[old])).await?;
+    mesh.until_using(None).await?;
+    mesh.set_ingress(Some(&[old])).await?;
+    mesh.until_using(Some(old)).await?;
+
+    mesh.set_egress(Some(&[new, old])).await?;
+    mesh.until_using(Some(old)).await?;
+    mesh.set_ingress(Some(&[new, old])).await?;
+    mesh.set_egress(Some(&[new])).await?;
+    mesh.until_using(Some(new)).await?;
+    mesh.set_ingress(Some(&[new])).await?;
+
+    mesh.set_egress(Some(&[])).await?;
+    mesh.set_ingress(Some(&[])).await?;
+    mesh.until_using(None).await?;
+    mesh.assert_no_failures();
+    Ok(())
+}
+
+async fn removing_ingress_first_fails_only_requests_under_way(options: Options) -> Result<()> {
+    let mut mesh = Mesh::start(options).await?;
+    mesh.set_ingress(Some(&[])).await?;
+    mesh.set_egress(Some(&[])).await?;
+    mesh.until_using(None).await?;
+    mesh.assert_no_failures();
+
+    mesh.set_ingress(None).await?;
+    mesh.load.advance(100).await?;
+    mesh.assert_one_retryable_failure_a_lane_at_most();
+    Ok(())
+}
+
+async fn dropping_a_dictionary_in_use_fails_only_requests_under_way(
+    options: Options,
+) -> Result<()> {
+    let mut mesh = Mesh::start(options).await?;
+    let (old, new) = (&mesh.train(100)?, &mesh.train(200)?);
+    mesh.set_ingress(Some(&[old])).await?;
+    mesh.set_egress(Some(&[old])).await?;
+    mesh.until_using(Some(old)).await?;
+
+    mesh.set_ingress(Some(&[new])).await?;
+    mesh.until_using(None).await?;
+    mesh.assert_one_retryable_failure_a_lane_at_most();
+    Ok(())
+}
+
+async fn a_hundred_reloads_fail_nothing_and_keep_memory_bounded(options: Options) -> Result<()> {
+    let mut mesh = Mesh::start(options).await?;
+    let dictionary = mesh.train(100)?;
+    let mut memory = Vec::new();
+    for reload in 0..100 {
+        // Envoy ignores an update that changes nothing.
+        let config = json!({"dictionaries": [dictionary], "max_token_bytes": 60_000 + reload});
+        mesh.ingress.set(&mesh.hop.ingress, &filter::ingress(&config)).await?;
+        mesh.egress.set(&mesh.hop.egress, &filter::egress(&config)).await?;
+        if reload % 10 == 9 {
+            mesh.load.until_split().await?;
+            memory.push([mesh.hop.egress.wasm_bytes()?, mesh.hop.ingress.wasm_bytes()?]);
+        }
+    }
+    mesh.assert_no_failures();
+    for (side, envoy) in [&mesh.hop.egress, &mesh.hop.ingress].into_iter().enumerate() {
+        assert!(memory[9][side] <= memory[0][side] + (1 << 20), "Wasm memory grew: {memory:?}");
+        soak::ensure_no_vm_failed(envoy)?;
+    }
+    Ok(())
+}
