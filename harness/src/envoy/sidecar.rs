@@ -27,7 +27,7 @@ pub struct Options {
     pub workers: usize,
     /// By default nghttp2, whatever the version.
     pub codec: Codec,
-    /// By default 4,096.
+    /// By default 4,096. A size that the bootstrap states is kept.
     pub hpack_table_size: u32,
     /// Turning Huffman coding off needs Envoy 1.37 or later.
     pub huffman: bool,
@@ -48,7 +48,9 @@ impl Default for Options {
 impl Options {
     fn apply_to(&self, http2: &mut Value) {
         http2["use_oghttp2_codec"] = (self.codec == Codec::Oghttp2).into();
-        http2["hpack_table_size"] = self.hpack_table_size.into();
+        if http2.get("hpack_table_size").is_none() {
+            http2["hpack_table_size"] = self.hpack_table_size.into();
+        }
         if !self.huffman {
             http2["enable_huffman_encoding"] = false.into();
         }
