@@ -1,0 +1,113 @@
+//! `jwt-split demo` and `jwt-split setup`, run as a user would.
+
+use std::fs;
+use std::path::Path;
+use std::process::{Command, Output, Stdio};
+
+use anyhow::Result;
+use jwt_split_harness::{Algorithm, Issuer, Process, binary, wait_for, workload};
+use serde_json::json;
+
+/// The command in an empty folder, which also takes its temporary files.
+fn jwt_split(folder: &Path, arguments: &[&str]) -> Result<Command> {
+    binary::install(binary::DEFAULT_VERSION)?;
+    let mut command = Command::new(env!("CARGO_BIN_EXE_jwt-split"));
+    command.args(arguments).current_dir(folder).env("TMPDIR", folder);
+    Ok(command)
+}
+
+fn printed(output: Output) -> String {
+    assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+    String::from_utf8_lossy(&output.stdout).into_owned()
+}
+
+fn token_bytes(report: &str, row: &str) -> Option<u32> {
+    let mut cells = report
+        .lines()
+        .find_map(|line| line.strip_prefix(&format!("  {row}  ")))?
+        .split_whitespace();
+    cells.next()?.parse().ok()
+}
+
+fn replay(trace: &str) -> Result<Output> {
+    let folder = tempfile::tempdir()?;
+    fs::write(folder.path().join("trace.jsonl"), trace)?;
+    Ok(jwt_split(folder.path(), &["demo", "--trace", "trace.jsonl"])?.output()?)
+}
+
+#[test]
+fn each_format_costs_less_than_the_one_before() -> Result<()> {
+    let folder = tempfile::tempdir()?;
+    let report = printed(jwt_split(folder.path(), &["demo"])?.output()?);
+    let costs =
+        ["packed, trained", "packed", "parts", "plain"].map(|row| token_bytes(&report, row));
+    assert!(costs[0].is_some() && costs.is_sorted(), "{report}");
+    assert!(report.contains("Bearer split1.") && report.contains("verified every signature"));
+    assert_eq!(fs::read_dir(&folder)?.count(), 0);
+    Ok(())
+}
+
+#[test]
+fn a_trace_of_one_user_is_replayed_without_training_or_verifying() -> Result<()> {
+    let token = Issuer::new(Algorithm::ES256)?.mint(&workload::claims(0))?;
+    let line =
+        json!({"path": "/a.B/C", "body_bytes": 9, "authorization": format!("Bearer {token}")});
+    let report = printed(replay(&format!("{line}\r\n").repeat(100))?);
+    assert!(token_bytes(&report, "packed").unwrap() < token_bytes(&report, "plain").unwrap());
+    assert!(report.contains("No dictionary is trained") && report.contains("were not verified"));
+    assert!(!report.contains(token.rsplit('.').next().unwrap()), "the signature was printed");
+    Ok(())
+}
+
+#[test]
+fn an_unusable_trace_is_refused_with_the_cause() -> Result<()> {
+    for (trace, cause) in [
+        (r#"{"path": "/a.B/C", "authorization": "Basic dTpw"}"#, "holds no signed JWT"),
+        (r#"{"path": "a b", "authorization": "Bearer e30.e30.c2ln"}"#, "request 1 of trace.jsonl"),
+    ] {
+        let output = replay(trace)?;
+        assert_eq!(output.status.code(), Some(3));
+        assert!(String::from_utf8(output.stderr)?.contains(cause));
+    }
+    Ok(())
+}
+
+#[test]
+fn a_missing_envoy_names_the_command_that_installs_it() -> Result<()> {
+    let folder = tempfile::tempdir()?;
+    let without_envoy = |argument| -> Result<Command> {
+        let mut command = jwt_split(folder.path(), &[argument])?;
+        command.env_remove("ENVOY").env("XDG_CACHE_HOME", folder.path());
+        Ok(command)
+    };
+    let demo = without_envoy("demo")?.env("PATH", folder.path()).output()?;
+    assert_eq!(demo.status.code(), Some(6));
+    assert!(String::from_utf8(demo.stderr)?.contains("jwt-split setup"));
+
+    let setup = || anyhow::Ok(without_envoy("setup")?.stdout(Stdio::piped()).spawn()?);
+    for at_once in [setup()?, setup()?] {
+        let envoy = printed(at_once.wait_with_output()?);
+        let version = printed(Command::new(envoy.trim_end()).arg("--version").output()?);
+        assert!(
+            Path::new(&envoy).starts_with(&folder) && version.contains(binary::DEFAULT_VERSION)
+        );
+    }
+    Ok(())
+}
+
+#[tokio::test]
+async fn ctrl_c_leaves_nothing_behind() -> Result<()> {
+    let folder = tempfile::tempdir()?;
+    let mut command = jwt_split(folder.path(), &["demo"])?;
+    command.stdout(Stdio::null()).stderr(Stdio::null());
+    let mut demo = Process::spawn(command)?;
+    // A folder for each Envoy, which goes only once that Envoy has ended.
+    wait_for("an Envoy", async || Ok(fs::read_dir(&folder)?.next().map(drop))).await?;
+
+    assert!(
+        Command::new("sh").args(["-c", &format!("kill -INT {}", demo.id())]).status()?.success()
+    );
+    let status = wait_for("the demo to end", async || demo.exit_status()).await?;
+    assert_eq!((status.code(), fs::read_dir(&folder)?.count()), (Some(1), 0));
+    Ok(())
+}
