@@ -111,6 +111,18 @@ impl Envoy {
     }
 }
 
+impl Drop for Envoy {
+    /// Otherwise a crash would show only as a broken connection, and its log would be gone.
+    fn drop(&mut self) {
+        // Ctrl-C reaches Envoy too, and it then ends with success.
+        if let Ok(Some(status)) = self.process.exit_status()
+            && !status.success()
+        {
+            eprintln!("Envoy stopped by itself ({status}):\n{}", self.log());
+        }
+    }
+}
+
 fn launch(bootstrap: &Value, options: &Options, folder: &Path) -> Result<Process> {
     // The files in envoy/ name their modules as dist/*.wasm, relative to the working folder.
     modules::write_to(&folder.join("dist"))?;

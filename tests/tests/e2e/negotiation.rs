@@ -1,8 +1,14 @@
 //! Tokens are split only towards destinations that can rejoin them.
 
+use std::future::ready;
+
 use anyhow::Result;
 use futures_util::future::try_join_all;
-use jwt_split_harness::{Client, Hop, Issuer, Options, Protocol, Request, Server, Sidecar, filter};
+use http::Response;
+use http_body_util::BodyExt;
+use jwt_split_harness::{
+    Body, Client, Hop, Issuer, Options, Protocol, Request, Server, Sidecar, Verifier, filter,
+};
 use jwt_split_tests::fixtures::{self, PROTOCOLS, comparable, echo};
 use jwt_split_tests::{istio, on_every_envoy, witness};
 use serde_json::json;
@@ -13,6 +19,8 @@ on_every_envoy!(
     one_endpoint_of_three_without_the_filter_never_fails,
     other_destinations_see_no_change,
     without_it_a_missing_filter_fails_visibly,
+    an_applications_own_refusal_of_a_wire_form_is_retryable,
+    only_a_shared_version_is_used,
     local_replies_say_nothing,
 );
 
@@ -118,6 +126,56 @@ async fn without_it_a_missing_filter_fails_visibly(options: Options) -> Result<(
             assert!(fixtures::is_retryable(&reply), "{config}: {reply:?}");
         }
         assert_eq!(hop.server.requests(), 0);
+    }
+    Ok(())
+}
+
+async fn an_applications_own_refusal_of_a_wire_form_is_retryable(options: Options) -> Result<()> {
+    let (issuer, tokens) = fixtures::users(1)?;
+    let at_once = Server::verifying(Verifier::new(&Issuer::jwks([&issuer]))?).await?;
+    let in_trailers = Server::custom(async |_| {
+        let trailers =
+            tonic::Status::unauthenticated("bad token").into_http::<()>().into_parts().0.headers;
+        let body = Body::empty().with_trailers(async { Some(Ok(trailers)) });
+        Response::builder()
+            .header("content-type", "application/grpc")
+            .body(Body::new(body))
+            .unwrap()
+    });
+    let in_trailers = in_trailers.await?;
+
+    let caller = Hop::split(&json!({"negotiate": false})).with_options(&options).egress;
+    for (server, protocols) in [(&at_once, &PROTOCOLS[..]), (&in_trailers, &[Protocol::Grpc])] {
+        let egress = caller.start(&[server.address()]).await?;
+        let client = Client::new(egress.address());
+        for protocol in protocols {
+            let reply = client.send(&echo(*protocol, &tokens[0])?).await?;
+            assert!(fixtures::is_retryable(&reply), "{reply:?}");
+            let reply = client.send(&echo(*protocol, "never-split")?).await?;
+            assert!(fixtures::is_unauthenticated(&reply), "{reply:?}");
+        }
+    }
+    Ok(())
+}
+
+/// The application plays the sidecar of a later release, by sending its answer.
+async fn only_a_shared_version_is_used(options: Options) -> Result<()> {
+    let caller = Hop::split(&json!({})).with_options(&options).egress;
+    let request = echo(Protocol::Http2, &fixtures::token()?)?;
+    for (versions, splits) in [("split2", false), ("split2 split1", true)] {
+        let answer = format!("{versions} max=65536 header=authorization future=1");
+        let response = move || Response::builder().header("x-jwt-split-answer", &answer);
+        let server =
+            Server::custom(move |_| ready(response().body(Body::empty()).unwrap())).await?;
+        let egress = caller.start(&[server.address()]).await?;
+        let client = Client::new(egress.address());
+        for _ in 0..60 {
+            assert!(client.send(&request).await?.is_ok());
+        }
+        assert_eq!(
+            server.last_headers()["authorization"] != request.headers["authorization"],
+            splits
+        );
     }
     Ok(())
 }

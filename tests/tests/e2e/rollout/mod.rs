@@ -3,7 +3,7 @@
 mod plugin;
 
 use anyhow::Result;
-use jwt_split_harness::{Hop, Issuer, Options, RunningHop, filter, workload};
+use jwt_split_harness::{Hop, Issuer, Options, RunningHop, binary, filter, workload};
 use jwt_split_tests::load::{Lane, Load};
 use jwt_split_tests::{fixtures, istio, on_every_envoy, soak, witness};
 use serde_json::{Value, json};
@@ -31,7 +31,8 @@ struct Mesh {
 impl Mesh {
     async fn start(options: Options) -> Result<Self> {
         let (issuer, tokens) = fixtures::users(6)?;
-        let mut hop = witness::watch(Hop::plain()).with_options(&Options { workers: 2, ..options });
+        let mut hop = witness::watch(without_jwt_split(&options)?)
+            .with_options(&Options { workers: 2, ..options });
         let (egress, ingress) =
             (Plugin::declare(&mut hop.egress)?, Plugin::declare(&mut hop.ingress)?);
         hop.ingress.filters.push(istio::jwt_authn(&Issuer::jwks([&issuer])));
@@ -78,6 +79,15 @@ impl Mesh {
         assert!(failures.iter().all(fixtures::is_retryable), "{failures:?}");
         assert!(self.load.lanes().iter().all(|lane| lane.failures.len() <= 1), "{failures:?}");
     }
+}
+
+/// Envoy 1.36 crashes on CPUs with memory protection keys if its first Wasm module, whichever it
+/// is, arrives after its workers have started. So it starts with filters that do nothing there.
+fn without_jwt_split(options: &Options) -> Result<Hop> {
+    if options.binary != Some(binary::install("1.36.4")?) {
+        return Ok(Hop::plain());
+    }
+    Ok(Hop::with_filters([filter::ingress(&json!({}))], [filter::egress(&json!({}))]))
 }
 
 fn slot(filter: fn(&Value) -> Value, dictionaries: Option<&[&str]>) -> Value {
