@@ -22,11 +22,12 @@ impl<'a> Jwt<'a> {
     /// Parses a credential header's value, with or without a scheme and a signature.
     pub(crate) fn parse(credential: &'a [u8]) -> Option<Self> {
         let text = str::from_utf8(token(credential)).ok()?;
-        let mut segments = text.split('.');
+        let mut segments = text.splitn(3, '.');
         let header = Object::decode(segments.next()?)?;
         let claims = Object::decode(segments.next()?)?;
         let signature = segments.next().unwrap_or("");
-        segments.next().is_none().then_some(Self { text, header, claims, signature })
+        let is_base64url = |byte: u8| byte.is_ascii_alphanumeric() || b"-_=".contains(&byte);
+        signature.bytes().all(is_base64url).then_some(Self { text, header, claims, signature })
     }
 
     /// A hash of whose token this is. Tokens that name nobody count as one subject's.

@@ -112,7 +112,7 @@ fn saving(samples: &Samples, dictionary: &Dictionary) -> String {
 fn explain(error: TrainError) -> Failure {
     match error {
         TrainError::TooFewSubjects { found, needed } => Exit::TooFewSamples.because(format!(
-            "too few samples: they are of {}, and a value is kept only if {needed} share it. Add \
+            "too few samples: they come from {}, and a value is kept only if {needed} share it. Add \
              tokens of more users. Or, if all who can read the filters' configuration may see \
              these claims, pass --min-subjects {found}",
             count(found as u64, "subject")

@@ -17,6 +17,9 @@ pub enum Error {
     /// The input is neither text nor a capture.
     #[error("this is neither a pcap or pcapng capture nor text in UTF-8 or UTF-16")]
     Binary,
+    /// An input that must be text is not.
+    #[error("this is not text in UTF-8 or UTF-16")]
+    NotText,
     /// A line is past the size limit.
     #[error("line {0} is longer than 1 MiB; put one token or one JSON object on each line")]
     LongLine(u64),

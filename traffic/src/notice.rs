@@ -85,7 +85,7 @@ impl Problem {
             Self::Gap => (
                 "connection",
                 "read only up to a missing segment",
-                "Capture with a larger buffer (`tcpdump -B 65536`) and a filter on the port",
+                "Capture whole packets, with a larger buffer (`tcpdump -s 0 -B 65536`)",
             ),
             Self::BadHttp2 => (
                 "connection",

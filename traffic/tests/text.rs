@@ -36,6 +36,8 @@ fn whatever_surrounds_a_token_is_ignored() {
         "curl -H 'Authorization: Bearer @' https://shop.example/cart",
         "GET /cart?access_token=@&page=2",
         "rejected token @.",
+        "\x1b[01;31m\x1b[K@\x1b[m\x1b[K\0",
+        r#"{"authorization": "\u001b[32mBearer @\u001b[0m\u0000"}"#,
         r#"{"access_token": "@"}"#,
         r#"{"request": {"headers": {"Authorization": ["Bearer @"]}}}"#,
         r#"{"t": 1, " Authorization": "Authorization: bearer  @ "},"#,
@@ -50,7 +52,7 @@ fn whatever_surrounds_a_token_is_ignored() {
 fn titles_comments_blank_lines_and_line_endings_are_ignored() {
     for end in ["\n", "\r\n", "\r"] {
         let old = format!("# {ANN}");
-        let lines = ["Tokens of May", "token", "-----", "", ANN, " ", &old, BOB];
+        let lines = ["Tokens of May", "-----", "", ANN, " ", &old, BOB];
         assert_eq!(credentials(lines.join(end)), both());
     }
 }

@@ -5,6 +5,7 @@ use std::path::Path;
 use anyhow::{Context, anyhow, bail, ensure};
 use jsonwebtoken::jwk::Jwk;
 use jsonwebtoken::{Algorithm, DecodingKey};
+use serde::Deserialize;
 use serde_json::Value;
 
 use crate::failure::{Exit, OrExit, Result};
@@ -20,7 +21,10 @@ impl KeySet {
             let name = input::name(path);
             format!("{name} is not a JWKS; save the JSON that the issuer's jwks_uri serves")
         };
-        let json = serde_json::from_str::<Value>(&input::text(path)?);
+        // What `curl -i` or a Markdown fence puts around the JSON does no harm.
+        let text = input::text(path)?;
+        let json = &text[text.find('{').unwrap_or(0)..];
+        let json = Value::deserialize(&mut serde_json::Deserializer::from_str(json));
         let json = json.with_context(not_a_key_set).or_exit(Exit::Input)?;
         match &json["keys"] {
             Value::Array(keys) => Ok(Self(keys.clone())),

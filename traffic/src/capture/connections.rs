@@ -16,6 +16,8 @@ use crate::Problem;
 pub(super) struct Connections {
     flows: HashMap<(SocketAddr, SocketAddr), Flow>,
     memory: usize,
+    /// Once a client was dropped, a flow with no start may be its rest, which was reported.
+    crowded: bool,
 }
 
 impl Connections {
@@ -38,10 +40,8 @@ impl Connections {
 
         if self.flows.contains_key(&forward) || !segment.payload.is_empty() {
             // One direction speaks for a connection, so that it is reported once.
-            let state = match self.flows.get(&back) {
-                Some(_) => State::Ignored,
-                None => State::Unplaced(Vec::new()),
-            };
+            let is_reported = self.crowded || self.flows.contains_key(&back);
+            let state = if is_reported { State::Ignored } else { State::Unplaced(Vec::new()) };
             self.update(forward, state, sink, |flow, sink| flow.receive(segment, sink));
         }
         if segment.reset {
@@ -117,6 +117,7 @@ impl Connections {
             self.memory -= flow.memory();
             flow.close(sink);
             if followed {
+                self.crowded = true;
                 sink.notices.add(Problem::Crowded, flow.first_packet);
             }
         }

@@ -12,13 +12,14 @@ use crate::Error;
 pub(crate) fn encoding(start: &[u8]) -> Result<Option<&'static Encoding>, Error> {
     let zeros = |offset| start.iter().skip(offset).step_by(2).filter(|&&byte| byte == 0).count();
     let (even, odd, most) = (zeros(0), zeros(1), start.len() / 4);
+    let controls = start.iter().filter(|byte| matches!(byte, 0..=8 | 14..=26 | 28..=31)).count();
     match Encoding::for_bom(start) {
         _ if even > most && odd > 0 && odd >= most => Err(Error::Binary),
         Some((encoding, _)) => Ok(Some(encoding)),
-        None if even + odd == 0 => Ok(None),
         None if odd > most => Ok(Some(UTF_16LE)),
         None if even > most => Ok(Some(UTF_16BE)),
-        None => Err(Error::Binary),
+        None if controls > start.len() / 32 + 1 => Err(Error::Binary),
+        None => Ok(None),
     }
 }
 
@@ -28,8 +29,8 @@ pub fn read_text(input: impl Read) -> Result<String, Error> {
     if input.take(MAX_TEXT_BYTES + 1).read_to_end(&mut bytes)? as u64 > MAX_TEXT_BYTES {
         return Err(Error::LongText);
     }
-    let (text, ..) = encoding(&bytes)?.unwrap_or(UTF_8).decode(&bytes);
-    Ok(text.into_owned())
+    let (text, ..) = encoding(&bytes).map_err(|_| Error::NotText)?.unwrap_or(UTF_8).decode(&bytes);
+    Ok(without_colours(text).into_owned())
 }
 
 pub(super) struct Lines<'a> {
@@ -72,10 +73,23 @@ impl<'a> Lines<'a> {
             let complete = end.is_some() || buffer.is_empty();
             self.input.consume(length + usize::from(end.is_some()));
             if complete {
-                return Ok(Some((self.number, String::from_utf8_lossy(&self.line))));
+                return Ok(Some((
+                    self.number,
+                    without_colours(String::from_utf8_lossy(&self.line)),
+                )));
             }
         }
     }
+}
+
+/// Drops the escape sequences that `grep --color` and coloured logs put in and around tokens.
+pub(super) fn without_colours(text: Cow<'_, str>) -> Cow<'_, str> {
+    let Some((plain, coloured)) = text.split_once("\x1b[") else { return text };
+    let rest = coloured.split("\x1b[").map(|piece| {
+        let after_parameters = piece.trim_start_matches(|c: char| c.is_ascii_digit() || c == ';');
+        after_parameters.strip_prefix(['m', 'K']).unwrap_or(piece)
+    });
+    Cow::Owned([plain].into_iter().chain(rest).collect())
 }
 
 const MAX_TEXT_BYTES: u64 = 4 << 20;

@@ -22,7 +22,7 @@ pub(crate) fn read(
     each: &mut dyn FnMut(Request),
 ) -> Result<(), Error> {
     let mut lines = Lines::new(input, encoding);
-    let mut in_title = true;
+    let mut is_first = true;
     while let Some((number, line)) = lines.next()? {
         let line = line.trim_matches(scan::is_blank);
         if line.starts_with('#') || line.starts_with("//") || !line.contains(char::is_alphanumeric)
@@ -30,20 +30,18 @@ pub(crate) fn read(
             continue;
         }
 
+        let may_be_title = std::mem::take(&mut is_first);
         match trace::parse(line, header) {
             trace::Line::Request { request, bad_number } => {
                 if bad_number {
                     notices.add(Problem::BadNumber, number);
                 }
-                in_title = false;
                 each(request);
             }
             trace::Line::Broken => notices.add(Problem::BadJson, number),
             trace::Line::Other => {
                 let mut credentials = scan::credentials(line, header).peekable();
-                if credentials.peek().is_some() {
-                    in_title = false;
-                } else if !in_title || scan::has_long_word(line) {
+                if credentials.peek().is_none() && (!may_be_title || scan::has_long_word(line)) {
                     notices.add(Problem::NoToken, number);
                 }
                 for credential in credentials {

@@ -30,7 +30,7 @@ pub(super) fn has_long_word(line: &str) -> bool {
 
 /// White space, and the invisible characters that copying and concatenating leave behind.
 pub(super) fn is_blank(character: char) -> bool {
-    character.is_whitespace() || matches!(character, '\u{feff}' | '\u{200b}' | '\u{1a}')
+    character.is_whitespace() || matches!(character, '\u{feff}' | '\u{200b}' | '\u{1a}' | '\0')
 }
 
 fn credential(token: &str, header: &str) -> Vec<u8> {

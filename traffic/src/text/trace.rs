@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use serde_json::{Map, Value};
 
+use super::lines::without_colours;
 use super::scan;
 use crate::Request;
 
@@ -35,7 +36,7 @@ pub(super) fn parse(line: &str, header: &str) -> Line {
     };
 
     let credential = match field(header) {
-        Some(Value::String(value)) => Some(scan::tidy(value, header)),
+        Some(Value::String(value)) => Some(scan::tidy(&without_colours(value.into()), header)),
         // Logs keep the token under names of their own, or deeper down.
         _ => scan::credentials(line, header).next(),
     };

@@ -3,7 +3,7 @@
 use jwt_split_traffic::{Problem, Reader};
 
 use crate::build::{ACK, Layout, Link, PREFACE, Segment, USUAL, connection, frame, request};
-use crate::{ALL, ANN, check, conversation};
+use crate::{ALL, ANN, check, conversation, read};
 
 fn good() -> Vec<Segment> {
     connection(40000, &conversation(), 50)
@@ -86,6 +86,18 @@ fn a_flood_of_finished_connections_does_not_push_out_a_live_one() {
     let flood = (1..=60000).filter(|&port| port != 40000).flat_map(|p| connection(p, PREFACE, 50));
     let segments = [good()[..5].to_vec(), flood.collect(), good()[5..].to_vec()].concat();
     check(&USUAL.file(&segments), &ALL, &[]);
+}
+
+#[test]
+fn past_the_memory_limit_the_idlest_connections_are_dropped_and_reported_once() {
+    // Each announces a header block of 1 MiB and sends most of it.
+    let bytes = [PREFACE, b"\x10\0\0\x01\x04\0\0\0\x01", &[0; 990_000]].concat();
+    let hogs: Vec<_> = (1..=60).map(|port| connection(port, &bytes, 60_000)).collect();
+    let (starts, rests): (Vec<_>, Vec<_>) = hogs.iter().map(|hog| hog.split_at(17)).unzip();
+    let (requests, problems) =
+        read(&USUAL.file(&[starts.concat(), good(), rests.concat()].concat()));
+    assert_eq!(requests.len(), ALL.len());
+    assert!(matches!(problems[..], [(Problem::Crowded, 1..60)]), "{problems:?}");
 }
 
 #[test]
