@@ -1,9 +1,20 @@
 //! The `jwt-split` command. Each subcommand is a module with an `Args` and a `run`.
 
+mod analyze;
+mod check;
 mod completions;
+mod demo;
+mod dictionaries;
+mod distinct;
 mod failure;
 mod input;
+mod inspect;
+mod jwt;
 mod output;
+mod samples;
+mod sender;
+mod source;
+mod train;
 
 use std::process::ExitCode;
 
@@ -19,11 +30,23 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
+    Demo(demo::Args),
+    Analyze(analyze::Args),
+    Train(train::Args),
+    Inspect(inspect::Args),
+    Check(check::Args),
+    Setup(demo::setup::Args),
     Completions(completions::Args),
 }
 
 fn main() -> ExitCode {
     let result = match Cli::parse().command {
+        Command::Demo(args) => demo::run(args),
+        Command::Analyze(args) => analyze::run(args),
+        Command::Train(args) => train::run(args),
+        Command::Inspect(args) => inspect::run(args),
+        Command::Check(args) => check::run(args),
+        Command::Setup(args) => demo::setup::run(args),
         Command::Completions(args) => completions::run(args),
     };
     result.map_or_else(failure::Failure::report, |()| ExitCode::SUCCESS)

@@ -1,0 +1,93 @@
+//! Where egress and ingress filters disagree. Any egress filter may call any ingress filter.
+
+use jwt_split_core::{Config, Dictionary};
+use serde_json::{Value, json};
+
+use super::plugin::{Plugin, Role};
+
+type Side<'a> = [(&'a Plugin, &'a Config)];
+
+pub(super) fn warnings<'a>(plugins: &'a [Plugin], schema: &Value) -> Vec<(&'a Plugin, String)> {
+    let side = |role| -> Vec<_> {
+        let plugins = plugins.iter().filter(|plugin| plugin.role == Some(role));
+        plugins.filter_map(|plugin| Some((plugin, plugin.config.as_ref().ok()?))).collect()
+    };
+    let (egresses, ingresses) = (side(Role::Egress), side(Role::Ingress));
+    let mut warnings = Vec::new();
+    for &(plugin, config) in &egresses {
+        let misplaced = misplaced_keys(config, Role::Ingress, &ingresses, schema);
+        let texts = cannot_rejoin(config, &ingresses).into_iter().chain(misplaced);
+        warnings.extend(texts.map(|text| (plugin, text)));
+    }
+    for &(plugin, config) in &ingresses {
+        let misplaced = misplaced_keys(config, Role::Egress, &egresses, schema);
+        let texts = never_sent(config, &egresses).into_iter().chain(misplaced);
+        warnings.extend(texts.map(|text| (plugin, text)));
+    }
+    warnings
+}
+
+/// What this egress filter would send, and some ingress filter would not take.
+fn cannot_rejoin(egress: &Config, ingresses: &Side<'_>) -> Vec<String> {
+    let mut warnings = Vec::new();
+    let mut require = |what: String, negotiated: &str, is_met: &dyn Fn(&Config) -> bool| {
+        if let Some((ingress, _)) = ingresses.iter().find(|(_, config)| !is_met(config)) {
+            let effect = match egress.negotiate {
+                true => negotiated,
+                false => "with `negotiate: false`, such calls fail",
+            };
+            warnings.push(format!("{what} {}; {effect}", ingress.place));
+        }
+    };
+    for dictionary in &egress.dictionaries {
+        let what = format!("{} is missing from", name(dictionary));
+        require(what, "it goes unused there", &|other| other.dictionaries.contains(dictionary));
+    }
+    for header in &egress.headers {
+        let what = format!("header `{header}` is missing from");
+        require(what, "its tokens stay whole", &|other| other.headers.contains(header));
+    }
+    require("`max_token_bytes` is lower in".into(), "longer tokens stay whole", &|other| {
+        other.max_token_bytes >= egress.max_token_bytes
+    });
+    warnings
+}
+
+/// What this ingress filter takes, and no egress filter would send.
+fn never_sent(ingress: &Config, egresses: &Side<'_>) -> Vec<String> {
+    let is_unused = |is_used: &dyn Fn(&Config) -> bool| {
+        !egresses.is_empty() && !egresses.iter().any(|(_, config)| is_used(config))
+    };
+    let dictionaries = (ingress.dictionaries.iter())
+        .filter(|dictionary| is_unused(&|other| other.dictionaries.contains(dictionary)))
+        .map(name);
+    let headers = (ingress.headers.iter())
+        .filter(|header| is_unused(&|other| other.headers.contains(header)))
+        .map(|header| format!("header `{header}`"));
+    let warning = |what| format!("{what} goes unused: no egress filter has it");
+    dictionaries.chain(headers).map(warning).collect()
+}
+
+/// Keys that are set here, where they are ignored, and not so in any filter that reads them.
+fn misplaced_keys(
+    config: &Config,
+    reader: Role,
+    readers: &Side<'_>,
+    schema: &Value,
+) -> Vec<String> {
+    let values = json!(config);
+    let is_misplaced = |(key, property): &(&String, &Value)| {
+        let description = property["description"].as_str().unwrap_or_default();
+        description.starts_with(reader.description_prefix())
+            && values[key] != property["default"]
+            && !readers.is_empty()
+            && !readers.iter().any(|(_, other)| json!(other)[key] == values[key])
+    };
+    let properties = schema["properties"].as_object().into_iter().flatten();
+    let warning = |(key, _)| format!("`{key}` has no effect here: set it on the other filter");
+    properties.filter(is_misplaced).map(warning).collect()
+}
+
+fn name(dictionary: &Dictionary) -> String {
+    format!("dictionary {:08x}", dictionary.id())
+}

@@ -1,0 +1,118 @@
+//! `jwt-split check`
+
+mod agreement;
+mod documents;
+mod find;
+mod placement;
+mod plugin;
+
+use std::fmt::Display;
+use std::io::{self, IsTerminal};
+use std::path::{Path, PathBuf};
+
+use anyhow::Context;
+use jwt_split_core::Config;
+use serde_json::Value;
+
+use self::plugin::Plugin;
+use crate::failure::{Exit, OrExit, Result};
+use crate::{input, output};
+
+/// Check plugin configurations, bare or inside Istio and Envoy files
+///
+/// Reads each configuration with the filters' own parser, and warns where an egress and an ingress
+/// filter disagree. A plugin is jwt-split's if its name or module says so. A bare configuration is
+/// one filter's if its file name holds "egress" or "ingress". Warnings leave the exit code at 0.
+#[derive(clap::Args)]
+#[command(after_help = "\
+Examples:
+  kubectl kustomize istio | jwt-split check
+  kubectl get wasmplugins,envoyfilters -A -o yaml | jwt-split check
+  jwt-split check envoy/egress.yaml envoy/ingress.yaml
+  jwt-split check config.json")]
+pub(crate) struct Args {
+    /// JSON or YAML files of up to 4 MiB; `-` or none is standard input
+    #[arg(value_name = "FILE")]
+    files: Vec<PathBuf>,
+    /// Print the configuration's JSON Schema instead
+    #[arg(long, conflicts_with = "files")]
+    schema: bool,
+}
+
+pub(crate) fn run(Args { mut files, schema: wants_schema }: Args) -> Result {
+    if wants_schema {
+        return output::print(format_args!("{:#}", schema()));
+    }
+    if files.is_empty() {
+        if io::stdin().is_terminal() {
+            return Err(Exit::Input.because("no input; name a file or pipe one in (see --help)"));
+        }
+        files.push("-".into());
+    }
+    let plugins = read_all(&files)?;
+
+    for plugin in &plugins {
+        match &plugin.config {
+            Ok(config) => report("ok", plugin, describe(config))?,
+            Err(problem) => report("error", plugin, problem)?,
+        }
+        plugin.warnings.iter().try_for_each(|warning| report("warning", plugin, warning))?;
+    }
+    for (plugin, warning) in agreement::warnings(&plugins, &schema()) {
+        report("warning", plugin, warning)?;
+    }
+    match plugins.iter().filter(|plugin| plugin.config.is_err()).count() {
+        0 => Ok(()),
+        1 => Err(Exit::CheckFailed.because("1 configuration is wrong")),
+        wrong => Err(Exit::CheckFailed.because(format!("{wrong} configurations are wrong"))),
+    }
+}
+
+/// A file with no plugin is only a warning beside others, so that `check *.yaml` works.
+fn read_all(files: &[PathBuf]) -> Result<Vec<Plugin>> {
+    let mut plugins = Vec::new();
+    for file in files {
+        let found = read(file)?;
+        if found.is_empty() && files.len() > 1 {
+            output::note(format_args!("warning: {}: no jwt-split plugin here", input::name(file)));
+        }
+        plugins.extend(found);
+    }
+    if plugins.is_empty() {
+        return Err(Exit::Input.because(format!(
+            "found no configuration, and no plugin with jwt-split in its name or module. {RENDER}"
+        )));
+    }
+    Ok(plugins)
+}
+
+fn read(file: &Path) -> Result<Vec<Plugin>> {
+    let name = input::name(file);
+    if file.is_dir() {
+        return Err(Exit::Input.because(format!("{name} is a folder; name its files. {RENDER}")));
+    }
+    let documents = documents::parse(file, &input::text(file)?);
+    let documents =
+        documents.with_context(|| format!("cannot read {name}")).or_exit(Exit::Input)?;
+    Ok(documents.iter().flat_map(|document| find::plugins(file, document)).collect())
+}
+
+fn schema() -> Value {
+    schemars::schema_for!(Config).to_value()
+}
+
+/// The ids are those in the filters' logs and errors.
+fn describe(config: &Config) -> String {
+    let ids: Vec<_> = config.dictionaries.iter().map(|one| format!("{:08x}", one.id())).collect();
+    match ids.as_slice() {
+        [] => "the built-in dictionary only".to_owned(),
+        [id] => format!("dictionary {id}"),
+        ids => format!("dictionaries {}", ids.join(", ")),
+    }
+}
+
+fn report(level: &str, plugin: &Plugin, text: impl Display) -> Result {
+    output::print(output::printable(format!("{level}: {}: {text}", plugin.place).as_bytes()))
+}
+
+const RENDER: &str = "For a kustomization, run: kubectl kustomize FOLDER | jwt-split check";

@@ -1,0 +1,27 @@
+//! What is risky about a WasmPlugin or TrafficExtension, apart from its configuration.
+
+use serde_json::Value;
+
+use super::plugin::Role;
+
+pub(super) fn warnings(role: Role, spec: &Value, wasm: &Value) -> Vec<&'static str> {
+    // With no URL it is a patch, and the rest of the resource is elsewhere.
+    let Some(url) = wasm["url"].as_str() else { return Vec::new() };
+    let phase = &spec["phase"];
+    let risks = [
+        (url.contains("//registry.invalid/"), "no image yet: run `make push REGISTRY=...`"),
+        (
+            wasm["failStrategy"] != "FAIL_OPEN",
+            "a failed image pull would stop traffic: set `failStrategy: FAIL_OPEN`",
+        ),
+        (
+            role == Role::Ingress && phase != "AUTHN",
+            "RequestAuthentication would refuse split tokens: set `phase: AUTHN`",
+        ),
+        (
+            role == Role::Egress && (phase == "AUTHN" || phase == "AUTHZ"),
+            "a gateway's own checks would see split tokens: leave `phase` out",
+        ),
+    ];
+    risks.into_iter().filter_map(|(applies, warning)| applies.then_some(warning)).collect()
+}

@@ -1,0 +1,183 @@
+use std::fs;
+use std::process::Command;
+
+use jwt_split_core::Trainer;
+use serde_json::{Value, json};
+
+use crate::{Run, run, tokens};
+
+const ROOT: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/..");
+
+fn check(input: impl AsRef<[u8]>) -> Run {
+    run(&["check"], input)
+}
+
+/// A well-placed WasmPlugin.
+fn plugin(role: &str, config: Value) -> Value {
+    let spec = json!({
+        "url": format!("oci://registry.example/jwt-split-{role}:1"),
+        "phase": if role == "ingress" { "AUTHN" } else { "STATS" },
+        "failStrategy": "FAIL_OPEN",
+        "pluginConfig": config,
+    });
+    json!({"kind": "WasmPlugin", "metadata": {"name": role, "namespace": "shop"}, "spec": spec})
+}
+
+fn pair(egress: Value, ingress: Value) -> String {
+    format!(
+        "# A pair\n---\n{}\n---\n{}\n---\n",
+        plugin("egress", egress),
+        plugin("ingress", ingress)
+    )
+}
+
+#[track_caller]
+fn assert_warnings(input: impl AsRef<[u8]>, expected: &[&str]) {
+    let out = check(input).ok();
+    let warnings: Vec<_> = out.lines().filter(|line| line.starts_with("warning: ")).collect();
+    assert_eq!(warnings.len(), expected.len(), "{out}");
+    assert!(warnings.iter().zip(expected).all(|(line, part)| line.contains(part)), "{out}");
+}
+
+#[track_caller]
+fn assert_wrong(input: impl AsRef<[u8]>, problem: &str) {
+    let run = check(input);
+    assert!(run.out.contains(problem), "{}", run.out);
+    run.fails(5, "wrong");
+}
+
+#[test]
+fn the_committed_schema_is_the_generated_one() {
+    let committed = fs::read_to_string(format!("{ROOT}/istio/config.schema.json")).unwrap();
+    assert_eq!(
+        serde_json::from_str::<Value>(&committed).unwrap(),
+        run(&["check", "--schema"], "").json(),
+        "run: cargo run -p jwt-split -- check --schema > istio/config.schema.json",
+    );
+}
+
+#[test]
+fn reads_a_bare_configuration_however_it_was_saved() {
+    let utf16 = |text: &str| text.encode_utf16().flat_map(u16::to_le_bytes).collect::<Vec<_>>();
+    for form in [r#"{"index": "VALUE"}"#, "\u{feff}\r\n# Ours\r\n---\r\nindex: 'VALUE'\r\n\r\n"] {
+        let (right, wrong) = (form.replace("VALUE", "never"), form.replace("VALUE", "seldom"));
+        assert_eq!(check(right).ok(), "ok: standard input: the built-in dictionary only\n");
+        assert_wrong(&wrong, "`index`: expected one of `auto`");
+        assert_wrong(utf16(&format!("\u{feff}{}", wrong.replace('\u{feff}', ""))), "`index`");
+    }
+}
+
+#[test]
+fn finds_a_wrong_key_wherever_a_configuration_can_be() {
+    let wrong = json!({"negotiat": false});
+    let wasm_plugin = plugin("egress", wrong.clone());
+    let extension = json!({"kind": "TrafficExtension", "metadata": {"name": "a"}, "spec": {"wasm": wasm_plugin["spec"]}});
+    let envoy = jwt_split_harness::filter::ingress(&wrong);
+    let envoy_filter = json!({"kind": "EnvoyFilter", "metadata": {"name": "b"}, "spec": {"configPatches": [{"patch": {"value": envoy}}]}});
+    let list = json!({"kind": "List", "items": [plugin("ingress", json!({})), wasm_plugin]});
+    for (document, place) in [
+        (json!({"kind": "wasmplugin", "spec": wasm_plugin["spec"]}), "standard input"),
+        (wrong, "standard input"),
+        (list, "WasmPlugin shop/egress"),
+        (extension, "TrafficExtension a"),
+        (envoy_filter, "EnvoyFilter b: filter jwt-split-ingress"),
+    ] {
+        assert_wrong(document.to_string(), &format!("{place}: `negotiat`: unknown key"));
+    }
+}
+
+#[test]
+fn refuses_a_struct_which_envoy_would_hand_over_as_protobuf() {
+    let mut filter = jwt_split_harness::filter::egress(&json!({}));
+    filter["typed_config"]["config"]["configuration"] =
+        json!({"@type": "type.googleapis.com/google.protobuf.Struct", "value": {}});
+    assert_wrong(filter.to_string(), "google.protobuf.StringValue");
+}
+
+#[test]
+fn warns_where_the_filters_disagree() {
+    let mut trainer = Trainer::new();
+    tokens(5).iter().for_each(|token| trainer.add(token.as_bytes()).unwrap());
+    let dictionary = trainer.train().unwrap();
+    let (held, none) = (json!({"dictionaries": [dictionary]}), json!({}));
+    let id = format!("dictionary {:08x}", dictionary.id());
+    let forced = json!({"dictionaries": [dictionary], "negotiate": false});
+    let headers = |name| json!({"headers": [name]});
+    let excluding = json!({"exclude_destinations": ["a"]});
+
+    assert_eq!(check(pair(held.clone(), held.clone())).ok().matches(&id).count(), 2);
+    for (egress, ingress, expected) in [
+        (&held, &held, &[][..]),
+        (&held, &none, &[&*format!("egress: {id} is missing from")]),
+        (&none, &held, &[&*format!("ingress: {id} goes unused")]),
+        (&forced, &none, &["such calls fail"]),
+        (&headers("X-A"), &headers("x-b"), &["`x-a` is missing", "`x-b` goes unused"]),
+        (&none, &json!({"max_token_bytes": 9000}), &["`max_token_bytes` is lower"]),
+        (&none, &excluding, &["ingress: `exclude_destinations` has no effect"]),
+        (&json!({"accept_bare_parts": true}), &none, &["egress: `accept_bare_parts` has no"]),
+        (&excluding, &excluding, &[]),
+    ] {
+        assert_warnings(pair(egress.clone(), ingress.clone()), expected);
+    }
+}
+
+#[test]
+fn warns_of_a_plugin_that_would_stop_traffic() {
+    for (role, key, value, warning) in [
+        ("ingress", "phase", "AUTHZ", "set `phase: AUTHN`"),
+        ("egress", "phase", "AUTHN", "leave `phase` out"),
+        ("egress", "failStrategy", "FAIL_CLOSE", "FAIL_OPEN"),
+    ] {
+        let mut plugin = plugin(role, json!({}));
+        plugin["spec"][key] = value.into();
+        assert_warnings(plugin.to_string(), &[warning]);
+    }
+}
+
+#[test]
+fn passes_nothing_that_it_did_not_check() {
+    let other = "kind: WasmPlugin\nmetadata: {name: waf}\nspec: {url: waf, pluginConfig: {a: 1}}";
+    check(other).fails(3, "found no configuration");
+    check("").fails(3, "found no configuration");
+    check(r#"{"index": "never",}"#).fails(3, "not JSON: trailing comma at line 1");
+    check("index: never\nindex: auto").fails(3, "not YAML: duplicate entry");
+    check("[".repeat(3 << 20)).fails(3, "brackets are open");
+    check(" ".repeat(5 << 20)).fails(3, "4 MiB");
+    run(&["check", ROOT], "").fails(3, "kubectl kustomize");
+}
+
+#[test]
+fn prints_neither_a_misplaced_token_nor_a_control_character() {
+    let token = tokens(1).remove(0);
+    let mut plugin = plugin("egress", json!({"dictionaries": [token], "format": token}));
+    plugin["metadata"]["name"] = "a\u{1b}[2J".into();
+    for input in [plugin.to_string(), token.clone()] {
+        let Run { code, out, err } = check(input);
+        assert_eq!(code, Some(5));
+        assert!(!(out + &err).replace(&token[..40], "\u{1b}").contains('\u{1b}'));
+    }
+}
+
+#[test]
+fn the_shipped_files_are_right() {
+    for files in [["envoy/egress", "envoy/ingress"], ["istio/base/egress", "istio/base/both"]] {
+        let [first, second] = files.map(|file| format!("{ROOT}/{file}.yaml"));
+        let out = run(&["check", &first, &second], "").ok();
+        assert_eq!(out.lines().map(|line| &line[..3]).collect::<Vec<_>>(), ["ok:"; 2], "{out}");
+    }
+}
+
+#[test]
+#[ignore = "needs kubectl"]
+fn every_variant_is_right_once_it_has_images() {
+    let variants = fs::read_dir(format!("{ROOT}/istio/variants")).unwrap();
+    for folder in
+        variants.map(|entry| entry.unwrap().path()).chain([format!("{ROOT}/istio").into()])
+    {
+        let rendered = Command::new("kubectl").arg("kustomize").arg(&folder).output().unwrap();
+        let out = check(rendered.stdout).ok();
+        let findings = out.lines().filter(|line| !line.contains("no image yet"));
+        assert!(findings.clone().count() >= 2, "{out}");
+        assert!(findings.clone().all(|line| line.starts_with("ok: ")), "{out}");
+    }
+}
