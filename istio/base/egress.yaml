@@ -1,0 +1,18 @@
+# Splits tokens as they leave a sidecar or a gateway.
+apiVersion: extensions.istio.io/v1alpha1
+kind: WasmPlugin
+metadata:
+  name: jwt-split-egress
+  labels:
+    app.kubernetes.io/name: jwt-split
+    app.kubernetes.io/component: egress
+spec:
+  url: from-images.env
+  match:
+    - mode: CLIENT
+  # No phase and no priority: that is the last place, after a gateway's own authentication.
+  failStrategy: FAIL_OPEN
+  # The egress keys of docs/configuration.md. Those that both filters need go in both.yaml.
+  pluginConfig:
+    destinations: ["*.svc.cluster.local"]
+    observe_only: false

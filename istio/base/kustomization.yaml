@@ -1,0 +1,31 @@
+apiVersion: kustomize.config.k8s.io/v1beta1
+kind: Kustomization
+
+# Istio's root namespace, whose plugins reach every sidecar and gateway.
+namespace: istio-system
+
+resources:
+  - egress.yaml
+  - ingress.yaml
+
+patches:
+  - path: both.yaml
+    target: { kind: WasmPlugin }
+
+# Never sent to the cluster: it only hands these files to replacements.
+configMapGenerator:
+  - name: jwt-split-settings
+    envs: [images.env]
+    files: [both.yaml]
+    options:
+      annotations: { config.kubernetes.io/local-config: "true" }
+
+replacements:
+  - source: { name: jwt-split-settings, fieldPath: data.egress }
+    targets:
+      - select: { name: jwt-split-egress }
+        fieldPaths: [spec.url]
+  - source: { name: jwt-split-settings, fieldPath: data.ingress }
+    targets:
+      - select: { name: jwt-split-ingress }
+        fieldPaths: [spec.url]

@@ -1,0 +1,37 @@
+# Istio runs the authorizer of a CUSTOM AuthorizationPolicy ahead of every WasmPlugin, where it
+# would see split tokens. Here an EnvoyFilter puts the ingress filter first instead.
+apiVersion: kustomize.config.k8s.io/v1beta1
+kind: Kustomization
+resources:
+  - ../../base
+  - ingress.yaml
+
+patches:
+  - patch: |
+      $patch: delete
+      apiVersion: extensions.istio.io/v1alpha1
+      kind: WasmPlugin
+      metadata: { name: jwt-split-ingress, namespace: istio-system }
+
+replacements:
+  - source: { name: jwt-split-settings, fieldPath: data.ingress }
+    targets:
+      - select: { kind: EnvoyFilter, name: jwt-split-ingress }
+        fieldPaths:
+          - spec.configPatches.0.patch.value.typed_config.config.vm_config.code.remote.http_uri.uri
+  - source:
+      name: jwt-split-settings
+      fieldPath: data.ingress
+      options: { delimiter: "@sha256:", index: 1 }
+    targets:
+      - select: { kind: EnvoyFilter, name: jwt-split-ingress }
+        fieldPaths:
+          - spec.configPatches.0.patch.value.typed_config.config.vm_config.code.remote.sha256
+  - source:
+      name: jwt-split-settings
+      fieldPath: data.[both.yaml]
+      options: { delimiter: "pluginConfig:", index: 1 }
+    targets:
+      - select: { kind: EnvoyFilter, name: jwt-split-ingress }
+        fieldPaths:
+          - spec.configPatches.0.patch.value.typed_config.config.configuration.value

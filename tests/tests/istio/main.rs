@@ -1,0 +1,13 @@
+//! The files in `istio/` against a real API server, registry, Envoy and Prometheus.
+//!
+//! There is no istiod: [`mesh`] does its part. The tests find their tools on PATH, and fail
+//! without them. Run them with `cargo test -p jwt-split-tests --test istio -- --ignored`.
+
+mod checkout;
+mod envoy_filters;
+mod images;
+mod install;
+mod mesh;
+mod monitoring;
+mod servers;
+mod tools;

@@ -1,0 +1,54 @@
+use std::fs;
+use std::net::SocketAddr;
+use std::path::PathBuf;
+use std::process::Command;
+
+use anyhow::{Context, Result, bail, ensure};
+use jwt_split_harness::Process;
+use serde_json::{Value, json};
+use tempfile::TempDir;
+
+use super::{answers, free_address, serve};
+use crate::tools::{items, run, text};
+
+pub(crate) struct Registry {
+    _process: Process,
+    folder: TempDir,
+    address: SocketAddr,
+}
+
+impl Registry {
+    pub(crate) async fn start() -> Result<Self> {
+        let (folder, address) = (tempfile::tempdir()?, free_address());
+        let storage = json!({"filesystem": {"rootdirectory": folder.path().join("storage")}});
+        let config = json!({"version": "0.1", "storage": storage, "http": {"addr": address}});
+        fs::write(folder.path().join("config.yml"), config.to_string())?;
+        let is_ready = async || answers(address, "/v2/").await;
+        let process = serve(folder.path(), "docker-registry", "serve config.yml", is_ready).await?;
+        Ok(Self { _process: process, folder, address })
+    }
+
+    pub(crate) fn address(&self) -> SocketAddr {
+        self.address
+    }
+
+    /// Pulls by digest, and takes `plugin.wasm` out as istio-agent's `extractOCIStandardImage` does.
+    pub(crate) fn pull(&self, url: &str) -> Result<PathBuf> {
+        let image = url.strip_prefix(&format!("oci://{}/", self.address));
+        let image = image.filter(|image| image.contains("@sha256:"));
+        let image = image.with_context(|| format!("{url} is not pinned in this registry"))?;
+        let pulled = tempfile::tempdir_in(&self.folder)?.keep();
+        run(Command::new("skopeo")
+            .current_dir(&pulled)
+            .args(["copy", "--src-tls-verify=false", "--src-no-creds"])
+            .args([&format!("docker://{}/{image}", self.address), "dir:."]))?;
+
+        let manifest: Value = serde_json::from_slice(&fs::read(pulled.join("manifest.json"))?)?;
+        ensure!(manifest["mediaType"] == "application/vnd.oci.image.manifest.v1+json");
+        let [layer] = items(&manifest["layers"]) else { bail!("not one layer: {manifest}") };
+        ensure!(layer["mediaType"] == "application/vnd.oci.image.layer.v1.tar+gzip");
+        let blob = text(&layer["digest"]).trim_start_matches("sha256:");
+        run(Command::new("tar").current_dir(&pulled).args(["-xzf", blob, "plugin.wasm"]))?;
+        Ok(pulled.join("plugin.wasm"))
+    }
+}
