@@ -3,16 +3,16 @@
 //! It is words separated by spaces, such as `split1 max=65536 header=authorization dict=0a1b2c3d`.
 //! A reader skips words that it does not know, which leaves room for later versions.
 
-use alloc::{format, string::String, vec::Vec};
+use alloc::{format, string::String};
 
 use crate::{Config, Dictionary, wire::VERSION};
 
-pub(crate) fn write(config: &Config) -> Vec<u8> {
+pub(crate) fn write(config: &Config) -> String {
     let headers = config.credential_headers().map(|(_, name)| format!(" header={name}"));
     let dictionaries =
         config.dictionaries.iter().map(|dictionary| format!(" dict={:08x}", dictionary.id()));
     let words: String = headers.chain(dictionaries).collect();
-    [VERSION, format!(" max={}{words}", config.max_token_bytes).as_bytes()].concat()
+    format!("{VERSION} max={}{words}", config.max_token_bytes)
 }
 
 /// The part of an egress filter's configuration that a destination can rejoin.
@@ -35,7 +35,7 @@ impl Support {
         let values = |key: &'static str| {
             words().filter_map(move |word| str::from_utf8(word).ok()?.strip_prefix(key))
         };
-        if !words().any(|word| word == VERSION) {
+        if !words().any(|word| word == VERSION.as_bytes()) {
             return Self { headers: 0, dictionaries: 0, max_token_len: usize::MAX };
         }
         let has_dictionary =

@@ -11,7 +11,7 @@ use crate::{
 pub struct Ingress {
     config: Config,
     dictionaries: Vec<Dictionary>,
-    answer: Vec<u8>,
+    answer: String,
 }
 
 /// What to do with a request that arrives.
@@ -79,10 +79,10 @@ impl Ingress {
         Inbound { action, wants_answer: has_marker || offer.is_some(), outcome, bytes }
     }
 
-    /// The name and value to set on a response that has `header_count` headers so far. `None` if
-    /// one more might pass the caller's limit.
-    pub fn answer(&self, header_count: usize) -> Option<(&'static str, &[u8])> {
-        (header_count <= wire::MAX_HEADERS).then_some((wire::ANSWER, &self.answer))
+    /// The name and value to set on a response that has this many headers, with this many bytes
+    /// of names and values. `None` if one more might pass the caller's limits.
+    pub fn answer(&self, header_count: usize, header_bytes: usize) -> Option<(&'static str, &str)> {
+        wire::has_room(header_count, header_bytes).then_some((wire::ANSWER, &self.answer))
     }
 }
 

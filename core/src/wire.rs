@@ -10,14 +10,17 @@ pub(crate) const OFFER: &str = "x-jwt-split-offer";
 pub(crate) const ANSWER: &str = "x-jwt-split-answer";
 pub(crate) const ERROR: &str = "x-jwt-split-error";
 
-pub(crate) const VERSION: &[u8] = b"split1";
+pub(crate) const VERSION: &str = "split1";
 pub(crate) const INLINE_PREFIX: &[u8] = b"split1.";
 pub(crate) const PLAIN_OFFER: &[u8] = b"1";
 /// Says that the [`PARTS`] headers are the filter's, should a route drop or replace the marker.
 pub(crate) const PARTS_OFFER: &[u8] = b"parts";
 
-/// Envoy refuses more than 100 headers by default, and filters after ours add a few.
-pub(crate) const MAX_HEADERS: usize = 88;
+/// Whether a few more headers are sure to pass Envoy's default limits of 100 headers and 60 KiB,
+/// even after later filters have added theirs.
+pub(crate) fn has_room(header_count: usize, header_bytes: usize) -> bool {
+    header_count <= 88 && header_bytes <= 59 * 1024
+}
 
 /// A name, in lower case, and a value.
 pub type Header<'a> = (&'a [u8], &'a [u8]);

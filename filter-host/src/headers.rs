@@ -1,5 +1,7 @@
 //! Reads and edits header maps, as bytes: the SDK's string getters panic on invalid UTF-8.
 
+#![expect(unsafe_code, reason = "two host calls that the SDK lacks")]
+
 use std::ptr;
 
 use jwt_split_core::{Edit, Header};
@@ -12,13 +14,7 @@ use proxy_wasm::{hostcalls, types::MapType};
 pub struct RequestHeaders(Vec<u8>);
 
 impl RequestHeaders {
-    #[expect(unsafe_code, reason = "a host call that the SDK offers only with copies")]
     pub fn fetch() -> Self {
-        #[link(wasm_import_module = "env")]
-        unsafe extern "C" {
-            fn proxy_get_header_map_pairs(map: MapType, data: *mut *mut u8, len: *mut usize)
-            -> u32;
-        }
         let (mut data, mut len) = (ptr::null_mut(), 0);
         // SAFETY: both pointers are valid for writes.
         let status = unsafe {
@@ -60,4 +56,18 @@ pub fn apply(map: MapType, edits: &[Edit]) {
     for edit in edits {
         let _ = hostcalls::set_map_value_bytes(map, &edit.name, edit.value.as_deref());
     }
+}
+
+/// The length of the response's header names and values.
+pub fn response_header_bytes() -> usize {
+    let mut bytes = 0;
+    // SAFETY: the pointer is valid for writes. On failure the host leaves the 0.
+    unsafe { proxy_get_header_map_size(MapType::HttpResponseHeaders, &raw mut bytes) };
+    bytes
+}
+
+#[link(wasm_import_module = "env")]
+unsafe extern "C" {
+    fn proxy_get_header_map_pairs(map: MapType, data: *mut *mut u8, len: *mut usize) -> u32;
+    fn proxy_get_header_map_size(map: MapType, bytes: *mut usize) -> u32;
 }

@@ -13,7 +13,7 @@ use std::rc::Rc;
 use jwt_split_core::{ConfigError, Ingress, IngressOutcome};
 use jwt_split_filter_host::{
     Counters,
-    headers::{RequestHeaders, apply},
+    headers::{RequestHeaders, apply, response_header_bytes},
     load_config,
 };
 use proxy_wasm::{
@@ -86,12 +86,10 @@ impl HttpContext for Exchange {
                 Action::Continue
             }
             Err(rejection) => {
-                let answer = ingress.answer(0).filter(|_| inbound.wants_answer);
-                let headers =
-                    answer.and_then(|(name, value)| Some((name, str::from_utf8(value).ok()?)));
+                let answer = ingress.answer(0, 0).filter(|_| inbound.wants_answer);
                 self.send_http_response(
                     rejection.status.into(),
-                    Vec::from_iter(headers),
+                    Vec::from_iter(answer),
                     Some(rejection.message.as_bytes()),
                 );
                 // The request ends here: nothing waits for it to go on.
@@ -101,9 +99,10 @@ impl HttpContext for Exchange {
     }
 
     fn on_http_response_headers(&mut self, count: usize, _: bool) -> Action {
-        let plugin = self.plugin.as_deref().filter(|_| self.wants_answer);
-        if let Some((name, value)) = plugin.and_then(|plugin| plugin.ingress.answer(count)) {
-            self.set_http_response_header_bytes(name, Some(value));
+        if let Some(plugin) = self.plugin.as_deref().filter(|_| self.wants_answer)
+            && let Some((name, value)) = plugin.ingress.answer(count, response_header_bytes())
+        {
+            self.set_http_response_header(name, Some(value));
         }
         Action::Continue
     }

@@ -83,7 +83,8 @@ impl Egress {
         let cluster = route.cluster().filter(|cluster| destinations::is_in_scope(cluster, config));
         let key = xxh64(&cluster.ok_or(EgressOutcome::OtherDestination)?, 0);
         let destination = self.destinations.entry(key);
-        let has_room = rewrite::has_room(headers);
+        let header_bytes = headers.iter().map(|(name, value)| name.len() + value.len()).sum();
+        let has_room = wire::has_room(headers.len(), header_bytes);
 
         let (offer, support) = match config.negotiate && !config.observe_only {
             false => (None, Support::ALL),
@@ -134,12 +135,10 @@ impl Egress {
         if rewritten && config.observe_only {
             return Ok(Outbound { bytes, ..Outbound::untouched(EgressOutcome::Observed) });
         }
-        if offer.is_some() {
-            let has_parts = edits.iter().any(|edit| edit.name == wire::PARTS[0]);
-            edits.push(Edit::set(
-                wire::OFFER,
-                if has_parts { wire::PARTS_OFFER } else { wire::PLAIN_OFFER },
-            ));
+        let has_parts = edits.iter().any(|edit| edit.name == wire::PARTS[0]);
+        if has_parts || offer.is_some() {
+            let offer = if has_parts { wire::PARTS_OFFER } else { wire::PLAIN_OFFER };
+            edits.push(Edit::set(wire::OFFER, offer));
         }
         let ticket = (!edits.is_empty()).then_some(Ticket { destination: key, offer, rewritten });
         Ok(Outbound { edits, ticket, outcome, bytes })

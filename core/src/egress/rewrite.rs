@@ -40,12 +40,6 @@ pub(super) fn find_tokens<'a>(
     if found.is_empty() { Err(reason) } else { Ok(found) }
 }
 
-/// Whether a few more headers are sure to stay within Envoy's default limits.
-pub(super) fn has_room(headers: &[Header<'_>]) -> bool {
-    let bytes: usize = headers.iter().map(|(name, value)| name.len() + value.len()).sum();
-    headers.len() <= wire::MAX_HEADERS && bytes <= MAX_HEADER_BYTES
-}
-
 pub(super) struct Rewrite<'a, F> {
     pub(super) config: &'a Config,
     pub(super) dictionaries: &'a [Dictionary],
@@ -87,7 +81,7 @@ impl<F: FnMut(&[u8]) -> bool> Rewrite<'_, F> {
             name == AUTHORIZATION && self.has_room && !has(self.headers, wire::PACKED);
 
         let mut value = Vec::with_capacity(scheme.len() + token.len());
-        value.extend(scheme.iter().chain(wire::VERSION));
+        value.extend(scheme.iter().chain(wire::VERSION.as_bytes()));
         let marker_end = value.len();
         let outcome = if self.config.format == Format::Parts && name == AUTHORIZATION {
             if !may_use_side_headers || wire::PARTS.iter().any(|name| has(self.headers, name)) {
@@ -134,6 +128,3 @@ impl<F: FnMut(&[u8]) -> bool> Rewrite<'_, F> {
         self.edits.push(Edit::set(name, value));
     }
 }
-
-/// Envoy's default limit is 60 KiB, and filters after ours add a little.
-const MAX_HEADER_BYTES: usize = 59 * 1024;

@@ -18,7 +18,15 @@ pub(super) fn propose(samples: &[&Sample], min_subjects: usize) -> BTreeSet<Vec<
     for sample in samples {
         for span in spans(&sample.text) {
             match span {
-                Span::Structure(text) => tally.add(text, sample.subject),
+                Span::Structure(text) => {
+                    tally.add(text, sample.subject);
+                    // A built-in phrase may end at the quote that opens a name.
+                    let names =
+                        memchr::memchr_iter(b'"', text).filter_map(|quote| text.get(quote + 1..));
+                    let names =
+                        names.filter(|rest| rest.first().is_some_and(u8::is_ascii_alphabetic));
+                    names.take(MAX_END_CUTS).for_each(|rest| tally.add(rest, sample.subject));
+                }
                 // Today's times would be useless tomorrow.
                 Span::Value { text, .. } if time::leading(text).is_some() => {}
                 Span::Value { claim, text } => {
@@ -38,15 +46,9 @@ pub(super) fn propose(samples: &[&Sample], min_subjects: usize) -> BTreeSet<Vec<
     values.sort_by_key(|value| value.claim);
     let mut fragments = Vec::new();
     for claim in values.chunk_by(|a, b| a.claim == b.claim) {
-        // A claim that is nearly always a known value needs no fragments.
-        let rare = claim
-            .iter()
-            .filter(|value| tally.seen(&value.text).subjects < min_subjects.max(2))
-            .count();
-        if rare * 50 > claim.len() {
-            constant_stretches(claim, &mut fragments);
-            claim.iter().for_each(|value| words_and_ends(value, &mut fragments));
-        }
+        constant_stretches(claim, &mut fragments);
+        // Known values too, since a built-in phrase may end inside one.
+        claim.iter().for_each(|value| words_and_ends(value, &mut fragments));
     }
     fragments.sort_by_key(|&(_, subject)| subject);
     let mut fragment_tally = Tally::new();

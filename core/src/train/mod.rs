@@ -26,9 +26,8 @@ use crate::{
 
 /// Learns a [`Dictionary`] from sample tokens, in bounded memory.
 ///
-/// Signatures are never kept. A value is kept only if enough subjects share it. A token's subject
-/// is its `sub`, or else the first of `oid`, `uid`, `user_id`, `userId`, `email`, `upn`,
-/// `preferred_username`, `username` and `client_id`; tokens with none count as one subject.
+/// Signatures are never kept. A value is kept only if enough subjects share it. Tokens that
+/// have none of the [`Self::SUBJECT_CLAIMS`] count as one subject.
 ///
 /// ```
 /// use base64::{Engine, engine::general_purpose::URL_SAFE_NO_PAD};
@@ -67,6 +66,20 @@ impl Trainer {
     pub const DEFAULT_MIN_SUBJECTS: usize = 3;
     /// The default for [`Self::max_bytes`].
     pub const DEFAULT_MAX_BYTES: usize = 32 * 1024;
+
+    /// A token's subject is the first of these claims that it has.
+    pub const SUBJECT_CLAIMS: &[&str] = &[
+        "sub",
+        "oid",
+        "uid",
+        "user_id",
+        "userId",
+        "email",
+        "upn",
+        "preferred_username",
+        "username",
+        "client_id",
+    ];
 
     /// A trainer with no samples.
     pub fn new() -> Self {
@@ -188,7 +201,7 @@ impl Sample {
             value.map_or(0, |value| xxh64(value.to_string().as_bytes(), 0))
         };
         Self {
-            subject: hash_of_first(SUBJECT_CLAIMS),
+            subject: hash_of_first(Trainer::SUBJECT_CLAIMS),
             issuer: hash_of_first(&["iss"]),
             text: text.to_vec(),
         }
@@ -224,18 +237,6 @@ fn ranked_phrases<'a>(
     ranked.into_iter().map(|(text, _)| text).collect()
 }
 
-const SUBJECT_CLAIMS: &[&str] = &[
-    "sub",
-    "oid",
-    "uid",
-    "user_id",
-    "userId",
-    "email",
-    "upn",
-    "preferred_username",
-    "username",
-    "client_id",
-];
 const MAX_SAMPLES_OF_A_SUBJECT: usize = 16;
 const MAX_SAMPLE_BYTES: usize = 4 << 20;
 const PRUNING_ROUNDS: usize = 3;
