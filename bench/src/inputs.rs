@@ -1,0 +1,102 @@
+//! The tokens and requests that are measured. Dictionaries see only the first 100 tokens.
+
+use std::{
+    fs::File,
+    io::BufReader,
+    path::{Path, PathBuf},
+};
+
+use anyhow::{Context, Result};
+use jwt_split_core::{Dictionary, Trainer};
+use jwt_split_harness::{Algorithm, Issuer, Protocol, Request, workload};
+use jwt_split_traffic::Reader;
+use serde_json::{Value, json};
+
+pub(crate) const TRAINING_TOKENS: usize = 100;
+
+pub(crate) struct Inputs {
+    pub(crate) data: Option<PathBuf>,
+    /// The thesis trace, or a minted stand-in.
+    pub(crate) trace: Workload,
+    /// 10,000 users' RS256 tokens of about 1 KB, none of them trained on.
+    pub(crate) tokens: Vec<String>,
+    pub(crate) dictionary: Dictionary,
+}
+
+pub(crate) struct Workload {
+    pub(crate) name: &'static str,
+    pub(crate) requests: Vec<Request>,
+    pub(crate) dictionary: Dictionary,
+}
+
+impl Inputs {
+    pub(crate) fn load(data: Option<PathBuf>) -> Result<Self> {
+        eprintln!("Minting tokens");
+        let (tokens, dictionary) = mint(&Issuer::new(Algorithm::RS256)?, 10_000)?;
+        let trace = match &data {
+            Some(data) => Workload::read(&data.join("thesis/trace.jsonl"))?,
+            None => Workload {
+                name: "minted trace",
+                requests: workload::requests(&tokens[..800], 3744)?,
+                dictionary: dictionary.clone(),
+            },
+        };
+        Ok(Self { data, trace, tokens, dictionary })
+    }
+}
+
+impl Workload {
+    fn read(path: &Path) -> Result<Self> {
+        let (mut requests, mut distinct) = (Vec::new(), Vec::new());
+        for traced in read_requests(path)? {
+            let token = token_of(&traced);
+            let request = Request::new(Protocol::Grpc, traced.path.as_deref().unwrap_or(PATH));
+            let body_bytes = traced.body_bytes.unwrap_or(0).try_into()?;
+            requests.push(Request { body_bytes, ..request }.bearer(&token)?);
+            if distinct.len() < TRAINING_TOKENS && !distinct.contains(&token) {
+                distinct.push(token);
+            }
+        }
+        Ok(Self { name: "thesis trace", requests, dictionary: train(&distinct)? })
+    }
+}
+
+pub(crate) fn read_requests(path: &Path) -> Result<Vec<jwt_split_traffic::Request>> {
+    let file = File::open(path).with_context(|| format!("cannot open {}", path.display()))?;
+    let mut requests = Vec::new();
+    Reader::default().read(BufReader::new(file), |request| requests.push(request))?;
+    Ok(requests)
+}
+
+pub(crate) fn token_of(request: &jwt_split_traffic::Request) -> String {
+    let credential = String::from_utf8_lossy(request.credential.as_deref().unwrap_or_default());
+    credential.trim_start_matches("Bearer ").to_owned()
+}
+
+/// `count` tokens, and a dictionary trained on others of the same issuer.
+pub(crate) fn mint(issuer: &Issuer, count: usize) -> Result<(Vec<String>, Dictionary)> {
+    let mut samples = workload::tokens(issuer, 0..(TRAINING_TOKENS + count) as u64)?;
+    Ok((samples.split_off(TRAINING_TOKENS), train(&samples)?))
+}
+
+pub(crate) fn train(tokens: &[String]) -> Result<Dictionary> {
+    let mut trainer = Trainer::new();
+    tokens.iter().try_for_each(|token| trainer.add(token.as_bytes()))?;
+    Ok(trainer.train()?)
+}
+
+/// Default settings with this dictionary.
+pub(crate) fn config(dictionary: &Dictionary) -> Value {
+    json!({"dictionaries": [dictionary]})
+}
+
+/// A small call with each token.
+pub(crate) fn calls<'a>(
+    protocol: Protocol,
+    tokens: impl IntoIterator<Item = &'a String>,
+) -> Result<Vec<Request>> {
+    let call = Request { body_bytes: 48, ..Request::new(protocol, PATH) };
+    tokens.into_iter().map(|token| call.clone().bearer(token)).collect()
+}
+
+const PATH: &str = "/shop.CartService/GetCart";

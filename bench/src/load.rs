@@ -1,0 +1,89 @@
+//! Ways to send requests. Each is bounded in count or in time.
+
+use std::{
+    thread,
+    time::{Duration, Instant},
+};
+
+use anyhow::{Result, ensure};
+use futures_util::{StreamExt, TryStreamExt, future::try_join_all, stream};
+use jwt_split_harness::{Client, Request};
+use rand::{RngExt, SeedableRng, rngs::StdRng};
+use tokio::sync::mpsc;
+
+use crate::link::wake_on_time;
+
+pub(crate) const AT_ONCE: usize = 16;
+
+pub(crate) async fn send(client: &Client, request: &Request) -> Result<()> {
+    let reply = client.send(request).await?;
+    ensure!(reply.is_ok(), "a request got {:?}: {}", reply.status, reply.text());
+    Ok(())
+}
+
+/// As fast as they go, [`AT_ONCE`] at a time.
+pub(crate) async fn send_all(client: &Client, requests: &[Request]) -> Result<()> {
+    stream::iter(requests)
+        .map(Ok)
+        .try_for_each_concurrent(AT_ONCE, |request| send(client, request))
+        .await
+}
+
+/// Poisson arrivals, the same for the same seed. Each latency counts from when its request was
+/// due, so a stall cannot hide the requests that it held up.
+pub(crate) async fn send_at_rate(
+    client: &Client,
+    requests: &[Request],
+    per_second: f64,
+    seed: u64,
+) -> Result<Latencies> {
+    let random = &mut StdRng::seed_from_u64(seed);
+    let gaps: Vec<f64> = requests.iter().map(|_| -(1.0 - random.random::<f64>()).ln()).collect();
+    // Scaled so that every round has exactly the stated rate.
+    let scale = gaps.len() as f64 / per_second / gaps.iter().sum::<f64>();
+
+    let (sender, mut arrivals) = mpsc::unbounded_channel();
+    thread::spawn(move || -> Result<()> {
+        wake_on_time()?;
+        let mut due = Instant::now();
+        for gap in gaps {
+            due += Duration::from_secs_f64(gap * scale);
+            thread::sleep(due.saturating_duration_since(Instant::now()));
+            sender.send(due)?;
+        }
+        Ok(())
+    });
+    let mut calls = Vec::with_capacity(requests.len());
+    for request in requests {
+        let (client, request) = (client.clone(), request.clone());
+        let Some(due) = arrivals.recv().await else { break };
+        calls.push(tokio::spawn(
+            async move { send(&client, &request).await.map(|()| due.elapsed()) },
+        ));
+    }
+    Ok(Latencies::new(try_join_all(calls).await?.into_iter().collect::<Result<_>>()?))
+}
+
+/// Sorted.
+pub(crate) struct Latencies(Vec<Duration>);
+
+impl Latencies {
+    pub(crate) fn new(mut latencies: Vec<Duration>) -> Self {
+        latencies.sort_unstable();
+        Self(latencies)
+    }
+
+    pub(crate) fn count(&self) -> usize {
+        self.0.len()
+    }
+
+    pub(crate) fn mean_ms(&self) -> f64 {
+        self.0.iter().sum::<Duration>().as_secs_f64() * 1e3 / self.count() as f64
+    }
+
+    pub(crate) fn percentile_ms(&self, percent: usize) -> f64 {
+        self.0
+            .get(self.count() * percent / 100)
+            .map_or(f64::INFINITY, |latency| latency.as_secs_f64() * 1e3)
+    }
+}

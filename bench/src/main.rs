@@ -1,0 +1,105 @@
+//! Measures what jwt-split saves and what it costs, beside the alternatives. See
+//! `docs/performance.md` for the method.
+
+mod inputs;
+mod line;
+mod link;
+mod load;
+mod parts;
+mod report;
+mod zstd_codec;
+
+use std::path::PathBuf;
+
+use anyhow::{Context, Result};
+use clap::{Parser, ValueEnum};
+use indicatif::{ProgressBar, ProgressStyle};
+
+use crate::{inputs::Inputs, report::Table};
+
+#[derive(Parser)]
+struct Args {
+    /// The parts to run [default: all but `tshark`]
+    parts: Vec<Part>,
+    /// A folder with `thesis/trace.jsonl` and `issuers/*.txt`. Without it the workload is minted
+    #[arg(long, env = "JWT_SPLIT_DATA")]
+    data: Option<PathBuf>,
+    /// The module built from `bench/reference-filter`
+    #[arg(long)]
+    reference: PathBuf,
+    /// Where the JSON and the charts go
+    #[arg(long, default_value = "target/bench")]
+    out: PathBuf,
+    /// A Markdown page whose tables are to be replaced with the new ones
+    #[arg(long)]
+    page: Option<PathBuf>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, ValueEnum)]
+enum Part {
+    Bytes,
+    Issuers,
+    Codec,
+    Cpu,
+    Verification,
+    Latency,
+    Capacity,
+    Layers,
+    /// Checks the byte tap against a capture, so it needs the right to capture on loopback
+    Tshark,
+}
+
+/// What every part is given.
+struct Bench {
+    inputs: Inputs,
+    reference: PathBuf,
+    progress: ProgressBar,
+}
+
+// One thread for client and server leaves the other cores to Envoy.
+#[tokio::main(flavor = "current_thread")]
+async fn main() -> Result<()> {
+    let mut args = Args::parse();
+    if args.parts.is_empty() {
+        args.parts.extend(Part::value_variants().iter().filter(|&&part| part != Part::Tshark));
+    }
+    let mut bench = Bench {
+        inputs: Inputs::load(args.data)?,
+        reference: args
+            .reference
+            .canonicalize()
+            .context("the reference filter is missing: use `make bench`")?,
+        progress: ProgressBar::hidden(),
+    };
+    let style = ProgressStyle::with_template("{prefix:>18} {bar:40} {pos}/{len}, {eta} left")?;
+    for (part, number) in args.parts.iter().zip(1..) {
+        let prefix = format!("{part:?} ({number}/{})", args.parts.len());
+        bench.progress = ProgressBar::new(0).with_style(style.clone()).with_prefix(prefix);
+        let tables = part.run(&bench).await.with_context(|| format!("{part:?} failed"))?;
+        bench.progress.finish_and_clear();
+        for table in tables {
+            println!("{}", table.to_markdown());
+            report::save(&table, &args.out, args.page.as_deref())?;
+        }
+        eprintln!("{part:?} took {} s", bench.progress.elapsed().as_secs());
+    }
+    report::draw_charts(&args.out)?;
+    eprintln!("JSON and charts are in {}", args.out.display());
+    Ok(())
+}
+
+impl Part {
+    async fn run(self, bench: &Bench) -> Result<Vec<Table>> {
+        match self {
+            Self::Bytes => parts::bytes::run(bench).await,
+            Self::Issuers => parts::issuers::run(bench),
+            Self::Codec => parts::codec::run(bench),
+            Self::Cpu => parts::cpu::run(bench).await,
+            Self::Verification => parts::verification::run(bench).await,
+            Self::Latency => parts::latency::run(bench).await,
+            Self::Capacity => parts::capacity::run(bench).await,
+            Self::Layers => parts::layers::run(bench).await,
+            Self::Tshark => parts::tshark::run(bench).await,
+        }
+    }
+}

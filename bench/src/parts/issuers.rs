@@ -1,0 +1,66 @@
+//! Bytes of one never-indexed `authorization` for each issuer, beside general compressors.
+
+use std::{fs, path::PathBuf};
+
+use anyhow::{Result, ensure};
+use base64::prelude::{BASE64_URL_SAFE_NO_PAD, Engine};
+use jwt_split_core::{Dictionary, packed};
+use jwt_split_traffic::hpack::{Codec, DEFAULT_TABLE_BYTES, Encoder, Field};
+
+use crate::{
+    Bench,
+    inputs::{TRAINING_TOKENS, read_requests, token_of, train},
+    report::{Cell, Table},
+    zstd_codec::{Zstd, decode},
+};
+
+pub(crate) fn run(bench: &Bench) -> Result<Vec<Table>> {
+    let Some(data) = &bench.inputs.data else {
+        eprintln!("No issuers to compare: set JWT_SPLIT_DATA to a folder with issuers/*.txt");
+        return Ok(Vec::new());
+    };
+    let mut files: Vec<PathBuf> =
+        fs::read_dir(data.join("issuers"))?.flatten().map(|file| file.path()).collect();
+    files.retain(|file| file.extension().is_some_and(|extension| extension == "txt"));
+    files.sort();
+    bench.progress.set_length(files.len() as u64);
+
+    let columns = ["plain", "deflate", "packed, built-in", "zstd, trained", "packed, trained"];
+    let mut table = Table::new("issuers", "Bytes a token, with no reuse", columns);
+    let mut log_shares = [0.0; 5];
+    for file in &files {
+        let tokens: Vec<_> = read_requests(file)?.iter().map(token_of).collect();
+        ensure!(tokens.len() > TRAINING_TOKENS, "{} has too few tokens", file.display());
+        let means = mean_costs(&tokens)?;
+        log_shares.iter_mut().zip(means).for_each(|(sum, mean)| *sum += (mean / means[0]).ln());
+        table.row(file.file_stem().unwrap_or_default().to_string_lossy(), means.map(Cell::exact));
+        bench.progress.inc(1);
+    }
+    let shares = log_shares.map(|sum| Cell::exact((sum / files.len() as f64).exp()));
+    table.row("geometric mean, share of plain", shares);
+    Ok(vec![table])
+}
+
+fn mean_costs(tokens: &[String]) -> Result<[f64; 5]> {
+    let (samples, unseen) = tokens.split_at(TRAINING_TOKENS);
+    let (built_in, trained, mut zstd) =
+        (Dictionary::built_in(), train(samples)?, Zstd::train(samples)?);
+    let mut means = [0.0; 5];
+    for token in unseen {
+        let (text, signature) = decode(token)?;
+        let deflated = [miniz_oxide::deflate::compress_to_vec(&text, 9), signature].concat();
+        let forms = [
+            token.clone().into_bytes(),
+            BASE64_URL_SAFE_NO_PAD.encode(deflated).into_bytes(),
+            packed::pack(token.as_bytes(), &built_in)?,
+            zstd.pack(token)?.into_bytes(),
+            packed::pack(token.as_bytes(), &trained)?,
+        ];
+        for (mean, form) in means.iter_mut().zip(forms) {
+            let field = Field::new(b"authorization", &[b"Bearer ", form.as_slice()].concat());
+            *mean += Encoder::new(Codec::Nghttp2, DEFAULT_TABLE_BYTES).send(&field).bytes as f64
+                / unseen.len() as f64;
+        }
+    }
+    Ok(means)
+}

@@ -1,0 +1,11 @@
+//! One module for each question that the benchmarks answer.
+
+pub(crate) mod bytes;
+pub(crate) mod capacity;
+pub(crate) mod codec;
+pub(crate) mod cpu;
+pub(crate) mod issuers;
+pub(crate) mod latency;
+pub(crate) mod layers;
+pub(crate) mod tshark;
+pub(crate) mod verification;

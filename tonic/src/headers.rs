@@ -1,0 +1,26 @@
+//! Between `http`'s header map and the core's lists and edits.
+
+use http::{HeaderMap, HeaderName, HeaderValue};
+use jwt_split_core::{Edit, Header};
+
+pub(crate) fn list(headers: &HeaderMap) -> Vec<Header<'_>> {
+    headers.iter().map(|(name, value)| (name.as_str().as_bytes(), value.as_bytes())).collect()
+}
+
+/// A token that was marked sensitive stays out of HPACK's table, whichever header it moves to.
+pub(crate) fn apply(headers: &mut HeaderMap, edits: Vec<Edit>) {
+    let is_sensitive =
+        edits.iter().any(|edit| headers.get(&*edit.name).is_some_and(HeaderValue::is_sensitive));
+    for Edit { name, value } in edits {
+        let Ok(name) = HeaderName::try_from(&*name) else { continue };
+        match value.map(HeaderValue::try_from) {
+            Some(Ok(mut value)) => {
+                value.set_sensitive(is_sensitive);
+                headers.insert(name, value);
+            }
+            // The core writes only printable ASCII.
+            Some(Err(_)) => {}
+            None => drop(headers.remove(name)),
+        }
+    }
+}
