@@ -51,7 +51,7 @@ impl Route for Peer<'_> {
 impl Response for Peer<'_> {
     fn header(&self, name: &str) -> Option<Vec<u8>> {
         let (answer, value) = self.ingress.answer(0, 0)?;
-        (name == answer).then(|| value.to_vec())
+        (name == answer).then(|| value.into())
     }
 
     fn is_local(&self) -> bool {

@@ -1,0 +1,21 @@
+//! The core's tests, through its public API. They run natively and on wasm32.
+
+#![expect(unreachable_pub, reason = "`forge` and `samples` are modules of the fuzz crate too")]
+
+mod config;
+mod damage;
+mod forge;
+mod golden;
+mod hop;
+mod indexing;
+mod negotiation;
+mod pair;
+mod round_trip;
+mod samples;
+mod training;
+
+#[cfg(not(target_arch = "wasm32"))]
+use core::prelude::v1::test as case;
+
+#[cfg(target_arch = "wasm32")]
+use wasm_bindgen_test::wasm_bindgen_test as case;

@@ -1,0 +1,146 @@
+//! Seeded property tests: what is split comes back exactly, for any input and any dictionary.
+
+use std::slice;
+
+use jwt_split_core::{Dictionary, SplitError, Trainer, packed, parts};
+
+use crate::{
+    case, forge,
+    samples::{HEADER, claims, noise, token, token_of, trained_on},
+};
+
+/// Whether the token was packed at all.
+#[track_caller]
+fn round_trips(token: &[u8], dictionary: &Dictionary) -> bool {
+    if let Ok(split) = parts::split(token) {
+        assert_eq!(
+            parts::join(split.header, &split.payload, split.signature).as_deref(),
+            Ok(token)
+        );
+    }
+    let Ok(wire) = packed::pack(token, dictionary) else { return false };
+    assert!(wire.len() < token.len());
+    assert!(wire.iter().all(|&byte| byte.is_ascii_graphic() && byte != b','));
+    assert_eq!(
+        packed::unpack(&wire, slice::from_ref(dictionary), token.len()).as_deref(),
+        Ok(token)
+    );
+    true
+}
+
+/// A few bytes of `text` replaced, removed, added or repeated.
+fn mutated(text: &[u8], seed: u64) -> Vec<u8> {
+    let mut text = text.to_vec();
+    for &[high, low, action, byte] in noise(seed, 4 + seed as usize % 8 * 4).as_chunks().0 {
+        let at = usize::from(u16::from_be_bytes([high, low])) % text.len();
+        let plausible = b"\"-=.0149aAfF\\/_+"[usize::from(byte) % 16];
+        match action % 5 {
+            0 => text[at] = byte,
+            1 => text[at] = plausible,
+            2 => drop(text.remove(at)),
+            3 => text.insert(at, plausible),
+            _ => text.extend_from_within(at..text.len().min(at + usize::from(byte))),
+        }
+    }
+    text
+}
+
+#[case]
+fn any_claims_round_trip() {
+    let dictionaries = [Dictionary::built_in(), trained_on(0..30)];
+    for seed in 0..4000 {
+        let payload = mutated(claims(seed).as_bytes(), seed);
+        let token = token_of(HEADER, &payload, &noise(seed, seed as usize % 70));
+        assert!(
+            dictionaries.iter().all(|dictionary| round_trips(&token, dictionary)),
+            "seed {seed}"
+        );
+    }
+}
+
+#[case]
+fn any_text_round_trips_or_is_left_alone() {
+    let dictionary = trained_on(0..30);
+    let packed = (0..8000)
+        .filter(|&seed| round_trips(&mutated(&token(seed), seed * 8), &dictionary))
+        .count();
+    assert!((500..7500).contains(&packed), "{packed} were packed, so one side went untested");
+}
+
+#[case]
+fn dictionaries_trained_on_anything_round_trip() {
+    for seed in 0..40 {
+        let odd_token =
+            |user| token_of(HEADER, &mutated(claims(user).as_bytes(), seed + user % 3), b"");
+        let mut trainer = Trainer::new().min_subjects(1).max_bytes(100 + seed as usize * 60);
+        (0..8).for_each(|user| trainer.add(&odd_token(user)).unwrap());
+        let dictionary = trainer.train().unwrap().to_string().parse().unwrap();
+        assert!((0..20).all(|user| round_trips(&odd_token(user), &dictionary)), "seed {seed}");
+    }
+}
+
+#[case]
+fn any_dictionary_that_opens_round_trips() {
+    let body = forge::dictionary_body(&trained_on(0..30).to_string());
+    let mut opened = 0;
+    for bit in (0..body.len() * 8).step_by(3) {
+        let mut body = body.clone();
+        body[bit / 8] ^= 1 << (bit % 8);
+        if let Ok(dictionary) = forge::dictionary_line(&body).parse() {
+            opened += 1;
+            assert!(round_trips(&token(100), &dictionary), "bit {bit}");
+        }
+    }
+    assert!(opened > 100);
+}
+
+#[case]
+fn padding_is_kept_on_whichever_segments_have_it() {
+    let token = String::from_utf8(token_of(
+        b"{\"alg\":\"ES256\" }",
+        b"{\"scope\":\"openid profile\"}",
+        b"s",
+    ))
+    .unwrap();
+    for padded in 0..8 {
+        let segments = token.split('.').zip(0..).map(|(segment, position)| {
+            let padding =
+                if padded >> position & 1 == 1 { segment.len().wrapping_neg() % 4 } else { 0 };
+            segment.to_owned() + &"=".repeat(padding)
+        });
+        assert!(round_trips(
+            segments.collect::<Vec<_>>().join(".").as_bytes(),
+            &Dictionary::built_in()
+        ));
+    }
+}
+
+#[case]
+fn spellings_that_would_not_survive_are_refused() {
+    let pack = |token: &[u8]| packed::pack(token, &Dictionary::built_in()).err();
+    let unsigned = token_of(HEADER, claims(0).as_bytes(), b"");
+    for signature in ["AB", "A", "AA=", "a+b/", "AAAA~"] {
+        assert_eq!(pack(&[&unsigned, signature.as_bytes()].concat()), Some(SplitError::Inexact));
+    }
+    assert_eq!(pack(b"opaque.secret.value"), Some(SplitError::NotJwt));
+    assert_eq!(
+        pack(&token_of(b"{\"a\0\":1}", claims(0).as_bytes(), b"")),
+        Some(SplitError::NotJwt)
+    );
+    assert_eq!(pack(&token_of(HEADER, &noise(0, 3000), b"")), Some(SplitError::NotSmaller));
+    assert_eq!(pack(&token_of(HEADER, &vec![b' '; 800_000], b"")), Some(SplitError::TooLarge));
+    for payload in [" {}", "{}\n", "{\"é\":1}", ""] {
+        assert_eq!(
+            parts::split(&token_of(HEADER, payload.as_bytes(), b"s")).err(),
+            Some(SplitError::Inexact)
+        );
+    }
+}
+
+#[case]
+fn explain_accounts_for_all_text() {
+    let costs = packed::explain(&token(100), &trained_on(0..30)).unwrap();
+    let text: Vec<u8> = costs.iter().flat_map(|cost| cost.text.clone()).collect();
+    assert_eq!(text, [HEADER, b"\0", claims(100).as_bytes()].concat());
+    assert!(costs.iter().any(|cost| cost.method == "signature" && cost.bits == 512));
+}

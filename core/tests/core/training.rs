@@ -1,0 +1,98 @@
+//! What a trained dictionary holds, and what it must not.
+
+use jwt_split_core::{Dictionary, DictionaryError, TrainError, Trainer, packed};
+
+use crate::{
+    case,
+    samples::{HEADER, claims, token, token_of, trained_on},
+};
+
+fn holds(dictionary: &Dictionary, text: &str) -> bool {
+    dictionary
+        .trained_phrases()
+        .any(|phrase| phrase.windows(text.len()).any(|window| window == text.as_bytes()))
+}
+
+fn trained(payloads: impl IntoIterator<Item = String>) -> Result<Dictionary, TrainError> {
+    let mut trainer = Trainer::new();
+    for payload in payloads {
+        trainer.add(&token_of(HEADER, payload.as_bytes(), b"the same signature")).unwrap();
+    }
+    trainer.train()
+}
+
+#[case]
+fn a_value_needs_three_subjects_however_many_tokens_carry_it() {
+    let dictionary = trained((0..200).map(|serial| {
+        let user = serial % 10;
+        let ward = ["oncology", "oncology", "maternity", "maternity", "maternity"]
+            .get(user)
+            .unwrap_or(&"general");
+        format!(r#"{{"sub":"patient{user}x","ward":"{ward}","jti":{serial},"iat":1790000000}}"#)
+    }))
+    .unwrap();
+    assert!(holds(&dictionary, "maternity"));
+    for private in ["oncol", "0x", "1790000", "signature"] {
+        assert!(!holds(&dictionary, private), "{private}");
+    }
+}
+
+#[case]
+fn tokens_without_a_subject_count_as_one() {
+    let error =
+        trained((0..10).map(|serial| format!(r#"{{"jti":{serial},"act":{{"sub":"{serial}"}}}}"#)));
+    assert_eq!(error, Err(TrainError::TooFewSubjects { found: 1, needed: 3 }));
+}
+
+#[case]
+fn order_and_signatures_make_no_difference() {
+    let mut unsigned = Trainer::new();
+    for user in (0..30).rev() {
+        unsigned
+            .add(token_of(HEADER, claims(user).as_bytes(), b"").strip_suffix(b".").unwrap())
+            .unwrap();
+    }
+    assert_eq!(unsigned.train(), Ok(trained_on(0..30)));
+}
+
+#[case]
+fn two_issuers_in_one_file_are_both_learned() {
+    let hosts = ["north.example/a", "south.example/b"];
+    let payloads =
+        (0..40).map(|user| format!(r#"{{"sub":{user},"iss":"https://{}"}}"#, hosts[user % 2]));
+    let dictionary = trained(payloads).unwrap();
+    assert!(hosts.iter().all(|host| holds(&dictionary, host)));
+}
+
+#[case]
+fn a_new_key_and_a_new_claim_cost_only_themselves() {
+    let dictionary = trained_on(0..30);
+    let len = |header: &[u8], claims: &str, dictionary| {
+        packed::pack(&token_of(header, claims.as_bytes(), b""), dictionary).unwrap().len()
+    };
+    let rotated = br#"{"alg":"ES256","kid":"Zx81LpQw0TnB","typ":"JWT"}"#;
+    let extended = claims(100).replace(r#""badge""#, r#""floor":"ninth","badge""#);
+    assert!(len(rotated, &extended, &dictionary) < len(HEADER, &claims(100), &dictionary) + 60);
+}
+
+#[case]
+fn the_size_cap_holds() {
+    for cap in [40, 200, 400] {
+        let mut trainer = Trainer::new().max_bytes(cap);
+        (0..30).for_each(|user| trainer.add(&token(user)).unwrap());
+        assert!(trainer.train().unwrap().to_string().len() <= cap);
+        assert_eq!(trainer.max_bytes(3).train(), Err(TrainError::NoRoom));
+    }
+}
+
+#[case]
+fn a_line_survives_editors_and_damage_is_named() {
+    let dictionary = trained_on(0..30);
+    let line = dictionary.to_string();
+    let parse = |line: &str| line.parse::<Dictionary>();
+    assert_eq!(parse(&format!("\u{feff}{}\r\n  {}\r\n", &line[..50], &line[50..])), Ok(dictionary));
+    assert_eq!(parse(&line[..line.len() - 4]), Err(DictionaryError::Damaged));
+    assert_eq!(parse(&line.replace("dict1", "dict2")), Err(DictionaryError::UnknownVersion));
+    assert_eq!(parse("eyJhbGciOi"), Err(DictionaryError::NotDictionary));
+    assert_eq!(parse(&line.repeat(1000)), Err(DictionaryError::TooLarge));
+}
