@@ -112,8 +112,8 @@ struct Block {
 
 impl Block {
     fn edit(&mut self, headers: &[Header<'_>], edits: &[Edit]) {
-        // The token stays where it was if the only edit is the one-byte offer.
-        let mut longest = 1;
+        // One edit alone is the offer, or the token rewritten in place.
+        let mut longest = 0;
         for Edit { name, value } in edits {
             let Some(value) = value else { continue };
             let field = Field::new(name.as_bytes(), value);
@@ -123,7 +123,7 @@ impl Block {
                 Some(old) => *old = field,
                 None => self.fields.push(field),
             }
-            if value.len() > longest {
+            if edits.len() > 1 && value.len() > longest {
                 (longest, self.token) = (value.len(), Some(position));
             }
         }

@@ -1,0 +1,106 @@
+use std::fs;
+
+use jwt_split_harness::{Algorithm, Issuer, workload};
+use serde_json::json;
+
+use crate::{File, data, issuer, run, tokens};
+
+/// The header lines under each wire form's title.
+fn wire_forms(report: &str) -> Vec<Vec<(&str, &str)>> {
+    let sections =
+        report.split("\n\n").filter(|s| s.starts_with("parts") || s.starts_with("packed"));
+    sections.map(|s| s.lines().skip(1).flat_map(|l| l.trim().split_once(": ")).collect()).collect()
+}
+
+#[test]
+fn every_wire_form_gives_the_token_back_from_any_log() {
+    let tokens = tokens(10);
+    let dictionary = File::with(run(&["train"], tokens.join("\n")).ok());
+    let inspect = |text: &str| run(&["inspect", "--dictionary", dictionary.path()], text).ok();
+    let report = inspect(&tokens[0]);
+    let forms = wire_forms(&report);
+    assert_eq!(forms.iter().map(Vec::len).collect::<Vec<_>>(), [5, 1, 2]);
+
+    for headers in &forms {
+        let lines =
+            |line: fn(&str, &str) -> String| headers.iter().map(|(n, v)| line(n, v)).collect();
+        let json: serde_json::Map<_, _> =
+            headers.iter().map(|&(n, v)| (n.into(), v.into())).collect();
+        let logs: [String; 4] = [
+            lines(|name, value| format!("{}: {value}\r\n", name.to_uppercase())),
+            lines(|name, value| format!("[debug][http] '{name}', '{value}'\n")),
+            lines(|name, value| format!("{name}={value} ")),
+            json!({"headers": json}).to_string().replace('/', "\\/").replace('&', "\\u0026"),
+        ];
+        for log in logs {
+            assert_eq!(inspect(&log).trim_end(), tokens[0], "{log}");
+        }
+    }
+    let (inline, data) = (forms[1][0].1, forms[2][1].1);
+    assert_eq!(inspect(data).trim_end(), tokens[0]);
+    run(&["inspect", inline], "").fails(3, "give that one with --dictionary");
+    run(&["inspect"], &inline[..inline.len() - 9]).fails(3, "copy the whole value");
+    run(&["inspect"], "authorization: Bearer split1").fails(3, "the token is in other headers");
+}
+
+#[test]
+fn the_breakdown_charges_each_claim() {
+    let report = run(&["inspect", &tokens(1)[0]], "").ok();
+    let bytes = |name: &str| -> f64 {
+        let row = report.lines().find_map(|line| line.strip_prefix(&format!("  {name} "))).unwrap();
+        row.split_whitespace().nth(1).unwrap().parse().unwrap()
+    };
+    assert_eq!(bytes("(signature)"), 64.0);
+    assert!((15.0..22.0).contains(&bytes("sub")) && bytes("email_verified") < 5.0, "{report}");
+}
+
+#[test]
+fn verifies_with_the_key_that_the_token_names() {
+    let issuers = [Algorithm::ES256, Algorithm::ES256, Algorithm::EdDSA, Algorithm::HS256]
+        .map(|algorithm| Issuer::new(algorithm).unwrap());
+    let jwks = File::with(format!("\u{feff}```json\r\n{:#}\r\n```", Issuer::jwks(&issuers)));
+    let verify = |token: &str| run(&["inspect", "--jwks", jwks.path()], token);
+    for issuer in &issuers {
+        let [token, other] = [0, 1].map(|user| issuer.mint(&workload::claims(user)).unwrap());
+        assert!(verify(&token).err.contains("Signature valid"));
+        let (signed, signature) =
+            (token.rsplit_once('.').unwrap().0, other.rsplit('.').next().unwrap());
+        verify(&format!("{signed}.{signature}")).fails(5, "does not match");
+        verify(signed).fails(5, "no signature");
+    }
+    verify(&issuer().mint(&json!({})).unwrap()).fails(5, "the key set lacks key");
+    verify("eyJhbGciOiJub25lIn0.e30.c2ln").fails(5, "cannot verify the algorithm \"none\"");
+    run(&["inspect", "--jwks", File::with("<html>").path()], "").fails(3, "is not a JWKS");
+}
+
+#[test]
+fn a_dictionary_may_be_quoted_or_wrapped_but_not_cut_off() {
+    let line = run(&["train"], tokens(10).join("\n")).ok();
+    let audit = run(&["inspect"], &line).ok();
+    let wrapped = line.as_bytes().chunks(64).collect::<Vec<_>>().join(&b"\r\n  "[..]);
+    assert_eq!(run(&["inspect"], wrapped).ok(), audit);
+    assert_eq!(run(&["inspect"], json!({"dictionaries": [line.trim()]}).to_string()).ok(), audit);
+    run(&["inspect"], &line[..line.len() / 2]).fails(3, "cut off");
+}
+
+#[test]
+fn says_what_it_cannot_read() {
+    run(&["inspect"], "hello").fails(3, "found no JWT");
+    run(&["inspect"], &tokens(1)[0][..150]).fails(3, "cut off");
+    run(&["inspect", "tokne.txt"], "").fails(3, "cannot read tokne.txt");
+}
+
+#[test]
+#[ignore = "needs JWT_SPLIT_DATA"]
+fn verifies_a_token_of_each_issuer() {
+    let mut verified = 0;
+    for file in fs::read_dir(data("issuers")).unwrap().map(|entry| entry.unwrap().path()) {
+        // The key set lacks Supabase's shared secret.
+        if !file.ends_with("jwks.json") && !file.ends_with("supabase.txt") {
+            run(&["inspect", "--jwks", &data("issuers/jwks.json"), file.to_str().unwrap()], "")
+                .ok();
+            verified += 1;
+        }
+    }
+    assert_eq!(verified, 16);
+}
