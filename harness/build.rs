@@ -6,7 +6,10 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, exit};
 
 const TARGET: &str = "wasm32-unknown-unknown";
-const FILTERS: [&str; 2] = ["egress", "ingress"];
+/// Each filter, with the callbacks that only the other one implements.
+const FILTERS: [(&str, &[&str]); 2] = [("egress", &[]), ("ingress", &["response_trailers"])];
+const UNUSED_BY_BOTH: [&str; 5] =
+    ["done", "log", "request_body", "request_trailers", "response_body"];
 const INPUTS: [&str; 6] =
     ["Cargo.lock", "Cargo.toml", "core", "filter-egress", "filter-host", "filter-ingress"];
 
@@ -20,10 +23,22 @@ fn main() {
     require_wasm_target();
     let out = path_from("OUT_DIR");
     let built = build_filters(workspace, &nested_target_folder(&out));
-    for filter in FILTERS {
+    for (filter, unused) in FILTERS {
         let module = built.join(format!("jwt_split_{filter}.wasm"));
-        fs::copy(module, out.join(format!("{filter}.wasm"))).expect("cargo wrote the module");
+        let mut module = fs::read(module).expect("cargo wrote the module");
+        unused.iter().chain(&UNUSED_BY_BOTH).for_each(|callback| unhook(&mut module, callback));
+        fs::write(out.join(format!("{filter}.wasm")), module).expect("OUT_DIR is writable");
     }
+}
+
+/// The SDK exports every callback, and Envoy enters the VM for each that it finds, on every request.
+/// A new name of the same length hides one and leaves the module's layout as it is.
+fn unhook(module: &mut [u8], callback: &str) {
+    let name = format!("proxy_on_{callback}");
+    let export = [&[name.len() as u8], name.as_bytes()].concat();
+    let found: Vec<_> = (0..module.len()).filter(|&at| module[at..].starts_with(&export)).collect();
+    let [at] = found[..] else { panic!("expected one export of {name}") };
+    module[at + 1..][..name.len()].copy_from_slice(format!("unhooked_{callback}").as_bytes());
 }
 
 fn require_wasm_target() {
@@ -47,7 +62,7 @@ fn build_filters(workspace: &Path, target_folder: &Path) -> PathBuf {
     let mut cargo = Command::new(path_from("CARGO"));
     cargo.current_dir(workspace).args(["build", "--profile", "wasm", "--target", TARGET]);
     cargo.arg("--target-dir").arg(target_folder);
-    for filter in FILTERS {
+    for (filter, _) in FILTERS {
         cargo.args(["--package", &format!("jwt-split-{filter}")]);
     }
     // Clippy's wrapper and the outer flags (coverage, target-cpu) are meant for the host's code.

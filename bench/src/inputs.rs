@@ -7,9 +7,11 @@ use std::{
 };
 
 use anyhow::{Context, Result};
+use base64::prelude::{BASE64_URL_SAFE_NO_PAD, Engine};
 use jwt_split_core::{Dictionary, Trainer};
 use jwt_split_harness::{Algorithm, Issuer, Protocol, Request, workload};
 use jwt_split_traffic::Reader;
+use rand::{RngExt, SeedableRng, rngs::StdRng};
 use serde_json::{Value, json};
 
 pub(crate) const TRAINING_TOKENS: usize = 100;
@@ -18,7 +20,8 @@ pub(crate) struct Inputs {
     pub(crate) data: Option<PathBuf>,
     /// The thesis trace, or a minted stand-in.
     pub(crate) trace: Workload,
-    /// 10,000 users' RS256 tokens of about 1 KB, none of them trained on.
+    /// 10,000 users' tokens of about 1 KB, none of them trained on. Random bytes stand in for
+    /// their RS256 signatures, which nothing here verifies.
     pub(crate) tokens: Vec<String>,
     pub(crate) dictionary: Dictionary,
 }
@@ -31,8 +34,11 @@ pub(crate) struct Workload {
 
 impl Inputs {
     pub(crate) fn load(data: Option<PathBuf>) -> Result<Self> {
-        eprintln!("Minting tokens");
-        let (tokens, dictionary) = mint(&Issuer::new(Algorithm::RS256)?, 10_000)?;
+        let (signed, dictionary) = mint(&Issuer::new(Algorithm::RS256)?, 1)?;
+        let header = signed[0].split('.').next().unwrap_or_default();
+        let tokens: Vec<_> = (1000..11_000)
+            .map(|user| unsigned_token(header, &workload::claims(user), user))
+            .collect();
         let trace = match &data {
             Some(data) => Workload::read(&data.join("thesis/trace.jsonl"))?,
             None => Workload {
@@ -77,6 +83,14 @@ pub(crate) fn token_of(request: &jwt_split_traffic::Request) -> String {
 pub(crate) fn mint(issuer: &Issuer, count: usize) -> Result<(Vec<String>, Dictionary)> {
     let mut samples = workload::tokens(issuer, 0..(TRAINING_TOKENS + count) as u64)?;
     Ok((samples.split_off(TRAINING_TOKENS), train(&samples)?))
+}
+
+/// Signing 10,000 tokens would take longer than most of the benchmarks.
+fn unsigned_token(header: &str, claims: &Value, seed: u64) -> String {
+    let signature: [u8; 256] = StdRng::seed_from_u64(!seed).random();
+    let [claims, signature] =
+        [claims.to_string().as_bytes(), &signature].map(|part| BASE64_URL_SAFE_NO_PAD.encode(part));
+    format!("{header}.{claims}.{signature}")
 }
 
 pub(crate) fn train(tokens: &[String]) -> Result<Dictionary> {

@@ -1,4 +1,6 @@
 //! The caller's filter: reads the headers, asks `jwt_split_core::Egress`, applies, counts.
+//!
+//! Before implementing another callback, take it off the list of unused ones in `harness/build.rs`.
 
 #![deny(
     clippy::expect_used,
@@ -43,14 +45,14 @@ impl RootContext for Root {
     fn on_configure(&mut self, _: usize) -> bool {
         let outcomes = EgressOutcome::ALL.iter().map(|outcome| outcome.label());
         let counters = Counters::new(ROLE, TOTALS.into_iter().chain(outcomes));
-        self.on_tick();
+
         let egress = load_config(ROLE, self).ok().map(Egress::new);
         self.0 = egress.map(|egress| Rc::new(Plugin { egress: RefCell::new(egress), counters }));
         true
     }
 
     fn on_tick(&mut self) {
-        self.0.iter().for_each(|plugin| plugin.counters.report());
+        self.0.iter().for_each(|plugin| plugin.counters.on_tick());
     }
 
     fn get_type(&self) -> Option<ContextType> {
@@ -62,12 +64,7 @@ impl RootContext for Root {
     }
 }
 
-impl Context for Root {
-    fn on_done(&mut self) -> bool {
-        self.on_tick();
-        true
-    }
-}
+impl Context for Root {}
 
 /// One request and its response.
 struct Exchange {

@@ -36,18 +36,29 @@ impl Counters {
         }
     }
 
-    /// To be called on each tick, and before the plugin goes away.
-    pub fn report(&self) {
-        let mut was_idle = true;
+    pub fn on_tick(&self) {
+        if !self.report() && self.is_ticking.take() {
+            let _ = hostcalls::set_tick_period(Duration::ZERO);
+        }
+    }
+
+    /// Tells whether there was anything to report.
+    fn report(&self) -> bool {
+        let mut has_reported = false;
         for counter in &self.counters {
             if let (Some(id), amount @ 1..) = (counter.id, counter.unreported.take()) {
                 let _ = hostcalls::increment_metric(id, amount);
-                was_idle = false;
+                has_reported = true;
             }
         }
-        if was_idle && self.is_ticking.take() {
-            let _ = hostcalls::set_tick_period(Duration::ZERO);
-        }
+        has_reported
+    }
+}
+
+/// A new configuration replaces the plugin between two ticks.
+impl Drop for Counters {
+    fn drop(&mut self) {
+        self.report();
     }
 }
 

@@ -1,4 +1,6 @@
 //! The receiver's filter: reads the headers, asks `jwt_split_core::Ingress`, applies, counts.
+//!
+//! Before implementing another callback, take it off the list of unused ones in `harness/build.rs`.
 
 #![deny(
     clippy::expect_used,
@@ -39,13 +41,13 @@ impl RootContext for Root {
         let config = load_config(ROLE, self).unwrap_or_else(ConfigError::into_valid_part);
         let outcomes = IngressOutcome::ALL.iter().map(|outcome| outcome.label());
         let counters = Counters::new(ROLE, TOTALS.into_iter().chain(outcomes));
-        self.on_tick();
+
         self.0 = Some(Rc::new(Plugin { ingress: Ingress::new(config), counters }));
         true
     }
 
     fn on_tick(&mut self) {
-        self.0.iter().for_each(|plugin| plugin.counters.report());
+        self.0.iter().for_each(|plugin| plugin.counters.on_tick());
     }
 
     fn get_type(&self) -> Option<ContextType> {
@@ -57,12 +59,7 @@ impl RootContext for Root {
     }
 }
 
-impl Context for Root {
-    fn on_done(&mut self) -> bool {
-        self.on_tick();
-        true
-    }
-}
+impl Context for Root {}
 
 /// One request and its response.
 struct Exchange {

@@ -27,7 +27,7 @@ pub(crate) async fn run(bench: &Bench) -> Result<Vec<Table>> {
     let requests = calls(Protocol::Grpc, &bench.inputs.tokens)?;
     let mut lines = Vec::new();
     for (_, hop) in &hops {
-        lines.push(Line::start(hop, false, &requests[..ROUND_REQUESTS]).await?);
+        lines.push(Line::start(hop, false, &requests[..2000]).await?);
     }
 
     bench.progress.set_length(ROUNDS as u64);
@@ -61,5 +61,6 @@ pub(crate) async fn run(bench: &Bench) -> Result<Vec<Table>> {
 }
 
 const FLOOR: usize = 2;
-const ROUNDS: usize = 25;
-const ROUND_REQUESTS: usize = 2000;
+const ROUNDS: usize = 161;
+/// Short, so that a shared machine's changes of speed hit every line of a round alike.
+const ROUND_REQUESTS: usize = 250;

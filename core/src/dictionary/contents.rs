@@ -2,7 +2,7 @@
 
 use alloc::vec::Vec;
 
-use super::{Choice, ContextId, Dictionary, Phrase};
+use super::{Choice, ContextId, Dictionary, Phrase, context::MAX_CHOICES};
 use crate::packed::{
     bits::{BitReader, BitWriter},
     decode::read_text,
@@ -56,7 +56,7 @@ impl Contents {
         let bits = &mut BitReader::new(bytes);
         let mut contents = Self::default();
         for _ in 0..count(bits, MAX_CONTEXTS)? {
-            let choices = (0..count(bits, 1 << 16)?).map(|_| read_choice(bits));
+            let choices = (0..count(bits, MAX_CHOICES)?).map(|_| read_choice(bits));
             contents.contexts.push(choices.collect::<Option<_>>()?);
         }
 

@@ -83,7 +83,7 @@ impl Phrases {
     /// The id and length of the longest phrase that `text` starts with.
     #[inline]
     pub(crate) fn longest(&self, text: &[u8]) -> Option<(u32, usize)> {
-        self.trie.longest(text)
+        self.trie.longest(text, |id| self.text(id))
     }
 
     /// Shortens a run of `len` bytes to end where a long trained phrase starts inside it.

@@ -2,92 +2,95 @@
 
 use alloc::{vec, vec::Vec};
 
-/// A radix tree in flat arrays, with the children of a node side by side.
+/// A Patricia tree: the way down looks only at the bytes where phrases differ, and one comparison
+/// at the bottom tells how much of that way was right.
 pub(super) struct Trie {
     nodes: Vec<Node>,
-    /// The first byte of each node's label, apart from `nodes` so that a scan reads little memory.
-    initials: Vec<u8>,
-    labels: Vec<u8>,
-    /// The root's child for each byte, or 0.
-    first_level: [u16; 256],
+    /// For each node, its child or [`ROOT`] for each byte from its lowest child's to its highest's.
+    children: Vec<u16>,
 }
 
-#[derive(Clone, Default)]
+#[derive(Clone, Copy, Default)]
 struct Node {
-    label: (u32, u32),
-    children: (u32, u32),
-    phrase: Option<u32>,
+    /// The node stands for the first `depth` bytes of this phrase.
+    phrase: u16,
+    depth: u16,
+    /// Whether those bytes are all of the phrase.
+    is_whole: bool,
+    /// The nearest node above that is a whole phrase, or [`ROOT`].
+    shorter: u16,
+    lowest_byte: u8,
+    span: u16,
+    first_child: u32,
 }
 
 impl Trie {
-    /// Of equal phrases, the one with the highest id is found.
-    pub(super) fn new(mut phrases: Vec<(&[u8], u32)>) -> Self {
+    /// Of equal phrases, the one with the highest id is found. A dictionary's limits keep ids,
+    /// lengths and the number of nodes within 16 bits.
+    pub(super) fn new(mut phrases: Vec<(&[u8], u16)>) -> Self {
         phrases.sort_unstable();
-        let mut trie = Self {
-            nodes: Vec::new(),
-            initials: vec![0],
-            labels: Vec::new(),
-            first_level: [0; 256],
-        };
-        // One entry a node, in breadth-first order: its phrases, and the bytes above its label.
-        let mut queue = vec![(phrases.as_slice(), 0)];
-        while let Some(&(group, depth)) = queue.get(trie.nodes.len()) {
-            let label = match (group.first(), group.last()) {
-                (Some((first, _)), Some((last, _))) if !trie.nodes.is_empty() => {
-                    first.get(depth..common_prefix_len(first, last)).unwrap_or_default()
-                }
-                _ => &[],
-            };
-            let depth = depth + label.len();
-            let mut node = Node::default();
-            node.label.0 = trie.labels.len() as u32;
-            trie.labels.extend_from_slice(label);
-            node.label.1 = trie.labels.len() as u32;
-            node.children.0 = queue.len() as u32;
-            for branch in group.chunk_by(|(a, _), (b, _)| a.get(depth) == b.get(depth)) {
-                let Some(&(text, id)) = branch.last() else { continue };
-                match text.get(depth) {
-                    Some(&initial) => {
-                        trie.initials.push(initial);
-                        queue.push((branch, depth));
-                    }
-                    None => node.phrase = Some(id),
-                }
-            }
-            node.children.1 = queue.len() as u32;
-            trie.nodes.push(node);
-        }
+        let mut trie = Self { nodes: Vec::new(), children: Vec::new() };
+        // An entry for each node, breadth first: the phrases below it, and its `shorter`.
+        let mut queue = vec![(phrases.as_slice(), ROOT)];
+        while let Some(&(group @ &[(first, _), ..], shorter)) = queue.get(trie.nodes.len()) {
+            let this = trie.nodes.len() as u16;
+            let (last, last_id) = group.last().copied().unwrap_or_default();
+            let depth = if this == ROOT { 0 } else { common_prefix_len(first, last) };
+            let (ending, longer) =
+                group.split_at(group.partition_point(|(text, _)| text.len() == depth));
+            let byte_of = |text: &[u8]| text.get(depth).copied().unwrap_or_default();
+            let lowest_byte = longer.first().map_or(0, |(text, _)| byte_of(text));
 
-        let root_children = trie.nodes.first().map_or(0, |root| root.children.1 as usize);
-        for (node, &initial) in trie.initials.iter().enumerate().take(root_children).skip(1) {
-            if let Some(slot) = trie.first_level.get_mut(usize::from(initial)) {
-                *slot = node as u16;
+            let first_child = trie.children.len();
+            for branch in longer.chunk_by(|(a, _), (b, _)| byte_of(a) == byte_of(b)) {
+                let byte = branch.first().map_or(lowest_byte, |(text, _)| byte_of(text));
+                trie.children.resize(first_child + usize::from(byte - lowest_byte), ROOT);
+                trie.children.push(queue.len() as u16);
+                queue.push((branch, if ending.is_empty() { shorter } else { this }));
             }
+            trie.nodes.push(Node {
+                phrase: ending.last().map_or(last_id, |&(_, id)| id),
+                depth: depth as u16,
+                is_whole: !ending.is_empty(),
+                shorter,
+                lowest_byte,
+                span: (trie.children.len() - first_child) as u16,
+                first_child: first_child as u32,
+            });
         }
         trie
     }
 
     /// The phrase's id and length.
     #[inline]
-    pub(super) fn longest(&self, text: &[u8]) -> Option<(u32, usize)> {
-        let first = usize::from(*self.first_level.get(usize::from(*text.first()?))?);
-        let mut next = Some(first).filter(|&node| node > 0);
-        let (mut rest, mut longest) = (text, None);
-        while let Some(node) = next.and_then(|node| self.nodes.get(node)) {
-            let label = self.labels.get(node.label.0 as usize..node.label.1 as usize)?;
-            if common_prefix_len(label, rest) < label.len() {
-                break;
-            }
-            rest = rest.get(label.len()..)?;
-            if let Some(id) = node.phrase {
-                longest = Some((id, text.len() - rest.len()));
-            }
-            let initials = self.initials.get(node.children.0 as usize..node.children.1 as usize)?;
-            let child =
-                rest.first().and_then(|byte| initials.iter().position(|initial| initial == byte));
-            next = child.map(|child| node.children.0 as usize + child);
+    pub(super) fn longest<'a>(
+        &self,
+        text: &[u8],
+        text_of: impl Fn(u32) -> Option<&'a [u8]>,
+    ) -> Option<(u32, usize)> {
+        let mut node = self.child(self.nodes.first()?, text)?;
+        while let Some(child) = self.child(node, text) {
+            node = child;
         }
-        longest
+        let matched = common_prefix_len(text_of(node.phrase.into())?, text);
+        while !node.is_whole || usize::from(node.depth) > matched {
+            node = self.below_root(node.shorter)?;
+        }
+        Some((node.phrase.into(), node.depth.into()))
+    }
+
+    #[inline]
+    fn child(&self, node: &Node, text: &[u8]) -> Option<&Node> {
+        let offset = text.get(usize::from(node.depth))?.wrapping_sub(node.lowest_byte);
+        if u16::from(offset) >= node.span {
+            return None;
+        }
+        self.below_root(*self.children.get(node.first_child as usize + usize::from(offset))?)
+    }
+
+    #[inline]
+    fn below_root(&self, node: u16) -> Option<&Node> {
+        self.nodes.get(usize::from(node)).filter(|_| node != ROOT)
     }
 }
 
@@ -104,3 +107,5 @@ pub(crate) fn common_prefix_len(a: &[u8], b: &[u8]) -> usize {
     let (a, b) = (a.get(len..).unwrap_or_default(), b.get(len..).unwrap_or_default());
     len + a.iter().zip(b).take_while(|(a, b)| a == b).count()
 }
+
+const ROOT: u16 = 0;

@@ -7,7 +7,7 @@ use super::{
     step::{Kind, Step},
     text, uuid,
 };
-use crate::dictionary::{ContextId, Dictionary};
+use crate::dictionary::{Choice, ContextId, Dictionary};
 
 /// How well a dictionary's contexts predicted a text.
 #[derive(Clone, Copy, Default)]
@@ -48,13 +48,13 @@ pub(super) fn write_piece(piece: Piece<'_>, dictionary: &Dictionary, bits: &mut 
 
 fn write_step(step: Step, id: ContextId, dictionary: &Dictionary, bits: &mut BitWriter) -> bool {
     let context = dictionary.context(id);
-    if context.write_exact(step, bits) {
+    if context.write(Choice::Exact(step), bits) {
         return true;
     }
-    let has_kind = context.write_open(step.kind, bits);
+    let has_kind = context.write(Choice::Open(step.kind), bits);
     if !has_kind {
-        context.write_open(Kind::Escape, bits);
-        dictionary.context(ContextId::GENERAL).write_open(step.kind, bits);
+        context.write(Choice::Open(Kind::Escape), bits);
+        dictionary.context(ContextId::GENERAL).write(Choice::Open(step.kind), bits);
     }
     match step.kind {
         Kind::Escape | Kind::End | Kind::Text => {}

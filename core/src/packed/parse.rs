@@ -74,7 +74,18 @@ impl<'a> Parser<'a, '_> {
         if rest.is_empty() {
             return Some(self.piece(Kind::End.with(0), 0));
         }
-        let known = self.known_text();
+        // Only training can tell a constant start of a word from a chance one.
+        let phrase = self.phrases.longest(rest).filter(|&(id, len)| {
+            (len >= 4 && self.phrases.is_trained(id)) || !is_inside_word(rest, len)
+        });
+        // Nothing beats a trained phrase that lies between values or finishes one.
+        if let Some((id, len)) = phrase
+            && self.phrases.is_trained(id)
+            && (rest.starts_with(b"\"") || rest.get(len) == Some(&b'"'))
+        {
+            return Some(self.piece(Kind::Phrase.with(id as usize), len));
+        }
+        let known = self.phrase_or_copy(phrase);
         let known_len = known.map_or(0, |piece| piece.text.len());
         if known_len < uuid::LEN
             && let Some(variety) = uuid::variety(rest)
@@ -82,7 +93,7 @@ impl<'a> Parser<'a, '_> {
             return Some(self.piece(Kind::Uuid.with(variety as usize), uuid::LEN));
         }
         // A repeated time is cheaper as a distance of 0 than as a copy.
-        if (known_len <= time::LEN + 2)
+        if known_len <= time::LEN + 2
             && let Some(time) = time::leading(rest)
         {
             let distance = self.clock.move_to(time);
@@ -95,13 +106,7 @@ impl<'a> Parser<'a, '_> {
         })
     }
 
-    /// The better of a phrase and a copy.
-    fn known_text(&mut self) -> Option<Piece<'a>> {
-        let rest = self.rest();
-        // Only training can tell a constant start of a word from a chance one.
-        let phrase = self.phrases.longest(rest).filter(|&(id, len)| {
-            (len >= 4 && self.phrases.is_trained(id)) || !is_inside_word(rest, len)
-        });
+    fn phrase_or_copy(&mut self, phrase: Option<(u32, usize)>) -> Option<Piece<'a>> {
         // A copy costs more bits than a built-in phrase, and many more than a trained one.
         let worthwhile_copy = match phrase {
             Some((id, len)) if self.phrases.is_trained(id) => len + 12,
