@@ -65,6 +65,10 @@ impl Support {
         self.headers >> position & 1 == 1
     }
 
+    pub(crate) fn dictionary_set(self) -> u32 {
+        self.dictionaries
+    }
+
     pub(crate) fn usable(self, dictionaries: &[Dictionary]) -> impl Iterator<Item = &Dictionary> {
         let positions = dictionaries.iter().zip(0..u32::BITS);
         positions

@@ -16,15 +16,19 @@ pub(crate) async fn run(bench: &Bench) -> Result<Vec<Table>> {
         let filter = [filter::wasm("reference", &bench.reference, &json!(mode))];
         Hop::with_filters(filter.clone(), filter)
     };
+    let trained = Hop::split(&config(&bench.inputs.dictionary));
     let hops = [
         ("no filter", Hop::plain()),
         ("empty filter", reference("empty")),
         ("floor filter", reference("floor")),
         ("parts", Hop::split(&json!({"format": "parts"}))),
         ("packed, built-in", Hop::split(&json!({}))),
-        ("packed, trained", Hop::split(&config(&bench.inputs.dictionary))),
+        ("packed, trained", trained.clone()),
+        ("packed, trained, 50 users", trained),
     ];
     let requests = calls(Protocol::Grpc, &bench.inputs.tokens)?;
+    let repeated =
+        calls(Protocol::Grpc, bench.inputs.tokens[..50].iter().cycle().take(ROUND_REQUESTS))?;
     let mut lines = Vec::new();
     for (_, hop) in &hops {
         lines.push(Line::start(hop, false, &requests[..2000]).await?);
@@ -34,7 +38,8 @@ pub(crate) async fn run(bench: &Bench) -> Result<Vec<Table>> {
     let mut rounds = vec![Vec::new(); lines.len()];
     for requests in requests.chunks(ROUND_REQUESTS).cycle().take(ROUNDS) {
         let mut times = Vec::new();
-        for line in &lines {
+        for (position, line) in lines.iter().enumerate() {
+            let requests = if position == REPEATED { &repeated } else { requests };
             times.push(line.cpu_per_request(requests).await?);
         }
         let floor = times[FLOOR];
@@ -61,6 +66,7 @@ pub(crate) async fn run(bench: &Bench) -> Result<Vec<Table>> {
 }
 
 const FLOOR: usize = 2;
+const REPEATED: usize = 6;
 const ROUNDS: usize = 161;
 /// Short, so that a shared machine's changes of speed hit every line of a round alike.
 const ROUND_REQUESTS: usize = 250;

@@ -44,9 +44,13 @@ impl Contents {
         bits.put_count(self.phrases.len() as u32);
         if !self.phrases.is_empty() {
             let built_in = Dictionary::built_in();
+            let mut previous: &[u8] = &[];
             for phrase in &self.phrases {
                 bits.put_count(phrase.enters.map_or(0, |id| id.0.into()));
-                write_text(&phrase.text, &built_in, &mut bits);
+                let addition = phrase.text.strip_prefix(previous);
+                bits.put(addition.is_some().into(), 1);
+                write_text(addition.unwrap_or(&phrase.text), &built_in, &mut bits);
+                previous = &phrase.text;
             }
         }
         bits.into_bytes()
@@ -64,8 +68,15 @@ impl Contents {
         let mut room = MAX_TEXT_LEN;
         for _ in 0..count(bits, MAX_PHRASES)? {
             let enters = count(bits, contents.contexts.len())?;
-            let mut text = Vec::new();
-            read_text(bits, &built_in, MAX_PHRASE_LEN.min(room), &mut text).ok()?;
+            let extends_previous = bits.take(1) == 1;
+            let previous = contents
+                .phrases
+                .last()
+                .filter(|_| extends_previous)
+                .map_or(&[][..], |phrase| &phrase.text);
+            let mut addition = Vec::new();
+            read_text(bits, &built_in, MAX_PHRASE_LEN - previous.len(), &mut addition).ok()?;
+            let text = [previous, &addition].concat();
             room = room.checked_sub(text.len()).filter(|_| !text.is_empty())?;
             contents
                 .phrases

@@ -1,5 +1,6 @@
 //! The caller's decisions.
 
+mod cache;
 mod destinations;
 mod endpoints;
 mod indexing;
@@ -14,6 +15,7 @@ use xxhash_rust::xxh64::xxh64;
 
 pub use self::response::{Response, Returning, Ticket};
 use self::{
+    cache::Cache,
     destinations::Destinations,
     indexing::{Hop, Sightings},
     negotiation::Stance,
@@ -29,6 +31,7 @@ use crate::{
 pub struct Egress {
     config: Config,
     dictionaries: Vec<Dictionary>,
+    cache: Cache,
     destinations: Destinations,
     sightings: Sightings,
     last_answer: Option<(Vec<u8>, Support)>,
@@ -62,6 +65,7 @@ impl Egress {
         Self {
             dictionaries: config.all_dictionaries(),
             config,
+            cache: Cache::new(),
             destinations: Destinations::default(),
             sightings: Sightings::new(),
             last_answer: None,
@@ -78,7 +82,7 @@ impl Egress {
         headers: &[Header<'_>],
         route: &impl Route,
     ) -> Result<Outbound, EgressOutcome> {
-        let Self { config, dictionaries, sightings, .. } = self;
+        let Self { config, dictionaries, cache, sightings, .. } = self;
         let tokens = rewrite::find_tokens(headers, config)?;
         let cluster = route.cluster().filter(|cluster| destinations::is_in_scope(cluster, config));
         let key = xxh64(&cluster.ok_or(EgressOutcome::OtherDestination)?, 0);
@@ -121,6 +125,7 @@ impl Egress {
         let mut rewrite = Rewrite {
             config,
             dictionaries,
+            cache,
             headers,
             support,
             has_room,

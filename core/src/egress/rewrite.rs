@@ -2,11 +2,12 @@
 
 use alloc::vec::Vec;
 
+use super::cache::Cache;
 use crate::{
     Config, Dictionary, Edit, EgressOutcome, Format, Header, TokenBytes,
     answer::Support,
     jws::Segments,
-    packed, parts,
+    parts,
     wire::{self, AUTHORIZATION, Credential, Marker, has, values},
 };
 
@@ -43,6 +44,7 @@ pub(super) fn find_tokens<'a>(
 pub(super) struct Rewrite<'a, F> {
     pub(super) config: &'a Config,
     pub(super) dictionaries: &'a [Dictionary],
+    pub(super) cache: &'a mut Cache,
     pub(super) headers: &'a [Header<'a>],
     pub(super) support: Support,
     pub(super) has_room: bool,
@@ -91,7 +93,7 @@ impl<F: FnMut(&[u8]) -> bool> Rewrite<'_, F> {
             EgressOutcome::Parts
         } else {
             value.push(b'.');
-            packed::append_data(token, self.support.usable(self.dictionaries), &mut value)?;
+            self.cache.append_data(token, self.dictionaries, self.support, &mut value)?;
             let data = value.get(marker_end + 1..).unwrap_or_default();
             if may_use_side_headers && (self.should_index)(data) {
                 self.add_side_header(wire::PACKED, data.to_vec());

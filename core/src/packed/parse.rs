@@ -81,7 +81,7 @@ impl<'a> Parser<'a, '_> {
         // Nothing beats a trained phrase that lies between values or finishes one.
         if let Some((id, len)) = phrase
             && self.phrases.is_trained(id)
-            && (rest.starts_with(b"\"") || rest.get(len) == Some(&b'"'))
+            && [0, len - 1, len].iter().any(|&at| rest.get(at) == Some(&b'"'))
         {
             return Some(self.piece(Kind::Phrase.with(id as usize), len));
         }

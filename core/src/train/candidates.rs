@@ -47,8 +47,15 @@ pub(super) fn propose(samples: &[&Sample], min_subjects: usize) -> BTreeSet<Vec<
     let mut fragments = Vec::new();
     for claim in values.chunk_by(|a, b| a.claim == b.claim) {
         constant_stretches(claim, &mut fragments);
-        // Known values too, since a built-in phrase may end inside one.
-        claim.iter().for_each(|value| words_and_ends(value, &mut fragments));
+        // Known values too, since a built-in phrase may end inside one; but only until enough
+        // subjects have been counted, or long lists would fill the memory.
+        let mut counted = Tally::new();
+        for value in claim {
+            if counted.seen(&value.text).subjects < min_subjects {
+                counted.add(value.text, value.subject);
+                words_and_ends(value, &mut fragments);
+            }
+        }
     }
     fragments.sort_by_key(|&(_, subject)| subject);
     let mut fragment_tally = Tally::new();

@@ -96,12 +96,17 @@ impl<'a> Draft<'a> {
         self.pairs.iter().filter_map(|(&(id, next), pair)| {
             let phrase = self.phrases.text(id)?;
             let always_follows = pair.times == self.uses.seen(&id).times;
-            // Joining each of a claim's many values to what follows would only double them.
+            // Joining each of a claim's many values to the next claim would only double them.
             let is_template =
                 last_claim(phrase).is_some() || pair.times * 4 >= self.pieces.seen(&next).times * 3;
+            // In long lists that is worth it, as it halves the steps.
+            let is_in_long_list = matches!(next, b"\",\"" | b"\", \"")
+                && pair.times * 4 >= self.uses.seen(&id).times * 3
+                && !phrase.contains(&b'"');
             let is_allowed =
                 pair.subjects >= self.min_subjects && phrase.len() + next.len() <= MAX_PHRASE_LEN;
-            (always_follows && is_template && is_allowed).then(|| [phrase, next].concat())
+            ((always_follows && is_template || is_in_long_list) && is_allowed)
+                .then(|| [phrase, next].concat())
         })
     }
 

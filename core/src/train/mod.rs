@@ -65,7 +65,7 @@ impl Trainer {
     /// The default for [`Self::min_subjects`].
     pub const DEFAULT_MIN_SUBJECTS: usize = 3;
     /// The default for [`Self::max_bytes`].
-    pub const DEFAULT_MAX_BYTES: usize = 32 * 1024;
+    pub const DEFAULT_MAX_BYTES: usize = 64 * 1024;
 
     /// A token's subject is the first of these claims that it has.
     pub const SUBJECT_CLAIMS: &[&str] = &[

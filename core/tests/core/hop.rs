@@ -41,6 +41,18 @@ fn every_form_keeps_the_scheme_and_arrives_whole() {
 }
 
 #[case]
+fn repeated_tokens_that_share_a_signature_stay_apart() {
+    let (mut caller, ingress) = (eager("packed", "never"), ingress(json!({})));
+    for user in [0, 0, 0, 1, 1, 0, 1] {
+        let token = token_of(HEADER, claims(user).as_bytes(), &[7; 64]);
+        assert_eq!(
+            caller.call(&vec![header("authorization", token)], 0, Some(&ingress)),
+            Outcome::Inline
+        );
+    }
+}
+
+#[case]
 fn a_second_egress_changes_nothing() {
     for (format, index, _) in FORMS {
         let once = eager(format, index).send(&credential("Bearer ")).headers;
