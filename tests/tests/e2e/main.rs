@@ -9,6 +9,7 @@ mod configuration;
 mod cost;
 mod credentials;
 mod harness;
+mod layers;
 mod limits;
 mod metrics;
 mod modules;

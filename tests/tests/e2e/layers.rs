@@ -1,0 +1,169 @@
+//! The tonic layers, with each other and with the Envoy filters.
+
+use std::net::{Ipv4Addr, SocketAddr};
+
+use anyhow::Result;
+use jwt_split_harness::{Client, Protocol, Request, Sidecar, Tap, filter};
+use jwt_split_tests::envoys;
+use jwt_split_tests::fixtures::{train, users};
+use jwt_split_tonic::{Config, EgressLayer, EgressOutcome, IngressLayer};
+use serde_json::{Value, json};
+use tonic::service::InterceptorLayer;
+use tonic::transport::server::TcpIncoming;
+use tonic::transport::{Channel, Server};
+use tonic::{Code, Status};
+use tonic_health::pb::HealthCheckRequest;
+use tonic_health::pb::health_client::HealthClient;
+use tower::Layer;
+use tower::util::option_layer;
+
+const CALLS: u64 = 200;
+const CALLS_TO_NEGOTIATE: u64 = 24;
+const CHECK_PATH: &str = "/grpc.health.v1.Health/Check";
+
+#[tokio::test]
+async fn layer_to_layer_in_every_form() -> Result<()> {
+    let shop = Shop::new()?;
+    for (key, value, outcome) in [
+        ("index", "never", EgressOutcome::Inline),
+        ("index", "always", EgressOutcome::Indexed),
+        ("format", "parts", EgressOutcome::Parts),
+    ] {
+        let mut config = shop.config.clone();
+        config[key] = value.into();
+        let layer = egress_layer(&config)?;
+        shop.call_all(&layer, shop.serve(true)?).await?;
+        assert_eq!(layer.requests(outcome), CALLS - CALLS_TO_NEGOTIATE);
+    }
+    Ok(())
+}
+
+#[tokio::test]
+async fn layer_to_envoy() -> Result<()> {
+    let shop = Shop::new()?;
+    let sidecar = Sidecar { options: envoys::default()?, ..Sidecar::ingress() };
+    let envoy =
+        sidecar.with_filters([filter::ingress(&shop.config)]).start(&[shop.serve(false)?]).await?;
+    let tap = Tap::start(envoy.address(), 1).await?;
+    shop.call_all(&egress_layer(&shop.config)?, tap.addresses()[0]).await?;
+    shop.assert_saves_half(&tap);
+    Ok(())
+}
+
+#[tokio::test]
+async fn envoy_to_layer() -> Result<()> {
+    let shop = Shop::new()?;
+    let tap = Tap::start(shop.serve(true)?, 1).await?;
+    let sidecar = Sidecar { options: envoys::default()?, ..Sidecar::egress() };
+    let envoy =
+        sidecar.with_filters([filter::egress(&shop.config)]).start(&tap.addresses()).await?;
+    let client = Client::new(envoy.address());
+    for token in &shop.tokens {
+        let reply = client.send(&Request::new(Protocol::Grpc, CHECK_PATH).bearer(token)?).await?;
+        assert!(reply.is_ok() && !reply.headers.contains_key("x-jwt-split-answer"), "{reply:?}");
+    }
+    shop.assert_saves_half(&tap);
+    Ok(())
+}
+
+#[tokio::test]
+async fn a_server_without_the_layer_gets_whole_tokens() -> Result<()> {
+    let shop = Shop::new()?;
+    let layer = egress_layer(&shop.config)?;
+    shop.call_all(&layer, shop.serve(false)?).await?;
+    assert_eq!(layer.token_bytes().whole, 0);
+    Ok(())
+}
+
+#[tokio::test]
+async fn refusals_tell_a_retry_from_a_bad_credential() -> Result<()> {
+    let shop = Shop::new()?;
+    let eager = egress_layer(&json!({"negotiate": false}))?;
+    for (has_layer, token, code, cause) in [
+        (false, shop.tokens[0].as_str(), Code::Unavailable, "no ingress filter"),
+        (true, "split2.abc", Code::Unavailable, "unknown format version"),
+        (true, "split1.abc", Code::Unauthenticated, "damaged wire value"),
+    ] {
+        let error = call(&eager, &connect(shop.serve(has_layer)?)?, token).await.unwrap_err();
+        let status: Status = error.downcast()?;
+        assert!(status.code() == code && status.message().contains(cause), "{status}");
+    }
+    Ok(())
+}
+
+struct Shop {
+    tokens: Vec<String>,
+    config: Value,
+}
+
+impl Shop {
+    fn new() -> Result<Self> {
+        let (_, mut samples) = users(50 + CALLS)?;
+        Ok(Self {
+            tokens: samples.split_off(50),
+            config: json!({"dictionaries": [train(&samples)?]}),
+        })
+    }
+
+    /// A health service that takes only this shop's tokens, byte for byte.
+    fn serve(&self, has_layer: bool) -> Result<SocketAddr> {
+        let credentials: Vec<_> =
+            self.tokens.iter().map(|token| format!("Bearer {token}")).collect();
+        let authenticate = InterceptorLayer::new(move |request: tonic::Request<()>| {
+            let headers = request.metadata().as_ref();
+            let is_known = credentials.iter().any(|known| headers["authorization"] == *known);
+            let has_leftover =
+                has_layer && headers.keys().any(|name| name.as_str().starts_with("x-jwt-"));
+            if is_known && !has_leftover {
+                Ok(request)
+            } else {
+                Err(Status::unauthenticated("who?"))
+            }
+        });
+        let rejoin = has_layer.then_some(IngressLayer::new(parse(&self.config)?));
+
+        let incoming = TcpIncoming::bind((Ipv4Addr::LOCALHOST, 0).into())?.with_nodelay(Some(true));
+        let address = incoming.local_addr()?;
+        let mut server = Server::builder().layer(option_layer(rejoin)).layer(authenticate);
+        tokio::spawn(
+            server
+                .add_service(tonic_health::server::health_reporter().1)
+                .serve_with_incoming(incoming),
+        );
+        Ok(address)
+    }
+
+    async fn call_all(&self, layer: &EgressLayer, server: SocketAddr) -> Result<()> {
+        let channel = connect(server)?;
+        for token in &self.tokens {
+            call(layer, &channel, token).await?;
+        }
+        Ok(())
+    }
+
+    fn assert_saves_half(&self, tap: &Tap) {
+        // HPACK's Huffman code takes a whole token to four fifths of its length.
+        let whole = self.tokens.iter().map(String::len).sum::<usize>() * 4 / 5;
+        assert!(tap.take().request_header_bytes < whole as u64 / 2);
+    }
+}
+
+async fn call(layer: &EgressLayer, channel: &Channel, token: &str) -> Result<()> {
+    let mut request = tonic::Request::new(HealthCheckRequest::default());
+    request.metadata_mut().insert("authorization", format!("Bearer {token}").parse()?);
+    let response = HealthClient::new(layer.layer(channel.clone())).check(request).await?;
+    assert!(!response.metadata().contains_key("x-jwt-split-answer"));
+    Ok(())
+}
+
+fn connect(server: SocketAddr) -> Result<Channel> {
+    Ok(Channel::from_shared(format!("http://{server}"))?.connect_lazy())
+}
+
+fn egress_layer(config: &Value) -> Result<EgressLayer> {
+    Ok(EgressLayer::new(parse(config)?, "cart.shop.svc.cluster.local"))
+}
+
+fn parse(config: &Value) -> Result<Config> {
+    Ok(Config::from_json(config.to_string().as_bytes())?)
+}
