@@ -124,12 +124,9 @@ impl Shop {
 
         let incoming = TcpIncoming::bind((Ipv4Addr::LOCALHOST, 0).into())?.with_nodelay(Some(true));
         let address = incoming.local_addr()?;
-        let mut server = Server::builder().layer(option_layer(rejoin)).layer(authenticate);
-        tokio::spawn(
-            server
-                .add_service(tonic_health::server::health_reporter().1)
-                .serve_with_incoming(incoming),
-        );
+        let health = authenticate.layer(tonic_health::server::health_reporter().1);
+        let router = Server::builder().layer(option_layer(rejoin)).add_service(health);
+        tokio::spawn(router.serve_with_incoming(incoming));
         Ok(address)
     }
 
