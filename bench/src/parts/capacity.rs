@@ -53,7 +53,7 @@ async fn climb(client: &Client, requests: &[Request], is_stream: bool) -> (f64, 
     let mut best = (0.0, 0.0);
     for factor in [2.0, 1.25, 1.07] {
         loop {
-            let users = (f64::max(best.0, 25.0) * factor).round();
+            let users = f64::max(best.0 * factor, FEWEST_USERS).round();
             let Some(crowd) = requests.get(..users as usize) else { break };
             match step(client, crowd, is_stream).await {
                 Ok(latencies) if latencies.percentile_ms(99) <= LIMIT_MS => {
@@ -84,8 +84,9 @@ async fn step(client: &Client, crowd: &[Request], is_stream: bool) -> Result<Lat
                 }
                 latencies.extend((due >= start).then(|| due.elapsed()));
                 // Counting from when the call was due includes a backlog in the client itself.
-                due = Instant::now() + PAUSE;
-                sleep(PAUSE).await;
+                let pause = LONGEST_PAUSE.mul_f64(rand::random());
+                due = Instant::now() + pause;
+                sleep(pause).await;
             }
             if let Some(stream) = stream {
                 stream.finish().await?;
@@ -102,8 +103,10 @@ const STYLES: [(&str, Protocol, bool); 3] = [
     ("gRPC, unary calls", Protocol::Grpc, false),
     ("gRPC, one stream a user", Protocol::Grpc, true),
 ];
+const FEWEST_USERS: f64 = 50.0;
 const LIMIT_MS: f64 = 25.0;
-const PAUSE: Duration = Duration::from_millis(25);
+/// Equal pauses would make the users march in step.
+const LONGEST_PAUSE: Duration = Duration::from_millis(100);
 const RAMP_UP: Duration = Duration::from_millis(200);
 const STEP: Duration = Duration::from_millis(400);
 const ROUNDS: usize = 3;

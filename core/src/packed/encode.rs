@@ -32,7 +32,7 @@ pub(crate) fn write_text(text: &[u8], dictionary: &Dictionary, bits: &mut BitWri
 }
 
 /// Tells whether a trained context foresaw the piece.
-#[inline]
+#[inline(always)]
 pub(super) fn write_piece(piece: Piece<'_>, dictionary: &Dictionary, bits: &mut BitWriter) -> bool {
     let Step { kind, argument } = piece.step;
     let foreseen = write_step(piece.step, piece.context, dictionary, bits);
@@ -46,9 +46,10 @@ pub(super) fn write_piece(piece: Piece<'_>, dictionary: &Dictionary, bits: &mut 
     foreseen
 }
 
+#[inline]
 fn write_step(step: Step, id: ContextId, dictionary: &Dictionary, bits: &mut BitWriter) -> bool {
     let context = dictionary.context(id);
-    if context.write(Choice::Exact(step), bits) {
+    if step.kind.has_argument() && context.write(Choice::Exact(step), bits) {
         return true;
     }
     let has_kind = context.write(Choice::Open(step.kind), bits);

@@ -38,7 +38,8 @@ use crate::{
 
 /// Packs a token (without its scheme) into `split1.<data>`.
 pub fn pack(token: &[u8], dictionary: &Dictionary) -> Result<Vec<u8>, SplitError> {
-    let mut wire = INLINE_PREFIX.to_vec();
+    let mut wire = Vec::with_capacity(token.len());
+    wire.extend_from_slice(INLINE_PREFIX);
     append_data(token, [dictionary], &mut wire)?;
     Ok(wire)
 }
@@ -101,20 +102,17 @@ pub(crate) fn append_data<'a>(
     out: &mut Vec<u8>,
 ) -> Result<(), SplitError> {
     let decoded = Decoded::parse(token)?;
-    let mut untried: Vec<_> = dictionaries.into_iter().collect();
-    // One that knows the JOSE header, key id included, is almost surely the issuer's.
-    let familiarity = |dictionary: &Dictionary| {
-        dictionary
-            .phrases()
-            .longest(decoded.text())
-            .map(|(_, len)| Reverse(len))
-            .unwrap_or(Reverse(0))
-    };
+    let mut dictionaries: Vec<_> = dictionaries.into_iter().collect();
+    // One that knows the JOSE header, key id included, is almost surely the issuer's. Of two, the
+    // second is the built-in one.
+    if dictionaries.len() > 2 {
+        dictionaries.sort_by_cached_key(|dictionary| {
+            Reverse(dictionary.phrases().longest(decoded.text()).map(|(_, len)| len))
+        });
+    }
     let mut best: Option<Vec<u8>> = None;
-    while let Some((index, _)) =
-        untried.iter().enumerate().min_by_key(|(_, dictionary)| familiarity(dictionary))
-    {
-        let (frame, fit) = decoded.to_frame(untried.remove(index));
+    for dictionary in dictionaries {
+        let (frame, fit) = decoded.to_frame(dictionary);
         if best.as_ref().is_none_or(|best| frame.len() < best.len()) {
             best = Some(frame);
         }
