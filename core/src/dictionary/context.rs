@@ -109,9 +109,11 @@ impl Context {
     fn find(&self, choice: Choice) -> Result<&Entry, usize> {
         let key = match choice {
             Choice::Open(kind) => kind as u32,
-            Choice::Exact(Step { kind, argument }) => argument.wrapping_add(1) << 4 | kind as u32,
+            Choice::Exact(Step { kind, argument }) => argument ^ (kind as u32) << 27,
         };
-        let mut slot = (key.wrapping_mul(0x9e37_79b1) >> 16) as usize;
+        // Fibonacci hashing, under which consecutive phrases seldom collide.
+        let hash = u64::from(key.wrapping_mul(0x9e37_79b1));
+        let mut slot = ((hash * self.by_choice.len() as u64) >> 32) as usize;
         loop {
             slot &= self.by_choice.len() - 1;
             let position = self.by_choice.get(slot).and_then(|position| position.checked_sub(1));

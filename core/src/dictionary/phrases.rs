@@ -13,6 +13,7 @@ pub(crate) struct Phrase {
 }
 
 pub(crate) struct Phrases {
+    /// Each is filled to a whole number of words, which are quicker to compare than bytes.
     texts: Vec<u8>,
     entries: Vec<Entry>,
     built_in_count: u32,
@@ -37,6 +38,7 @@ impl Phrases {
             let start = texts.len() as u32;
             texts.extend(text);
             entries.push(Entry { start, end: texts.len() as u32, enters });
+            texts.resize(texts.len().next_multiple_of(WORD), 0);
         }
 
         let mut long_starts = [0; LONG_START_WORDS];
@@ -83,7 +85,7 @@ impl Phrases {
     /// The id and length of the longest phrase that `text` starts with.
     #[inline]
     pub(crate) fn longest(&self, text: &[u8]) -> Option<(u32, usize)> {
-        self.trie.longest(text, |id| self.text(id))
+        self.trie.longest(text, |id| self.entries.get(id as usize)?.padded_text(&self.texts))
     }
 
     /// Shortens a run of `len` bytes to end where a long trained phrase starts inside it.
@@ -107,6 +109,11 @@ impl Entry {
     fn text<'a>(&self, texts: &'a [u8]) -> Option<&'a [u8]> {
         texts.get(self.start as usize..self.end as usize)
     }
+
+    #[inline]
+    fn padded_text<'a>(&self, texts: &'a [u8]) -> Option<&'a [u8]> {
+        texts.get(self.start as usize..(self.end as usize).next_multiple_of(WORD))
+    }
 }
 
 #[inline]
@@ -115,5 +122,6 @@ fn long_start_slot(start: &[u8; LONG]) -> (usize, u64) {
     (hash / 64 % LONG_START_WORDS, 1 << (hash % 64))
 }
 
+const WORD: usize = size_of::<u64>();
 const LONG: usize = 8;
 const LONG_START_WORDS: usize = 128;

@@ -61,8 +61,8 @@ impl Trie {
         trie
     }
 
-    /// The phrase's id and length.
-    #[inline]
+    /// The phrase's id and length. `text_of` may give more bytes after a phrase's own.
+    #[inline(always)]
     pub(super) fn longest<'a>(
         &self,
         text: &[u8],

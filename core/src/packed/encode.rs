@@ -46,7 +46,7 @@ pub(super) fn write_piece(piece: Piece<'_>, dictionary: &Dictionary, bits: &mut 
     foreseen
 }
 
-#[inline]
+#[inline(always)]
 fn write_step(step: Step, id: ContextId, dictionary: &Dictionary, bits: &mut BitWriter) -> bool {
     let context = dictionary.context(id);
     if step.kind.has_argument() && context.write(Choice::Exact(step), bits) {
