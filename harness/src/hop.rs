@@ -93,33 +93,44 @@ impl Hop {
         Ok(RunningHop { client: Client::new(egress.address()), egress, tap, ingress, server })
     }
 
-    /// [Replays](RunningHop::replay) the requests on fresh Envoys, with and without their tokens.
+    /// Measures the [`Self::baseline`] and the [`Self::traffic`] side by side.
     pub async fn token_cost(&self, requests: &[Request]) -> Result<Cost> {
         ensure!(!requests.is_empty(), "there are no requests to measure");
+        let (traffic, baseline) =
+            tokio::try_join!(self.traffic(requests), self.baseline(requests))?;
+        Ok(Cost::new(traffic, baseline, requests.len()))
+    }
+
+    /// [Replays](RunningHop::replay) the requests on fresh Envoys.
+    pub async fn traffic(&self, requests: &[Request]) -> Result<Traffic> {
+        self.start().await?.replay(requests).await
+    }
+
+    /// The traffic of the same requests with no token and no Wasm filter.
+    pub async fn baseline(&self, requests: &[Request]) -> Result<Traffic> {
         let mut anonymous = requests.to_vec();
         for request in &mut anonymous {
             request.headers.remove(&request.credential_header);
         }
-        let (with, without) =
-            tokio::try_join!(async { self.start().await?.replay(requests).await }, async {
-                self.baseline().start().await?.replay(&anonymous).await
-            },)?;
-        let mean = |bytes: u64| bytes as f64 / requests.len() as f64;
-        Ok(Cost {
-            token_bytes: mean(with.request_header_bytes) - mean(without.request_header_bytes),
-            request_bytes: mean(with.request_bytes),
-            response_bytes: mean(with.response_bytes),
-        })
-    }
-
-    fn baseline(&self) -> Self {
         let mut hop = Self { verifier: None, ..self.clone() };
         for sidecar in [&mut hop.egress, &mut hop.ingress] {
             sidecar
                 .filters
                 .retain(|filter| filter.pointer("/typed_config/config/vm_config").is_none());
         }
-        hop
+        hop.traffic(&anonymous).await
+    }
+}
+
+impl Cost {
+    /// From the totals of this many requests.
+    pub fn new(traffic: Traffic, baseline: Traffic, requests: usize) -> Self {
+        let mean = |bytes: u64| bytes as f64 / requests as f64;
+        Self {
+            token_bytes: mean(traffic.request_header_bytes) - mean(baseline.request_header_bytes),
+            request_bytes: mean(traffic.request_bytes),
+            response_bytes: mean(traffic.response_bytes),
+        }
     }
 }
 

@@ -1,8 +1,9 @@
 //! Token cost and whole-hop bytes on real Envoy, for every way to carry a token.
 
 use anyhow::Result;
+use futures_util::{StreamExt, TryStreamExt, future::try_join_all, stream};
 use jwt_split_core::Dictionary;
-use jwt_split_harness::{Codec, Cost, Hop, Options, Protocol, Request};
+use jwt_split_harness::{Codec, Cost, Hop, Options, Protocol, Request, Traffic};
 use rand::{SeedableRng, rngs::StdRng, seq::IndexedRandom};
 use serde_json::json;
 
@@ -13,106 +14,96 @@ use crate::{
 };
 
 pub(crate) async fn run(bench: &Bench) -> Result<Vec<Table>> {
-    bench.progress.set_length((WAYS.len() * (HOPS.len() + USERS.len() * CROWD_HOPS.len())) as u64);
-    let names = || WAYS.iter().map(|way| way.name);
+    let workloads = SHAPES.len() + USERS.len() * CROWD_SHAPES.len();
+    bench.progress.set_length((workloads * WAYS.len()) as u64);
+    let [token, whole] = by_shape(bench).await?;
+    Ok(vec![token, whole, by_users(bench).await?])
+}
+
+async fn by_shape(bench: &Bench) -> Result<[Table; 2]> {
     let trace = &bench.inputs.trace;
-    let hop_names = || HOPS.iter().map(|hop| hop.name);
-    let mut token = Table::new(
-        "token-bytes",
-        format!("Token cost, bytes a request, {}", trace.name),
-        hop_names(),
-    );
+    let mut columns = Vec::new();
+    for shape in &SHAPES {
+        let mut requests = trace.requests.clone();
+        requests.iter_mut().for_each(|request| request.protocol = shape.protocol);
+        let baselines = shape.baselines(&requests).await?;
+        columns.push(shape.costs(bench, &requests, &trace.dictionary, &baselines).await?);
+    }
+
+    let names = SHAPES.map(|shape| shape.name);
+    let mut token =
+        Table::new("token-bytes", format!("Token cost, bytes a request, {}", trace.name), names);
     let mut whole = Table::new(
         "hop-bytes",
         format!("Whole-hop bytes a request, {}", trace.name),
-        hop_names().flat_map(|name| [format!("{name}: out"), format!("{name}: back")]),
+        names.iter().flat_map(|name| [format!("{name}: out"), format!("{name}: back")]),
     );
-    for way in &WAYS {
-        let mut costs = Vec::new();
-        for hop in &HOPS {
-            costs.push(way.measure(hop, &trace.requests, &trace.dictionary).await?);
-            bench.progress.inc(1);
-        }
-        token.row(way.name, costs.iter().map(|cost| Cell::exact(cost.token_bytes)));
-        whole.row(
-            way.name,
-            costs
-                .iter()
-                .flat_map(|cost| [cost.request_bytes, cost.response_bytes])
-                .map(Cell::exact),
-        );
+    for (position, way) in WAYS.iter().enumerate() {
+        let costs = || columns.iter().map(|costs| costs[position]);
+        token.row(way.name, costs().map(|cost| Cell::exact(cost.token_bytes)));
+        let both_ways = costs().flat_map(|cost| [cost.request_bytes, cost.response_bytes]);
+        whole.row(way.name, both_ways.map(Cell::exact));
     }
+    Ok([token, whole])
+}
 
-    let mut crowd = Table::new(
-        "users",
-        "Token cost, bytes a request, by users taking turns at random",
-        names(),
-    );
-    for hop in CROWD_HOPS {
+async fn by_users(bench: &Bench) -> Result<Table> {
+    let title = "Token cost, bytes a request, by users taking turns at random";
+    let mut table = Table::new("users", title, WAYS.map(|way| way.name));
+    let crowd = |users: usize| {
+        let (tokens, mut random) = (&bench.inputs.tokens[..users], StdRng::seed_from_u64(0));
+        calls(Protocol::Grpc, (0..CROWD_REQUESTS).filter_map(|_| tokens.choose(&mut random)))
+    };
+    for shape in CROWD_SHAPES {
+        // Without their tokens, all crowds send the same.
+        let baselines = shape.baselines(&crowd(1)?).await?;
         for users in USERS {
-            let random = &mut StdRng::seed_from_u64(0);
-            let tokens =
-                (0..CROWD_REQUESTS).filter_map(|_| bench.inputs.tokens[..users].choose(random));
-            let requests = calls(Protocol::Grpc, tokens)?;
-            let mut cells = Vec::new();
-            for way in &WAYS {
-                cells.push(Cell::exact(
-                    way.measure(hop, &requests, &bench.inputs.dictionary).await?.token_bytes,
-                ));
-                bench.progress.inc(1);
-            }
-            crowd.row(format!("{}: {users}", hop.name), cells);
+            let costs =
+                shape.costs(bench, &crowd(users)?, &bench.inputs.dictionary, &baselines).await?;
+            let cells = costs.iter().map(|cost| Cell::exact(cost.token_bytes));
+            table.row(format!("{}: {users}", shape.name), cells);
         }
     }
-    Ok(vec![token, whole, crowd])
+    Ok(table)
 }
 
-struct Way {
+struct Shape {
     name: &'static str,
-    carrier: Carrier,
-    codec: Codec,
-    table_size: u32,
+    protocol: Protocol,
+    endpoints: usize,
+    is_istio: bool,
 }
 
-enum Carrier {
-    Plain,
-    Renamed,
-    Parts,
-    BuiltIn,
-    Trained,
-}
-
-impl Way {
-    const fn new(name: &'static str, carrier: Carrier, codec: Codec, table_size: u32) -> Self {
-        Self { name, carrier, codec, table_size }
+impl Shape {
+    /// One for each of [`Hpack::ALL`].
+    async fn baselines(&self, requests: &[Request]) -> Result<Vec<Traffic>> {
+        let baseline = async |hpack| self.adapt(Hop::plain(), hpack).baseline(requests).await;
+        try_join_all(Hpack::ALL.map(baseline)).await
     }
 
-    async fn measure(
+    /// One for each of [`WAYS`].
+    async fn costs(
         &self,
-        shape: &Shape,
+        bench: &Bench,
         requests: &[Request],
         dictionary: &Dictionary,
-    ) -> Result<Cost> {
-        let mut requests = requests.to_vec();
-        requests.iter_mut().for_each(|request| request.protocol = shape.protocol);
-        let split = |mut config: serde_json::Value| {
-            config["hpack_table_size"] = self.table_size.into();
-            Hop::split(&config)
-        };
-        let hop = match self.carrier {
-            Carrier::Plain => Hop::plain(),
-            Carrier::Renamed => {
+        baselines: &[Traffic],
+    ) -> Result<Vec<Cost>> {
+        let cost = async |way: &Way| {
+            let mut requests = requests.to_vec();
+            if matches!(way.carrier, Carrier::Renamed) {
                 requests.iter_mut().try_for_each(rename)?;
-                Hop::plain()
             }
-            Carrier::Parts => split(json!({"format": "parts"})),
-            Carrier::BuiltIn => split(json!({})),
-            Carrier::Trained => split(config(dictionary)),
+            let traffic = self.adapt(way.hop(dictionary), way.hpack).traffic(&requests).await?;
+            bench.progress.inc(1);
+            Ok(Cost::new(traffic, baselines[way.hpack as usize], requests.len()))
         };
-        let options =
-            Options { codec: self.codec, hpack_table_size: self.table_size, ..Options::default() };
-        let hop = Hop { endpoints: shape.endpoints, ..hop.with_options(&options) };
-        if shape.is_istio { hop.with_peer_metadata() } else { hop }.token_cost(&requests).await
+        stream::iter(&WAYS).map(cost).buffered(HOPS_AT_ONCE).try_collect().await
+    }
+
+    fn adapt(&self, hop: Hop, hpack: Hpack) -> Hop {
+        let hop = Hop { endpoints: self.endpoints, ..hop.with_options(&hpack.options()) };
+        if self.is_istio { hop.with_peer_metadata() } else { hop }
     }
 }
 
@@ -123,31 +114,79 @@ fn rename(request: &mut Request) -> Result<()> {
     Ok(())
 }
 
-struct Shape {
+struct Way {
     name: &'static str,
-    protocol: Protocol,
-    endpoints: usize,
-    is_istio: bool,
+    carrier: Carrier,
+    hpack: Hpack,
+}
+
+impl Way {
+    const fn new(name: &'static str, carrier: Carrier, hpack: Hpack) -> Self {
+        Self { name, carrier, hpack }
+    }
+
+    fn hop(&self, dictionary: &Dictionary) -> Hop {
+        let mut config = match self.carrier {
+            Carrier::Plain | Carrier::Renamed => return Hop::plain(),
+            Carrier::Parts => json!({"format": "parts"}),
+            Carrier::BuiltIn => json!({}),
+            Carrier::Trained => config(dictionary),
+        };
+        config["hpack_table_size"] = self.hpack.options().hpack_table_size.into();
+        Hop::split(&config)
+    }
+}
+
+enum Carrier {
+    Plain,
+    Renamed,
+    Parts,
+    BuiltIn,
+    Trained,
+}
+
+#[derive(Clone, Copy)]
+enum Hpack {
+    Nghttp2,
+    Oghttp2,
+    LargeNghttp2,
+    LargeOghttp2,
+}
+
+impl Hpack {
+    const ALL: [Self; 4] = [Self::Nghttp2, Self::Oghttp2, Self::LargeNghttp2, Self::LargeOghttp2];
+
+    fn options(self) -> Options {
+        let (codec, hpack_table_size) = match self {
+            Self::Nghttp2 => (Codec::Nghttp2, 4096),
+            Self::Oghttp2 => (Codec::Oghttp2, 4096),
+            Self::LargeNghttp2 => (Codec::Nghttp2, 65_536),
+            Self::LargeOghttp2 => (Codec::Oghttp2, 65_536),
+        };
+        Options { codec, hpack_table_size, ..Options::default() }
+    }
 }
 
 const WAYS: [Way; 9] = [
-    Way::new("plain", Carrier::Plain, Codec::Nghttp2, 4096),
-    Way::new("plain, oghttp2", Carrier::Plain, Codec::Oghttp2, 4096),
-    Way::new("renamed header", Carrier::Renamed, Codec::Nghttp2, 4096),
-    Way::new("parts", Carrier::Parts, Codec::Nghttp2, 4096),
-    Way::new("packed, built-in", Carrier::BuiltIn, Codec::Nghttp2, 4096),
-    Way::new("packed, trained", Carrier::Trained, Codec::Nghttp2, 4096),
-    Way::new("64 KiB: plain", Carrier::Plain, Codec::Nghttp2, 65_536),
-    Way::new("64 KiB: plain, oghttp2", Carrier::Plain, Codec::Oghttp2, 65_536),
-    Way::new("64 KiB: packed, trained", Carrier::Trained, Codec::Nghttp2, 65_536),
+    Way::new("plain", Carrier::Plain, Hpack::Nghttp2),
+    Way::new("plain, oghttp2", Carrier::Plain, Hpack::Oghttp2),
+    Way::new("renamed header", Carrier::Renamed, Hpack::Nghttp2),
+    Way::new("parts", Carrier::Parts, Hpack::Nghttp2),
+    Way::new("packed, built-in", Carrier::BuiltIn, Hpack::Nghttp2),
+    Way::new("packed, trained", Carrier::Trained, Hpack::Nghttp2),
+    Way::new("64 KiB: plain", Carrier::Plain, Hpack::LargeNghttp2),
+    Way::new("64 KiB: plain, oghttp2", Carrier::Plain, Hpack::LargeOghttp2),
+    Way::new("64 KiB: packed, trained", Carrier::Trained, Hpack::LargeNghttp2),
 ];
-const HOPS: [Shape; 5] = [
+const SHAPES: [Shape; 5] = [
     Shape { name: "Envoy", protocol: Protocol::Grpc, endpoints: 1, is_istio: false },
     Shape { name: "Envoy ×10", protocol: Protocol::Grpc, endpoints: 10, is_istio: false },
     Shape { name: "Istio", protocol: Protocol::Grpc, endpoints: 1, is_istio: true },
     Shape { name: "Istio ×10", protocol: Protocol::Grpc, endpoints: 10, is_istio: true },
     Shape { name: "HTTP/1.1", protocol: Protocol::Http1, endpoints: 1, is_istio: false },
 ];
-const CROWD_HOPS: [&Shape; 2] = [&HOPS[0], &HOPS[3]];
+const CROWD_SHAPES: [&Shape; 2] = [&SHAPES[0], &SHAPES[3]];
 const USERS: [usize; 5] = [1, 10, 100, 1000, 10_000];
 const CROWD_REQUESTS: usize = 2500;
+/// Each hop sends one request at a time, so alone it would leave a core idle.
+const HOPS_AT_ONCE: usize = 3;
