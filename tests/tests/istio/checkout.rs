@@ -52,6 +52,9 @@ impl Checkout {
             .current_dir(&self.0)
             .args(["--file=istio/images.mk", "--assume-old=modules"])
             .args(arguments)
+            // Under `make test` it would take itself for a part of that run.
+            .env_remove("MAKEFLAGS")
+            .env_remove("MAKELEVEL")
             .env("REGISTRY_AUTH_FILE", self.path("no-logins.json")))
     }
 
