@@ -4,6 +4,7 @@ mod candidates;
 mod claims;
 mod codes;
 mod draft;
+mod selection;
 mod tally;
 
 use alloc::{
@@ -11,16 +12,14 @@ use alloc::{
     string::ToString,
     vec::Vec,
 };
-use core::cmp::Reverse;
 
 use serde_json::Value;
 use thiserror::Error;
 use xxhash_rust::xxh64::xxh64;
 
-use self::draft::Draft;
+use self::selection::Selection;
 use crate::{
     Dictionary, SplitError,
-    dictionary::contents::{MAX_PHRASES, MAX_TEXT_LEN},
     packed::frame::{Decoded, halves},
 };
 
@@ -144,25 +143,10 @@ impl Trainer {
         if subjects < self.min_subjects {
             return Err(TrainError::TooFewSubjects { found: subjects, needed: self.min_subjects });
         }
-        let samples: Vec<_> = self.samples.values().collect();
-        let draft = |texts| Draft::new(texts, &samples, self.min_subjects);
-
-        let mut ranked = ranked_phrases(candidates::propose(&samples, self.min_subjects), draft);
-        let mut room = MAX_TEXT_LEN;
-        ranked.retain(|text| room.checked_sub(text.len()).map(|left| room = left).is_some());
-        ranked.truncate(MAX_PHRASES);
-        loop {
-            let dictionary =
-                Dictionary::from_contents(&draft(ranked.iter().cloned().collect()).into_contents());
-            let len = dictionary.as_ref().map_or(usize::MAX, |dictionary| dictionary.line().len());
-            match dictionary {
-                Some(dictionary) if len <= self.max_bytes => return Ok(dictionary),
-                _ if ranked.is_empty() => return Err(TrainError::NoRoom),
-                _ => {
-                    ranked.truncate(ranked.len() * (self.max_bytes * 100 / len).clamp(50, 95) / 100)
-                }
-            }
-        }
+        let Self { min_subjects, max_bytes, .. } = *self;
+        let selection =
+            Selection { samples: self.samples.values().collect(), min_subjects, max_bytes };
+        selection.dictionary().ok_or(TrainError::NoRoom)
     }
 }
 
@@ -208,37 +192,5 @@ impl Sample {
     }
 }
 
-/// Settles on the phrases worth keeping, most useful first.
-fn ranked_phrases<'a>(
-    candidates: BTreeSet<Vec<u8>>,
-    draft: impl Fn(BTreeSet<Vec<u8>>) -> Draft<'a>,
-) -> Vec<Vec<u8>> {
-    // Dropping a phrase hands its uses to shorter ones, so those get their turn before they go.
-    let mut texts = candidates;
-    for _ in 0..PRUNING_ROUNDS {
-        let rarely_used = draft(texts.clone()).rarely_used();
-        texts.retain(|text| !rarely_used.contains(text));
-    }
-    let mut current = draft(texts);
-    // The pieces stay beside their joins, for the day that one of them changes.
-    let pieces: BTreeMap<_, _> = current.used().collect();
-    let with_pieces =
-        |more: &mut dyn Iterator<Item = Vec<u8>>| pieces.keys().cloned().chain(more).collect();
-    current = draft(with_pieces(&mut core::iter::empty()));
-    for _ in 0..JOINING_ROUNDS {
-        let texts = with_pieces(&mut current.used().map(|(text, _)| text).chain(current.joined()));
-        current = draft(texts);
-    }
-
-    let mut worth = pieces.clone();
-    worth.extend(current.used());
-    let mut ranked: Vec<_> = worth.into_iter().collect();
-    ranked.sort_by_key(|(text, covered)| Reverse(covered * 16 / (text.len() + 8)));
-    ranked.into_iter().map(|(text, _)| text).collect()
-}
-
 const MAX_SAMPLES_OF_A_SUBJECT: usize = 16;
 const MAX_SAMPLE_BYTES: usize = 4 << 20;
-const PRUNING_ROUNDS: usize = 3;
-/// Each round can double a template's length.
-const JOINING_ROUNDS: usize = 8;

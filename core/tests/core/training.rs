@@ -1,10 +1,11 @@
 //! What a trained dictionary holds, and what it must not.
 
+use base64::prelude::{BASE64_URL_SAFE_NO_PAD, Engine};
 use jwt_split_core::{Dictionary, DictionaryError, TrainError, Trainer, packed};
 
 use crate::{
     case,
-    samples::{HEADER, claims, token, token_of, trained_on},
+    samples::{HEADER, claims, noise, token, token_of, trained_on},
 };
 
 fn holds(dictionary: &Dictionary, text: &str) -> bool {
@@ -83,6 +84,18 @@ fn the_size_cap_holds() {
         assert!(trainer.train().unwrap().to_string().len() <= cap);
         assert_eq!(trainer.max_bytes(3).train(), Err(TrainError::NoRoom));
     }
+}
+
+#[case]
+fn values_with_no_room_still_share_their_start() {
+    let mut trainer = Trainer::new().max_bytes(400);
+    for user in 0..300 {
+        let depot = BASE64_URL_SAFE_NO_PAD.encode(noise(user % 100, 12));
+        let payload = format!(r#"{{"sub":{user},"grants":["approve:depots:{depot}"]}}"#);
+        trainer.add(&token_of(HEADER, payload.as_bytes(), b"")).unwrap();
+    }
+    let dictionary = trainer.train().unwrap();
+    assert!(dictionary.trained_phrases().any(|phrase| phrase.ends_with(b"approve:depots:")));
 }
 
 #[case]
