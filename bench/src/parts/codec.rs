@@ -1,10 +1,10 @@
 //! The core's native speed under Criterion, beside zstd doing the same job.
 
-use std::{fs, hint::black_box, slice, time::Duration};
+use std::{array, fs, hint::black_box, slice, time::Duration};
 
 use anyhow::{Context, Result, ensure};
 use criterion::Criterion;
-use jwt_split_core::{packed, parts};
+use jwt_split_core::{Dictionary, packed, parts};
 use jwt_split_harness::{Algorithm, Issuer, workload};
 use rand::{RngExt, SeedableRng, rngs::StdRng};
 use serde_json::Value;
@@ -19,58 +19,83 @@ use crate::{
 
 pub(crate) fn run(bench: &Bench) -> Result<Vec<Table>> {
     let issuer = Issuer::new(Algorithm::RS256)?;
-    let mut sets = vec![(bench.inputs.trace.name.to_owned(), distinct_tokens(bench)?)];
-    for kilobytes in [1, 6, 8, 10, 60] {
+    let mut sets = vec![Set::new(bench.inputs.trace.name.into(), distinct_tokens(bench)?)?];
+    for kilobytes in KILOBYTES {
         let tokens =
             (0..TOKENS as u64).map(|user| issuer.mint(&claims_of_size(user, kilobytes * 1000)));
-        sets.push((format!("{kilobytes} KB"), tokens.collect::<Result<_>>()?));
+        sets.push(Set::new(format!("{kilobytes} KB"), tokens.collect::<Result<_>>()?)?);
+    }
+    bench.progress.set_length(ROUNDS as u64);
+    for _ in 0..ROUNDS {
+        sets.iter_mut().try_for_each(Set::time_round)?;
+        bench.progress.inc(1);
     }
 
-    let jobs = [
-        "parts, split",
-        "parts, join",
-        "packed, split",
-        "zstd, split",
-        "packed, join",
-        "zstd, join",
-    ];
-    let mut table = Table::new("codec", "Microseconds a token, native", jobs);
-    bench.progress.set_length((sets.len() * ROUNDS) as u64);
-    for (name, tokens) in &sets {
-        let rounds = (0..ROUNDS).map(|_| time_jobs(tokens).inspect(|_| bench.progress.inc(1)));
-        table.row(name, Cell::of_columns(&rounds.collect::<Result<Vec<_>>>()?));
+    let mut times = Table::new("codec", "Microseconds a token, native", JOBS);
+    let mut against_zstd = Table::new("codec-zstd", "Time of packed ÷ zstd", ["split", "join"]);
+    for set in &sets {
+        times.row(&set.name, Cell::of_columns(&set.rounds));
+        let ratios = set.rounds.iter().map(|round| [round[2] / round[3], round[4] / round[5]]);
+        against_zstd.row(&set.name, Cell::of_columns(&ratios.collect::<Vec<_>>()));
     }
-    Ok(vec![table])
+    let mut growth = Table::new("codec-growth", "Time at ten times the size ÷ time", JOBS);
+    for (small, large) in TENFOLD.map(|(small, large)| (&sets[small], &sets[large])) {
+        let rounds = small.rounds.iter().zip(&large.rounds);
+        let ratios: Vec<[f64; 6]> =
+            rounds.map(|(small, large)| array::from_fn(|job| large[job] / small[job])).collect();
+        growth.row(format!("{} to {}", small.name, large.name), Cell::of_columns(&ratios));
+    }
+    Ok(vec![times, against_zstd, growth])
 }
 
-/// Each job cycles through unseen tokens, so that the branch predictor cannot learn one.
-fn time_jobs(tokens: &[String]) -> Result<[f64; 6]> {
-    let (samples, unseen) = tokens.split_at(TRAINING_TOKENS);
-    let (dictionary, mut zstd) = (train(samples)?, Zstd::train(samples)?);
-    let unpack = |wire: &Vec<u8>| packed::unpack(wire, slice::from_ref(&dictionary), 1 << 20);
+/// Tokens of one size, and both codecs trained on others like them.
+struct Set {
+    name: String,
+    tokens: Vec<String>,
+    dictionary: Dictionary,
+    zstd: Zstd,
+    /// The times of [`JOBS`].
+    rounds: Vec<[f64; 6]>,
+}
 
-    let (mut split, mut packed, mut compressed) = (Vec::new(), Vec::new(), Vec::new());
-    for token in unseen {
-        let (wire, zstd_wire) = (packed::pack(token.as_bytes(), &dictionary)?, zstd.pack(token)?);
-        ensure!(
-            unpack(&wire)? == token.as_bytes() && zstd.unpack(&zstd_wire, token.len())? == *token
-        );
-        split.push(parts::split(token.as_bytes())?);
-        packed.push(wire);
-        compressed.push((zstd_wire, token.len()));
+impl Set {
+    fn new(name: String, mut samples: Vec<String>) -> Result<Self> {
+        let tokens = samples.split_off(TRAINING_TOKENS);
+        let (dictionary, zstd) = (train(&samples)?, Zstd::train(&samples)?);
+        Ok(Self { name, tokens, dictionary, zstd, rounds: Vec::new() })
     }
-    Ok([
-        time("parts, split", unseen, |token| {
-            parts::split(token.as_bytes()).map(|parts| parts.payload)
-        })?,
-        time("parts, join", &split, |split| {
-            parts::join(split.header, &split.payload, split.signature)
-        })?,
-        time("packed, split", unseen, |token| packed::pack(token.as_bytes(), &dictionary))?,
-        time("zstd, split", unseen, |token| zstd.pack(token))?,
-        time("packed, join", &packed, unpack)?,
-        time("zstd, join", &compressed, |(wire, len)| zstd.unpack(wire, *len))?,
-    ])
+
+    /// Each job cycles through the tokens, so that the branch predictor cannot learn one.
+    fn time_round(&mut self) -> Result<()> {
+        let Self { tokens, dictionary, zstd, rounds, .. } = self;
+        let unpack = |wire: &Vec<u8>| packed::unpack(wire, slice::from_ref(dictionary), 1 << 20);
+
+        let (mut split, mut packed, mut compressed) = (Vec::new(), Vec::new(), Vec::new());
+        for token in &*tokens {
+            let (wire, zstd_wire) =
+                (packed::pack(token.as_bytes(), dictionary)?, zstd.pack(token)?);
+            ensure!(
+                unpack(&wire)? == token.as_bytes()
+                    && zstd.unpack(&zstd_wire, token.len())? == *token
+            );
+            split.push(parts::split(token.as_bytes())?);
+            packed.push(wire);
+            compressed.push((zstd_wire, token.len()));
+        }
+        rounds.push([
+            time(JOBS[0], tokens, |token| {
+                parts::split(token.as_bytes()).map(|parts| parts.payload)
+            })?,
+            time(JOBS[1], &split, |split| {
+                parts::join(split.header, &split.payload, split.signature)
+            })?,
+            time(JOBS[2], tokens, |token| packed::pack(token.as_bytes(), dictionary))?,
+            time(JOBS[3], tokens, |token| zstd.pack(token))?,
+            time(JOBS[4], &packed, unpack)?,
+            time(JOBS[5], &compressed, |(wire, len)| zstd.unpack(wire, *len))?,
+        ]);
+        Ok(())
+    }
 }
 
 /// Criterion's median, in microseconds.
@@ -78,8 +103,8 @@ fn time<I, O>(name: &str, inputs: &[I], mut job: impl FnMut(&I) -> O) -> Result<
     let folder = TempDir::new()?;
     Criterion::default()
         .output_directory(folder.path())
-        .warm_up_time(Duration::from_millis(50))
-        .measurement_time(Duration::from_millis(200))
+        .warm_up_time(Duration::from_millis(30))
+        .measurement_time(Duration::from_millis(120))
         .sample_size(20)
         .nresamples(1001)
         .without_plots()
@@ -122,5 +147,10 @@ fn claims_of_size(user: u64, token_len: usize) -> Value {
     claims
 }
 
+const JOBS: [&str; 6] =
+    ["parts, split", "parts, join", "packed, split", "zstd, split", "packed, join", "zstd, join"];
+const KILOBYTES: [usize; 5] = [1, 6, 8, 10, 60];
+/// Positions among the sets, the first of which is the trace's.
+const TENFOLD: [(usize, usize); 2] = [(1, 4), (2, 5)];
 const TOKENS: usize = 2 * TRAINING_TOKENS;
-const ROUNDS: usize = 3;
+const ROUNDS: usize = 11;

@@ -37,7 +37,7 @@ pub(crate) fn run(bench: &Bench) -> Result<Vec<Table>> {
         bench.progress.inc(1);
     }
     let shares = log_shares.map(|sum| Cell::exact((sum / files.len() as f64).exp()));
-    table.row("geometric mean, share of plain", shares);
+    table.row("geometric mean ÷ plain", shares);
     Ok(vec![table])
 }
 

@@ -71,6 +71,6 @@ pub(crate) async fn run(bench: &Bench) -> Result<Vec<Table>> {
 
 const PER_SECOND: f64 = 1000.0;
 /// How much of the link plain traffic fills.
-const FILLS: [f64; 7] = [0.9, 0.7, 0.35, 0.15, 0.07, 0.02, 0.0];
+const FILLS: [f64; 7] = [0.9, 0.7, 0.5, 0.35, 0.15, 0.02, 0.0];
 const ROUNDS: usize = 5;
 const ROUND_REQUESTS: usize = 1200;

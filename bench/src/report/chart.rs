@@ -1,7 +1,5 @@
 //! Horizontal bar charts, side by side, as SVG.
 
-use super::table::number;
-
 pub(super) struct Panel {
     title: String,
     bars: Vec<Bar>,
@@ -41,11 +39,8 @@ impl Panel {
             svg += &format!(
                 "<rect x='{axis}' y='{top}' width='{width}' height='18' fill='{colour}'/>"
             );
-            svg += &format!(
-                "<text x='{}' y='{baseline}'>{}</text>\n",
-                axis + width + 6,
-                number(bar.value)
-            );
+            svg +=
+                &format!("<text x='{}' y='{baseline}'>{:.0}</text>\n", axis + width + 6, bar.value);
         }
         svg
     }

@@ -79,7 +79,7 @@ fn latency(mean: &Table, p99: &Table) -> Vec<Panel> {
     let share_of_plain = |measure: &str, table| {
         let title = format!("{measure} latency with jwt-split, % of plain, by link");
         panel(&title, table, |cells| 100.0 * cells[4].value, |_, percent| percent < 100.0)
-            .up_to(150.0)
+            .up_to(180.0)
     };
     vec![share_of_plain("Mean", mean), share_of_plain("p99", p99)]
 }

@@ -87,7 +87,7 @@ impl Cell {
     }
 }
 
-pub(super) fn number(value: f64) -> String {
+fn number(value: f64) -> String {
     let decimals = match value.abs() {
         0.0 | 20.0.. => 0,
         5.0.. => 1,
