@@ -3,7 +3,7 @@
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
-use futures_util::future::try_join_all;
+use futures_util::{StreamExt, TryStreamExt, future::try_join_all, stream};
 use jwt_split_harness::{Client, Hop, Protocol, Request, Server};
 use tokio::time::sleep;
 
@@ -11,7 +11,7 @@ use crate::{
     Bench,
     inputs::{calls, config},
     line::Line,
-    load::{Latencies, send},
+    load::{AT_ONCE, Latencies, send},
     report::{Cell, Table},
 };
 
@@ -68,13 +68,16 @@ async fn climb(client: &Client, requests: &[Request], is_stream: bool) -> (f64, 
 
 /// Each user has a token, and pauses between calls.
 async fn step(client: &Client, crowd: &[Request], is_stream: bool) -> Result<Latencies> {
+    // Opened beforehand, or the rush to open them would be what is measured.
+    let open =
+        async |request| if is_stream { client.open(request).await.map(Some) } else { Ok(None) };
+    let streams: Vec<_> = stream::iter(crowd).map(open).buffered(AT_ONCE).try_collect().await?;
     let start = Instant::now() + RAMP_UP;
-    let users = crowd.iter().zip(0..).map(|(request, number)| {
+    let users = crowd.iter().zip(streams).zip(0..).map(|((request, mut stream), number)| {
         let (client, request) = (client.clone(), request.clone());
         let delay = RAMP_UP / 2 * number / crowd.len() as u32;
         tokio::spawn(async move {
             sleep(delay).await;
-            let mut stream = if is_stream { Some(client.open(&request).await?) } else { None };
             let mut latencies = Vec::new();
             let mut due = Instant::now();
             while due < start + STEP {
@@ -88,13 +91,12 @@ async fn step(client: &Client, crowd: &[Request], is_stream: bool) -> Result<Lat
                 due = Instant::now() + pause;
                 sleep(pause).await;
             }
-            if let Some(stream) = stream {
-                stream.finish().await?;
-            }
-            anyhow::Ok(latencies)
+            anyhow::Ok((latencies, stream))
         })
     });
-    let latencies = try_join_all(users).await?.into_iter().collect::<Result<Vec<_>>>()?;
+    let (latencies, streams): (Vec<_>, Vec<_>) =
+        try_join_all(users).await?.into_iter().collect::<Result<_>>()?;
+    try_join_all(streams.into_iter().flatten().map(|stream| stream.finish())).await?;
     Ok(Latencies::new(latencies.concat()))
 }
 
