@@ -33,17 +33,15 @@ pub(crate) fn run(bench: &Bench) -> Result<Vec<Table>> {
 
     let mut times = Table::new("codec", "Microseconds a token, native", JOBS);
     let mut against_zstd = Table::new("codec-zstd", "Time of packed ÷ zstd", ["split", "join"]);
-    for set in &sets {
-        times.row(&set.name, Cell::of_columns(&set.rounds));
-        let ratios = set.rounds.iter().map(|round| [round[2] / round[3], round[4] / round[5]]);
-        against_zstd.row(&set.name, Cell::of_columns(&ratios.collect::<Vec<_>>()));
+    for Set { name, fastest, .. } in &sets {
+        let [.., split, zstd_split, join, zstd_join] = *fastest;
+        times.row(name, fastest.map(Cell::exact));
+        against_zstd.row(name, [split / zstd_split, join / zstd_join].map(Cell::exact));
     }
     let mut growth = Table::new("codec-growth", "Time at ten times the size ÷ time", JOBS);
     for (small, large) in TENFOLD.map(|(small, large)| (&sets[small], &sets[large])) {
-        let rounds = small.rounds.iter().zip(&large.rounds);
-        let ratios: Vec<[f64; 6]> =
-            rounds.map(|(small, large)| array::from_fn(|job| large[job] / small[job])).collect();
-        growth.row(format!("{} to {}", small.name, large.name), Cell::of_columns(&ratios));
+        let ratios = small.fastest.iter().zip(large.fastest).map(|(small, large)| large / small);
+        growth.row(format!("{} to {}", small.name, large.name), ratios.map(Cell::exact));
     }
     Ok(vec![times, against_zstd, growth])
 }
@@ -54,20 +52,20 @@ struct Set {
     tokens: Vec<String>,
     dictionary: Dictionary,
     zstd: Zstd,
-    /// The times of [`JOBS`].
-    rounds: Vec<[f64; 6]>,
+    /// Each job's best round, as a shared machine only ever slows one down.
+    fastest: [f64; JOBS.len()],
 }
 
 impl Set {
     fn new(name: String, mut samples: Vec<String>) -> Result<Self> {
         let tokens = samples.split_off(TRAINING_TOKENS);
         let (dictionary, zstd) = (train(&samples)?, Zstd::train(&samples)?);
-        Ok(Self { name, tokens, dictionary, zstd, rounds: Vec::new() })
+        Ok(Self { name, tokens, dictionary, zstd, fastest: [f64::INFINITY; JOBS.len()] })
     }
 
     /// Each job cycles through the tokens, so that the branch predictor cannot learn one.
     fn time_round(&mut self) -> Result<()> {
-        let Self { tokens, dictionary, zstd, rounds, .. } = self;
+        let Self { tokens, dictionary, zstd, fastest, .. } = self;
         let unpack = |wire: &Vec<u8>| packed::unpack(wire, slice::from_ref(dictionary), 1 << 20);
 
         let (mut split, mut packed, mut compressed) = (Vec::new(), Vec::new(), Vec::new());
@@ -82,7 +80,7 @@ impl Set {
             packed.push(wire);
             compressed.push((zstd_wire, token.len()));
         }
-        rounds.push([
+        let times = [
             time(JOBS[0], tokens, |token| {
                 parts::split(token.as_bytes()).map(|parts| parts.payload)
             })?,
@@ -93,7 +91,8 @@ impl Set {
             time(JOBS[3], tokens, |token| zstd.pack(token))?,
             time(JOBS[4], &packed, unpack)?,
             time(JOBS[5], &compressed, |(wire, len)| zstd.unpack(wire, *len))?,
-        ]);
+        ];
+        *fastest = array::from_fn(|job| fastest[job].min(times[job]));
         Ok(())
     }
 }
