@@ -13,17 +13,13 @@ use crate::output;
 
 /// Calls `each` with every request in `paths`. `-`, or no path at all, is standard input.
 pub(crate) fn read(paths: &[PathBuf], reader: &Reader, mut each: impl FnMut(Request)) -> Result {
-    let standard_input = [PathBuf::from("-")];
-    if paths.is_empty() && io::stdin().is_terminal() {
-        return Err(Exit::Input.because("no input; name a file or pipe one in (see --help)"));
-    }
-    let paths = if paths.is_empty() { &standard_input } else { paths };
+    let paths = or_standard_input(paths)?;
 
     // A mistyped name should not wait behind a gigabyte.
     for path in paths.iter().filter(|path| !is_standard_input(path)) {
         path.metadata().with_context(|| cannot_read(path)).or_exit(Exit::Input)?;
     }
-    for path in paths {
+    for path in &paths {
         let (input, length) = open(path)?;
         let progress = progress_bar(length)?;
         let notices = reader.read(progress.wrap_read(input), &mut each);
@@ -33,6 +29,17 @@ pub(crate) fn read(paths: &[PathBuf], reader: &Reader, mut each: impl FnMut(Requ
         }
     }
     Ok(())
+}
+
+/// `paths`, or if there are none `-`, unless that would wait on a terminal.
+pub(crate) fn or_standard_input(paths: &[PathBuf]) -> Result<Vec<PathBuf>> {
+    match paths {
+        [] if io::stdin().is_terminal() => {
+            Err(Exit::Input.because("no input; name a file or pipe one in (see --help)"))
+        }
+        [] => Ok(vec!["-".into()]),
+        _ => Ok(paths.to_vec()),
+    }
 }
 
 /// The whole of a small text file, such as a dictionary or a key set.

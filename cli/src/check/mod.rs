@@ -7,7 +7,6 @@ mod placement;
 mod plugin;
 
 use std::fmt::Display;
-use std::io::{self, IsTerminal};
 use std::path::{Path, PathBuf};
 
 use anyhow::Context;
@@ -39,17 +38,11 @@ pub(crate) struct Args {
     schema: bool,
 }
 
-pub(crate) fn run(Args { mut files, schema: wants_schema }: Args) -> Result {
+pub(crate) fn run(Args { files, schema: wants_schema }: Args) -> Result {
     if wants_schema {
         return output::print(format_args!("{:#}", schema()));
     }
-    if files.is_empty() {
-        if io::stdin().is_terminal() {
-            return Err(Exit::Input.because("no input; name a file or pipe one in (see --help)"));
-        }
-        files.push("-".into());
-    }
-    let plugins = read_all(&files)?;
+    let plugins = read_all(&input::or_standard_input(&files)?)?;
 
     for plugin in &plugins {
         match &plugin.config {
