@@ -53,18 +53,28 @@ impl Inputs {
 
 impl Workload {
     fn read(path: &Path) -> Result<Self> {
-        let (mut requests, mut distinct) = (Vec::new(), Vec::new());
+        let mut requests = Vec::new();
         for traced in read_requests(path)? {
-            let token = token_of(&traced);
             let request = Request::new(Protocol::Grpc, traced.path.as_deref().unwrap_or(PATH));
             let body_bytes = traced.body_bytes.unwrap_or(0).try_into()?;
-            requests.push(Request { body_bytes, ..request }.bearer(&token)?);
-            if distinct.len() < TRAINING_TOKENS && !distinct.contains(&token) {
-                distinct.push(token);
-            }
+            requests.push(Request { body_bytes, ..request }.bearer(&token_of(&traced))?);
         }
-        Ok(Self { name: "thesis trace", requests, dictionary: train(&distinct)? })
+        let dictionary = train(&distinct_tokens(&requests, TRAINING_TOKENS)?)?;
+        Ok(Self { name: "thesis trace", requests, dictionary })
     }
+}
+
+/// The first `count`, in the order of their first use.
+pub(crate) fn distinct_tokens(requests: &[Request], count: usize) -> Result<Vec<String>> {
+    let mut tokens = Vec::new();
+    for request in requests {
+        let token =
+            request.headers["authorization"].to_str()?.trim_start_matches("Bearer ").to_owned();
+        if tokens.len() < count && !tokens.contains(&token) {
+            tokens.push(token);
+        }
+    }
+    Ok(tokens)
 }
 
 pub(crate) fn read_requests(path: &Path) -> Result<Vec<jwt_split_traffic::Request>> {

@@ -12,14 +12,15 @@ use tempfile::TempDir;
 
 use crate::{
     Bench,
-    inputs::{TRAINING_TOKENS, train},
+    inputs::{TRAINING_TOKENS, distinct_tokens, train},
     report::{Cell, Table},
     zstd_codec::Zstd,
 };
 
 pub(crate) fn run(bench: &Bench) -> Result<Vec<Table>> {
     let issuer = Issuer::new(Algorithm::RS256)?;
-    let mut sets = vec![Set::new(bench.inputs.trace.name.into(), distinct_tokens(bench)?)?];
+    let trace = &bench.inputs.trace;
+    let mut sets = vec![Set::new(trace.name.into(), distinct_tokens(&trace.requests, TOKENS)?)?];
     for kilobytes in KILOBYTES {
         let tokens =
             (0..TOKENS as u64).map(|user| issuer.mint(&claims_of_size(user, kilobytes * 1000)));
@@ -114,18 +115,6 @@ fn time<I, O>(name: &str, inputs: &[I], mut job: impl FnMut(&I) -> O) -> Result<
     let estimates: Value =
         serde_json::from_slice(&fs::read(folder.path().join(name).join("new/estimates.json"))?)?;
     Ok(estimates["median"]["point_estimate"].as_f64().context("Criterion gave no median")? / 1e3)
-}
-
-fn distinct_tokens(bench: &Bench) -> Result<Vec<String>> {
-    let mut tokens = Vec::new();
-    for request in &bench.inputs.trace.requests {
-        let token =
-            request.headers["authorization"].to_str()?.trim_start_matches("Bearer ").to_owned();
-        if tokens.len() < TOKENS && !tokens.contains(&token) {
-            tokens.push(token);
-        }
-    }
-    Ok(tokens)
 }
 
 /// Tokens grow as real ones do: by group ids and permissions from the tenant's pools.

@@ -14,8 +14,8 @@ use crate::{
 
 pub(crate) async fn run(bench: &Bench) -> Result<Vec<Table>> {
     let trace = &bench.inputs.trace;
-    let plain_bits_per_second =
-        Hop::plain().token_cost(&trace.requests).await?.request_bytes * 8.0 * PER_SECOND;
+    let plain_bytes = Hop::plain().traffic(&trace.requests).await?.request_bytes;
+    let plain_bits_per_second = plain_bytes as f64 / trace.requests.len() as f64 * 8.0 * PER_SECOND;
     let hops = [
         Hop::plain(),
         Hop::split(&json!({"format": "parts"})),
