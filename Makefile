@@ -3,7 +3,7 @@ WASM := wasm32-unknown-unknown
 BUILD := $(or $(CARGO_TARGET_DIR),target)
 VERSION := $(shell sed -n 's/^version = "\(.*\)"/\1/p' Cargo.toml)
 ARCHIVE = jwt-split-$(VERSION)-$(shell rustc --print host-tuple)
-FUZZ_TARGETS ?= $(basename $(notdir $(wildcard fuzz/fuzz_targets/*.rs)))
+FUZZ_TARGETS ?= $(basename $(notdir $(wildcard tests/fuzz/fuzz_targets/*.rs)))
 FUZZ_SECONDS ?= 300
 
 .PHONY: help demo test dist modules bench soak fuzz command envoy wasm-target
@@ -37,8 +37,8 @@ soak: wasm-target ## Send a million distinct tokens to 10,000 destinations, watc
 
 fuzz: ## Run each fuzz target for FUZZ_SECONDS; needs nightly Rust and cargo-fuzz
 	for target in $(FUZZ_TARGETS); do \
-		$(CARGO) +nightly fuzz run --sanitizer none --debug-assertions $$target -- \
-			-dict=fuzz/words.dict -max_total_time=$(FUZZ_SECONDS) || exit; \
+		$(CARGO) +nightly fuzz run --fuzz-dir tests/fuzz --sanitizer none --debug-assertions $$target -- \
+			-dict=tests/fuzz/words.dict -max_total_time=$(FUZZ_SECONDS) || exit; \
 	done
 
 command: wasm-target

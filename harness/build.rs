@@ -10,8 +10,7 @@ const TARGET: &str = "wasm32-unknown-unknown";
 const FILTERS: [(&str, &[&str]); 2] = [("egress", &[]), ("ingress", &["response_trailers"])];
 const UNUSED_BY_BOTH: [&str; 5] =
     ["done", "log", "request_body", "request_trailers", "response_body"];
-const INPUTS: [&str; 6] =
-    ["Cargo.lock", "Cargo.toml", "core", "filter-egress", "filter-host", "filter-ingress"];
+const INPUTS: [&str; 4] = ["Cargo.lock", "Cargo.toml", "core", "filter-wasm"];
 
 fn main() {
     let harness = path_from("CARGO_MANIFEST_DIR");

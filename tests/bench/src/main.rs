@@ -24,7 +24,7 @@ struct Args {
     /// A folder with `thesis/trace.jsonl` and `issuers/*.txt`. Without it the workload is minted
     #[arg(long, env = "JWT_SPLIT_DATA")]
     data: Option<PathBuf>,
-    /// The module built from `bench/reference-filter`
+    /// The module built from `tests/bench/reference-filter`
     #[arg(long)]
     reference: PathBuf,
     /// Where the JSON and the charts go

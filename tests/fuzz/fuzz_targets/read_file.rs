@@ -3,7 +3,7 @@
 #![no_main]
 
 #[expect(dead_code, reason = "the tests use the rest")]
-#[path = "../../traffic/tests/capture/build.rs"]
+#[path = "../../../cli/traffic/tests/capture/build.rs"]
 mod build;
 
 use std::sync::LazyLock;
