@@ -24,8 +24,8 @@ dist: modules command ## Write the command, both modules and a release archive t
 		dist/jwt-split dist/egress.wasm dist/ingress.wasm LICENSE README.md docs envoy istio
 	cd dist && sha256sum $(ARCHIVE).tar.gz egress.wasm ingress.wasm > SHA256SUMS
 
-modules: command ## Write dist/egress.wasm and dist/ingress.wasm
-	$(BUILD)/release/examples/write_modules dist
+modules: wasm-target ## Write the modules to dist/
+	$(CARGO) run --locked --release --package jwt-split-modules --bin write-modules -- dist
 
 bench: envoy ## Run the benchmarks, or only PARTS="cpu latency"
 	$(CARGO) build --locked --profile wasm --target $(WASM) --package jwt-split-reference
@@ -42,8 +42,7 @@ fuzz: ## Run each fuzz target for FUZZ_SECONDS; needs nightly Rust and cargo-fuz
 	done
 
 command: wasm-target
-	$(CARGO) build --locked --release --package jwt-split --package jwt-split-harness \
-		--bin jwt-split --example write_modules
+	$(CARGO) build --locked --release --package jwt-split
 
 envoy: command
 	test -n "$$ENVOY" || $(BUILD)/release/jwt-split setup

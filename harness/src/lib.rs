@@ -26,7 +26,6 @@ mod app;
 mod envoy;
 mod hop;
 mod listener;
-pub mod modules;
 mod process;
 mod tap;
 mod tokens;
@@ -36,6 +35,7 @@ pub use app::{Body, Client, Duplex, ECHO_PATH, Protocol, Reply, Request, Server,
 pub use envoy::{Codec, Envoy, Options, Sidecar, binary, filter};
 pub use hop::{Cost, Hop, RunningHop};
 pub use jsonwebtoken::Algorithm;
+pub use jwt_split_modules as modules;
 pub use process::Process;
 pub use tap::{Tap, Traffic};
 pub use tokens::{Issuer, Verifier, workload};

@@ -16,15 +16,15 @@ pub fn default() -> Result<Options> {
     pinned(binary::DEFAULT_VERSION, Codec::Nghttp2)
 }
 
-/// Makes four tests of each `async fn(Options) -> Result<()>`: both pinned Envoys, both codecs.
+/// Makes four tests of each `async fn(Options) -> Result<()>`: newest and oldest Envoy, both codecs.
 #[macro_export]
 macro_rules! on_every_envoy {
     ($($(#[$attribute:meta])* $test:ident),+ $(,)?) => {$(
         mod $test {
             $crate::on_every_envoy!(@case $(#[$attribute])* $test new_nghttp2 0 Nghttp2);
             $crate::on_every_envoy!(@case $(#[$attribute])* $test new_oghttp2 0 Oghttp2);
-            $crate::on_every_envoy!(@case $(#[$attribute])* $test old_nghttp2 1 Nghttp2);
-            $crate::on_every_envoy!(@case $(#[$attribute])* $test old_oghttp2 1 Oghttp2);
+            $crate::on_every_envoy!(@case $(#[$attribute])* $test old_nghttp2 2 Nghttp2);
+            $crate::on_every_envoy!(@case $(#[$attribute])* $test old_oghttp2 2 Oghttp2);
         }
     )+};
     (@case $(#[$attribute:meta])* $test:ident $case:ident $version:literal $codec:ident) => {

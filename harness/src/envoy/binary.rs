@@ -11,13 +11,17 @@ use rustix::fs::{FlockOperation, flock};
 /// The version that [`find`] looks for.
 pub const DEFAULT_VERSION: &str = VERSIONS[0];
 /// The versions that [`install`] knows, newest first.
-pub const VERSIONS: [&str; 2] = ["1.40.2", "1.36.4"];
+pub const VERSIONS: [&str; 3] = ["1.40.2", "1.39.3", "1.36.4"];
 
 /// SHA-256 of each version's Linux wheels: x86_64, then aarch64.
 const WHEEL_HASHES: [[&str; 2]; VERSIONS.len()] = [
     [
         "59ce795021ffc86b00f0da9caec36717af404b9c15ad8c0da65aa4eed524d810",
         "e2363933ab1feec24f00c3ad3acc40fbe1311fe4d19b5579f43fb1a1ac434cd1",
+    ],
+    [
+        "ee848b81b10b86f1d919f793b75852d24884928f2733752b4443bcd66d7bc5a6",
+        "2c624b8623c132e05f6f615f2e34b34fcdd1fdd0aaef065b3af55697178d2a50",
     ],
     [
         "86dfc14ae7fad32de3b3ace54fbd400187c3b4fd6731781ff5bc633fa133f3f9",

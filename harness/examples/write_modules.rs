@@ -1,8 +1,0 @@
-//! Writes `egress.wasm` and `ingress.wasm` to the folder given as the only argument.
-
-use anyhow::{Context, Result};
-
-fn main() -> Result<()> {
-    let folder = std::env::args_os().nth(1).context("usage: write_modules FOLDER")?;
-    jwt_split_harness::modules::write_to(folder.as_ref())
-}

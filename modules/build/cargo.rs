@@ -1,0 +1,43 @@
+//! A second cargo, since a dependency cannot have a target or a profile of its own.
+
+use std::env;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use anyhow::{Result, ensure};
+
+pub(crate) fn workspace() -> &'static Path {
+    Path::new(env!("CARGO_MANIFEST_DIR")).parent().expect("this crate is inside the workspace")
+}
+
+/// Builds a package's library, and returns the folder that holds it.
+pub(crate) fn build(
+    package: &str,
+    target: &str,
+    profile: &str,
+    link_arguments: &[String],
+) -> Result<PathBuf> {
+    // The outer cargo holds the lock on its own folder. Unlike OUT_DIR, this one also serves clippy.
+    let target_folder = scratch::path("jwt-split-modules");
+    let status = Command::new(env::var("CARGO")?)
+        .current_dir(workspace())
+        .args(["rustc", "--lib", "--package", package, "--target", target, "--profile", profile])
+        .arg("--target-dir")
+        .arg(&target_folder)
+        .arg("--")
+        .args(link_arguments.iter().map(|argument| format!("-Clink-arg={argument}")))
+        // These, and the outer flags (coverage, target-cpu), are meant for the outer build.
+        .env_remove("CARGO_BUILD_BUILD_DIR")
+        .env_remove("RUSTC_WORKSPACE_WRAPPER")
+        .env("CARGO_ENCODED_RUSTFLAGS", reproducible_paths()?)
+        .status()?;
+    ensure!(status.success(), "{package} did not build; cargo's output says why");
+    Ok(target_folder.join(target).join(profile))
+}
+
+/// Panic messages hold source paths, which would otherwise differ between machines.
+fn reproducible_paths() -> Result<String> {
+    let remap = |from: &Path, to| format!("--remap-path-prefix={}={to}", from.display());
+    // The last match wins, and `cargo install --git` puts the workspace inside cargo's home.
+    Ok([remap(&home::cargo_home()?, "/cargo"), remap(workspace(), "/jwt-split")].join("\x1f"))
+}

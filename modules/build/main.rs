@@ -1,0 +1,36 @@
+//! Builds each module into `OUT_DIR`, for the library to embed.
+
+mod cargo;
+mod native;
+mod wasm;
+
+use std::path::PathBuf;
+use std::{env, fs};
+
+use anyhow::Result;
+
+/// What the modules are built from, relative to the workspace.
+const SOURCES: &[&str] = &["Cargo.lock", "Cargo.toml", "core", "filter-wasm"];
+
+/// Each file, its package, and the callbacks that only the other filter implements.
+const WASM: &[(&str, &str, &[&str])] = &[
+    ("egress.wasm", "jwt-split-egress", &[]),
+    ("ingress.wasm", "jwt-split-ingress", &["proxy_on_response_trailers"]),
+];
+
+/// Each file and its package.
+const NATIVE: &[(&str, &str)] = &[];
+
+fn main() -> Result<()> {
+    for source in SOURCES {
+        println!("cargo::rerun-if-changed={}", cargo::workspace().join(source).display());
+    }
+    let out = PathBuf::from(env::var("OUT_DIR")?);
+    for (file, package, unused_callbacks) in WASM {
+        fs::write(out.join(file), wasm::build(package, unused_callbacks)?)?;
+    }
+    for (file, package) in NATIVE {
+        fs::write(out.join(file), native::build(package)?)?;
+    }
+    Ok(())
+}
