@@ -46,6 +46,7 @@
 extern crate alloc;
 
 mod answer;
+mod codec;
 mod config;
 mod dictionary;
 mod egress;

@@ -1,7 +1,13 @@
 //! The part of every dictionary that is frozen with `split1`. It holds public things only.
 
-use super::{Choice, Context, ContextId, Phrase};
-use crate::packed::step::Kind;
+use alloc::vec::Vec;
+
+use crate::codec::{
+    codebook::Codebook,
+    context::{Choice, Context, ContextId},
+    phrases::{Phrase, Phrases},
+    step::Kind,
+};
 
 /// One a line, numbered from 0, with `~` for the byte between a token's header and its payload.
 const PHRASES: &str = include_str!("built_in.txt");
@@ -14,7 +20,12 @@ pub(crate) fn phrases() -> impl Iterator<Item = Phrase> {
     })
 }
 
-pub(super) fn general_context() -> Context {
+/// The built-in phrases and context, followed by a dictionary's own.
+pub(super) fn codebook_with(own_phrases: &[Phrase], trained: Vec<Context>) -> Codebook {
+    Codebook { phrases: Phrases::new(phrases(), own_phrases), general: general_context(), trained }
+}
+
+fn general_context() -> Context {
     let lengths = [
         (1, Kind::Phrase),
         (2, Kind::Text),

@@ -2,11 +2,13 @@
 
 use alloc::vec::Vec;
 
-use super::{Choice, ContextId, Dictionary, Phrase, context::MAX_CHOICES};
-use crate::packed::{
+use super::built_in;
+use crate::codec::{
     bits::{BitReader, BitWriter},
+    context::{Choice, ContextId, MAX_CHOICES},
     decode::read_text,
     encode::write_text,
+    phrases::Phrase,
     step::{Kind, Step},
 };
 
@@ -43,7 +45,7 @@ impl Contents {
         }
         bits.put_count(self.phrases.len() as u32);
         if !self.phrases.is_empty() {
-            let built_in = Dictionary::built_in();
+            let built_in = built_in::codebook_with(&[], Vec::new());
             let mut previous: &[u8] = &[];
             for phrase in &self.phrases {
                 bits.put_count(phrase.enters.map_or(0, |id| id.0.into()));
@@ -64,7 +66,7 @@ impl Contents {
             contents.contexts.push(choices.collect::<Option<_>>()?);
         }
 
-        let built_in = Dictionary::built_in();
+        let built_in = built_in::codebook_with(&[], Vec::new());
         let mut room = MAX_TEXT_LEN;
         for _ in 0..count(bits, MAX_PHRASES)? {
             let enters = count(bits, contents.contexts.len())?;

@@ -2,9 +2,6 @@
 
 pub(crate) mod built_in;
 pub(crate) mod contents;
-mod context;
-mod phrases;
-mod trie;
 
 use alloc::{string::String, sync::Arc, vec::Vec};
 use core::{fmt, str::FromStr};
@@ -14,11 +11,7 @@ use thiserror::Error;
 use xxhash_rust::xxh64::xxh64;
 
 use self::contents::Contents;
-pub(crate) use self::{
-    context::{Choice, Context, ContextId, LONGEST_CODE},
-    phrases::{Phrase, Phrases},
-    trie::common_prefix_len,
-};
+use crate::codec::{codebook::Codebook, context::Context, phrases::Phrase};
 
 /// What an issuer always says, held at both ends so that it never travels.
 ///
@@ -38,9 +31,7 @@ pub struct Dictionary(Arc<Tables>);
 struct Tables {
     id: u32,
     line: String,
-    phrases: Phrases,
-    general: Context,
-    trained: Vec<Context>,
+    codebook: Codebook,
 }
 
 impl Dictionary {
@@ -59,7 +50,7 @@ impl Dictionary {
 
     /// All the text that it learned from samples, for an audit before it is published.
     pub fn trained_phrases(&self) -> impl Iterator<Item = &[u8]> {
-        self.0.phrases.trained()
+        self.0.codebook.phrases.trained()
     }
 
     pub(crate) fn built_in_id() -> u32 {
@@ -75,13 +66,8 @@ impl Dictionary {
     }
 
     #[inline]
-    pub(crate) fn phrases(&self) -> &Phrases {
-        &self.0.phrases
-    }
-
-    #[inline]
-    pub(crate) fn context(&self, id: ContextId) -> &Context {
-        self.0.trained.get(usize::from(id.0).wrapping_sub(1)).unwrap_or(&self.0.general)
+    pub(crate) fn codebook(&self) -> &Codebook {
+        &self.0.codebook
     }
 
     fn from_stored(contents: &Contents, bytes: Vec<u8>) -> Option<Self> {
@@ -94,8 +80,7 @@ impl Dictionary {
         bytes.extend(id.to_be_bytes());
         let mut line = String::from(LINE_PREFIX);
         URL_SAFE_NO_PAD.encode_string(bytes, &mut line);
-        let (phrases, general) = (Phrases::new(phrases), built_in::general_context());
-        Self(Arc::new(Tables { id, line, phrases, general, trained }))
+        Self(Arc::new(Tables { id, line, codebook: built_in::codebook_with(phrases, trained) }))
     }
 }
 

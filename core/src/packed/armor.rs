@@ -5,7 +5,7 @@
 
 use alloc::vec::Vec;
 
-use super::{bits::BitReader, byte_code::ByteCode};
+use crate::codec::{bits::BitReader, byte_code::ByteCode};
 
 pub(super) fn encode(bytes: &[u8], text: &mut Vec<u8>) {
     let mut bits = BitReader::new(bytes);

@@ -4,13 +4,13 @@ use alloc::{vec, vec::Vec};
 
 use xxhash_rust::xxh64::xxh64;
 
-use super::{
-    bits::{BitReader, BitWriter},
-    decode::read_text,
-    encode::{Fit, write_text},
-};
 use crate::{
     Dictionary, JoinError, SplitError,
+    codec::{
+        bits::{BitReader, BitWriter},
+        decode::read_text,
+        encode::{Fit, write_text},
+    },
     jws::{self, Segments},
 };
 
@@ -59,7 +59,7 @@ impl Decoded {
             0 => bits.put(0, 1),
             padded => bits.put(0b1000 | padded, 4),
         }
-        let fit = write_text(self.text(), dictionary, &mut bits);
+        let fit = write_text(self.text(), dictionary.codebook(), &mut bits);
         let mut frame = bits.into_bytes();
         frame.extend_from_slice(self.signature());
         frame.extend(checksum(&frame));
@@ -93,7 +93,7 @@ impl<'a> Frame<'a> {
         let mut bits = BitReader::new(self.body);
         let padded = if bits.take(1) == 1 { bits.take(3) } else { 0 };
         let mut text = Vec::with_capacity(TYPICAL_TEXT_LEN.max(self.body.len() * 2).min(max_len));
-        read_text(&mut bits, dictionary, max_len, &mut text)?;
+        read_text(&mut bits, dictionary.codebook(), max_len, &mut text)?;
         let signature = bits.into_rest().ok_or(JoinError::Malformed)?;
         let (header, payload) = halves(&text).ok_or(JoinError::Malformed)?;
 

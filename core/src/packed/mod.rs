@@ -11,28 +11,15 @@
 //! ```
 
 mod armor;
-pub(crate) mod bits;
-pub(crate) mod byte_code;
-pub(crate) mod class;
-pub(crate) mod decode;
-pub(crate) mod encode;
 pub(crate) mod frame;
-pub(crate) mod parse;
-mod run;
-pub(crate) mod step;
-mod text;
-pub(crate) mod time;
-pub(crate) mod uuid;
 
 use alloc::vec::Vec;
 use core::cmp::Reverse;
 
-use self::{
-    bits::BitWriter,
-    frame::{Decoded, Frame},
-};
+use self::frame::{Decoded, Frame};
 use crate::{
     Dictionary, JoinError, SplitError,
+    codec::{bits::BitWriter, encode, parse},
     wire::{INLINE_PREFIX, Marker},
 };
 
@@ -66,9 +53,9 @@ pub fn unpack(
 pub fn explain(token: &[u8], dictionary: &Dictionary) -> Result<Vec<Cost>, SplitError> {
     let decoded = Decoded::parse(token)?;
     let mut costs = Vec::new();
-    parse::parse(decoded.text(), dictionary.phrases(), |piece| {
+    parse::parse(decoded.text(), &dictionary.codebook().phrases, |piece| {
         let mut bits = BitWriter::default();
-        encode::write_piece(piece, dictionary, &mut bits);
+        encode::write_piece(piece, dictionary.codebook(), &mut bits);
         if !piece.text.is_empty() {
             costs.push(Cost {
                 text: piece.text.to_vec(),
@@ -107,7 +94,7 @@ pub(crate) fn append_data<'a>(
     // second is the built-in one.
     if dictionaries.len() > 2 {
         dictionaries.sort_by_cached_key(|dictionary| {
-            Reverse(dictionary.phrases().longest(decoded.text()).map(|(_, len)| len))
+            Reverse(dictionary.codebook().phrases.longest(decoded.text()).map(|(_, len)| len))
         });
     }
     let mut best: Option<Vec<u8>> = None;

@@ -8,8 +8,8 @@ use super::{
     tally::Tally,
 };
 use crate::{
+    codec::{class::is_inside_word, time, uuid},
     dictionary::{built_in, contents::MAX_PHRASE_LEN},
-    packed::{class::is_inside_word, time, uuid},
 };
 
 pub(super) fn propose(samples: &[&Sample], min_subjects: usize) -> BTreeSet<Vec<u8>> {

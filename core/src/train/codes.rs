@@ -7,7 +7,7 @@ use alloc::{
 };
 use core::cmp::Reverse;
 
-use crate::dictionary::{Choice, LONGEST_CODE};
+use crate::codec::context::{Choice, LONGEST_CODE};
 
 /// The choices by rising code length.
 pub(super) fn code_lengths(weights: &BTreeMap<Choice, usize>) -> Vec<(u8, Choice)> {

@@ -8,13 +8,15 @@ use alloc::{
 
 use super::{Sample, claims::last_claim, codes::code_lengths, tally::Tally};
 use crate::{
-    dictionary::{
-        Choice, ContextId, Phrase, Phrases,
-        contents::{Contents, MAX_CONTEXTS, MAX_PHRASE_LEN},
-    },
-    packed::{
+    codec::{
+        context::{Choice, ContextId},
         parse::{Piece, parse},
+        phrases::{Phrase, Phrases},
         step::Kind,
+    },
+    dictionary::{
+        built_in,
+        contents::{Contents, MAX_CONTEXTS, MAX_PHRASE_LEN},
     },
 };
 
@@ -51,7 +53,7 @@ impl<'a> Draft<'a> {
         let context_count =
             if trained.is_empty() { 0 } else { (contexts.len() + 1).min(MAX_CONTEXTS) };
 
-        let phrases = Phrases::new(&trained);
+        let phrases = Phrases::new(built_in::phrases(), &trained);
         let (mut uses, mut pairs, mut pieces, mut steps) =
             (Tally::new(), Tally::new(), Tally::new(), Tally::new());
         for &Sample { subject, text, .. } in samples {

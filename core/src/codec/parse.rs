@@ -4,12 +4,14 @@
 
 use super::{
     class::{Class, is_inside_word},
+    context::ContextId,
+    phrases::Phrases,
     step::{Kind, Step},
     text,
     time::{self, Clock},
+    trie::common_prefix_len,
     uuid,
 };
-use crate::dictionary::{ContextId, Phrases, common_prefix_len};
 
 /// A step with the text that it covers.
 #[derive(Clone, Copy)]

@@ -2,14 +2,15 @@
 
 use super::{
     bits::{BitWriter, index_width},
+    codebook::Codebook,
+    context::{Choice, ContextId},
     parse::{Piece, parse},
     run,
     step::{Kind, Step},
     text, uuid,
 };
-use crate::dictionary::{Choice, ContextId, Dictionary};
 
-/// How well a dictionary's contexts predicted a text.
+/// How well a codebook's contexts predicted a text.
 #[derive(Clone, Copy, Default)]
 pub(crate) struct Fit {
     steps: u32,
@@ -17,25 +18,25 @@ pub(crate) struct Fit {
 }
 
 impl Fit {
-    pub(super) fn is_good(self) -> bool {
+    pub(crate) fn is_good(self) -> bool {
         self.unforeseen * 4 <= self.steps
     }
 }
 
-pub(crate) fn write_text(text: &[u8], dictionary: &Dictionary, bits: &mut BitWriter) -> Fit {
+pub(crate) fn write_text(text: &[u8], codebook: &Codebook, bits: &mut BitWriter) -> Fit {
     let mut fit = Fit::default();
-    parse(text, dictionary.phrases(), |piece| {
+    parse(text, &codebook.phrases, |piece| {
         fit.steps += 1;
-        fit.unforeseen += u32::from(!write_piece(piece, dictionary, bits));
+        fit.unforeseen += u32::from(!write_piece(piece, codebook, bits));
     });
     fit
 }
 
 /// Tells whether a trained context foresaw the piece.
 #[inline(always)]
-pub(super) fn write_piece(piece: Piece<'_>, dictionary: &Dictionary, bits: &mut BitWriter) -> bool {
+pub(crate) fn write_piece(piece: Piece<'_>, codebook: &Codebook, bits: &mut BitWriter) -> bool {
     let Step { kind, argument } = piece.step;
-    let foreseen = write_step(piece.step, piece.context, dictionary, bits);
+    let foreseen = write_step(piece.step, piece.context, codebook, bits);
     match kind {
         Kind::Escape | Kind::End | Kind::Phrase | Kind::Time => {}
         Kind::Text => text::write(piece.text, bits),
@@ -47,19 +48,19 @@ pub(super) fn write_piece(piece: Piece<'_>, dictionary: &Dictionary, bits: &mut 
 }
 
 #[inline(always)]
-fn write_step(step: Step, id: ContextId, dictionary: &Dictionary, bits: &mut BitWriter) -> bool {
-    let context = dictionary.context(id);
+fn write_step(step: Step, id: ContextId, codebook: &Codebook, bits: &mut BitWriter) -> bool {
+    let context = codebook.context(id);
     if step.kind.has_argument() && context.write(Choice::Exact(step), bits) {
         return true;
     }
     let has_kind = context.write(Choice::Open(step.kind), bits);
     if !has_kind {
         context.write(Choice::Open(Kind::Escape), bits);
-        dictionary.context(ContextId::GENERAL).write(Choice::Open(step.kind), bits);
+        codebook.context(ContextId::GENERAL).write(Choice::Open(step.kind), bits);
     }
     match step.kind {
         Kind::Escape | Kind::End | Kind::Text => {}
-        Kind::Phrase => bits.put(step.argument, dictionary.phrases().id_width()),
+        Kind::Phrase => bits.put(step.argument, codebook.phrases.id_width()),
         Kind::Time => bits.put_number(step.argument),
         Kind::Uuid => bits.put(step.argument, uuid::VARIETY_WIDTH),
         _ => bits.put_count(step.argument),

@@ -2,10 +2,8 @@
 
 use alloc::vec::Vec;
 
-use super::{ContextId, built_in, trie::Trie};
-use crate::packed::bits::index_width;
+use super::{bits::index_width, context::ContextId, trie::Trie};
 
-/// A phrase that a dictionary adds to the built-in ones.
 pub(crate) struct Phrase {
     pub(crate) text: Vec<u8>,
     /// The context for the steps after it; `None` leaves the context as it is.
@@ -29,8 +27,8 @@ struct Entry {
 }
 
 impl Phrases {
-    pub(crate) fn new(trained: &[Phrase]) -> Self {
-        let all = built_in::phrases()
+    pub(crate) fn new(built_in: impl Iterator<Item = Phrase>, trained: &[Phrase]) -> Self {
+        let all = built_in
             .map(|phrase| (phrase.text, phrase.enters))
             .chain(trained.iter().map(|phrase| (phrase.text.clone(), phrase.enters)));
         let (mut texts, mut entries) = (Vec::new(), Vec::new());

@@ -4,30 +4,29 @@ use alloc::vec::Vec;
 
 use super::{
     bits::{BitReader, index_width},
+    codebook::Codebook,
+    context::{Choice, ContextId},
     run,
     step::{Kind, Step},
     text,
     time::Clock,
     uuid,
 };
-use crate::{
-    JoinError,
-    dictionary::{Choice, ContextId, Dictionary},
-};
+use crate::JoinError;
 
 /// Appends to the empty `text`. Work is linear in the input and in `max_len`.
 pub(crate) fn read_text(
     bits: &mut BitReader<'_>,
-    dictionary: &Dictionary,
+    codebook: &Codebook,
     max_len: usize,
     text: &mut Vec<u8>,
 ) -> Result<(), JoinError> {
-    let phrases = dictionary.phrases();
+    let phrases = &codebook.phrases;
     let mut context = phrases.first_context();
     let mut clock = Clock::new();
     loop {
         let Step { kind, argument } =
-            read_step(bits, context, dictionary).ok_or(JoinError::Malformed)?;
+            read_step(bits, context, codebook).ok_or(JoinError::Malformed)?;
         if bits.overran() {
             return Err(JoinError::Malformed);
         }
@@ -58,14 +57,10 @@ pub(crate) fn read_text(
 }
 
 #[inline]
-fn read_step(
-    bits: &mut BitReader<'_>,
-    context: ContextId,
-    dictionary: &Dictionary,
-) -> Option<Step> {
-    let mut choice = dictionary.context(context).read(bits)?;
+fn read_step(bits: &mut BitReader<'_>, context: ContextId, codebook: &Codebook) -> Option<Step> {
+    let mut choice = codebook.context(context).read(bits)?;
     if choice == Choice::Open(Kind::Escape) {
-        choice = dictionary.context(ContextId::GENERAL).read(bits)?;
+        choice = codebook.context(ContextId::GENERAL).read(bits)?;
     }
     let kind = match choice {
         Choice::Exact(step) => return Some(step),
@@ -73,7 +68,7 @@ fn read_step(
     };
     let argument = match kind {
         Kind::Escape | Kind::End | Kind::Text => 0,
-        Kind::Phrase => bits.take(dictionary.phrases().id_width()),
+        Kind::Phrase => bits.take(codebook.phrases.id_width()),
         Kind::Time => bits.take_number(),
         Kind::Uuid => bits.take(uuid::VARIETY_WIDTH),
         _ => bits.take_count()?,

@@ -2,7 +2,7 @@
 
 use alloc::{vec, vec::Vec};
 
-use crate::packed::{
+use super::{
     bits::{BitReader, BitWriter, index_width},
     step::{Kind, Step},
 };
@@ -78,7 +78,7 @@ impl Context {
         (escape || !kinds.contains(&false)).then_some(context)
     }
 
-    pub(super) fn empty() -> Self {
+    pub(crate) fn empty() -> Self {
         Self { entries: Vec::new(), by_prefix: Vec::new(), prefix_width: 1, by_choice: vec![0] }
     }
 

@@ -58,7 +58,7 @@ impl Kind {
         self > Self::Text
     }
 
-    pub(super) fn label(self) -> &'static str {
+    pub(crate) fn label(self) -> &'static str {
         match self {
             Self::Escape | Self::End => "framing",
             Self::Text => "text",

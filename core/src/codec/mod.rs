@@ -1,0 +1,17 @@
+//! Texts as coded steps, and back. Packed tokens and stored dictionaries are both written in them.
+
+pub(crate) mod bits;
+pub(crate) mod byte_code;
+pub(crate) mod class;
+pub(crate) mod codebook;
+pub(crate) mod context;
+pub(crate) mod decode;
+pub(crate) mod encode;
+pub(crate) mod parse;
+pub(crate) mod phrases;
+mod run;
+pub(crate) mod step;
+mod text;
+pub(crate) mod time;
+mod trie;
+pub(crate) mod uuid;
