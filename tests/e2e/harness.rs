@@ -53,6 +53,24 @@ async fn a_refused_configuration_is_an_error_with_envoys_reason() -> Result<()> 
 }
 
 #[tokio::test]
+async fn a_stat_that_does_not_exist_is_an_error_and_an_unused_one_is_zero() -> Result<()> {
+    let hop = Hop::plain().with_options(&envoys::default()?).start().await?;
+    assert_eq!(hop.ingress.stat("http.inbound.downstream_rq_total").await?, 0);
+    assert!(hop.ingress.stat("http.inbound.downstream_rq").await.is_err());
+    Ok(())
+}
+
+#[tokio::test]
+async fn an_envoys_use_of_cpu_and_memory_can_be_read() -> Result<()> {
+    let hop = Hop::split(&json!({})).with_options(&envoys::default()?).start().await?;
+    let before = hop.egress.cpu_time()?;
+    witness::deliver(&hop.client, &echo(PROTOCOLS[0], &fixtures::token()?)?).await?;
+    assert!(hop.egress.cpu_time()? > before);
+    assert!((1 << 20..hop.egress.resident_bytes()?).contains(&hop.egress.wasm_bytes()?));
+    Ok(())
+}
+
+#[tokio::test]
 async fn a_killed_parent_leaves_no_envoy() -> Result<()> {
     let scratch = tempfile::tempdir()?;
     let mut soak = Command::new(env!("CARGO_BIN_EXE_soak"));

@@ -7,6 +7,7 @@ use std::process::Command;
 
 use anyhow::{Context, Result, ensure};
 use rustix::fs::{FlockOperation, flock};
+use which::which;
 
 /// The version that [`find`] looks for.
 pub const DEFAULT_VERSION: &str = VERSIONS[0];
@@ -35,14 +36,13 @@ const NEEDS: &str = "The download needs Linux (x86_64 or aarch64, glibc 2.31 or 
 /// The `ENVOY` variable, else the installed [`DEFAULT_VERSION`], else `envoy` on `PATH`.
 pub fn find() -> Result<PathBuf> {
     if let Some(chosen) = variable("ENVOY") {
-        let found = if chosen.is_file() { Some(chosen.clone()) } else { on_path(&chosen) };
-        return found.with_context(|| {
-            format!("ENVOY is set to {}, which is not a file; fix or unset it", chosen.display())
+        return which(&chosen).with_context(|| {
+            format!("ENVOY is set to {}, which is not a program; fix or unset it", chosen.display())
         });
     }
     let installed = installed_path(DEFAULT_VERSION).ok().filter(|path| path.is_file());
     installed
-        .or_else(|| on_path(Path::new("envoy")))
+        .or_else(|| which("envoy").ok())
         .context("Envoy is missing. Install it with: jwt-split setup")
 }
 
@@ -51,7 +51,10 @@ pub fn find() -> Result<PathBuf> {
 /// Any number of threads and processes may call this at once.
 pub fn install(version: &str) -> Result<PathBuf> {
     let known = VERSIONS.iter().position(|known| *known == version).with_context(|| {
-        format!("Envoy {version} is not pinned; choose {}, or set ENVOY", VERSIONS.join(" or "))
+        format!(
+            "Envoy {version} is not pinned; choose one of {}, or set ENVOY",
+            VERSIONS.join(", ")
+        )
     })?;
     let envoy = installed_path(version)?;
     if envoy.is_file() {
@@ -98,11 +101,6 @@ fn download(version: &str, hashes: [&str; 2], staging: &Path) -> Result<PathBuf>
 
 fn installed_path(version: &str) -> Result<PathBuf> {
     Ok(cache_folder()?.join(format!("envoy-{version}")))
-}
-
-fn on_path(program: &Path) -> Option<PathBuf> {
-    let path = env::var_os("PATH")?;
-    env::split_paths(&path).map(|folder| folder.join(program)).find(|file| file.is_file())
 }
 
 fn variable(name: &str) -> Option<PathBuf> {

@@ -4,6 +4,7 @@ pub mod binary;
 pub mod filter;
 mod running;
 mod sidecar;
+mod usage;
 
 pub use running::Envoy;
 pub use sidecar::{Codec, Options, Sidecar};

@@ -1,7 +1,6 @@
 use std::collections::BTreeMap;
 use std::fs::{self, File};
 use std::net::{Ipv4Addr, SocketAddr};
-use std::ops::RangeFrom;
 use std::path::{self, Path};
 use std::process::{Command, Stdio};
 
@@ -15,7 +14,6 @@ use crate::{Client, Process, Protocol, Request, modules, wait_for};
 const BOOTSTRAP: &str = "bootstrap.json";
 const ADMIN_ADDRESS: &str = "admin-address";
 const LOG: &str = "envoy.log";
-const WASM_GUARD: RangeFrom<u64> = 7 << 30..;
 
 /// A running Envoy, from [`Sidecar::start`](super::Sidecar::start). Dropping it kills it.
 pub struct Envoy {
@@ -70,44 +68,24 @@ impl Envoy {
         get(&self.admin, path).await
     }
 
-    /// The counters and gauges whose names contain `part`.
+    /// The counters and gauges whose names contain `part`, those that were never set included.
     pub async fn stats(&self, part: &str) -> Result<BTreeMap<String, u64>> {
-        let page = self.admin("/stats?usedonly").await?;
+        let page = self.admin("/stats").await?;
         let lines = page.lines().filter_map(|line| line.rsplit_once(": "));
         let wanted = lines.filter(|(name, _)| name.contains(part));
         Ok(wanted.filter_map(|(name, value)| Some((name.into(), value.parse().ok()?))).collect())
     }
 
-    /// One counter or gauge; 0 if it was never set.
+    /// One counter or gauge. It is an error if Envoy has none of that name.
     pub async fn stat(&self, name: &str) -> Result<u64> {
-        Ok(self.stats(name).await?.get(name).copied().unwrap_or(0))
+        self.stats(name).await?.remove(name).with_context(|| format!("Envoy has no stat {name}"))
     }
 
-    /// Waits until a stat reaches `at_least`, and returns it. The filters' stats lag by a second.
+    /// Waits until a stat exists and reaches `at_least`, and returns it. The filters' stats lag.
     pub async fn wait_for_stat(&self, name: &str, at_least: u64) -> Result<u64> {
-        let reached = async || Ok(Some(self.stat(name).await?).filter(|value| *value >= at_least));
+        let reached =
+            async || Ok(self.stats(name).await?.remove(name).filter(|value| *value >= at_least));
         wait_for(&format!("{name} to reach {at_least}"), reached).await
-    }
-
-    /// Resident memory in bytes, Wasm VMs included. Linux only.
-    pub fn resident_bytes(&self) -> Result<u64> {
-        let status = fs::read_to_string(format!("/proc/{}/status", self.pid()))?;
-        let line = status.lines().find_map(|line| line.strip_prefix("VmRSS:"));
-        let kib = line.context("Envoy has stopped")?.trim_end_matches("kB").trim();
-        Ok(kib.parse::<u64>()? * 1024)
-    }
-
-    /// The linear memory of its largest Wasm VM, in bytes. Linux only.
-    ///
-    /// Envoy has no stat for this. V8 maps each memory just below gigabytes of guard pages.
-    pub fn wasm_bytes(&self) -> Result<u64> {
-        let maps = fs::read_to_string(format!("/proc/{}/maps", self.pid()))?;
-        let regions: Vec<_> = maps.lines().filter_map(region).collect();
-        let memories = regions.windows(2).filter_map(|pair| match *pair {
-            [(bytes, "rw-p"), (guard, "---p")] if WASM_GUARD.contains(&guard) => Some(bytes),
-            _ => None,
-        });
-        memories.max().context("this Envoy runs no Wasm module")
     }
 }
 
@@ -152,14 +130,6 @@ async fn get(admin: &Client, path: &str) -> Result<String> {
     let reply = admin.send(&Request::new(Protocol::Http1, path)).await?;
     ensure!(reply.is_ok(), "Envoy's admin API answered {path} with {:?}", reply.status);
     Ok(reply.text())
-}
-
-/// The size and permissions in a line of `/proc/PID/maps`.
-fn region(line: &str) -> Option<(u64, &str)> {
-    let mut fields = line.split(' ');
-    let (start, end) = fields.next()?.split_once('-')?;
-    let [start, end] = [start, end].map(|address| u64::from_str_radix(address, 16).ok());
-    Some((end? - start?, fields.next()?))
 }
 
 fn read_log(folder: &Path) -> String {

@@ -1,8 +1,6 @@
 //! A hop with no tap in it, since counting bytes would take CPU from what is timed.
 
-use std::{fs, time::Duration};
-
-use anyhow::{Context, Result};
+use anyhow::Result;
 use jwt_split_harness::{Client, Envoy, Hop, Request, Server};
 use serde_json::json;
 
@@ -38,21 +36,11 @@ impl Line {
 
     /// Microseconds of CPU a request, in the caller's Envoy and in the receiver's.
     pub(crate) async fn cpu_per_request(&self, requests: &[Request]) -> Result<[f64; 2]> {
-        let before = [cpu_time(&self.egress)?, cpu_time(&self.ingress)?];
+        let before = [self.egress.cpu_time()?, self.ingress.cpu_time()?];
         load::send_all(&self.client, requests).await?;
-        let spent = [cpu_time(&self.egress)? - before[0], cpu_time(&self.ingress)? - before[1]];
+        let spent = [self.egress.cpu_time()? - before[0], self.ingress.cpu_time()? - before[1]];
         Ok(spent.map(|time| time.as_secs_f64() * 1e6 / requests.len() as f64))
     }
-}
-
-/// The scheduler counts in nanoseconds, where `/proc/PID/stat` has only clock ticks.
-fn cpu_time(envoy: &Envoy) -> Result<Duration> {
-    let mut total = 0;
-    for thread in fs::read_dir(format!("/proc/{}/task", envoy.pid()))? {
-        let stats = fs::read_to_string(thread?.path().join("schedstat"))?;
-        total += stats.split(' ').next().context("schedstat is empty")?.parse::<u64>()?;
-    }
-    Ok(Duration::from_nanos(total))
 }
 
 const MANY: u32 = 100_000;

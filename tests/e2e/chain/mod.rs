@@ -103,7 +103,8 @@ async fn carries_every_kind_of_call(options: Options) -> Result<()> {
         assert!(service.ingress.stats("ssl.handshake").await?.values().sum::<u64>() > 0);
     }
     let workers = chain.services[2].caller.stats("downstream_cx_total").await?;
-    assert_eq!(workers.keys().filter(|name| name.contains("_0.worker_")).count(), 2, "{workers:?}");
+    let busy = workers.iter().filter(|(name, count)| name.contains("_0.worker_") && **count > 0);
+    assert_eq!(busy.count(), 2, "{workers:?}");
     Ok(())
 }
 
