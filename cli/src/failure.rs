@@ -1,23 +1,12 @@
 //! Errors that end the program, each with its exit code.
 
-use std::process::ExitCode;
-
-use crate::output;
-
 pub(crate) type Result<T = ()> = std::result::Result<T, Failure>;
 
 /// `?` makes one from any error, with [`Exit::Other`]; [`OrExit`] chooses the code.
 #[derive(Debug)]
 pub(crate) struct Failure {
-    exit: Exit,
-    error: anyhow::Error,
-}
-
-impl Failure {
-    pub(crate) fn report(self) -> ExitCode {
-        output::note(format_args!("error: {:#}", self.error));
-        ExitCode::from(self.exit as u8)
-    }
+    pub(crate) exit: Exit,
+    pub(crate) error: anyhow::Error,
 }
 
 impl<E: Into<anyhow::Error>> From<E> for Failure {

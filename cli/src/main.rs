@@ -20,6 +20,8 @@ use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
 
+use crate::failure::Failure;
+
 /// Sends JWTs between Envoy sidecars in far fewer bytes
 #[derive(Parser)]
 #[command(name = "jwt-split", version, after_help = AFTER_HELP)]
@@ -49,7 +51,12 @@ fn main() -> ExitCode {
         Command::Setup(args) => demo::setup::run(args),
         Command::Completions(args) => completions::run(args),
     };
-    result.map_or_else(failure::Failure::report, |()| ExitCode::SUCCESS)
+    result.map_or_else(report, |()| ExitCode::SUCCESS)
+}
+
+fn report(Failure { exit, error }: Failure) -> ExitCode {
+    output::note(format_args!("error: {error:#}"));
+    ExitCode::from(exit as u8)
 }
 
 const AFTER_HELP: &str = "\

@@ -1,8 +1,8 @@
 //! `jwt-split analyze`
 
 mod census;
-mod hop;
 mod model;
+mod outgoing;
 mod recommend;
 mod report;
 mod simulation;

@@ -3,7 +3,7 @@
 use jwt_split_core::{Config, Edit, Format, Header};
 use jwt_split_traffic::hpack::{Codec, Encoder, Field};
 
-use super::hop::Outgoing;
+use super::outgoing::Outgoing;
 use super::report::{Cost, Form, Totals};
 use crate::sender::Sender;
 

@@ -5,15 +5,15 @@ use std::collections::HashMap;
 use jwt_split_core::{Config, Trainer};
 use jwt_split_traffic::Request;
 
-use super::hop::{Envoy, Outgoing};
 use super::model::{Connection, Model};
+use super::outgoing::{Forwarder, Outgoing};
 use super::report::Cost;
 use crate::jwt::Jwt;
 use crate::output::count;
 use crate::samples::Samples;
 
 pub(super) struct Simulation {
-    envoy: Envoy,
+    forwarder: Forwarder,
     config: Config,
     samples: Samples,
     batch: Vec<Outgoing>,
@@ -34,7 +34,7 @@ pub(super) struct Prediction {
 impl Simulation {
     pub(super) fn new(config: Config, min_subjects: usize, istio: bool) -> Self {
         Self {
-            envoy: Envoy { credential_header: config.headers.concat(), istio, requests: 0 },
+            forwarder: Forwarder { credential_header: config.headers.concat(), istio, requests: 0 },
             config,
             samples: Samples::new(min_subjects, Trainer::DEFAULT_MAX_BYTES),
             batch: Vec::new(),
@@ -48,7 +48,7 @@ impl Simulation {
     pub(super) fn add(&mut self, request: &Request, jwt: Option<&Jwt<'_>>) {
         if self.batch_bytes > MAX_BATCH_BYTES {
             if self.trains() {
-                let requests = count(self.envoy.requests, "request");
+                let requests = count(self.forwarder.requests, "request");
                 self.caveats.push(format!(
                     "Only the first {requests} were trained on; `jwt-split train` samples them all."
                 ));
@@ -58,7 +58,7 @@ impl Simulation {
         if let Some(jwt) = jwt.filter(|_| self.trains()) {
             self.samples.add(jwt);
         }
-        let outgoing = self.envoy.forward(request, jwt);
+        let outgoing = self.forwarder.forward(request, jwt);
         self.batch_bytes += outgoing.memory();
         self.batch.push(outgoing);
     }

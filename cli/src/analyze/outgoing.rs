@@ -13,13 +13,13 @@ pub(super) struct Outgoing {
     pub(super) token: Option<usize>,
 }
 
-pub(super) struct Envoy {
+pub(super) struct Forwarder {
     pub(super) credential_header: String,
     pub(super) istio: bool,
     pub(super) requests: u64,
 }
 
-impl Envoy {
+impl Forwarder {
     pub(super) fn forward(&mut self, request: &Request, jwt: Option<&Jwt<'_>>) -> Outgoing {
         let mut headers = match &request.captured {
             Some(captured) => captured.other_headers.clone(),
