@@ -142,7 +142,6 @@ fn passes_nothing_that_it_did_not_check() {
     check(r#"{"index": "never",}"#).fails(3, "not JSON: trailing comma at line 1");
     check("index: never\nindex: auto").fails(3, "not YAML: duplicate entry");
     check("[".repeat(3 << 20)).fails(3, "brackets are open");
-    check(" ".repeat(5 << 20)).fails(3, "4 MiB");
     run(&["check", ROOT], "").fails(3, "kubectl kustomize");
 }
 

@@ -121,3 +121,21 @@ fn unusable_input_gets_its_cause_and_code_3() {
         assert!(!run(&[command, &token], "").err.contains(&token[..60]));
     }
 }
+
+#[test]
+fn a_file_that_is_read_whole_may_reach_the_limit_and_past_it_is_told_so() {
+    let padded = |length: usize| File::with(" ".repeat(length - 2) + "{}");
+    run(&["check", padded(4 << 20).path()], "").ok();
+
+    let file = padded((4 << 20) + 1);
+    let message = format!("{}: this is over the limit of 4 MiB for a configuration", file.path());
+    for command in [
+        &["check"][..],
+        &["inspect"],
+        &["inspect", "--jwks"],
+        &["inspect", "--dictionary"],
+        &["analyze", "--dictionary"],
+    ] {
+        run(&[command, &[file.path()]].concat(), "").fails(3, &message);
+    }
+}

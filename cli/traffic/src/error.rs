@@ -24,6 +24,8 @@ pub enum Error {
     #[error("line {0} is longer than 1 MiB; put one token or one JSON object on each line")]
     LongLine(u64),
     /// A text that is read whole is past the size limit.
-    #[error("this is larger than the limit of 4 MiB; is it the right file?")]
+    #[error(
+        "this is over the limit of 4 MiB for a configuration, dictionary, key set or token file"
+    )]
     LongText,
 }
