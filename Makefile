@@ -3,26 +3,38 @@ WASM := wasm32-unknown-unknown
 BUILD := $(or $(CARGO_TARGET_DIR),target)
 VERSION := $(shell sed -n 's/^version = "\(.*\)"/\1/p' Cargo.toml)
 ARCHIVE = jwt-split-$(VERSION)-$(shell rustc --print host-tuple)
+MODULES := egress.wasm ingress.wasm
+export JWT_SPLIT_BASELINE := $(abspath $(BUILD))/baseline
 FUZZ_TARGETS ?= $(basename $(notdir $(wildcard tests/fuzz/fuzz_targets/*.rs)))
 FUZZ_SECONDS ?= 300
 
-.PHONY: help demo test dist modules bench soak fuzz command envoy wasm-target
+.PHONY: help demo test compatibility dist modules bench soak fuzz baseline command envoy wasm-target
 
 help: ## List the targets
-	@sed -n 's/^\([a-z]*\):.*## /\1\t/p' $(MAKEFILE_LIST) | expand -t 10
+	@sed -n 's/^\([a-z]*\):.*## /\1\t/p' $(MAKEFILE_LIST) | expand -t 15
 
 demo: envoy ## Send gRPC calls through two real Envoys and count the bytes
 	$(BUILD)/release/jwt-split demo
 
-test: wasm-target ## Run the tests, on real Envoy too
+test: wasm-target ## Run the tests that need no reference data or further tools, on real Envoy too
 	$(CARGO) test --locked --workspace --no-fail-fast $(if $(TEST_FLAGS),-- $(TEST_FLAGS))
+ifeq ($(filter --ignored --include-ignored,$(TEST_FLAGS)),)
+	@printf '\nSkipped: some tests in each of these files.\n'
+	@grep -r --include='*.rs' --exclude-dir=target '^ *#\[ignore = ' * \
+		| sed 's/^\([^:]*\):.*"\(.*\)".*/  \1\t\2/' | sort -u | expand -t 42
+	@echo 'Those that need 0.1.0 run with `make compatibility`. All run with .ci/run, which installs'
+	@echo 'the tools; docs/development.md says what JWT_SPLIT_DATA must hold.'
+endif
 
-dist: modules command ## Write the command, both modules and a release archive to dist/
+compatibility: baseline ## Check the wire, metrics, configuration and command against release 0.1.0
+	$(CARGO) test --locked --workspace --test compatibility -- --ignored
+
+dist: modules command ## Write the command, the modules and a release archive to dist/
 	install $(BUILD)/release/jwt-split dist/
 	tar --create --gzip --file dist/$(ARCHIVE).tar.gz --owner=0 --group=0 --sort=name \
 		--transform 's,^dist/jwt-split$$,jwt-split,;s,^,$(ARCHIVE)/,' \
-		dist/jwt-split dist/egress.wasm dist/ingress.wasm LICENSE README.md docs envoy istio
-	cd dist && sha256sum $(ARCHIVE).tar.gz egress.wasm ingress.wasm > SHA256SUMS
+		dist/jwt-split $(addprefix dist/,$(MODULES)) LICENSE README.md docs envoy istio
+	cd dist && sha256sum $(ARCHIVE).tar.gz $(MODULES) > SHA256SUMS
 
 modules: wasm-target ## Write the modules to dist/
 	$(CARGO) run --locked --release --package jwt-split-modules --bin write-modules -- dist
@@ -40,6 +52,11 @@ fuzz: ## Run each fuzz target for FUZZ_SECONDS; needs nightly Rust and cargo-fuz
 		$(CARGO) +nightly fuzz run --fuzz-dir tests/fuzz --sanitizer none --debug-assertions $$target -- \
 			-dict=tests/fuzz/words.dict -max_total_time=$(FUZZ_SECONDS) || exit; \
 	done
+
+baseline: $(JWT_SPLIT_BASELINE)/jwt-split
+
+$(JWT_SPLIT_BASELINE)/jwt-split: .ci/build-baseline | wasm-target
+	.ci/build-baseline $(@D)
 
 command: wasm-target
 	$(CARGO) build --locked --release --package jwt-split

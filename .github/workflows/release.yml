@@ -19,6 +19,7 @@ jobs:
     steps:
       - uses: actions/checkout@v5
         with:
+          fetch-depth: 0
           persist-credentials: false
 
       - name: Check that the tag names this version
@@ -36,6 +37,7 @@ jobs:
           sudo apt-get install --yes skopeo
 
       - run: make test
+      - run: make compatibility
       - run: make dist
       - run: make images
 
