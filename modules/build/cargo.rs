@@ -4,10 +4,12 @@ use std::env;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
 
-pub(crate) fn workspace() -> &'static Path {
-    Path::new(env!("CARGO_MANIFEST_DIR")).parent().expect("this crate is inside the workspace")
+pub(crate) fn workspace() -> Result<PathBuf> {
+    // Not `env!`, since cargo reuses a compiled build script after its checkout has moved.
+    let modules = PathBuf::from(env::var("CARGO_MANIFEST_DIR")?);
+    Ok(modules.parent().context("this crate is not in a workspace")?.to_owned())
 }
 
 /// Builds a package's library, and returns the folder that holds it.
@@ -20,7 +22,7 @@ pub(crate) fn build(
     // The outer cargo holds the lock on its own folder. Unlike OUT_DIR, this one also serves clippy.
     let target_folder = scratch::path("jwt-split-modules");
     let status = Command::new(env::var("CARGO")?)
-        .current_dir(workspace())
+        .current_dir(workspace()?)
         .args(["rustc", "--lib", "--package", package, "--target", target, "--profile", profile])
         .arg("--target-dir")
         .arg(&target_folder)
@@ -39,5 +41,5 @@ pub(crate) fn build(
 fn reproducible_paths() -> Result<String> {
     let remap = |from: &Path, to| format!("--remap-path-prefix={}={to}", from.display());
     // The last match wins, and `cargo install --git` puts the workspace inside cargo's home.
-    Ok([remap(&home::cargo_home()?, "/cargo"), remap(workspace(), "/jwt-split")].join("\x1f"))
+    Ok([remap(&home::cargo_home()?, "/cargo"), remap(&workspace()?, "/jwt-split")].join("\x1f"))
 }

@@ -23,7 +23,7 @@ const NATIVE: &[(&str, &str)] = &[];
 
 fn main() -> Result<()> {
     for source in SOURCES {
-        println!("cargo::rerun-if-changed={}", cargo::workspace().join(source).display());
+        println!("cargo::rerun-if-changed={}", cargo::workspace()?.join(source).display());
     }
     let out = PathBuf::from(env::var("OUT_DIR")?);
     for (file, package, unused_callbacks) in WASM {
