@@ -48,11 +48,17 @@ pub enum JoinError {
     /// The value is of another version of the format.
     #[error("unknown format version: upgrade the receiver")]
     UnknownVersion,
+    /// The side headers hold another token than the one that the marker names.
+    #[error("damaged wire value: the token is not the one that was named")]
+    WrongName,
+    /// A name came alone, and no token is kept under it for this connection.
+    #[error("no token is kept under this name: send the token itself")]
+    UnknownName,
 }
 
 impl JoinError {
     /// Whether the credential may be fine, so that the caller should try again.
     pub fn is_retryable(self) -> bool {
-        matches!(self, Self::UnknownDictionary(_) | Self::UnknownVersion)
+        matches!(self, Self::UnknownDictionary(_) | Self::UnknownVersion | Self::UnknownName)
     }
 }

@@ -2,7 +2,8 @@
 //!
 //! This crate makes every decision of jwt-split's Envoy filters and does no I/O. To carry tokens
 //! across a hop, start with [`Egress`] and [`Ingress`]: headers go in, [`Edit`]s come out. For the
-//! formats alone see [`packed`] and [`parts`], and [`Trainer`] for dictionaries.
+//! formats alone see [`packed`] and [`parts`], and [`Trainer`] for dictionaries. A proxy that has
+//! retries, redirects or connections to offer goes through [`host`], as the Envoy filters do.
 //!
 //! ```
 //! use std::time::Duration;
@@ -45,12 +46,13 @@
 
 extern crate alloc;
 
-mod answer;
+mod clock;
 mod codec;
 mod config;
 mod dictionary;
 mod egress;
 mod error;
+pub mod host;
 mod ingress;
 mod jws;
 mod outcome;

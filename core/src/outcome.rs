@@ -10,10 +10,10 @@ macro_rules! outcomes {
         pub enum $name { $($(#[$variant_doc])* $variant,)* }
 
         impl $name {
-            /// Every outcome, in the order of their discriminants.
+            /// Every one, in the order of their discriminants.
             pub const ALL: &[Self] = &[$(Self::$variant),*];
 
-            /// The outcome and its reason, in snake case.
+            /// How metrics call it, in snake case.
             pub fn label(self) -> &'static str {
                 match self { $(Self::$variant => $label,)* }
             }
@@ -54,6 +54,12 @@ outcomes! {
         TooLarge = "untouched_too_large",
         /// A header that is needed is taken, or one more might pass Envoy's limits.
         NoRoom = "untouched_no_room",
+        /// Only its name was sent, since the receiver holds the token.
+        Reference = "rewritten_reference",
+        /// A retry, hedge or redirect, which carries the token as the application wrote it.
+        LaterAttempt = "untouched_later_attempt",
+        /// The router may choose another cluster than the one that is known ahead of it.
+        UnsureRoute = "untouched_unsure_route",
     }
 }
 
@@ -78,6 +84,34 @@ outcomes! {
         UnknownDictionary = "rejected_unknown_dictionary",
         /// The token was split by a later version of the format.
         UnknownVersion = "rejected_unknown_version",
+        /// A kept token took the place of its name.
+        Reference = "rejoined_reference",
+        /// No token is kept under the name.
+        UnknownName = "rejected_unknown_name",
+    }
+}
+
+outcomes! {
+    /// What is counted besides outcomes.
+    Total {
+        /// Characters of the credentials that a filter replaced, without their schemes.
+        BytesBefore = "token_bytes_before",
+        /// Characters of what it put in their place.
+        BytesAfter = "token_bytes_after",
+        /// [`Self::BytesBefore`] as it would be without `observe_only`.
+        ObservedBefore = "observed_bytes_before",
+        /// [`Self::BytesAfter`] as it would be without `observe_only`.
+        ObservedAfter = "observed_bytes_after",
+        /// Upstream responses with no answer to an offer or a wire form.
+        Unanswered = "responses_unanswered",
+        /// Refusals of a wire form that were made retryable.
+        MadeRetryable = "responses_made_retryable",
+        /// References to a token that the receiver did not hold.
+        Missed = "references_missed",
+        /// Tokens that the receiver was asked to keep, and kept.
+        Kept = "tokens_kept",
+        /// Those that it had no room for.
+        NotKept = "tokens_not_kept",
     }
 }
 
@@ -95,11 +129,15 @@ impl From<SplitError> for EgressOutcome {
 impl From<JoinError> for IngressOutcome {
     fn from(error: JoinError) -> Self {
         match error {
-            JoinError::Characters | JoinError::Checksum | JoinError::Malformed => Self::Damaged,
+            JoinError::Characters
+            | JoinError::Checksum
+            | JoinError::Malformed
+            | JoinError::WrongName => Self::Damaged,
             JoinError::MissingHeader | JoinError::DoubledHeader => Self::SideHeaders,
             JoinError::TooLarge => Self::TooLarge,
             JoinError::UnknownDictionary(_) => Self::UnknownDictionary,
             JoinError::UnknownVersion => Self::UnknownVersion,
+            JoinError::UnknownName => Self::UnknownName,
         }
     }
 }

@@ -1,17 +1,23 @@
 //! The client's layer.
 
 use std::{
-    collections::HashMap,
-    sync::{Arc, Mutex, MutexGuard, PoisonError},
+    borrow::Cow,
+    sync::{
+        Arc, Mutex, MutexGuard, PoisonError,
+        atomic::{AtomicU64, Ordering},
+    },
     task::{Context, Poll},
     time::{Duration, Instant},
 };
 
 use bytes::Bytes;
-use http::{Request, Response, StatusCode};
+use http::{HeaderMap, Request, Response, StatusCode};
 use http_body::Frame;
 use http_body_util::BodyExt;
-use jwt_split_core::{Config, Egress, EgressOutcome, Route, Ticket, TokenBytes};
+use jwt_split_core::{
+    Config, Egress, EgressOutcome, TokenBytes,
+    host::{Counter, Counters, EgressExchange, EgressHost, Host, Side, Total},
+};
 use tonic::body::Body;
 use tower_layer::Layer;
 use tower_service::Service;
@@ -25,39 +31,41 @@ pub struct EgressLayer(Arc<Shared>);
 struct Shared {
     host: String,
     created: Instant,
-    state: Mutex<State>,
-}
-
-struct State {
-    egress: Egress,
-    requests: HashMap<EgressOutcome, u64>,
-    bytes: TokenBytes,
+    egress: Mutex<Egress>,
+    counters: Counters<AtomicU64>,
 }
 
 impl EgressLayer {
     /// Uses the egress keys of `config`. Nothing is split unless `host`, the name of the channel's
     /// server without a port, matches its `destinations`.
     pub fn new(config: Config, host: impl Into<String>) -> Self {
-        let state = State {
-            egress: Egress::new(config),
-            requests: HashMap::new(),
-            bytes: TokenBytes::default(),
-        };
         Self(Arc::new(Shared {
             host: host.into(),
             created: Instant::now(),
-            state: Mutex::new(state),
+            egress: Mutex::new(Egress::new(config)),
+            counters: Counters::new(Side::Egress, |_| AtomicU64::new(0)),
         }))
     }
 
     /// How many requests have had this outcome.
     pub fn requests(&self, outcome: EgressOutcome) -> u64 {
-        self.0.state().requests.get(&outcome).copied().unwrap_or(0)
+        self.read(Counter::Egress(outcome))
     }
 
     /// The total length of the tokens that were rewritten or observed.
     pub fn token_bytes(&self) -> TokenBytes {
-        self.0.state().bytes
+        // One layer either rewrites or observes, so one of each pair is 0.
+        let sum = |totals: [Total; 2]| {
+            totals.map(|total| self.read(Counter::Total(total))).iter().sum::<u64>() as usize
+        };
+        TokenBytes {
+            whole: sum([Total::BytesBefore, Total::ObservedBefore]),
+            split: sum([Total::BytesAfter, Total::ObservedAfter]),
+        }
+    }
+
+    fn read(&self, counter: Counter) -> u64 {
+        self.0.counters.get(counter).map_or(0, |count| count.load(Ordering::Relaxed))
     }
 }
 
@@ -90,90 +98,109 @@ where
     }
 
     fn call(&mut self, mut request: Request<In>) -> Self::Future {
-        let ticket = self.shared.on_request(&mut request);
-        let (response, shared) = (self.inner.call(request), Arc::clone(&self.shared));
-        Box::pin(async move {
-            let response = response.await?.map(Body::new);
-            Ok(match ticket {
-                Some(ticket) => shared.on_response(ticket, response),
-                None => response,
-            })
-        })
+        let call = Call::start(Arc::clone(&self.shared), request.headers_mut());
+        let response = self.inner.call(request);
+        Box::pin(async move { Ok(call.finish(response.await?.map(Body::new))) })
+    }
+}
+
+/// Dropping it, as a cancelled or failed call does, ends the exchange.
+struct Call {
+    shared: Arc<Shared>,
+    exchange: EgressExchange,
+}
+
+impl Call {
+    fn start(shared: Arc<Shared>, request: &mut HeaderMap) -> Self {
+        let mut exchange = EgressExchange::default();
+        let channel = Channel { shared: &shared, received: None };
+        let edits = exchange.on_request(&mut shared.egress(), &headers::list(request), &channel);
+        headers::apply(request, edits);
+        Self { shared, exchange }
+    }
+
+    fn finish(mut self, mut response: Response<Body>) -> Response<Body> {
+        if !self.exchange.is_open() {
+            return response;
+        }
+        let received = Some((response.status(), response.headers()));
+        let channel = Channel { shared: &self.shared, received };
+        let edits = self.exchange.on_response(&mut self.shared.egress(), &channel);
+        let status = edits.iter().find(|edit| edit.name == STATUS);
+        if let Some(Ok(status)) =
+            status.and_then(|edit| edit.value.as_deref()).map(StatusCode::from_bytes)
+        {
+            *response.status_mut() = status;
+        }
+        headers::apply(response.headers_mut(), edits);
+        match self.exchange.is_open() {
+            true => {
+                response.map(|body| Body::new(body.map_frame(move |frame| self.on_frame(frame))))
+            }
+            false => response,
+        }
+    }
+
+    fn on_frame(&mut self, mut frame: Frame<Bytes>) -> Frame<Bytes> {
+        if let Some(trailers) = frame.trailers_mut() {
+            let channel =
+                Channel { shared: &self.shared, received: Some((StatusCode::OK, trailers)) };
+            let edits = self.exchange.on_trailers(&channel);
+            headers::apply(trailers, edits);
+        }
+        frame
+    }
+}
+
+impl Drop for Call {
+    fn drop(&mut self) {
+        if self.exchange.is_open() {
+            self.exchange.on_end(&mut self.shared.egress());
+        }
     }
 }
 
 impl Shared {
-    fn on_request<In>(&self, request: &mut Request<In>) -> Option<Ticket> {
-        let mut state = self.state();
-        let outbound = state.egress.on_request(&headers::list(request.headers()), self);
-        *state.requests.entry(outbound.outcome).or_default() += 1;
-        state.bytes.whole = state.bytes.whole.wrapping_add(outbound.bytes.whole);
-        state.bytes.split = state.bytes.split.wrapping_add(outbound.bytes.split);
-        drop(state);
-        headers::apply(request.headers_mut(), outbound.edits);
-        outbound.ticket
-    }
-
-    fn on_response(&self, ticket: Ticket, mut response: Response<Body>) -> Response<Body> {
-        let returning = self.state().egress.on_response(ticket, &Upstream(&response));
-        let status = returning
-            .edits
-            .iter()
-            .find(|edit| edit.name == STATUS)
-            .and_then(|edit| edit.value.as_deref());
-        if let Some(Ok(status)) = status.map(StatusCode::from_bytes) {
-            *response.status_mut() = status;
-        }
-        headers::apply(response.headers_mut(), returning.edits);
-        if returning.wants_trailers {
-            response.map(|body| Body::new(body.map_frame(retryable_trailers)))
-        } else {
-            response
-        }
-    }
-
-    fn state(&self) -> MutexGuard<'_, State> {
-        self.state.lock().unwrap_or_else(PoisonError::into_inner)
+    fn egress(&self) -> MutexGuard<'_, Egress> {
+        self.egress.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 
-impl Route for Shared {
-    fn cluster(&self) -> Option<Vec<u8>> {
-        Some(self.host.clone().into_bytes())
-    }
+/// A channel reports its own failures as errors, so no response is a local reply.
+struct Channel<'a> {
+    shared: &'a Shared,
+    /// The response's status, with its headers or its trailers.
+    received: Option<(StatusCode, &'a HeaderMap)>,
+}
 
+impl Host for Channel<'_> {
     fn now(&self) -> Duration {
-        self.created.elapsed()
+        self.shared.created.elapsed()
+    }
+
+    fn count(&self, counter: Counter, amount: u64) {
+        if let Some(count) = self.shared.counters.get(counter) {
+            count.fetch_add(amount, Ordering::Relaxed);
+        }
     }
 }
 
-struct Upstream<'a>(&'a Response<Body>);
+impl EgressHost for Channel<'_> {
+    fn cluster(&self) -> Option<Cow<'_, [u8]>> {
+        Some(self.shared.host.as_bytes().into())
+    }
 
-impl jwt_split_core::Response for Upstream<'_> {
-    fn header(&self, name: &str) -> Option<Vec<u8>> {
+    fn response_header(&self, name: &str) -> Option<Cow<'_, [u8]>> {
+        let (status, headers) = self.received.as_ref()?;
         match name {
-            STATUS => Some(self.0.status().as_str().into()),
-            _ => self.0.headers().get(name).map(|value| value.as_bytes().into()),
+            STATUS => Some(status.as_str().as_bytes().into()),
+            _ => headers.get(name).map(|value| value.as_bytes().into()),
         }
     }
 
-    /// A channel reports its own failures as errors, never as responses.
-    fn is_local(&self) -> bool {
-        false
+    fn response_trailer(&self, name: &str) -> Option<Cow<'_, [u8]>> {
+        self.response_header(name)
     }
-
-    fn endpoint(&self) -> Option<Vec<u8>> {
-        None
-    }
-}
-
-fn retryable_trailers(mut frame: Frame<Bytes>) -> Frame<Bytes> {
-    if let Some(trailers) = frame.trailers_mut() {
-        let edits =
-            trailers.get("grpc-status").map(|status| Egress::on_trailers(status.as_bytes()));
-        headers::apply(trailers, edits.unwrap_or_default());
-    }
-    frame
 }
 
 const STATUS: &str = ":status";

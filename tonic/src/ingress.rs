@@ -1,14 +1,20 @@
 //! The server's layer.
 
 use std::{
+    any::Any,
     future::ready,
+    mem,
     sync::Arc,
     task::{Context, Poll},
+    time::Duration,
 };
 
 use bytes::Bytes;
-use http::{HeaderValue, Request, Response, StatusCode};
-use jwt_split_core::{Config, Ingress, Rejection};
+use http::{HeaderMap, HeaderValue, Request, Response, StatusCode};
+use jwt_split_core::{
+    Config, Ingress, Rejection,
+    host::{Counter, Host, IngressExchange, IngressHost},
+};
 use tonic::{Status, body::Body};
 use tower_layer::Layer;
 use tower_service::Service;
@@ -60,33 +66,83 @@ where
     }
 
     fn call(&mut self, mut request: Request<In>) -> Self::Future {
-        let inbound = self.ingress.on_request(&headers::list(request.headers()));
-        let answerer = inbound.wants_answer.then(|| Arc::clone(&self.ingress));
-        match inbound.action {
-            Ok(edits) => {
-                headers::apply(request.headers_mut(), edits);
-                let response = self.inner.call(request);
-                Box::pin(async move { Ok(answered(response.await?.map(Body::new), answerer)) })
+        let mut call = Call { ingress: Arc::clone(&self.ingress), exchange: Default::default() };
+        let list = headers::list(request.headers());
+        match call.exchange.on_request(&self.ingress, None, &list, &Server(request.headers())) {
+            Ok(edits) => headers::apply(request.headers_mut(), edits),
+            Err(rejection) => return Box::pin(ready(Ok(refusal(rejection)))),
+        }
+        let response = self.inner.call(request);
+        Box::pin(async move {
+            let mut result = response.await.map(|response| response.map(Body::new));
+            match &mut result {
+                Ok(response) => call.answer(response.headers_mut()),
+                Err(error) => call.answer_error(error),
             }
-            Err(rejection) => Box::pin(ready(Ok(answered(refusal(rejection), answerer)))),
+            result
+        })
+    }
+}
+
+struct Call {
+    ingress: Arc<Ingress>,
+    exchange: IngressExchange,
+}
+
+impl Call {
+    fn answer(&mut self, response: &mut HeaderMap) {
+        if let Some((name, value)) = self.exchange.on_response(&self.ingress, &Server(response)) {
+            insert(response, name, &value);
+        }
+    }
+
+    /// tonic turns an error into a response outside every layer, so the answer goes in its status.
+    fn answer_error(&mut self, error: &mut dyn Any) {
+        if let Some(status) = error.downcast_mut::<Status>() {
+            self.answer(status.metadata_mut().as_mut());
+        } else if let Some(boxed) = error.downcast_mut::<BoxError>() {
+            *boxed = match Status::try_from_error(mem::replace(boxed, "".into())) {
+                Ok(mut status) => {
+                    self.answer(status.metadata_mut().as_mut());
+                    status.into()
+                }
+                Err(other) => other,
+            };
         }
     }
 }
 
-fn refusal(Rejection { status, message, .. }: Rejection) -> Response<Body> {
-    let is_retryable = status == StatusCode::SERVICE_UNAVAILABLE;
-    if is_retryable { Status::unavailable(message) } else { Status::unauthenticated(message) }
-        .into_http()
+/// Holds the response's headers, once there are any. A layer sees no redirect and no connection,
+/// so it keeps no note and no token.
+struct Server<'a>(&'a HeaderMap);
+
+impl Host for Server<'_> {
+    fn now(&self) -> Duration {
+        Duration::ZERO
+    }
+
+    fn count(&self, _: Counter, _: u64) {}
 }
 
-fn answered(mut response: Response<Body>, answerer: Option<Arc<Ingress>>) -> Response<Body> {
-    let headers = headers::list(response.headers());
-    let bytes = headers.iter().map(|(name, value)| name.len() + value.len()).sum();
-    if let Some((name, value)) =
-        answerer.as_ref().and_then(|ingress| ingress.answer(headers.len(), bytes))
-        && let Ok(value) = HeaderValue::from_str(value)
-    {
-        response.headers_mut().insert(name, value);
+impl IngressHost for Server<'_> {
+    fn response_size(&self) -> (usize, usize) {
+        let bytes = self.0.iter().map(|(name, value)| name.as_str().len() + value.len()).sum();
+        (self.0.len(), bytes)
     }
+}
+
+fn refusal(Rejection { status, message, headers, .. }: Rejection) -> Response<Body> {
+    let is_retryable = status == StatusCode::SERVICE_UNAVAILABLE;
+    let status =
+        if is_retryable { Status::unavailable(message) } else { Status::unauthenticated(message) };
+    let mut response = status.into_http();
+    headers.iter().for_each(|(name, value)| insert(response.headers_mut(), name, value));
     response
+}
+
+fn insert(headers: &mut HeaderMap, name: &'static str, value: &str) {
+    // The core writes only printable ASCII.
+    if let Ok(value) = HeaderValue::from_str(value) {
+        headers.insert(name, value);
+    }
 }

@@ -1,18 +1,20 @@
 //! The configuration of both filters.
 
+mod error;
 mod parse;
 #[cfg(feature = "schema")]
 mod schema;
+mod validate;
 
 use alloc::{string::String, vec, vec::Vec};
 
 use serde::{Deserialize, Serialize};
 
-pub use self::parse::ConfigError;
+pub use self::error::ConfigError;
 use crate::{Dictionary, wire::AUTHORIZATION};
 
 /// The configuration of jwt-split's filters. Each filter ignores the keys that are the other's.
-#[derive(Clone, Debug, Deserialize, Eq, PartialEq, Serialize)]
+#[derive(Clone, Debug, Eq, PartialEq, Serialize)]
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema), schemars(title = "jwt-split"))]
 #[serde(default, deny_unknown_fields)]
 #[non_exhaustive]
@@ -43,18 +45,19 @@ pub struct Config {
     pub observe_only: bool,
     /// Ingress: build `authorization` from the three `parts` headers when it is absent.
     pub accept_bare_parts: bool,
+    /// Both filters: let the receiver keep tokens, so that a repeat sends only the token's name.
+    pub references: bool,
+    /// Ingress: the longest that a kept token stays in memory.
+    #[cfg_attr(feature = "schema", schemars(range(min = MIN_REFERENCE_SECONDS, max = MAX_REFERENCE_SECONDS)))]
+    pub reference_seconds: u32,
+    /// Ingress: the most memory that kept tokens take.
+    pub reference_store_bytes: u32,
 }
 
 impl Config {
     /// The configured dictionaries, then the built-in one.
     pub(crate) fn all_dictionaries(&self) -> Vec<Dictionary> {
-        let configured = self.dictionaries.iter().take(MAX_DICTIONARIES).cloned();
-        configured.chain([Dictionary::built_in()]).collect()
-    }
-
-    /// The credential headers, each with its position.
-    pub(crate) fn credential_headers(&self) -> impl Iterator<Item = (usize, &str)> {
-        self.headers.iter().take(MAX_CREDENTIAL_HEADERS).map(String::as_str).enumerate()
+        self.dictionaries.iter().cloned().chain([Dictionary::built_in()]).collect()
     }
 }
 
@@ -72,6 +75,9 @@ impl Default for Config {
             negotiate: true,
             observe_only: false,
             accept_bare_parts: false,
+            references: false,
+            reference_seconds: 60,
+            reference_store_bytes: 32 << 20,
         }
     }
 }
@@ -104,3 +110,5 @@ pub enum Index {
 
 const MAX_DICTIONARIES: usize = 31;
 const MAX_CREDENTIAL_HEADERS: usize = 16;
+const MIN_REFERENCE_SECONDS: u32 = 2;
+const MAX_REFERENCE_SECONDS: u32 = 3600;

@@ -1,18 +1,12 @@
 //! Reads a configuration key by key, so that an error names its key and spares the others.
 
-use alloc::{
-    boxed::Box,
-    format,
-    string::{String, ToString},
-    vec::Vec,
-};
-use core::fmt;
+use alloc::{format, string::String, vec::Vec};
 
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 use serde_json::{Map, Value};
 
-use super::{Config, MAX_CREDENTIAL_HEADERS, MAX_DICTIONARIES};
-use crate::{Dictionary, jws::MAX_TOKEN_LEN, wire};
+use super::{Config, ConfigError, Format, Index, error::Problems, validate};
+use crate::Dictionary;
 
 impl Config {
     /// Reads one JSON object of at most 4 MiB. No text at all gives the defaults.
@@ -26,53 +20,71 @@ impl Config {
     /// # Ok::<(), jwt_split_core::ConfigError>(())
     /// ```
     pub fn from_json(json: &[u8]) -> Result<Self, ConfigError> {
-        let mut problems = Vec::new();
-        let mut object = parse_object(json).unwrap_or_else(|problem| {
-            problems.push(problem);
-            Map::new()
-        });
-        // Taken out so that each is parsed once, and a bad one costs no good one.
-        let lines =
-            object.get_mut("dictionaries").and_then(Value::as_array_mut).map(core::mem::take);
-        let dictionaries = parse_dictionaries(&lines.unwrap_or_default(), &mut problems);
-        object.retain(|key, value| {
-            let problem = check(key, value).err();
-            problems.extend(problem.iter().map(|problem| format!("`{}`: {problem}", shorten(key))));
-            problem.is_none()
-        });
-
-        let mut config =
-            Self { dictionaries, ..Self::deserialize(Value::Object(object)).unwrap_or_default() };
-        config.headers.iter_mut().for_each(|name| name.make_ascii_lowercase());
-        if problems.is_empty() {
-            Ok(config)
-        } else {
-            Err(ConfigError { problems, valid_part: Box::new(config) })
+        let (mut config, mut problems) = (Self::default(), Problems::default());
+        match parse_object(json) {
+            Ok(object) => object.iter().for_each(|(key, value)| {
+                if let Err(problem) = config.set(key, value, &mut problems) {
+                    problems.add(key, problem);
+                }
+            }),
+            Err(problem) => problems.0.push(problem),
         }
+        config.drop_invalid(&mut problems);
+        problems.into_result(config)
+    }
+
+    /// serde's own messages quote the value, which could be a token pasted in the wrong place.
+    fn set(&mut self, key: &str, value: &Value, problems: &mut Problems) -> Result<(), String> {
+        match key {
+            "dictionaries" => {
+                let lines = value.as_array().ok_or("expected a list")?;
+                let parse = |line: &Value| line.as_str().unwrap_or_default().parse();
+                self.dictionaries = validate::usable(lines.iter().map(parse), problems);
+            }
+            "headers" => self.headers = read(value, LIST)?,
+            "max_token_bytes" => self.max_token_bytes = read(value, NUMBER)?,
+            "format" => self.format = read(value, "`packed` or `parts`")?,
+            "index" => self.index = read(value, "one of `auto`, `always`, `never`")?,
+            "hpack_table_size" => self.hpack_table_size = read(value, NUMBER)?,
+            "destinations" => self.destinations = read(value, LIST)?,
+            "exclude_destinations" => self.exclude_destinations = read(value, LIST)?,
+            "negotiate" => self.negotiate = read(value, BOOLEAN)?,
+            "observe_only" => self.observe_only = read(value, BOOLEAN)?,
+            "accept_bare_parts" => self.accept_bare_parts = read(value, BOOLEAN)?,
+            "references" => self.references = read(value, BOOLEAN)?,
+            "reference_seconds" => self.reference_seconds = read(value, NUMBER)?,
+            "reference_store_bytes" => self.reference_store_bytes = read(value, NUMBER)?,
+            _ => return Err(format!("unknown key, expected one of {KEYS}")),
+        }
+        Ok(())
     }
 }
 
-/// What is wrong with a configuration. It names keys and never quotes a value.
-#[derive(Clone, Debug)]
-pub struct ConfigError {
-    problems: Vec<String>,
-    valid_part: Box<Config>,
-}
-
-impl ConfigError {
-    /// The configuration without the keys and dictionaries that were wrong.
-    pub fn into_valid_part(self) -> Config {
-        *self.valid_part
+impl<'de> Deserialize<'de> for Config {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        Unchecked::deserialize(deserializer)?.validated().map_err(de::Error::custom)
     }
 }
 
-impl fmt::Display for ConfigError {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.problems.join("; "))
-    }
+/// The compiler holds this list to [`Config`]'s.
+#[derive(Deserialize)]
+#[serde(remote = "Config", rename = "Config", default = "Config::default", deny_unknown_fields)]
+struct Unchecked {
+    dictionaries: Vec<Dictionary>,
+    headers: Vec<String>,
+    max_token_bytes: u32,
+    format: Format,
+    index: Index,
+    hpack_table_size: u32,
+    destinations: Vec<String>,
+    exclude_destinations: Vec<String>,
+    negotiate: bool,
+    observe_only: bool,
+    accept_bare_parts: bool,
+    references: bool,
+    reference_seconds: u32,
+    reference_store_bytes: u32,
 }
-
-impl core::error::Error for ConfigError {}
 
 impl Serialize for Dictionary {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
@@ -102,70 +114,14 @@ fn parse_object(json: &[u8]) -> Result<Map<String, Value>, String> {
     }
 }
 
-fn parse_dictionaries(lines: &[Value], problems: &mut Vec<String>) -> Vec<Dictionary> {
-    if lines.len() > MAX_DICTIONARIES {
-        problems.push(format!("`dictionaries`: expected at most {MAX_DICTIONARIES}"));
-    }
-    let mut dictionaries: Vec<Dictionary> = Vec::new();
-    for (position, line) in lines.iter().take(MAX_DICTIONARIES).enumerate() {
-        let mut report = |problem: &dyn fmt::Display| {
-            problems.push(format!("`dictionaries[{position}]`: {problem}"))
-        };
-        match line.as_str().unwrap_or_default().parse::<Dictionary>() {
-            Ok(new) if dictionaries.iter().any(|held| held.id() == new.id() && *held != new) => {
-                report(&"another dictionary has the same id: train again with other samples");
-            }
-            Ok(new) => dictionaries.push(new),
-            Err(error) => report(&error),
-        }
-    }
-    dictionaries
+fn read<'a, T: Deserialize<'a>>(value: &'a Value, expected: &str) -> Result<T, String> {
+    T::deserialize(value).map_err(|_| format!("expected {expected}"))
 }
 
-fn check(key: &str, value: &Value) -> Result<(), String> {
-    let alone = Value::Object(Map::from_iter([(key.to_string(), value.clone())]));
-    let config = Config::deserialize(alone).map_err(|error| without_value(&error.to_string()))?;
-    if !(1..=MAX_TOKEN_LEN).contains(&(config.max_token_bytes as usize)) {
-        return Err(format!("expected 1 to {MAX_TOKEN_LEN}"));
-    }
-    if !(1..=MAX_CREDENTIAL_HEADERS).contains(&config.headers.len()) {
-        return Err(format!("expected 1 to {MAX_CREDENTIAL_HEADERS} names"));
-    }
-    for (position, name) in config.credential_headers() {
-        if !is_credential_header(name) {
-            return Err(format!(
-                "entry {position} is not the name of a header that can carry a token"
-            ));
-        }
-        if config.headers.iter().take(position).any(|earlier| earlier.eq_ignore_ascii_case(name)) {
-            return Err(format!("entry {position} repeats an earlier one"));
-        }
-    }
-    Ok(())
-}
-
-fn is_credential_header(name: &str) -> bool {
-    let mut ours = wire::PARTS.iter().chain(&[wire::PACKED, wire::OFFER]);
-    (1..=128).contains(&name.len())
-        && name.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_.".contains(&byte))
-        && !ours.any(|ours| ours.eq_ignore_ascii_case(name))
-}
-
-/// serde quotes the value it rejects, which could be a token pasted in the wrong place.
-fn without_value(message: &str) -> String {
-    let expected =
-        message.rsplit_once(", expected ").map_or("another value", |(_, expected)| expected);
-    let expected = match expected {
-        "u32" => "a whole number from 0 to 4294967295",
-        "a sequence" => "a list",
-        other => other,
-    };
-    let lead = if message.starts_with("unknown field") { "unknown key, " } else { "" };
-    format!("{lead}expected {expected}")
-}
-
-fn shorten(key: &str) -> String {
-    key.chars().take(32).flat_map(char::escape_default).collect()
-}
-
+const BOOLEAN: &str = "a boolean";
+const LIST: &str = "a list of strings";
+const NUMBER: &str = "a whole number from 0 to 4294967295";
+const KEYS: &str = "`dictionaries`, `headers`, `max_token_bytes`, `format`, `index`, \
+    `hpack_table_size`, `destinations`, `exclude_destinations`, `negotiate`, `observe_only`, \
+    `accept_bare_parts`, `references`, `reference_seconds`, `reference_store_bytes`";
 const MAX_JSON_LEN: usize = 4 << 20;

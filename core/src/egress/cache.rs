@@ -2,9 +2,13 @@
 
 use alloc::{vec, vec::Vec};
 
-use xxhash_rust::xxh64::xxh64;
+use subtle::ConstantTimeEq;
 
-use crate::{Dictionary, SplitError, answer::Support, packed};
+use super::fingerprint;
+use crate::{
+    Dictionary, SplitError, packed,
+    wire::{Name, Support},
+};
 
 /// A token is stored only when it is seen again, so one-off tokens cost no copy and do not linger.
 pub(super) struct Cache(Vec<Slot>);
@@ -15,6 +19,7 @@ struct Slot {
     /// Empty until the token returns.
     token: Vec<u8>,
     data: Vec<u8>,
+    name: Option<Name>,
 }
 
 impl Cache {
@@ -22,39 +27,46 @@ impl Cache {
         Self(vec![Slot::default(); SLOTS])
     }
 
-    /// [`packed::append_data`] with the `dictionaries` that the destination supports.
+    /// [`packed::append_data`] with the `dictionaries` that the peer supports. Gives a place for
+    /// the token's name, if it is one that repeats.
     pub(super) fn append_data(
         &mut self,
         token: &[u8],
         dictionaries: &[Dictionary],
         support: Support,
         out: &mut Vec<u8>,
-    ) -> Result<(), SplitError> {
+    ) -> Result<Option<&mut Option<Name>>, SplitError> {
         let pack =
             |out: &mut Vec<u8>| packed::append_data(token, support.usable(dictionaries), out);
-        // The end of a token is its signature, which tells it from others.
-        let end = token.last_chunk::<24>().map_or(token, |end| end);
-        let hash = xxh64(end, support.dictionary_set().into());
+        let hash = fingerprint(token, support.dictionary_set().into());
         match self.0.get_mut(hash as usize % SLOTS).filter(|_| token.len() <= MAX_TOKEN_LEN) {
             Some(slot) if slot.hash == hash => {
-                // Compared in full, and without telling by its speed where they differ.
-                let difference =
-                    slot.token.iter().zip(token).fold(0, |difference, (a, b)| difference | (a ^ b));
-                if difference != 0 || slot.token.len() != token.len() {
+                if !is_same(&slot.token, token) {
                     let mut data = Vec::new();
                     pack(&mut data)?;
-                    *slot = Slot { hash, token: token.to_vec(), data };
+                    *slot = Slot { hash, token: token.to_vec(), data, name: None };
                 }
                 out.extend_from_slice(&slot.data);
-                Ok(())
+                Ok(Some(&mut slot.name))
             }
             Some(slot) => {
                 *slot = Slot { hash, ..Slot::default() };
-                pack(out)
+                pack(out).map(|()| None)
             }
-            None => pack(out),
+            None => pack(out).map(|()| None),
         }
     }
+}
+
+/// Does not tell by its speed where they differ. A word at a time, since each step is opaque to
+/// the compiler.
+fn is_same(a: &[u8], b: &[u8]) -> bool {
+    let ((a_words, a_rest), (b_words, b_rest)) = (a.as_chunks(), b.as_chunks());
+    let words = a_words.iter().zip(b_words);
+    a.len() == b.len()
+        && bool::from(words.fold(a_rest.ct_eq(b_rest), |same, (&a, &b)| {
+            same & u64::from_ne_bytes(a).ct_eq(&u64::from_ne_bytes(b))
+        }))
 }
 
 const SLOTS: usize = 256;

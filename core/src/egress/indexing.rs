@@ -6,14 +6,13 @@
 
 use alloc::{vec, vec::Vec};
 
-use xxhash_rust::xxh64::xxh64;
-
+use super::fingerprint;
 use crate::{
     Header,
     wire::{AUTHORIZATION, PACKED},
 };
 
-/// When recent tokens entered their tables, for all destinations. It holds only short hashes.
+/// When recent tokens entered their tables, for all peers. It holds only short hashes.
 pub(super) struct Sightings(Vec<Sighting>);
 
 #[derive(Clone, Copy, Default)]
@@ -28,7 +27,7 @@ impl Sightings {
     }
 }
 
-/// The estimate for one destination.
+/// The estimate for one peer.
 #[derive(Default)]
 pub(super) struct Estimate {
     /// Bytes ever inserted, over all its connections.
@@ -38,11 +37,11 @@ pub(super) struct Estimate {
     gain: i64,
 }
 
-/// The hop that a token is about to cross.
-pub(super) struct Hop {
-    pub(super) destination: u64,
-    pub(super) table_size: u32,
-    pub(super) connections: u32,
+/// The HPACK tables that a request may meet: one for each connection to the peer.
+pub(super) struct Tables {
+    pub(super) peer: u64,
+    pub(super) size: u32,
+    pub(super) count: u32,
 }
 
 impl Estimate {
@@ -50,10 +49,10 @@ impl Estimate {
         &mut self,
         data: &[u8],
         headers: &[Header<'_>],
-        hop: &Hop,
+        tables: &Tables,
         sightings: &mut Sightings,
     ) -> bool {
-        let table_size = i64::from(hop.table_size);
+        let table_size = i64::from(tables.size);
         let entry = entry_size(PACKED.as_bytes(), data);
         let traffic = Traffic::of(headers);
         let cycle = table_size - traffic.stable;
@@ -62,22 +61,20 @@ impl Estimate {
             return false;
         }
 
-        // The end of the data is signature and checksum, which is as good as all of it.
-        let tail = data.last_chunk::<24>().map_or(data, |tail| tail);
         self.requests += 1;
         let connection =
-            (self.requests.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 40) % u64::from(hop.connections);
-        let hash = xxh64(tail, hop.destination ^ connection);
+            (self.requests.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 40) % u64::from(tables.count);
+        let hash = fingerprint(data, tables.peer ^ connection);
         let Some(sighting) = sightings.0.get_mut(hash as usize % SIGHTINGS) else { return false };
         let fingerprint = (hash >> 32) as u32;
 
-        let age = i64::from(self.inserted.wrapping_sub(sighting.inserted_before) / hop.connections);
+        let age = i64::from(self.inserted.wrapping_sub(sighting.inserted_before) / tables.count);
         let gain = if sighting.fingerprint == fingerprint && age <= cycle {
-            on_the_wire(data.len() as i64)
+            on_the_wire(data.len() as i64) - NAME
         } else {
             *sighting = Sighting { fingerprint, inserted_before: self.inserted };
             self.inserted = self.inserted.wrapping_add(entry as u32);
-            -EXTRA_FIELD - on_the_wire(traffic.stable_text) * entry / cycle
+            -EXTRA_FIELD - NAME - on_the_wire(traffic.stable_text) * entry / cycle
         };
         self.inserted = self.inserted.wrapping_add(traffic.one_off as u32);
         self.gain += gain - self.gain / MEMORY;
@@ -128,6 +125,8 @@ fn on_the_wire(text_len: i64) -> i64 {
 
 /// The bytes of one more field: its name's index and its length.
 const EXTRA_FIELD: i64 = 3;
+/// The bytes of the token's name, which the inline form does without.
+const NAME: i64 = 13;
 /// How many requests the estimate mostly rests on.
 const MEMORY: i64 = 256;
 const SIGHTINGS: usize = 8192;

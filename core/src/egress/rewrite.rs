@@ -1,62 +1,85 @@
-//! Turns the tokens of one request into header edits.
+//! Chooses a wire form for each token of a request, and writes the edits.
 
 use alloc::vec::Vec;
+use core::time::Duration;
 
-use super::cache::Cache;
+use super::{
+    cache::Cache,
+    indexing::Sightings,
+    peer::Peer,
+    references::{References, Use},
+    tokens::Found,
+};
 use crate::{
-    Config, Dictionary, Edit, EgressOutcome, Format, Header, TokenBytes,
-    answer::Support,
-    jws::Segments,
-    parts,
-    wire::{self, AUTHORIZATION, Credential, Marker, has, values},
+    Config, Dictionary, Edit, EgressOutcome, Format, Header, Index, TokenBytes, parts,
+    wire::{
+        self, AUTHORIZATION, Credential, INLINE_PREFIX, NAMED_PREFIX, Name, Offer, Support,
+        Version, has,
+    },
 };
 
-/// A credential header that holds one JWT.
-pub(super) struct Found<'a> {
-    /// Its position among the configured headers.
-    position: usize,
-    name: &'a str,
-    credential: Credential<'a>,
+pub(super) struct Rewrite<'a> {
+    config: &'a Config,
+    dictionaries: &'a [Dictionary],
+    cache: &'a mut Cache,
+    sightings: &'a mut Sightings,
+    headers: &'a [Header<'a>],
+    has_room: bool,
+    support: Support,
+    /// Missing while a connection is being opened.
+    peer: Option<&'a mut Peer>,
+    references: Option<(&'a mut References, Duration)>,
+    result: Rewritten,
 }
 
-/// At least one JWT, or the reason that there is nothing to do.
-pub(super) fn find_tokens<'a>(
-    headers: &[Header<'a>],
-    config: &'a Config,
-) -> Result<Vec<Found<'a>>, EgressOutcome> {
-    let (mut found, mut reason) = (Vec::new(), EgressOutcome::NoCredential);
-    for (position, name) in config.credential_headers() {
-        let mut copies = values(headers, name);
-        let Some(credential) = copies.next().map(Credential::parse) else { continue };
-        if Marker::parse(credential.token).is_some() {
-            return Err(EgressOutcome::AlreadySplit);
-        }
-        match Segments::parse(credential.token) {
-            // Setting a header replaces all its copies.
-            Ok(_) if copies.next().is_some() => reason = EgressOutcome::NotJwt,
-            Ok(_) => found.push(Found { position, name, credential }),
-            Err(error) => reason = error.into(),
+pub(super) struct Rewritten {
+    pub(super) edits: Vec<Edit>,
+    /// That of the first token that was rewritten, or else of the first that was not.
+    pub(super) outcome: EgressOutcome,
+    pub(super) bytes: TokenBytes,
+    /// An offer that the form itself needs.
+    pub(super) offer: Option<Offer>,
+    pub(super) store_use: Option<Use>,
+}
+
+impl<'a> Rewrite<'a> {
+    #[expect(clippy::too_many_arguments, reason = "they are disjoint borrows of one `Egress`")]
+    pub(super) fn new(
+        config: &'a Config,
+        dictionaries: &'a [Dictionary],
+        cache: &'a mut Cache,
+        sightings: &'a mut Sightings,
+        headers: &'a [Header<'a>],
+        has_room: bool,
+        support: Support,
+        peer: Option<&'a mut Peer>,
+    ) -> Self {
+        let result = Rewritten {
+            edits: Vec::with_capacity(3),
+            outcome: EgressOutcome::NoCredential,
+            bytes: TokenBytes::default(),
+            offer: None,
+            store_use: None,
+        };
+        Self {
+            config,
+            dictionaries,
+            cache,
+            sightings,
+            headers,
+            has_room,
+            support,
+            peer,
+            references: None,
+            result,
         }
     }
-    if found.is_empty() { Err(reason) } else { Ok(found) }
-}
 
-pub(super) struct Rewrite<'a, F> {
-    pub(super) config: &'a Config,
-    pub(super) dictionaries: &'a [Dictionary],
-    pub(super) cache: &'a mut Cache,
-    pub(super) headers: &'a [Header<'a>],
-    pub(super) support: Support,
-    pub(super) has_room: bool,
-    /// Tells whether this packed data should be indexed.
-    pub(super) should_index: F,
-    pub(super) edits: Vec<Edit>,
-    pub(super) bytes: TokenBytes,
-}
+    pub(super) fn refer_with(&mut self, references: &'a mut References, now: Duration) {
+        self.references = Some((references, now));
+    }
 
-impl<F: FnMut(&[u8]) -> bool> Rewrite<'_, F> {
-    /// The outcome of the first token that was rewritten, or else of the first that was not.
-    pub(super) fn all(&mut self, tokens: &[Found<'_>]) -> EgressOutcome {
+    pub(super) fn all(mut self, tokens: &[Found<'_>]) -> Rewritten {
         let (mut rewritten, mut untouched) = (None, None);
         for token in tokens {
             match self.one(token) {
@@ -64,69 +87,137 @@ impl<F: FnMut(&[u8]) -> bool> Rewrite<'_, F> {
                 Err(outcome) => untouched.get_or_insert(outcome),
             };
         }
-        rewritten.or(untouched).unwrap_or(EgressOutcome::NoCredential)
+        Rewritten { outcome: rewritten.or(untouched).unwrap_or(self.result.outcome), ..self.result }
     }
 
-    fn one(
-        &mut self,
-        &Found { position, name, credential }: &Found<'_>,
-    ) -> Result<EgressOutcome, EgressOutcome> {
-        let Credential { scheme, token } = credential;
-        if !self.support.has_header(position) {
+    fn one(&mut self, found: &Found<'_>) -> Result<EgressOutcome, EgressOutcome> {
+        let Credential { scheme, token } = found.credential;
+        if !self.support.has_header(found.position) {
             return Err(EgressOutcome::Unsupported);
         }
         if token.len() > self.support.max_token_len.min(self.config.max_token_bytes as usize) {
             return Err(EgressOutcome::TooLarge);
         }
+        let mut value = Vec::with_capacity(scheme.len() + NAMED_LEN);
+        value.extend_from_slice(scheme);
         // There is one set of side headers, and HPACK indexes other credential headers anyway.
-        let may_use_side_headers =
-            name == AUTHORIZATION && self.has_room && !has(self.headers, wire::PACKED);
-
-        let mut value = Vec::with_capacity(scheme.len() + token.len());
-        value.extend(scheme.iter().chain(wire::VERSION.as_bytes()));
-        let marker_end = value.len();
-        let outcome = if self.config.format == Format::Parts && name == AUTHORIZATION {
-            if !may_use_side_headers || wire::PARTS.iter().any(|name| has(self.headers, name)) {
-                return Err(EgressOutcome::NoRoom);
-            }
-            self.add_parts(token)?;
-            EgressOutcome::Parts
-        } else {
-            value.push(b'.');
-            self.cache.append_data(token, self.dictionaries, self.support, &mut value)?;
-            let data = value.get(marker_end + 1..).unwrap_or_default();
-            if may_use_side_headers && (self.should_index)(data) {
-                self.add_side_header(wire::PACKED, data.to_vec());
-                value.truncate(marker_end);
-                EgressOutcome::Indexed
-            } else {
-                EgressOutcome::Inline
-            }
+        let outcome = match (found.header == AUTHORIZATION, self.config.format) {
+            (true, Format::Parts) => self.parts(token, &mut value)?,
+            (true, _) => self.packed_or_reference(token, &mut value)?,
+            (false, _) => self.packed(token, false, &mut value)?,
         };
-        self.bytes.whole += token.len();
-        self.bytes.split += value.len() - scheme.len();
+        self.result.bytes.whole += token.len();
+        self.result.bytes.split += value.len() - scheme.len();
         // Last, so that a VM that dies halfway leaves the real token in place.
-        self.edits.push(Edit::set_credential(name, value));
+        self.result.edits.push(Edit::set_credential(found.header, value));
         Ok(outcome)
     }
 
-    fn add_parts(&mut self, token: &[u8]) -> Result<(), EgressOutcome> {
+    fn packed_or_reference(
+        &mut self,
+        token: &[u8],
+        value: &mut Vec<u8>,
+    ) -> Result<EgressOutcome, EgressOutcome> {
+        let may_name = self.may_name();
+        // Beside headers with the `parts` names, a name would be read as theirs.
+        let store_use = match (&mut self.references, &mut self.peer) {
+            (Some((references, now)), Some(peer))
+                if may_name && !has(self.headers, wire::PARTS[0]) =>
+            {
+                peer.trust().and_then(|trust| references.plan(token, trust, *now))
+            }
+            _ => None,
+        };
+        let outcome = match store_use {
+            Some(Use::Refer { name, .. }) => {
+                append_name(name, value);
+                EgressOutcome::Reference
+            }
+            // A token that the receiver keeps would only take room in HPACK's table.
+            Some(Use::Supply(_)) => {
+                let outcome = self.packed(token, self.config.index == Index::Always, value)?;
+                self.result.offer = Some(Offer::Keep);
+                outcome
+            }
+            None => self.packed(token, may_name, value)?,
+        };
+        self.result.store_use = store_use;
+        Ok(outcome)
+    }
+
+    fn packed(
+        &mut self,
+        token: &[u8],
+        may_index: bool,
+        value: &mut Vec<u8>,
+    ) -> Result<EgressOutcome, EgressOutcome> {
+        let marker_start = value.len();
+        value.reserve(token.len());
+        value.extend_from_slice(INLINE_PREFIX);
+        let known_name = self.cache.append_data(token, self.dictionaries, self.support, value)?;
+        let data = value.get(marker_start + INLINE_PREFIX.len()..).unwrap_or_default();
+
+        let table_size = self.config.hpack_table_size;
+        let should_index = may_index
+            && NAMED_LEN + data.len() < token.len()
+            && match (self.config.index, &mut self.peer) {
+                (Index::Auto, Some(peer)) => {
+                    peer.indexing_pays(data, self.headers, table_size, self.sightings)
+                }
+                (index, _) => index == Index::Always,
+            };
+        if !should_index {
+            return Ok(EgressOutcome::Inline);
+        }
+        let name = *known_name.unwrap_or(&mut None).get_or_insert_with(|| Name::of(token));
+        self.add_side_header(wire::PACKED, data.to_vec());
+        value.truncate(marker_start);
+        append_name(name, value);
+        Ok(EgressOutcome::Indexed)
+    }
+
+    fn parts(&mut self, token: &[u8], value: &mut Vec<u8>) -> Result<EgressOutcome, EgressOutcome> {
+        if !self.has_side_headers_free() || wire::PARTS.iter().any(|name| has(self.headers, name)) {
+            return Err(EgressOutcome::NoRoom);
+        }
+        let marker_start = value.len();
+        match self.config.negotiate {
+            // The wire that the thesis's receivers read.
+            false => value.extend_from_slice(Version::Split1.word().as_bytes()),
+            true if self.may_name() => append_name(Name::of(token), value),
+            true => return Err(EgressOutcome::Unsupported),
+        }
         let parts = parts::split(token)?;
         let values = [parts.header.to_vec(), parts.payload, parts.signature.to_vec()];
-        let len: usize =
-            wire::PARTS.iter().zip(&values).map(|(name, value)| name.len() + value.len()).sum();
-        if wire::VERSION.len() + len >= token.len() {
+        let sides = || wire::PARTS.into_iter().zip(&values);
+        let len: usize = sides().map(|(name, value)| name.len() + value.len()).sum();
+        if value.len() - marker_start + len >= token.len() {
             return Err(EgressOutcome::NotSmaller);
         }
-        wire::PARTS
-            .into_iter()
-            .zip(values)
-            .for_each(|(name, value)| self.add_side_header(name, value));
-        Ok(())
+        for (name, value) in wire::PARTS.into_iter().zip(values) {
+            self.add_side_header(name, value);
+        }
+        self.result.offer = Some(Offer::Parts);
+        Ok(EgressOutcome::Parts)
+    }
+
+    fn may_name(&self) -> bool {
+        self.support.version >= Some(Version::Split2) && self.has_side_headers_free()
+    }
+
+    fn has_side_headers_free(&self) -> bool {
+        self.has_room && !has(self.headers, wire::PACKED)
     }
 
     fn add_side_header(&mut self, name: &'static str, value: Vec<u8>) {
-        self.bytes.split += value.len();
-        self.edits.push(Edit::set(name, value));
+        self.result.bytes.split += value.len();
+        self.result.edits.push(Edit::set(name, value));
     }
 }
+
+fn append_name(name: Name, value: &mut Vec<u8>) {
+    value.extend_from_slice(NAMED_PREFIX);
+    value.extend(name.text());
+}
+
+const NAMED_LEN: usize = NAMED_PREFIX.len() + Name::TEXT_LEN;

@@ -43,7 +43,7 @@ pub fn unpack(
     match Marker::parse(wire) {
         Some(Marker::Inline(data)) => append_token(data, dictionaries, max_len, &mut token)?,
         Some(Marker::OtherVersion) => return Err(JoinError::UnknownVersion),
-        Some(Marker::Bare) | None => return Err(JoinError::Malformed),
+        Some(Marker::Bare | Marker::Named(_)) | None => return Err(JoinError::Malformed),
     }
     Ok(token)
 }

@@ -1,11 +1,9 @@
 //! Reads and edits header maps, as bytes: the SDK's string getters panic on invalid UTF-8.
 
-#![expect(unsafe_code, reason = "two host calls that the SDK lacks")]
-
-use std::ptr;
-
 use jwt_split_core::{Edit, Header};
 use proxy_wasm::{hostcalls, types::MapType};
+
+use crate::calls;
 
 /// All request headers, as the host serialised them.
 ///
@@ -15,17 +13,7 @@ pub struct RequestHeaders(Vec<u8>);
 
 impl RequestHeaders {
     pub fn fetch() -> Self {
-        let (mut data, mut len) = (ptr::null_mut(), 0);
-        // SAFETY: both pointers are valid for writes.
-        let status = unsafe {
-            proxy_get_header_map_pairs(MapType::HttpRequestHeaders, &raw mut data, &raw mut len)
-        };
-        if status != 0 || data.is_null() {
-            return Self(Vec::new());
-        }
-        // SAFETY: the host got exactly `len` bytes from the SDK's allocator, filled them, and
-        // hands them over.
-        Self(unsafe { Vec::from_raw_parts(data, len, len) })
+        Self(calls::header_pairs(MapType::HttpRequestHeaders))
     }
 
     /// Empty if the host's bytes make no sense, so that the request passes untouched.
@@ -56,18 +44,4 @@ pub fn apply(map: MapType, edits: &[Edit]) {
     for edit in edits {
         let _ = hostcalls::set_map_value_bytes(map, &edit.name, edit.value.as_deref());
     }
-}
-
-/// The length of the response's header names and values.
-pub fn response_header_bytes() -> usize {
-    let mut bytes = 0;
-    // SAFETY: the pointer is valid for writes. On failure the host leaves the 0.
-    unsafe { proxy_get_header_map_size(MapType::HttpResponseHeaders, &raw mut bytes) };
-    bytes
-}
-
-#[link(wasm_import_module = "env")]
-unsafe extern "C" {
-    fn proxy_get_header_map_pairs(map: MapType, data: *mut *mut u8, len: *mut usize) -> u32;
-    fn proxy_get_header_map_size(map: MapType, bytes: *mut usize) -> u32;
 }

@@ -8,8 +8,15 @@
     clippy::unwrap_used
 )]
 
+mod calls;
 mod config;
-pub mod headers;
+mod headers;
 mod metrics;
+mod proxy;
 
-pub use crate::{config::load_config, metrics::Counters};
+pub use crate::{
+    config::load_config,
+    headers::{RequestHeaders, apply},
+    metrics::{Gauge, Metrics},
+    proxy::Proxy,
+};

@@ -1,43 +1,43 @@
-//! Counters in Envoy's stats.
+//! Counters and gauges in Envoy's stats.
 
 use std::{cell::Cell, time::Duration};
 
+use jwt_split_core::host::{Counter, Counters, Side};
 use proxy_wasm::{hostcalls, types::MetricType};
 
 /// Counts in the VM and tells Envoy on a timer, which takes host calls off the request path.
 ///
-/// The timer runs only while there is traffic.
-pub struct Counters {
-    counters: Vec<Counter>,
+/// The timer runs only while there is something to do.
+pub struct Metrics {
+    counters: Counters<Unreported>,
     is_ticking: Cell<bool>,
 }
 
-struct Counter {
+struct Unreported {
     id: Option<u32>,
-    unreported: Cell<i64>,
+    amount: Cell<i64>,
 }
 
-impl Counters {
-    /// Defines `jwt_split_<role>_<name>_total` for each name; [`Self::add`] takes its position.
-    pub fn new(role: &str, names: impl IntoIterator<Item = &'static str>) -> Self {
-        let counter = |name| Counter {
-            id: define(MetricType::Counter, role, &format!("{name}_total")),
-            unreported: Cell::new(0),
+impl Metrics {
+    pub(crate) fn new(side: Side) -> Self {
+        let define = |name: &str| Unreported {
+            id: hostcalls::define_metric(MetricType::Counter, name).ok(),
+            amount: Cell::new(0),
         };
-        Self { counters: names.into_iter().map(counter).collect(), is_ticking: Cell::new(false) }
+        Self { counters: Counters::new(side, define), is_ticking: Cell::new(false) }
     }
 
-    pub fn add(&self, position: usize, amount: usize) {
-        if let Some(counter) = self.counters.get(position) {
-            counter.unreported.update(|unreported| unreported.saturating_add(amount as i64));
+    pub(crate) fn add(&self, counter: Counter, amount: u64) {
+        if let Some(counter) = self.counters.get(counter) {
+            counter.amount.update(|unreported| unreported.saturating_add_unsigned(amount));
         }
         if !self.is_ticking.replace(true) {
             let _ = hostcalls::set_tick_period(REPORT_EVERY);
         }
     }
 
-    pub fn on_tick(&self) {
-        if !self.report() && self.is_ticking.take() {
+    pub fn on_tick(&self, is_needed_again: bool) {
+        if !self.report() && !is_needed_again && self.is_ticking.take() {
             let _ = hostcalls::set_tick_period(Duration::ZERO);
         }
     }
@@ -45,8 +45,8 @@ impl Counters {
     /// Tells whether there was anything to report.
     fn report(&self) -> bool {
         let mut has_reported = false;
-        for counter in &self.counters {
-            if let (Some(id), amount @ 1..) = (counter.id, counter.unreported.take()) {
+        for counter in self.counters.iter() {
+            if let (Some(id), amount @ 1..) = (counter.id, counter.amount.take()) {
                 let _ = hostcalls::increment_metric(id, amount);
                 has_reported = true;
             }
@@ -56,15 +56,35 @@ impl Counters {
 }
 
 /// A new configuration replaces the plugin between two ticks.
-impl Drop for Counters {
+impl Drop for Metrics {
     fn drop(&mut self) {
         self.report();
     }
 }
 
-/// Names use underscores only, since Istio's tag rules cut dotted segments out of stats.
-pub(crate) fn define(kind: MetricType, role: &str, name: &str) -> Option<u32> {
-    hostcalls::define_metric(kind, &format!("jwt_split_{role}_{name}")).ok()
+/// This worker's part of a gauge that all workers add to.
+pub struct Gauge {
+    id: Option<u32>,
+    part: Cell<i64>,
+}
+
+impl Gauge {
+    pub fn new(name: &str) -> Self {
+        Self { id: hostcalls::define_metric(MetricType::Gauge, name).ok(), part: Cell::new(0) }
+    }
+
+    pub fn set(&self, part: usize) {
+        let change = part as i64 - self.part.replace(part as i64);
+        if let Some(id) = self.id.filter(|_| change != 0) {
+            let _ = hostcalls::increment_metric(id, change);
+        }
+    }
+}
+
+impl Drop for Gauge {
+    fn drop(&mut self) {
+        self.set(0);
+    }
 }
 
 const REPORT_EVERY: Duration = Duration::from_millis(50);

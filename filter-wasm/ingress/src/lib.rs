@@ -1,6 +1,6 @@
-//! The receiver's filter: reads the headers, asks `jwt_split_core::Ingress`, applies, counts.
+//! The receiver's filter: host calls around `jwt_split_core::host::IngressExchange`.
 //!
-//! Before implementing another callback, take it off the list of unused ones in `harness/build.rs`.
+//! Before implementing another callback, take it off the list of unused ones in `modules/`.
 
 #![deny(
     clippy::expect_used,
@@ -10,14 +10,16 @@
     clippy::unwrap_used
 )]
 
-use std::rc::Rc;
-
-use jwt_split_core::{ConfigError, Ingress, IngressOutcome};
-use jwt_split_filter_host::{
-    Counters,
-    headers::{RequestHeaders, apply, response_header_bytes},
-    load_config,
+use std::{
+    cell::{RefCell, RefMut},
+    rc::Rc,
 };
+
+use jwt_split_core::{
+    ConfigError, Ingress, Rejection,
+    host::{Host, IngressExchange, Side, Store},
+};
+use jwt_split_filter_host::{Gauge, Proxy, RequestHeaders, apply, load_config};
 use proxy_wasm::{
     traits::{Context, HttpContext, RootContext},
     types::{Action, ContextType, LogLevel, MapType},
@@ -32,22 +34,34 @@ struct Root(Option<Rc<Plugin>>);
 
 struct Plugin {
     ingress: Ingress,
-    counters: Counters,
+    store: Option<RefCell<Store>>,
+    store_gauge: Gauge,
+    proxy: Proxy,
+}
+
+impl Plugin {
+    fn store(&self) -> Option<RefMut<'_, Store>> {
+        self.store.as_ref()?.try_borrow_mut().ok()
+    }
 }
 
 impl RootContext for Root {
     fn on_configure(&mut self, _: usize) -> bool {
         // Callers may be splitting already, so a wrong key must not stop the rejoining.
-        let config = load_config(ROLE, self).unwrap_or_else(ConfigError::into_valid_part);
-        let outcomes = IngressOutcome::ALL.iter().map(|outcome| outcome.label());
-        let counters = Counters::new(ROLE, TOTALS.into_iter().chain(outcomes));
-
-        self.0 = Some(Rc::new(Plugin { ingress: Ingress::new(config), counters }));
+        let config = load_config(Side::Ingress, self).unwrap_or_else(ConfigError::into_valid_part);
+        let (ingress, proxy) = (Ingress::new(config), Proxy::new(Side::Ingress));
+        let store = Store::new(&ingress, proxy.now().as_nanos() as u64).map(RefCell::new);
+        let store_gauge = Gauge::new(&Side::store_gauge());
+        self.0 = Some(Rc::new(Plugin { ingress, store, store_gauge, proxy }));
         true
     }
 
     fn on_tick(&mut self) {
-        self.0.iter().for_each(|plugin| plugin.counters.on_tick());
+        let Some(plugin) = self.0.as_deref() else { return };
+        plugin.store().iter_mut().for_each(|store| store.sweep(plugin.proxy.now()));
+        let bytes = plugin.ingress.store_bytes();
+        plugin.store_gauge.set(bytes);
+        plugin.proxy.metrics.on_tick(bytes > 0);
     }
 
     fn get_type(&self) -> Option<ContextType> {
@@ -55,40 +69,37 @@ impl RootContext for Root {
     }
 
     fn create_http_context(&self, _: u32) -> Option<Box<dyn HttpContext>> {
-        Some(Box::new(Exchange { plugin: self.0.clone(), wants_answer: false }))
+        Some(Box::new(Stream { plugin: self.0.clone(), exchange: IngressExchange::default() }))
     }
 }
 
 impl Context for Root {}
 
-/// One request and its response.
-struct Exchange {
+struct Stream {
     plugin: Option<Rc<Plugin>>,
-    wants_answer: bool,
+    exchange: IngressExchange,
 }
 
-impl HttpContext for Exchange {
+impl HttpContext for Stream {
     fn on_http_request_headers(&mut self, _: usize, _: bool) -> Action {
-        let Some(Plugin { ingress, counters }) = self.plugin.as_deref() else {
+        let Some(plugin @ Plugin { ingress, proxy, .. }) = self.plugin.as_deref() else {
             return Action::Continue;
         };
-        let inbound = ingress.on_request(&RequestHeaders::fetch().list());
-        counters.add(TOTALS.len() + inbound.outcome as usize, 1);
-        match inbound.action {
+        let headers = RequestHeaders::fetch();
+        let action = self.exchange.on_request(
+            ingress,
+            plugin.store().as_deref_mut(),
+            &headers.list(),
+            proxy,
+        );
+        match action {
             Ok(edits) => {
                 apply(MapType::HttpRequestHeaders, &edits);
-                counters.add(BYTES_BEFORE, inbound.bytes.split);
-                counters.add(BYTES_AFTER, inbound.bytes.whole);
-                self.wants_answer = inbound.wants_answer;
                 Action::Continue
             }
-            Err(rejection) => {
-                let answer = ingress.answer(0, 0).filter(|_| inbound.wants_answer);
-                self.send_http_response(
-                    rejection.status.into(),
-                    Vec::from_iter(answer),
-                    Some(rejection.message.as_bytes()),
-                );
+            Err(Rejection { status, message, headers, .. }) => {
+                let headers = headers.iter().map(|(name, value)| (*name, value.as_str())).collect();
+                self.send_http_response(status.into(), headers, Some(message.as_bytes()));
                 // The request ends here: nothing waits for it to go on.
                 Action::Pause
             }
@@ -96,19 +107,22 @@ impl HttpContext for Exchange {
     }
 
     fn on_http_response_headers(&mut self, count: usize, _: bool) -> Action {
-        if let Some(plugin) = self.plugin.as_deref().filter(|_| self.wants_answer)
-            && let Some((name, value)) = plugin.ingress.answer(count, response_header_bytes())
-        {
-            self.set_http_response_header(name, Some(value));
+        if let Some(Plugin { ingress, proxy, .. }) = self.plugin.as_deref() {
+            proxy.response_header_count.set(count);
+            if let Some((name, value)) = self.exchange.on_response(ingress, proxy) {
+                self.set_http_response_header(name, Some(&value));
+            }
         }
         Action::Continue
     }
 }
 
-impl Context for Exchange {}
+impl Context for Stream {}
 
-const ROLE: &str = "ingress";
-/// The counters that come before the outcomes'.
-const TOTALS: [&str; 2] = ["token_bytes_before", "token_bytes_after"];
-const BYTES_BEFORE: usize = 0;
-const BYTES_AFTER: usize = 1;
+impl Drop for Stream {
+    fn drop(&mut self) {
+        if let Some(Plugin { ingress, proxy, .. }) = self.plugin.as_deref() {
+            self.exchange.on_end(ingress, proxy);
+        }
+    }
+}

@@ -1,7 +1,21 @@
-//! Header names, and the markers that take a token's place.
+//! What crosses the hop: header names, the markers that take a token's place, offers and answers.
+
+mod answer;
+mod marker;
+mod name;
+mod offer;
+mod version;
 
 use alloc::{borrow::Cow, vec::Vec};
 use core::fmt;
+
+pub(crate) use self::{
+    answer::{Answer, Keeping, Receipt, Support, Terms},
+    marker::{Credential, INLINE_PREFIX, Marker, NAMED_PREFIX},
+    name::Name,
+    offer::Offer,
+    version::Version,
+};
 
 pub(crate) const AUTHORIZATION: &str = "authorization";
 pub(crate) const PACKED: &str = "x-jwt-packed";
@@ -10,11 +24,11 @@ pub(crate) const OFFER: &str = "x-jwt-split-offer";
 pub(crate) const ANSWER: &str = "x-jwt-split-answer";
 pub(crate) const ERROR: &str = "x-jwt-split-error";
 
-pub(crate) const VERSION: &str = "split1";
-pub(crate) const INLINE_PREFIX: &[u8] = b"split1.";
-pub(crate) const PLAIN_OFFER: &[u8] = b"1";
-/// Says that the [`PARTS`] headers are the filter's, should a route drop or replace the marker.
-pub(crate) const PARTS_OFFER: &[u8] = b"parts";
+pub(crate) const GRPC_STATUS: &str = "grpc-status";
+/// The one status that Istio's default policy retries, on REST responses too.
+pub(crate) const UNAVAILABLE: &str = "14";
+/// Envoy sets it on a request that it has redirected internally.
+pub(crate) const REDIRECTED: &str = "x-envoy-original-url";
 
 /// Whether a few more headers are sure to pass Envoy's default limits of 100 headers and 60 KiB,
 /// even after later filters have added theirs.
@@ -69,50 +83,3 @@ pub(crate) fn values<'a>(headers: &[Header<'a>], name: &str) -> impl Iterator<It
 pub(crate) fn has(headers: &[Header<'_>], name: &str) -> bool {
     values(headers, name).next().is_some()
 }
-
-/// The value of a credential header.
-#[derive(Clone, Copy)]
-pub(crate) struct Credential<'a> {
-    /// The scheme and the spaces after it; empty for a bare token.
-    pub(crate) scheme: &'a [u8],
-    pub(crate) token: &'a [u8],
-}
-
-impl<'a> Credential<'a> {
-    pub(crate) fn parse(value: &'a [u8]) -> Self {
-        let word = value
-            .iter()
-            .take(LONGEST_SCHEME)
-            .take_while(|&&byte| byte.is_ascii_alphanumeric() || byte == b'-')
-            .count();
-        let spaces = value.iter().skip(word).take_while(|&&byte| byte == b' ').count();
-        match value.split_at_checked(word + spaces) {
-            Some((scheme, token)) if spaces > 0 => Self { scheme, token },
-            _ => Self { scheme: &[], token: value },
-        }
-    }
-}
-
-/// What stands where a token was.
-pub(crate) enum Marker<'a> {
-    /// `split1`: the token is in side headers.
-    Bare,
-    /// `split1.<data>`.
-    Inline(&'a [u8]),
-    /// `split2` and so on, with or without data.
-    OtherVersion,
-}
-
-impl<'a> Marker<'a> {
-    pub(crate) fn parse(token: &'a [u8]) -> Option<Self> {
-        let rest = token.strip_prefix(b"split")?;
-        match rest.split_at_checked(rest.iter().take_while(|byte| byte.is_ascii_digit()).count())? {
-            (b"1", []) => Some(Self::Bare),
-            (b"1", [b'.', data @ ..]) => Some(Self::Inline(data)),
-            ([_, ..], [] | [b'.', ..]) => Some(Self::OtherVersion),
-            _ => None,
-        }
-    }
-}
-
-const LONGEST_SCHEME: usize = 32;

@@ -1,4 +1,4 @@
-//! Learns from answers whether every endpoint of one destination can rejoin.
+//! Learns from answers whether every endpoint of one cluster can rejoin.
 //!
 //! ```text
 //!            a run of answers                 each run renews what is shared
@@ -10,7 +10,7 @@
 
 use core::time::Duration;
 
-use crate::answer::Support;
+use crate::wire::Support;
 
 pub(super) struct Negotiation {
     state: State,
@@ -31,25 +31,18 @@ enum State {
 /// Answers in a row.
 struct Run {
     number: u32,
-    offers: u32,
     answers: u32,
-    /// Which of the run's first offers still await a response. Without this, fast endpoints could
-    /// finish the run while a slow one with no filter has yet to be heard.
-    awaited: u64,
+    /// How many of its requests still await a response. Without this, fast endpoints could finish
+    /// the run while a slow one with no filter has yet to be heard.
+    awaited: u32,
     shared: Support,
 }
 
-/// Ties a response to its request's place in a run.
+/// A request's part in a run.
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Offer {
+pub(super) struct Turn {
     run: u32,
-    bit: u64,
-}
-
-pub(super) enum Stance {
-    Wait,
-    Probe(Offer),
-    Rewrite(Offer, Support),
+    is_awaited: bool,
 }
 
 impl Negotiation {
@@ -57,29 +50,35 @@ impl Negotiation {
         Self { state: State::Probing, run: Run::new(0), misses: 0 }
     }
 
-    pub(super) fn on_request(&mut self, now: impl FnOnce() -> Duration) -> Stance {
+    /// `None` while backing off.
+    pub(super) fn on_request(
+        &mut self,
+        now: impl FnOnce() -> Duration,
+        endpoints: u32,
+    ) -> Option<Turn> {
         if let State::BackingOff { until } = &mut self.state {
             let (now, wait) = (now(), Duration::from_secs(1 << self.misses.saturating_sub(1)));
             let until = *until.get_or_insert(now.saturating_add(wait));
             // A wait longer than it should be means that the clock was set back.
             if now < until && until - now <= wait {
-                return Stance::Wait;
+                return None;
             }
             self.state = State::Probing;
             self.start_run();
         }
-        let offer =
-            Offer { run: self.run.number, bit: 1u64.checked_shl(self.run.offers).unwrap_or(0) };
-        self.run.offers = self.run.offers.saturating_add(1);
-        self.run.awaited |= offer.bit;
-        match self.state {
-            State::Rewriting(support) => Stance::Rewrite(offer, support),
-            _ => Stance::Probe(offer),
+        let is_awaited = self.run.answers < run_length(endpoints);
+        self.run.awaited = self.run.awaited.saturating_add(is_awaited.into());
+        Some(Turn { run: self.run.number, is_awaited })
+    }
+
+    /// The request is over, in whatever way.
+    pub(super) fn on_end(&mut self, turn: Turn) {
+        if turn.run == self.run.number {
+            self.run.awaited = self.run.awaited.saturating_sub(turn.is_awaited.into());
         }
     }
 
-    pub(super) fn on_answer(&mut self, offer: Offer, support: Support, endpoints: u32) {
-        self.on_silence(offer);
+    pub(super) fn on_answer(&mut self, support: Support, endpoints: u32) {
         self.run.shared = self.run.shared.shared_with(support);
         match &mut self.state {
             State::BackingOff { .. } => return,
@@ -88,17 +87,20 @@ impl Negotiation {
         }
         self.run.answers += 1;
 
-        // Long enough that random balancing is all but sure to reach every endpoint.
-        let needed = 16 + 8 * endpoints;
-        // A cancelled request, or a quiet stream, never gets its response.
-        let patience = if self.run.awaited == 0 { 1 } else { 16 };
-        if self.run.answers >= needed * patience {
-            if self.is_rewriting() {
+        // One request that stays open is likely a quiet stream, but several are a slow endpoint.
+        let patience = self.run.awaited.saturating_add(1).min(MAX_PATIENCE);
+        if self.run.answers >= run_length(endpoints) * patience {
+            if self.agreed().is_some() {
                 self.misses = self.misses.saturating_sub(1);
             }
             self.state = State::Rewriting(self.run.shared);
             self.start_run();
         }
+    }
+
+    /// An endpoint may or may not have the filter, so the run starts again.
+    pub(super) fn on_doubt(&mut self) {
+        self.run.answers = 0;
     }
 
     pub(super) fn on_missing_answer(&mut self) {
@@ -108,15 +110,11 @@ impl Negotiation {
         }
     }
 
-    /// A local reply says nothing either way.
-    pub(super) fn on_silence(&mut self, offer: Offer) {
-        if offer.run == self.run.number {
-            self.run.awaited &= !offer.bit;
+    pub(super) fn agreed(&self) -> Option<Support> {
+        match self.state {
+            State::Rewriting(support) => Some(support),
+            _ => None,
         }
-    }
-
-    pub(super) fn is_rewriting(&self) -> bool {
-        matches!(self.state, State::Rewriting(_))
     }
 
     fn start_run(&mut self) {
@@ -126,9 +124,15 @@ impl Negotiation {
 
 impl Run {
     fn new(number: u32) -> Self {
-        Self { number, offers: 0, answers: 0, awaited: 0, shared: Support::ALL }
+        Self { number, answers: 0, awaited: 0, shared: Support::ALL }
     }
 }
 
+/// Long enough that random balancing is all but sure to reach every endpoint.
+fn run_length(endpoints: u32) -> u32 {
+    16 + 8 * endpoints
+}
+
+const MAX_PATIENCE: u32 = 16;
 /// Makes the longest back-off 64 seconds.
 const MAX_MISSES: u32 = 7;

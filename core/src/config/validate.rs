@@ -1,0 +1,103 @@
+//! The rules for values, whichever way a configuration was made.
+
+use alloc::{format, string::String, vec::Vec};
+
+use super::{
+    Config, ConfigError, MAX_CREDENTIAL_HEADERS, MAX_DICTIONARIES, MAX_REFERENCE_SECONDS,
+    MIN_REFERENCE_SECONDS, error::Problems,
+};
+use crate::{Dictionary, jws::MAX_TOKEN_LEN, wire};
+
+impl Config {
+    /// Checks a configuration whose fields were set by hand, and puts header names in lower case.
+    ///
+    /// ```
+    /// let mut config = jwt_split_core::Config::default();
+    /// config.max_token_bytes = u32::MAX;
+    /// let error = config.validated().unwrap_err();
+    /// assert_eq!(error.to_string(), "`max_token_bytes`: expected 1 to 1048576");
+    /// ```
+    pub fn validated(mut self) -> Result<Self, ConfigError> {
+        let mut problems = Problems::default();
+        self.drop_invalid(&mut problems);
+        problems.into_result(self)
+    }
+
+    pub(super) fn drop_invalid(&mut self, problems: &mut Problems) {
+        let defaults = Self::default();
+        for (key, value, default, range) in [
+            (
+                "max_token_bytes",
+                &mut self.max_token_bytes,
+                defaults.max_token_bytes,
+                1..=MAX_TOKEN_LEN as u32,
+            ),
+            (
+                "reference_seconds",
+                &mut self.reference_seconds,
+                defaults.reference_seconds,
+                MIN_REFERENCE_SECONDS..=MAX_REFERENCE_SECONDS,
+            ),
+        ] {
+            if !range.contains(value) {
+                problems.add(key, format_args!("expected {} to {}", range.start(), range.end()));
+                *value = default;
+            }
+        }
+
+        self.headers.iter_mut().for_each(|name| name.make_ascii_lowercase());
+        if let Err(problem) = check_headers(&self.headers) {
+            problems.add("headers", problem);
+            self.headers = defaults.headers;
+        }
+        self.dictionaries = usable(self.dictionaries.drain(..).map(Ok), problems);
+    }
+}
+
+/// A bad dictionary costs no good one.
+pub(super) fn usable(
+    dictionaries: impl ExactSizeIterator<Item = Result<Dictionary, crate::DictionaryError>>,
+    problems: &mut Problems,
+) -> Vec<Dictionary> {
+    if dictionaries.len() > MAX_DICTIONARIES {
+        problems.add("dictionaries", format_args!("expected at most {MAX_DICTIONARIES}"));
+    }
+    let mut usable: Vec<Dictionary> = Vec::new();
+    for (position, dictionary) in dictionaries.take(MAX_DICTIONARIES).enumerate() {
+        let key = format!("dictionaries[{position}]");
+        match dictionary {
+            Ok(new) if usable.iter().any(|held| held.id() == new.id() && *held != new) => {
+                problems.add(
+                    &key,
+                    "another dictionary has the same id: train again with other samples",
+                );
+            }
+            Ok(new) => usable.push(new),
+            Err(error) => problems.add(&key, error),
+        }
+    }
+    usable
+}
+
+fn check_headers(names: &[String]) -> Result<(), String> {
+    if !(1..=MAX_CREDENTIAL_HEADERS).contains(&names.len()) {
+        return Err(format!("expected 1 to {MAX_CREDENTIAL_HEADERS} names"));
+    }
+    for (position, name) in names.iter().enumerate() {
+        if !can_carry_token(name) {
+            return Err(format!(
+                "entry {position} is not the name of a header that can carry a token"
+            ));
+        }
+        if names.iter().take(position).any(|earlier| earlier == name) {
+            return Err(format!("entry {position} repeats an earlier one"));
+        }
+    }
+    Ok(())
+}
+
+fn can_carry_token(name: &str) -> bool {
+    (1..=128).contains(&name.len())
+        && name.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_.".contains(&byte))
+        && !wire::PARTS.iter().chain(&[wire::PACKED, wire::OFFER]).any(|ours| *ours == name)
+}

@@ -1,0 +1,67 @@
+//! What a request already has of jwt-split's as it reaches the filter, and whose that is.
+
+use alloc::vec::Vec;
+
+use super::note::{self, Place};
+use crate::{
+    Config, Edit, Header,
+    host::EgressHost,
+    wire::{self, AUTHORIZATION, Credential, Marker, NAMED_PREFIX, Offer, has, values},
+};
+
+pub(super) enum Inherited {
+    Nothing,
+    /// What this filter wrote for an earlier attempt, which these edits undo.
+    Own(Vec<Edit>),
+    /// Someone else's wire form, which goes on with these edits.
+    WireForm(Vec<Edit>),
+    /// Someone else's offer, which these edits remove.
+    Offer(Vec<Edit>),
+}
+
+impl Inherited {
+    pub(super) fn find(headers: &[Header<'_>], config: &Config, host: &impl EgressHost) -> Self {
+        let offer = Offer::find(headers);
+        let has_name = values(headers, AUTHORIZATION).any(may_be_name);
+        let mut credentials = config.headers.iter().flat_map(|name| values(headers, name));
+        let has_marker = has_name
+            || credentials.any(|value| Marker::parse(Credential::parse(value).token).is_some());
+        if offer.is_none() && !has_marker && !has(headers, wire::PACKED) {
+            return Self::Nothing;
+        }
+
+        let no_offer = offer.map(|_| Edit::remove(wire::OFFER));
+        if let Some(mut edits) = undo_own(headers, host) {
+            edits.extend(no_offer);
+            return Self::Own(edits);
+        }
+        match offer {
+            // A route further on may yet drop the marker.
+            Some(Offer::Parts) if has_marker => Self::WireForm(Vec::new()),
+            // This filter's connections hold other clients' tokens. An offer keeps them out of reach.
+            _ if has_name => Self::WireForm([Offer::Plain.edit()].into()),
+            _ if has_marker => Self::WireForm(no_offer.into_iter().collect()),
+            // Without their offer, these could be taken for the thesis's bare parts.
+            Some(Offer::Parts) => {
+                Self::Offer(wire::PARTS.map(Edit::remove).into_iter().chain(no_offer).collect())
+            }
+            Some(_) => Self::Offer(no_offer.into_iter().collect()),
+            None => Self::Nothing,
+        }
+    }
+}
+
+fn undo_own(headers: &[Header<'_>], host: &impl EgressHost) -> Option<Vec<Edit>> {
+    let place = match host.endpoint() {
+        Some(_) => Place::Upstream,
+        // Otherwise a note is from a second filter in the same chain.
+        None if has(headers, wire::REDIRECTED) => Place::AheadOfRouter,
+        None => return None,
+    };
+    note::undo(&host.note()?, place, headers)
+}
+
+/// Looser than the ingress filter's reading, since HTTP/1.1 trims a value on the way there.
+fn may_be_name(value: &[u8]) -> bool {
+    Credential::parse(value.trim_ascii()).token.starts_with(NAMED_PREFIX)
+}

@@ -1,0 +1,65 @@
+//! What an attempt leaves for the next one, which gets the headers as this one left them.
+//!
+//! The note lives and dies with the request, so the filter holds no token for it, and nothing that
+//! a client sends can be mistaken for the filter's own work.
+
+use alloc::{borrow::Cow, vec::Vec};
+
+use xxhash_rust::xxh64::xxh64;
+
+use crate::{Edit, Header, wire::values};
+
+#[derive(Clone, Copy)]
+pub(super) enum Place {
+    AheadOfRouter = 1,
+    Upstream = 2,
+}
+
+/// The place and the attempt, then for each header that `edits` set: its name, a hash of its new
+/// value, and its old value.
+pub(super) fn write(place: Place, attempt: u64, headers: &[Header<'_>], edits: &[Edit]) -> Vec<u8> {
+    let old_value = |edit: &Edit| values(headers, &edit.name).next().unwrap_or_default();
+    let len: usize = edits.iter().map(|edit| edit.name.len() + old_value(edit).len() + 16).sum();
+    let mut note = Vec::with_capacity(9 + len);
+    note.push(place as u8);
+    note.extend(attempt.to_le_bytes());
+    for edit in edits {
+        let Some(new_value) = &edit.value else { continue };
+        put(&mut note, edit.name.as_bytes());
+        note.extend(xxh64(new_value, 0).to_le_bytes());
+        put(&mut note, old_value(edit));
+    }
+    note
+}
+
+pub(super) fn attempt(note: &[u8]) -> Option<u64> {
+    Some(u64::from_le_bytes(*note.get(1..)?.first_chunk()?))
+}
+
+/// Puts back each header that still has the value that was written: a route may have removed or
+/// replaced one since. `None` if the note is from the other place.
+pub(super) fn undo(note: &[u8], place: Place, headers: &[Header<'_>]) -> Option<Vec<Edit>> {
+    let mut rest = note.strip_prefix(&[place as u8])?.get(8..)?;
+    let mut edits = Vec::new();
+    while !rest.is_empty() {
+        let name = str::from_utf8(take(&mut rest)?).ok()?;
+        let written = u64::from_le_bytes(*rest.split_off(..8)?.first_chunk()?);
+        let old_value = Some(take(&mut rest)?).filter(|value| !value.is_empty());
+        if values(headers, name).any(|value| xxh64(value, 0) == written) {
+            edits.push(Edit { name: Cow::Owned(name.into()), value: old_value.map(Vec::from) });
+        }
+    }
+    // The credential was written last and is restored first, so it never points at nothing.
+    edits.reverse();
+    Some(edits)
+}
+
+fn put(note: &mut Vec<u8>, field: &[u8]) {
+    note.extend((field.len() as u32).to_le_bytes());
+    note.extend_from_slice(field);
+}
+
+fn take<'a>(rest: &mut &'a [u8]) -> Option<&'a [u8]> {
+    let len = u32::from_le_bytes(*rest.split_off(..4)?.first_chunk()?);
+    rest.split_off(..len as usize)
+}

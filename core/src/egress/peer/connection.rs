@@ -1,0 +1,48 @@
+//! A connection as a peer. It has one far end, so one answer is proof.
+
+use crate::{
+    egress::references::Trust,
+    wire::{Answer, Support},
+};
+
+/// Its moments are serial numbers of [`Peers`](super::Peers).
+pub(super) struct Connection {
+    support: Option<Support>,
+    /// When the latest request that got a fitting answer was sent.
+    answered: u64,
+    /// When the latest one that did not was sent. A slow answer to an older one proves nothing.
+    unanswered: u64,
+    heard: u64,
+    pub(super) trust: Trust,
+}
+
+impl Connection {
+    pub(super) fn new(now: u64) -> Self {
+        Self { support: None, answered: 0, unanswered: 0, heard: now, trust: Trust::new(now) }
+    }
+
+    pub(super) fn agreed(&self) -> Option<Support> {
+        self.support.filter(|_| self.answered > self.unanswered)
+    }
+
+    /// When it was last known to be open.
+    pub(super) fn heard(&self) -> u64 {
+        self.heard
+    }
+
+    pub(super) fn on_response(&mut self, sent: u64, now: u64, answer: Option<Answer>) {
+        self.heard = now;
+        let tag = self.support.map(|support| support.tag);
+        match answer {
+            Some(Answer::Terms(support)) if sent > self.answered => {
+                (self.support, self.answered) = (Some(support), sent);
+            }
+            Some(Answer::Terms(_)) => {}
+            Some(Answer::Receipt(receipt)) if tag == Some(receipt.tag) => {
+                self.answered = self.answered.max(sent);
+            }
+            // Even behind newer answers: it may be from a slow pod beyond a proxy.
+            _ => (self.answered, self.unanswered) = (0, self.unanswered.max(sent)),
+        }
+    }
+}

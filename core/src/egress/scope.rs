@@ -1,0 +1,40 @@
+//! Which destinations get wire forms at all.
+
+use alloc::string::String;
+
+use crate::Config;
+
+pub(super) fn includes(config: &Config, cluster: &[u8]) -> bool {
+    // Istio's names are `direction|port|subset|host`. The host is empty for the local application.
+    let mut fields = cluster.splitn(4, |&byte| byte == b'|');
+    let host = match fields.next() {
+        Some(b"outbound" | b"inbound" | b"inbound-vip") => fields.nth(2).unwrap_or(cluster),
+        _ => cluster,
+    };
+    let any_matches =
+        |patterns: &[String]| patterns.iter().any(|pattern| matches(pattern.as_bytes(), host));
+    !host.is_empty()
+        && any_matches(&config.destinations)
+        && !any_matches(&config.exclude_destinations)
+}
+
+/// `*` stands for any text, dots included. Case is ignored, as in host names.
+fn matches(pattern: &[u8], name: &[u8]) -> bool {
+    let matched = || {
+        let mut literals = pattern.split(|&byte| byte == b'*');
+        let first = literals.next()?;
+        let (start, mut rest) = name.split_at_checked(first.len())?;
+        let Some(last) = literals.next_back() else {
+            return Some(name.eq_ignore_ascii_case(first));
+        };
+        for literal in literals.filter(|literal| !literal.is_empty()) {
+            let found = rest
+                .windows(literal.len())
+                .position(|window| window.eq_ignore_ascii_case(literal))?;
+            rest = rest.get(found + literal.len()..)?;
+        }
+        let end = rest.get(rest.len().checked_sub(last.len())?..)?;
+        Some(start.eq_ignore_ascii_case(first) && end.eq_ignore_ascii_case(last))
+    };
+    matched().unwrap_or(false)
+}

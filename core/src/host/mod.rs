@@ -1,0 +1,82 @@
+//! The core as a proxy sees it.
+//!
+//! A filter keeps an [`EgressExchange`] or an [`IngressExchange`] for each request, tells it what
+//! happens, and applies the edits that it returns. The exchange asks the host only what it needs,
+//! since each question may cost a call out of a sandbox, and tells it what to count.
+
+mod report;
+
+use alloc::{borrow::Cow, vec::Vec};
+use core::time::Duration;
+
+pub use self::report::{Counter, Counters, Side};
+pub use crate::{
+    egress::EgressExchange,
+    ingress::{IngressExchange, Store},
+    outcome::Total,
+};
+
+/// What both sides need of the proxy, about the current request.
+pub trait Host {
+    /// The time since any fixed moment.
+    fn now(&self) -> Duration;
+
+    /// Adds to a counter.
+    fn count(&self, counter: Counter, amount: u64);
+
+    /// Leaves bytes for the filters of this side that see this very request again, after a retry
+    /// or an internal redirect. They may hold its token. A client must have no way to set them.
+    fn leave_note(&self, _note: Vec<u8>) {}
+
+    /// The bytes last left for this request.
+    fn note(&self) -> Option<Cow<'_, [u8]>> {
+        None
+    }
+}
+
+/// The caller's proxy.
+pub trait EgressHost: Host {
+    /// The name of the upstream cluster, or the host where there are no clusters.
+    fn cluster(&self) -> Option<Cow<'_, [u8]>>;
+
+    /// Whether the route may have been cleared since [`Self::cluster`] was chosen.
+    fn cluster_may_be_stale(&self) -> bool {
+        false
+    }
+
+    /// The address of the endpoint, once one is chosen. If that is so before the request leaves,
+    /// the filter runs for each attempt, and negotiates with each connection.
+    fn endpoint(&self) -> Option<Cow<'_, [u8]>> {
+        None
+    }
+
+    /// What tells the connection from the others that are open to that endpoint. `None` while it
+    /// is being opened.
+    fn connection(&self) -> Option<u64> {
+        None
+    }
+
+    /// The value of a response header, `:status` included.
+    fn response_header(&self, name: &str) -> Option<Cow<'_, [u8]>>;
+
+    /// Whether this proxy made the response, after a time-out or a failed connection, say.
+    fn is_local_reply(&self) -> bool {
+        false
+    }
+
+    /// The value of a response trailer.
+    fn response_trailer(&self, _name: &str) -> Option<Cow<'_, [u8]>> {
+        None
+    }
+}
+
+/// The receiver's proxy.
+pub trait IngressHost: Host {
+    /// A number for the request's connection that the proxy never gives to another.
+    fn downstream_connection(&self) -> Option<u64> {
+        None
+    }
+
+    /// How many headers the response has, and how many bytes of names and values.
+    fn response_size(&self) -> (usize, usize);
+}

@@ -1,0 +1,102 @@
+//! What the filters report, under the same names in every host.
+
+use alloc::{format, string::String, vec::Vec};
+
+use super::Total;
+use crate::{Config, ConfigError, EgressOutcome, IngressOutcome};
+
+/// One of the two filters.
+#[derive(Clone, Copy, Debug, Eq, PartialEq)]
+pub enum Side {
+    /// The caller's.
+    Egress,
+    /// The receiver's.
+    Ingress,
+}
+
+impl Side {
+    /// `egress` or `ingress`.
+    pub fn label(self) -> &'static str {
+        match self {
+            Self::Egress => "egress",
+            Self::Ingress => "ingress",
+        }
+    }
+
+    /// The line to log once the configuration is read.
+    pub fn describe(self, config: &Result<Config, ConfigError>) -> String {
+        let filter = format!("jwt-split {} {}", self.label(), env!("CARGO_PKG_VERSION"));
+        match config {
+            Ok(config) => format!("{filter} holds {:?}", config.dictionaries),
+            Err(error) => format!("{filter} has a wrong configuration: {error}"),
+        }
+    }
+
+    /// The gauge that is 1 under a wrong configuration.
+    pub fn config_error_gauge(self) -> String {
+        self.metric("config_error")
+    }
+
+    /// The gauge of the bytes that kept tokens take.
+    pub fn store_gauge() -> String {
+        Self::Ingress.metric("store_bytes")
+    }
+
+    /// Underscores only, since Istio's tag rules cut dotted segments out of stats.
+    fn metric(self, name: &str) -> String {
+        format!("jwt_split_{}_{name}", self.label())
+    }
+
+    fn has(self, total: Total) -> bool {
+        match total {
+            Total::BytesBefore | Total::BytesAfter => true,
+            Total::Kept | Total::NotKept => self == Self::Ingress,
+            _ => self == Self::Egress,
+        }
+    }
+}
+
+/// Something that an exchange counts.
+#[derive(Clone, Copy, Debug, Eq, Hash, PartialEq)]
+#[non_exhaustive]
+pub enum Counter {
+    /// Requests that left with this outcome.
+    Egress(EgressOutcome),
+    /// Requests that arrived with this outcome.
+    Ingress(IngressOutcome),
+    /// Anything else.
+    Total(Total),
+}
+
+/// Whatever a host keeps for each counter of one side, such as its id.
+pub struct Counters<T> {
+    outcomes: Vec<T>,
+    totals: Vec<Option<T>>,
+}
+
+impl<T> Counters<T> {
+    /// Calls `define` with each counter's full name.
+    pub fn new(side: Side, mut define: impl FnMut(&str) -> T) -> Self {
+        let mut define = |label: &str| define(&side.metric(&format!("{label}_total")));
+        let outcomes = match side {
+            Side::Egress => EgressOutcome::ALL.iter().map(|one| define(one.label())).collect(),
+            Side::Ingress => IngressOutcome::ALL.iter().map(|one| define(one.label())).collect(),
+        };
+        let totals = Total::ALL.iter().map(|&one| side.has(one).then(|| define(one.label())));
+        Self { outcomes, totals: totals.collect() }
+    }
+
+    /// What `define` gave for one of this side's counters.
+    pub fn get(&self, counter: Counter) -> Option<&T> {
+        match counter {
+            Counter::Egress(outcome) => self.outcomes.get(outcome as usize),
+            Counter::Ingress(outcome) => self.outcomes.get(outcome as usize),
+            Counter::Total(total) => self.totals.get(total as usize)?.as_ref(),
+        }
+    }
+
+    /// All that it gave.
+    pub fn iter(&self) -> impl Iterator<Item = &T> {
+        self.outcomes.iter().chain(self.totals.iter().flatten())
+    }
+}

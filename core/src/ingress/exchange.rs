@@ -1,0 +1,126 @@
+//! One request at the receiver, from its headers to its end.
+
+use alloc::{borrow::Cow, string::String, vec::Vec};
+
+use super::{Ingress, Rejection, Store, rejoin::Rejoined};
+use crate::{
+    Edit, Header, JoinError,
+    host::{Counter, IngressHost, Total},
+    jws::Segments,
+    wire::{self, Credential, Keeping, Offer, Terms, has, values},
+};
+
+/// Carries one request through an ingress filter.
+#[derive(Debug, Default)]
+pub struct IngressExchange {
+    owed: Option<Owed>,
+    keeps: bool,
+}
+
+/// The answer that the response is to carry.
+#[derive(Debug)]
+enum Owed {
+    Terms,
+    Receipt,
+    Other(Cow<'static, str>),
+}
+
+impl IngressExchange {
+    /// The changes to the request's headers, or the reply to send in its place.
+    pub fn on_request(
+        &mut self,
+        ingress: &Ingress,
+        mut store: Option<&mut Store>,
+        headers: &[Header<'_>],
+        host: &impl IngressHost,
+    ) -> Result<Vec<Edit>, Rejection> {
+        self.keeps = store.is_some();
+        let rejoined = Rejoined::new(ingress, headers, |name, out| {
+            let found = store.as_deref_mut().zip(host.downstream_connection());
+            let token =
+                found.and_then(|(store, connection)| store.get(connection, name, host.now()));
+            token.map(|token| out.extend_from_slice(token)).ok_or(JoinError::UnknownName)
+        });
+        host.count(Counter::Ingress(rejoined.outcome()), 1);
+
+        self.owed = match (rejoined.offer, rejoined.has_marker) {
+            (Some(Offer::Keep), true) => {
+                let keeping = store.and_then(|store| keep(&rejoined, store, host));
+                Some(keeping.map_or(Owed::Receipt, |keeping| self.receipt_with(ingress, keeping)))
+            }
+            (None, true) => Some(Owed::Receipt),
+            (Some(_), true) => Some(Owed::Terms),
+            (Some(_), false) if has_token(ingress, headers) => Some(Owed::Terms),
+            // Something on the way took the token, and would have met the wire form in its place.
+            (Some(_), false) => Some(Owed::Other(Terms::NONE.into())),
+            (None, false) => owed_before_redirect(headers, host),
+        };
+        let edits = rejoined.edits.map_err(|error| self.reject(ingress, error))?;
+        if rejoined.bytes.whole > 0 {
+            host.count(Counter::Total(Total::BytesBefore), rejoined.bytes.split as u64);
+            host.count(Counter::Total(Total::BytesAfter), rejoined.bytes.whole as u64);
+        }
+        Ok(edits)
+    }
+
+    /// The header to set on the response, if any.
+    pub fn on_response<'a>(
+        &mut self,
+        ingress: &'a Ingress,
+        host: &impl IngressHost,
+    ) -> Option<(&'static str, Cow<'a, str>)> {
+        let answer = self.take_answer(ingress)?;
+        let (count, bytes) = host.response_size();
+        wire::has_room(count, bytes).then_some((wire::ANSWER, answer))
+    }
+
+    /// Call it as the request ends, however it ends. An internal redirect ends it with no
+    /// response, and starts it again with no trace of its offer or wire form.
+    pub fn on_end(&mut self, ingress: &Ingress, host: &impl IngressHost) {
+        if let Some(answer) = self.take_answer(ingress) {
+            host.leave_note(answer.into_owned().into_bytes());
+        }
+    }
+
+    fn reject(&mut self, ingress: &Ingress, error: JoinError) -> Rejection {
+        let owed = match error {
+            JoinError::UnknownName => self.receipt_with(ingress, Keeping::Missed),
+            _ => Owed::Terms,
+        };
+        self.owed = self.owed.take().and(Some(owed));
+        let mut rejection = Rejection::new(error);
+        rejection.headers.extend(self.take_answer(ingress).map(|text| (wire::ANSWER, text.into())));
+        if error.is_retryable() {
+            rejection.headers.push((wire::GRPC_STATUS, wire::UNAVAILABLE.into()));
+        }
+        rejection
+    }
+
+    fn receipt_with(&self, ingress: &Ingress, keeping: Keeping) -> Owed {
+        Owed::Other(ingress.terms(self.keeps).receipt_with(keeping).into())
+    }
+
+    fn take_answer<'a>(&mut self, ingress: &'a Ingress) -> Option<Cow<'a, str>> {
+        Some(match self.owed.take()? {
+            Owed::Terms => ingress.terms(self.keeps).full.as_str().into(),
+            Owed::Receipt => ingress.terms(self.keeps).receipt.as_str().into(),
+            Owed::Other(text) => text,
+        })
+    }
+}
+
+fn keep(rejoined: &Rejoined, store: &mut Store, host: &impl IngressHost) -> Option<Keeping> {
+    let keeping = store.keep(host.downstream_connection()?, rejoined.token()?, host.now());
+    host.count(Counter::Total(if keeping.is_some() { Total::Kept } else { Total::NotKept }), 1);
+    keeping
+}
+
+fn has_token(ingress: &Ingress, headers: &[Header<'_>]) -> bool {
+    let mut credentials = ingress.config.headers.iter().flat_map(|name| values(headers, name));
+    credentials.any(|value| Segments::parse(Credential::parse(value).token).is_ok())
+}
+
+fn owed_before_redirect(headers: &[Header<'_>], host: &impl IngressHost) -> Option<Owed> {
+    let note = has(headers, wire::REDIRECTED).then(|| host.note())??;
+    Some(Owed::Other(String::from_utf8(note.into_owned()).ok()?.into()))
+}

@@ -1,0 +1,179 @@
+//! Turns the wire forms of one request back into tokens.
+
+use alloc::vec::Vec;
+
+use super::Ingress;
+use crate::{
+    Edit, Header, IngressOutcome, JoinError, TokenBytes, packed, parts,
+    wire::{self, AUTHORIZATION, Credential, Marker, Name, Offer, has, values},
+};
+
+/// What became of a request's credentials.
+pub(super) struct Rejoined {
+    pub(super) edits: Result<Vec<Edit>, JoinError>,
+    pub(super) offer: Option<Offer>,
+    pub(super) has_marker: bool,
+    pub(super) bytes: TokenBytes,
+    /// Where the token in `authorization` came from, if not from the marker itself.
+    source: Option<Source>,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Source {
+    Packed,
+    Parts,
+    Store,
+}
+
+impl Rejoined {
+    /// `resolve` appends the token that is kept under a name.
+    pub(super) fn new(
+        ingress: &Ingress,
+        headers: &[Header<'_>],
+        resolve: impl FnMut(Name, &mut Vec<u8>) -> Result<(), JoinError>,
+    ) -> Self {
+        let offer = Offer::find(headers);
+        let rejoined = Self {
+            edits: Ok(Vec::new()),
+            offer,
+            has_marker: false,
+            bytes: TokenBytes::default(),
+            source: None,
+        };
+        let mut work = Work { ingress, headers, resolve, rejoined };
+        let edits = work.all_credentials();
+        let Work { mut rejoined, .. } = work;
+
+        // Ours go even without a marker: a route may have dropped the credential on purpose.
+        // Applications use the `parts` names too, so those go only when known to be ours.
+        let has_our_parts = rejoined.source == Some(Source::Parts) || offer == Some(Offer::Parts);
+        let parts = wire::PARTS.into_iter().filter(|_| has_our_parts);
+        let ours = [wire::OFFER, wire::PACKED].into_iter().chain(parts);
+        rejoined.edits = edits.map(|mut edits| {
+            edits.extend(ours.filter(|name| has(headers, name)).map(Edit::remove));
+            edits
+        });
+        rejoined
+    }
+
+    pub(super) fn outcome(&self) -> IngressOutcome {
+        match (&self.edits, self.source) {
+            (Err(error), _) => (*error).into(),
+            (_, Some(Source::Parts)) => IngressOutcome::Parts,
+            (_, Some(Source::Store)) => IngressOutcome::Reference,
+            _ if self.has_marker => IngressOutcome::Packed,
+            _ if self.offer.is_some() => IngressOutcome::Offered,
+            _ => IngressOutcome::Plain,
+        }
+    }
+
+    /// The token that was rebuilt for `authorization`.
+    pub(super) fn token(&self) -> Option<&[u8]> {
+        let edit = self.edits.iter().flatten().find(|edit| edit.name == AUTHORIZATION)?;
+        Some(Credential::parse(edit.value.as_deref()?).token)
+    }
+}
+
+struct Work<'a, F> {
+    ingress: &'a Ingress,
+    headers: &'a [Header<'a>],
+    resolve: F,
+    rejoined: Rejoined,
+}
+
+impl<'a, F: FnMut(Name, &mut Vec<u8>) -> Result<(), JoinError>> Work<'a, F> {
+    fn all_credentials(&mut self) -> Result<Vec<Edit>, JoinError> {
+        let (config, headers) = (&self.ingress.config, self.headers);
+        let mut edits = Vec::new();
+        for header in &config.headers {
+            let marked = values(headers, header)
+                .map(Credential::parse)
+                .find_map(|credential| Some((credential, Marker::parse(credential.token)?)));
+            if let Some((credential, marker)) = marked {
+                self.rejoined.has_marker = true;
+                self.only(header)?;
+                self.rejoined.bytes.split += credential.token.len();
+                edits.push(self.rebuild(header, credential.scheme, &marker)?);
+            }
+        }
+        // With an offer they came from an egress filter, and a route then removed the credential.
+        if config.accept_bare_parts
+            && wire::PARTS.iter().all(|name| has(headers, name))
+            && ![AUTHORIZATION, wire::PACKED, wire::OFFER].iter().any(|name| has(headers, name))
+        {
+            edits.push(self.rebuild(AUTHORIZATION, b"Bearer ", &Marker::Bare)?);
+        }
+        Ok(edits)
+    }
+
+    fn rebuild(
+        &mut self,
+        header: &str,
+        scheme: &[u8],
+        marker: &Marker<'_>,
+    ) -> Result<Edit, JoinError> {
+        let mut value = scheme.to_vec();
+        match marker {
+            Marker::OtherVersion => Err(JoinError::UnknownVersion),
+            Marker::Inline(data) => self.unpack(data, &mut value),
+            _ if header != AUTHORIZATION => Err(JoinError::MissingHeader),
+            Marker::Bare => self.append_from_side_headers(&mut value),
+            Marker::Named(name) => {
+                self.append_named(Name::parse(name).ok_or(JoinError::Characters)?, &mut value)
+            }
+        }?;
+        self.rejoined.bytes.whole += value.len() - scheme.len();
+        Ok(Edit::set_credential(header, value))
+    }
+
+    fn append_named(&mut self, name: Name, out: &mut Vec<u8>) -> Result<(), JoinError> {
+        // An application may have headers with the `parts` names of its own.
+        let has_parts = || wire::PARTS.iter().all(|name| has(self.headers, name));
+        if self.rejoined.offer == Some(Offer::Parts)
+            || has(self.headers, wire::PACKED)
+            || has_parts()
+        {
+            let start = out.len();
+            self.append_from_side_headers(out)?;
+            let is_the_one = out.get(start..).is_some_and(|token| Name::of(token) == name);
+            return if is_the_one { Ok(()) } else { Err(JoinError::WrongName) };
+        }
+        self.rejoined.source = Some(Source::Store);
+        match self.rejoined.offer {
+            None => (self.resolve)(name, out),
+            Some(_) => Err(JoinError::UnknownName),
+        }
+    }
+
+    fn append_from_side_headers(&mut self, out: &mut Vec<u8>) -> Result<(), JoinError> {
+        if has(self.headers, wire::PACKED) {
+            self.rejoined.source = Some(Source::Packed);
+            let data = self.side_header(wire::PACKED)?;
+            return self.unpack(data, out);
+        }
+        self.rejoined.source = Some(Source::Parts);
+        let [header, payload, signature] = wire::PARTS.map(|name| self.side_header(name));
+        parts::append_token([header?, payload?, signature?], self.max_len(), out)
+    }
+
+    fn unpack(&self, data: &[u8], out: &mut Vec<u8>) -> Result<(), JoinError> {
+        packed::append_token(data, &self.ingress.dictionaries, self.max_len(), out)
+    }
+
+    fn max_len(&self) -> usize {
+        self.ingress.config.max_token_bytes as usize
+    }
+
+    fn side_header(&mut self, name: &str) -> Result<&'a [u8], JoinError> {
+        self.only(name).inspect(|value| self.rejoined.bytes.split += value.len())
+    }
+
+    fn only(&self, name: &str) -> Result<&'a [u8], JoinError> {
+        let mut found = values(self.headers, name);
+        match (found.next(), found.next()) {
+            (Some(value), None) => Ok(value),
+            (Some(_), Some(_)) => Err(JoinError::DoubledHeader),
+            (None, _) => Err(JoinError::MissingHeader),
+        }
+    }
+}

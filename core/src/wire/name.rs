@@ -1,0 +1,33 @@
+//! A token's name: what tells it from every other, wherever the token itself is out of sight.
+
+use base64::{Engine, engine::general_purpose::URL_SAFE_NO_PAD};
+use sha2::{Digest, Sha256};
+
+/// On its connection a name can stand for the token, so it has no `Debug`.
+#[derive(Clone, Copy, Eq, Hash, PartialEq)]
+pub(crate) struct Name([u8; LEN]);
+
+impl Name {
+    pub(crate) const TEXT_LEN: usize = LEN / 3 * 4;
+
+    pub(crate) fn of(token: &[u8]) -> Self {
+        let digest = Sha256::new_with_prefix(PREFIX).chain_update(token).finalize();
+        Self(digest.first_chunk().copied().unwrap_or_default())
+    }
+
+    pub(crate) fn parse(text: &[u8]) -> Option<Self> {
+        let mut name = [0; LEN];
+        (URL_SAFE_NO_PAD.decode_slice(text, &mut name) == Ok(LEN)).then_some(Self(name))
+    }
+
+    pub(crate) fn text(self) -> [u8; Self::TEXT_LEN] {
+        let mut text = [0; Self::TEXT_LEN];
+        // It fails only for lack of room.
+        let _ = URL_SAFE_NO_PAD.encode_slice(self.0, &mut text);
+        text
+    }
+}
+
+/// Without it, a name would be the start of DPoP's `ath` and of the fingerprints that people log.
+const PREFIX: &str = "jwt-split name:";
+const LEN: usize = 12;

@@ -1,0 +1,36 @@
+//! What an egress filter asks of the ingress filter.
+
+use super::{Edit, Header, OFFER, values};
+
+/// A request that has one never has a name resolved from the store.
+#[derive(Clone, Copy, Debug, Eq, PartialEq)]
+pub(crate) enum Offer {
+    /// Asks for the terms.
+    Plain,
+    /// The same, and says that the `parts` headers are the filter's, should a route drop or
+    /// replace the marker.
+    Parts,
+    /// Asks that the token in `authorization` be kept.
+    Keep,
+}
+
+impl Offer {
+    /// A value of a later release counts as a plain offer.
+    pub(crate) fn find(headers: &[Header<'_>]) -> Option<Self> {
+        let value = values(headers, OFFER).next()?;
+        let mut known = [Self::Parts, Self::Keep].into_iter();
+        Some(known.find(|offer| offer.word().as_bytes() == value).unwrap_or(Self::Plain))
+    }
+
+    pub(crate) fn edit(self) -> Edit {
+        Edit::set(OFFER, self.word())
+    }
+
+    fn word(self) -> &'static str {
+        match self {
+            Self::Plain => "1",
+            Self::Parts => "parts",
+            Self::Keep => "keep",
+        }
+    }
+}

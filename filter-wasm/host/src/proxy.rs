@@ -1,0 +1,104 @@
+//! Answers the core's questions about the current request with host calls.
+
+use std::{
+    borrow::Cow,
+    cell::Cell,
+    time::{Duration, UNIX_EPOCH},
+};
+
+use jwt_split_core::host::{Counter, EgressHost, Host, IngressHost, Side};
+use proxy_wasm::{hostcalls, types::MapType};
+use xxhash_rust::xxh64::xxh64;
+
+use crate::{Metrics, calls};
+
+pub struct Proxy {
+    pub metrics: Metrics,
+    note: &'static str,
+    /// Envoy passes it to the callback, which saves asking.
+    pub response_header_count: Cell<usize>,
+}
+
+impl Proxy {
+    /// Call it while the plugin is being configured.
+    pub fn new(side: Side) -> Self {
+        let note = match side {
+            Side::Egress => "jwt_split_egress_note",
+            Side::Ingress => "jwt_split_ingress_note",
+        };
+        // Envoy's `DeclarePropertyArguments`: the name, and a life span that covers redirects.
+        let declaration = [&[0x0a, note.len() as u8], note.as_bytes(), &[0x28, 1]].concat();
+        let _ = hostcalls::call_foreign_function("declare_property", Some(&declaration));
+        Self { metrics: Metrics::new(side), note, response_header_count: 0.into() }
+    }
+}
+
+impl Host for Proxy {
+    fn now(&self) -> Duration {
+        let now = hostcalls::get_current_time().unwrap_or(UNIX_EPOCH);
+        now.duration_since(UNIX_EPOCH).unwrap_or_default()
+    }
+
+    fn count(&self, counter: Counter, amount: u64) {
+        self.metrics.add(counter, amount);
+    }
+
+    fn leave_note(&self, note: Vec<u8>) {
+        calls::set_property(self.note, &note);
+    }
+
+    fn note(&self) -> Option<Cow<'_, [u8]>> {
+        property(self.note)
+    }
+}
+
+impl EgressHost for Proxy {
+    fn cluster(&self) -> Option<Cow<'_, [u8]>> {
+        property("xds\0cluster_name")
+    }
+
+    /// On a gateway `jwt_authn` clears the route, so that claims can choose another. No host call
+    /// makes Envoy choose it, or tells that it has yet to.
+    fn cluster_may_be_stale(&self) -> bool {
+        calls::property("metadata\0filter_metadata\0envoy.filters.http.jwt_authn") != Ok(None)
+    }
+
+    fn endpoint(&self) -> Option<Cow<'_, [u8]>> {
+        property("upstream\0address")
+    }
+
+    fn connection(&self) -> Option<u64> {
+        property("upstream\0local_address").map(|address| xxh64(&address, 0))
+    }
+
+    fn response_header(&self, name: &str) -> Option<Cow<'_, [u8]>> {
+        header(MapType::HttpResponseHeaders, name)
+    }
+
+    fn is_local_reply(&self) -> bool {
+        // In doubt it came from upstream, which errs towards sending tokens whole.
+        property("response\0code_details").is_some_and(|details| *details != *b"via_upstream")
+    }
+
+    fn response_trailer(&self, name: &str) -> Option<Cow<'_, [u8]>> {
+        header(MapType::HttpResponseTrailers, name)
+    }
+}
+
+impl IngressHost for Proxy {
+    fn downstream_connection(&self) -> Option<u64> {
+        Some(u64::from_le_bytes(*property("connection\0id")?.first_chunk()?))
+    }
+
+    fn response_size(&self) -> (usize, usize) {
+        (self.response_header_count.get(), calls::header_bytes(MapType::HttpResponseHeaders))
+    }
+}
+
+fn property(path: &str) -> Option<Cow<'static, [u8]>> {
+    calls::property(path).ok()?.map(Cow::Owned)
+}
+
+fn header(map: MapType, name: &str) -> Option<Cow<'static, [u8]>> {
+    hostcalls::get_map_value_bytes(map, name).ok()?.map(Cow::Owned)
+}
