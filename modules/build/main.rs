@@ -10,7 +10,7 @@ use std::{env, fs};
 use anyhow::Result;
 
 /// What the modules are built from, relative to the workspace.
-const SOURCES: &[&str] = &["Cargo.lock", "Cargo.toml", "core", "filter-wasm"];
+const SOURCES: &[&str] = &["Cargo.lock", "Cargo.toml", "core", "filter-native", "filter-wasm"];
 
 /// Each file, its package, and the callbacks that only the other filter implements.
 const WASM: &[(&str, &str, &[&str])] = &[
@@ -19,7 +19,7 @@ const WASM: &[(&str, &str, &[&str])] = &[
 ];
 
 /// Each file and its package.
-const NATIVE: &[(&str, &str)] = &[];
+const NATIVE: &[(&str, &str)] = &[("libjwt_split.so", "jwt-split-native")];
 
 fn main() -> Result<()> {
     for source in SOURCES {

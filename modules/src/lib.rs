@@ -11,9 +11,12 @@ use anyhow::{Context, Result};
 pub static EGRESS: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/egress.wasm"));
 /// The ingress filter.
 pub static INGRESS: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/ingress.wasm"));
+/// Both filters, as a dynamic module.
+pub static NATIVE: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/libjwt_split.so"));
 
 /// Every module, under its name in `dist/`.
-pub static FILES: &[(&str, &[u8])] = &[("egress.wasm", EGRESS), ("ingress.wasm", INGRESS)];
+pub static FILES: &[(&str, &[u8])] =
+    &[("egress.wasm", EGRESS), ("ingress.wasm", INGRESS), ("libjwt_split.so", NATIVE)];
 
 /// Writes [`FILES`], creating the folder if need be.
 pub fn write_to(folder: &Path) -> Result<()> {

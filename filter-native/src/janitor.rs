@@ -1,0 +1,44 @@
+//! A thread that wipes expired tokens from idle workers' stores, and reports the stores' size.
+//! Envoy gives a module's filters no timer.
+
+use std::{
+    sync::{Mutex, OnceLock},
+    thread,
+};
+
+use jwt_split_core::host::Store;
+
+use crate::{
+    abi::Stats,
+    contain::lock,
+    plugin::{Plugin, Role},
+};
+
+static GAUGES: Mutex<Vec<(Stats, usize)>> = Mutex::new(Vec::new());
+
+/// Starts the thread, once. Tells whether it runs.
+pub(crate) fn start() -> bool {
+    static RUNS: OnceLock<bool> = OnceLock::new();
+    *RUNS.get_or_init(|| thread::Builder::new().name("jwt-split".into()).spawn(run).is_ok())
+}
+
+/// Keeps this gauge up to date for as long as its configuration exists.
+pub(crate) fn report_to(stats: &Stats, gauge: usize) {
+    let mut gauges = lock(&GAUGES);
+    gauges.retain(|(stats, _)| stats.exist());
+    gauges.push((stats.clone(), gauge));
+}
+
+fn run() {
+    loop {
+        thread::sleep(Store::SWEEP_EVERY);
+        let mut bytes = 0;
+        for plugin in Plugin::all() {
+            if let Role::Ingress(receiver) = &plugin.role {
+                receiver.sweep();
+                bytes += receiver.ingress.store_bytes();
+            }
+        }
+        lock(&GAUGES).iter().for_each(|(stats, gauge)| stats.set_gauge(*gauge, bytes as u64));
+    }
+}

@@ -1,0 +1,18 @@
+//! Both filters as an Envoy dynamic module: `filter_name` is `egress` or `ingress`.
+//!
+//! It runs in Envoy's own process. [`abi`] holds all that is unsafe, and calls into [`filter`].
+
+#![deny(
+    clippy::expect_used,
+    clippy::indexing_slicing,
+    clippy::panic,
+    clippy::unreachable,
+    clippy::unwrap_used
+)]
+
+mod abi;
+mod contain;
+mod filter;
+mod janitor;
+mod plugin;
+mod proxy;
