@@ -23,25 +23,36 @@ static_resources:
                       domains: ["*"]
                       routes:
                         - match: { prefix: / }
-                          route: { cluster: "outbound|7070||cart.shop.svc.cluster.local", timeout: 0s }
+                          route:
+                            cluster: "outbound|7070||cart.shop.svc.cluster.local"
+                            timeout: 0s
+                            # Istio's default. `unavailable` is what sends a token again, whole, if
+                            # the receiver could not rejoin it. It works for REST too.
+                            retry_policy:
+                              retry_on: connect-failure,refused-stream,unavailable,cancelled
+                              num_retries: 2
                 http_filters:
-                  # Keep it after every filter that reads the token.
-                  - name: jwt-split-egress
-                    typed_config:
-                      "@type": type.googleapis.com/envoy.extensions.filters.http.wasm.v3.Wasm
-                      config:
-                        name: jwt-split-egress
-                        failure_policy: FAIL_OPEN
-                        vm_config:
-                          runtime: envoy.wasm.runtime.v8
-                          code: { local: { filename: dist/egress.wasm } }
-                        configuration:
-                          "@type": type.googleapis.com/google.protobuf.StringValue
-                          # JSON. Add the line from `jwt-split train` here and in ingress.yaml.
-                          value: '{"dictionaries": []}'
                   - name: envoy.filters.http.router
                     typed_config:
                       "@type": type.googleapis.com/envoy.extensions.filters.http.router.v3.Router
+                      # Here it runs for each attempt, after all that reads the token.
+                      upstream_http_filters:
+                        - name: jwt-split-egress
+                          typed_config:
+                            "@type": type.googleapis.com/envoy.extensions.filters.http.wasm.v3.Wasm
+                            config:
+                              name: jwt-split-egress
+                              failure_policy: FAIL_OPEN
+                              vm_config:
+                                runtime: envoy.wasm.runtime.v8
+                                code: { local: { filename: dist/egress.wasm } }
+                              configuration:
+                                "@type": type.googleapis.com/google.protobuf.StringValue
+                                # JSON. Add the line from `jwt-split train` here and in ingress.yaml.
+                                value: '{"references": true, "dictionaries": []}'
+                        - name: envoy.filters.http.upstream_codec
+                          typed_config:
+                            "@type": type.googleapis.com/envoy.extensions.filters.http.upstream_codec.v3.UpstreamCodec
 
   clusters:
     # Named as Istio would, which the default `destinations` match. List any other name there.

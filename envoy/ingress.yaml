@@ -38,7 +38,7 @@ static_resources:
                         configuration:
                           "@type": type.googleapis.com/google.protobuf.StringValue
                           # JSON. Add the line from `jwt-split train` here and in egress.yaml.
-                          value: '{"dictionaries": []}'
+                          value: '{"references": true, "dictionaries": []}'
                   - name: envoy.filters.http.router
                     typed_config:
                       "@type": type.googleapis.com/envoy.extensions.filters.http.router.v3.Router

@@ -33,7 +33,7 @@ pub struct RunningHop {
 /// Mean bytes a request on the hop.
 #[derive(Clone, Copy, Debug)]
 pub struct Cost {
-    /// Request header bytes, less those of the same requests with no token and no Wasm filter.
+    /// Request header bytes, less those of the same requests with no token and no filter of jwt-split's.
     /// This includes negotiation, and whatever the token evicts from the HPACK table.
     pub token_bytes: f64,
     /// Everything towards the server.
@@ -106,7 +106,7 @@ impl Hop {
         self.start().await?.replay(requests).await
     }
 
-    /// The traffic of the same requests with no token and no Wasm filter.
+    /// The traffic of the same requests with no token and no filter of jwt-split's.
     pub async fn baseline(&self, requests: &[Request]) -> Result<Traffic> {
         let mut anonymous = requests.to_vec();
         for request in &mut anonymous {

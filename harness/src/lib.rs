@@ -32,7 +32,7 @@ mod tokens;
 mod wait;
 
 pub use app::{Body, Client, Duplex, ECHO_PATH, Protocol, Reply, Request, Server, Status};
-pub use envoy::{Codec, Envoy, Options, Sidecar, binary, filter};
+pub use envoy::{Codec, Envoy, Options, Place, Runtime, Sidecar, binary, filter};
 pub use hop::{Cost, Hop, RunningHop};
 pub use jsonwebtoken::Algorithm;
 pub use jwt_split_modules as modules;

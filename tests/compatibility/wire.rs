@@ -114,7 +114,7 @@ fn witness() -> Value {
         json!({"append": {"header": header, "keep_empty_value": true}})
     });
     let config = json!({"mutations": {"request_mutations": copies}});
-    filter::native("witness", "header_mutation.v3.HeaderMutation", config)
+    filter::built_in("witness", "header_mutation.v3.HeaderMutation", config)
 }
 
 /// The form in which the token crossed, and the header line that held it.

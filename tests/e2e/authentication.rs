@@ -111,7 +111,8 @@ async fn an_external_authorizer_sees_the_token_if_it_comes_second(options: Optio
     let authorizer = Server::start().await?;
     let uri = json!({"uri": "http://authorizer", "cluster": "authorizer", "timeout": "60s"});
     let config = json!({"http_service": {"server_uri": uri}});
-    let ext_authz = filter::native("envoy.filters.http.ext_authz", "ext_authz.v3.ExtAuthz", config);
+    let ext_authz =
+        filter::built_in("envoy.filters.http.ext_authz", "ext_authz.v3.ExtAuthz", config);
     let (issuer, tokens) = fixtures::users(1)?;
     let request = echo(Protocol::Grpc, &tokens[0])?;
 

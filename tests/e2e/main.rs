@@ -1,7 +1,7 @@
 //! Both filters on real Envoy, a module a topic.
 //!
-//! `old` and `new` in a test's name are the two pinned Envoys. To run each test on one Envoy only:
-//! `cargo test -p jwt-split-tests --test e2e -- --skip old_ --skip oghttp2`.
+//! A test's name ends with the egress filter's place, the runtime and the Envoy. To run one set-up:
+//! `cargo test -p jwt-split-tests --test e2e upstream_wasm_1_40`.
 
 mod authentication;
 mod chain;

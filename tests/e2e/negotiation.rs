@@ -183,7 +183,7 @@ async fn only_a_shared_version_is_used(options: Options) -> Result<()> {
 async fn local_replies_say_nothing(options: Options) -> Result<()> {
     let mut hop = witness::watch(Hop::split(&json!({}))).with_options(&options);
     let stalled = json!({"delay": {"header_delay": {}, "percentage": {"numerator": 100}}});
-    hop.ingress.filters.push(filter::native("stall", "fault.v3.HTTPFault", stalled));
+    hop.ingress.filters.push(filter::built_in("stall", "fault.v3.HTTPFault", stalled));
     let mut impatient = hop.egress.routes()[0].clone();
     impatient["match"]["headers"] =
         json!([{"name": "x-envoy-fault-delay-request", "present_match": true}]);

@@ -6,7 +6,7 @@ use jwt_split_harness::{
     Client, ECHO_PATH, Hop, Options, Protocol, Reply, Request, RunningHop, filter, workload,
 };
 use jwt_split_tests::fixtures::{self, PROTOCOLS, is_retryable, is_unauthenticated};
-use jwt_split_tests::{on_every_envoy, soak, witness};
+use jwt_split_tests::{on_every_envoy, soak};
 use serde_json::{Value, json};
 
 on_every_envoy!(
@@ -43,7 +43,7 @@ impl Forms {
     }
 
     fn packed(&self) -> (&str, &[u8]) {
-        ("x-jwt-packed", &self.inline.as_bytes()[witness::MARKER.len() + 1..])
+        ("x-jwt-packed", &self.inline.as_bytes()[MARKER.1.len() + 1..])
     }
 
     fn parts(&self) -> [(&str, &[u8]); 3] {
@@ -57,7 +57,7 @@ impl Forms {
     }
 }
 
-const MARKER: (&str, &[u8]) = ("authorization", witness::MARKER.as_bytes());
+const MARKER: (&str, &[u8]) = ("authorization", b"Bearer split1");
 
 fn credential(value: &impl AsRef<[u8]>) -> (&str, &[u8]) {
     ("authorization", value.as_ref())
@@ -76,7 +76,7 @@ async fn bad_wire_forms_are_refused_with_their_cause(options: Options) -> Result
     claims["groups"] = vec!["administrators"; 4000].into();
     let oversized = fixtures::packed(&issuer.mint(&claims)?, None)?;
     let other_dictionary = fixtures::packed(&tokens[0], Some(&fixtures::train(&tokens)?))?;
-    let other_version = inline.replace("split1.", "split2.");
+    let other_version = inline.replace("split1.", "split3.");
 
     let refused: [(&Headers, &str); 11] = [
         (&[credential(&altered)], "damaged"),
@@ -94,7 +94,7 @@ async fn bad_wire_forms_are_refused_with_their_cause(options: Options) -> Result
     let retryable: [(&Headers, &str); 3] = [
         (&[credential(&other_dictionary)], "unknown dictionary"),
         (&[credential(&other_version)], "unknown format version"),
-        (&[credential(b"Bearer split2"), packed], "unknown format version"),
+        (&[credential(b"Bearer split3"), packed], "unknown format version"),
     ];
     for protocol in PROTOCOLS {
         let kinds =
@@ -109,7 +109,7 @@ async fn bad_wire_forms_are_refused_with_their_cause(options: Options) -> Result
             }
         }
     }
-    for length in witness::MARKER.len()..inline.len() {
+    for length in MARKER.1.len()..inline.len() {
         let reply = send(&hop.client, Protocol::Grpc, &[credential(&&inline[..length])]).await?;
         assert!(is_unauthenticated(&reply), "cut to {length} bytes: {reply:?}");
     }

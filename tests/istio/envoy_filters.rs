@@ -29,7 +29,7 @@ async fn a_custom_authorizer_sees_the_token(options: Options) -> Result<()> {
     let config = json!({"http_service": {"server_uri": uri}});
     let mut hop = Mesh::bare_hop(&options);
     hop.ingress.add_cluster("authorizer", &[authorizer.address()]);
-    hop.ingress.filters.push(filter::native("custom", "ext_authz.v3.ExtAuthz", config));
+    hop.ingress.filters.push(filter::built_in("custom", "ext_authz.v3.ExtAuthz", config));
     let request = echo(Protocol::Grpc, &fixtures::token()?)?;
 
     for (folder, sees_it) in [("istio", false), ("istio/variants/custom-authorizer", true)] {

@@ -1,4 +1,4 @@
-//! Which Envoy a test runs on.
+//! Which Envoy a test runs on, with which build of the filters, and in which place.
 
 use anyhow::Result;
 use jwt_split_harness::{Codec, Options, binary};
@@ -16,23 +16,63 @@ pub fn default() -> Result<Options> {
     pinned(binary::DEFAULT_VERSION, Codec::Nghttp2)
 }
 
-/// Makes four tests of each `async fn(Options) -> Result<()>`: newest and oldest Envoy, both codecs.
+/// Runs each `async fn(Options) -> Result<()>` in both places.
 #[macro_export]
 macro_rules! on_every_envoy {
     ($($(#[$attribute:meta])* $test:ident),+ $(,)?) => {$(
         mod $test {
-            $crate::on_every_envoy!(@case $(#[$attribute])* $test new_nghttp2 0 Nghttp2);
-            $crate::on_every_envoy!(@case $(#[$attribute])* $test new_oghttp2 0 Oghttp2);
-            $crate::on_every_envoy!(@case $(#[$attribute])* $test old_nghttp2 2 Nghttp2);
-            $crate::on_every_envoy!(@case $(#[$attribute])* $test old_oghttp2 2 Oghttp2);
+            $crate::cases!(upstream $(#[$attribute])* $test);
+            $crate::cases!(ahead $(#[$attribute])* $test);
         }
     )+};
-    (@case $(#[$attribute:meta])* $test:ident $case:ident $version:literal $codec:ident) => {
+}
+
+/// The same, with the egress filter in the router's `upstream_http_filters` only.
+#[macro_export]
+macro_rules! upstream_of_the_router {
+    ($($(#[$attribute:meta])* $test:ident),+ $(,)?) => {$(
+        mod $test {
+            $crate::cases!(upstream $(#[$attribute])* $test);
+        }
+    )+};
+}
+
+/// The same, with the egress filter in a WasmPlugin's place only.
+#[macro_export]
+macro_rules! ahead_of_the_router {
+    ($($(#[$attribute:meta])* $test:ident),+ $(,)?) => {$(
+        mod $test {
+            $crate::cases!(ahead $(#[$attribute])* $test);
+        }
+    )+};
+}
+
+/// Each runtime meets each Envoy that it supports, and both codecs.
+#[doc(hidden)]
+#[macro_export]
+macro_rules! cases {
+    (upstream $($test:tt)+) => {
+        $crate::cases!(upstream_wasm_1_40 Upstream Wasm "1.40.2" Nghttp2 $($test)+);
+        $crate::cases!(upstream_wasm_1_39 Upstream Wasm "1.39.3" Nghttp2 $($test)+);
+        $crate::cases!(upstream_wasm_1_36 Upstream Wasm "1.36.4" Oghttp2 $($test)+);
+        $crate::cases!(upstream_native_1_40 Upstream Native "1.40.2" Oghttp2 $($test)+);
+        $crate::cases!(upstream_native_1_39 Upstream Native "1.39.3" Nghttp2 $($test)+);
+    };
+    (ahead $($test:tt)+) => {
+        $crate::cases!(ahead_wasm_1_40 AheadOfRouter Wasm "1.40.2" Nghttp2 $($test)+);
+        $crate::cases!(ahead_wasm_1_36 AheadOfRouter Wasm "1.36.4" Oghttp2 $($test)+);
+        $crate::cases!(ahead_native_1_40 AheadOfRouter Native "1.40.2" Nghttp2 $($test)+);
+    };
+    (
+        $case:ident $place:ident $runtime:ident $version:literal $codec:ident
+        $(#[$attribute:meta])* $test:ident
+    ) => {
         #[tokio::test]
         $(#[$attribute])*
         async fn $case() -> anyhow::Result<()> {
-            use jwt_split_harness::{Codec, binary::VERSIONS};
-            super::$test($crate::envoys::pinned(VERSIONS[$version], Codec::$codec)?).await
+            use jwt_split_harness::{Codec, Options, Place, Runtime};
+            let envoy = $crate::envoys::pinned($version, Codec::$codec)?;
+            super::$test(Options { place: Place::$place, runtime: Runtime::$runtime, ..envoy }).await
         }
     };
 }

@@ -48,7 +48,7 @@ pub fn jwt_authn_with(mut provider: Value) -> Value {
         "rules": [{"match": {"prefix": "/"}, "requires": requires}],
         "bypass_cors_preflight": true,
     });
-    filter::native("envoy.filters.http.jwt_authn", "jwt_authn.v3.JwtAuthentication", config)
+    filter::built_in("envoy.filters.http.jwt_authn", "jwt_authn.v3.JwtAuthentication", config)
 }
 
 /// An AuthorizationPolicy that allows only tokens whose `roles` claim has this role.
@@ -70,12 +70,12 @@ pub fn allow_all() -> Value {
 /// The filters that end every sidecar's chain, ahead of the router.
 pub fn trailing_filters() -> [Value; 3] {
     [
-        filter::native("envoy.filters.http.grpc_stats", "grpc_stats.v3.FilterConfig", json!({})),
-        filter::native("envoy.filters.http.fault", "fault.v3.HTTPFault", json!({})),
-        filter::native("envoy.filters.http.cors", "cors.v3.Cors", json!({})),
+        filter::built_in("envoy.filters.http.grpc_stats", "grpc_stats.v3.FilterConfig", json!({})),
+        filter::built_in("envoy.filters.http.fault", "fault.v3.HTTPFault", json!({})),
+        filter::built_in("envoy.filters.http.cors", "cors.v3.Cors", json!({})),
     ]
 }
 
 fn rbac(config: Value) -> Value {
-    filter::native("envoy.filters.http.rbac", "rbac.v3.RBAC", config)
+    filter::built_in("envoy.filters.http.rbac", "rbac.v3.RBAC", config)
 }

@@ -9,14 +9,14 @@ use serde_json::{Value, json};
 /// Holds `authorization` as it reached the server's sidecar.
 pub const HEADER: &str = "x-on-the-hop";
 /// How every wire form of `authorization` begins.
-pub const MARKER: &str = "Bearer split1";
+pub const MARKER: &str = "Bearer split";
 
 /// The HTTP filter that sets [`HEADER`]. It goes ahead of the ingress filter.
 pub fn filter() -> Value {
     let header = json!({"key": HEADER, "value": "%REQ(authorization)%"});
     let append = json!({"header": header, "append_action": "OVERWRITE_IF_EXISTS_OR_ADD"});
     let config = json!({"mutations": {"request_mutations": [{"append": append}]}});
-    filter::native("witness", "header_mutation.v3.HeaderMutation", config)
+    filter::built_in("witness", "header_mutation.v3.HeaderMutation", config)
 }
 
 /// The hop, with [`filter`] first on its server's side.

@@ -28,9 +28,35 @@ pub fn wasm(name: &str, module: &Path, config: &Value) -> Value {
 
 /// One of Envoy's own filters. `message` is its type after `envoy.extensions.filters.http.`, such
 /// as `rbac.v3.RBAC`.
-pub fn native(name: &str, message: &str, mut config: Value) -> Value {
+pub fn built_in(name: &str, message: &str, mut config: Value) -> Value {
     config["@type"] = format!("type.googleapis.com/envoy.extensions.filters.http.{message}").into();
     json!({"name": name, "typed_config": config})
+}
+
+/// Whether it is this checkout's egress filter, in either runtime.
+pub(super) fn is_egress(filter: &Value) -> bool {
+    wasm_module(filter) == Some("dist/egress.wasm")
+        || filter["typed_config"]["filter_name"] == "egress"
+}
+
+/// This checkout's Wasm filter as the files in `envoy/native` declare it; `None` for any other.
+pub(super) fn as_native(filter: &Value) -> Option<Value> {
+    let [egress, ingress] = Sidecar::native();
+    let mut native = match wasm_module(filter)? {
+        "dist/egress.wasm" => egress,
+        "dist/ingress.wasm" => ingress,
+        _ => return None,
+    }
+    .filters
+    .remove(0);
+    native["name"] = filter["name"].clone();
+    native["typed_config"]["filter_config"] =
+        filter["typed_config"]["config"]["configuration"].clone();
+    Some(native)
+}
+
+fn wasm_module(filter: &Value) -> Option<&str> {
+    filter.pointer("/typed_config/config/vm_config/code/local/filename")?.as_str()
 }
 
 /// Stand-ins for `istio.metadata_exchange`, on the caller's and on the server's sidecar: each adds
@@ -43,7 +69,7 @@ pub(crate) fn metadata_exchange() -> [Value; 2] {
     ]
     .map(|mutations| {
         let config = json!({"mutations": mutations});
-        native("istio.metadata_exchange", "header_mutation.v3.HeaderMutation", config)
+        built_in("istio.metadata_exchange", "header_mutation.v3.HeaderMutation", config)
     })
 }
 

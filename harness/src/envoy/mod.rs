@@ -2,9 +2,11 @@
 
 pub mod binary;
 pub mod filter;
+mod options;
 mod running;
 mod sidecar;
 mod usage;
 
+pub use options::{Codec, Options, Place, Runtime};
 pub use running::Envoy;
-pub use sidecar::{Codec, Options, Sidecar};
+pub use sidecar::Sidecar;

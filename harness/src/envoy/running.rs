@@ -58,7 +58,7 @@ impl Envoy {
         self.process.id()
     }
 
-    /// What it has logged so far: warnings and worse, and from Wasm modules `info` too.
+    /// What it has logged so far: warnings and worse, and from modules `info` too.
     pub fn log(&self) -> String {
         read_log(self.folder.path())
     }
@@ -113,7 +113,7 @@ fn launch(bootstrap: &Value, options: &Options, folder: &Path) -> Result<Process
         .current_dir(folder)
         .args(["--config-path", BOOTSTRAP, "--admin-address-path", ADMIN_ADDRESS])
         .args(["--disable-hot-restart", "--concurrency", &options.workers.to_string()])
-        .args(["--log-level", "warn", "--component-log-level", "wasm:info"])
+        .args(["--log-level", "warn", "--component-log-level", "wasm:info,dynamic_modules:info"])
         .stdin(Stdio::null())
         .stdout(log.try_clone()?)
         .stderr(log);

@@ -1,69 +1,23 @@
 use std::net::SocketAddr;
-use std::path::PathBuf;
 
 use anyhow::Result;
 use serde_json::{Value, json};
 
-use super::Envoy;
+use super::{Envoy, Options, Place, Runtime, filter};
 
 const PROTOCOL_OPTIONS: &str = "/typed_extension_protocol_options\
     /envoy.extensions.upstreams.http.v3.HttpProtocolOptions";
-
-/// One of Envoy's two HTTP/2 implementations. The sender's decides what HPACK indexes.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Codec {
-    /// Never indexes `authorization`. Envoy's default, but for 1.34 to 1.36.
-    Nghttp2,
-    /// Indexes every header.
-    Oghttp2,
-}
-
-/// Which Envoy runs, and how it speaks HTTP/2 on its listener and clusters.
-#[derive(Clone, Debug)]
-pub struct Options {
-    /// By default, the one that [`binary::find`](super::binary::find) gives.
-    pub binary: Option<PathBuf>,
-    /// Worker threads; by default 1. Open connections are spread evenly over them.
-    pub workers: usize,
-    /// By default nghttp2, whatever the version.
-    pub codec: Codec,
-    /// By default 4,096. A size that the bootstrap states is kept.
-    pub hpack_table_size: u32,
-    /// Turning Huffman coding off needs Envoy 1.37 or later.
-    pub huffman: bool,
-}
-
-impl Default for Options {
-    fn default() -> Self {
-        Self {
-            binary: None,
-            workers: 1,
-            codec: Codec::Nghttp2,
-            hpack_table_size: 4096,
-            huffman: true,
-        }
-    }
-}
-
-impl Options {
-    fn apply_to(&self, http2: &mut Value) {
-        http2["use_oghttp2_codec"] = (self.codec == Codec::Oghttp2).into();
-        if http2.get("hpack_table_size").is_none() {
-            http2["hpack_table_size"] = self.hpack_table_size.into();
-        }
-        if !self.huffman {
-            http2["enable_huffman_encoding"] = false.into();
-        }
-    }
-}
 
 /// An Envoy to start: one of the files in `envoy/`, as data that can be changed first.
 #[derive(Clone, Debug)]
 pub struct Sidecar {
     /// Applied when it starts.
     pub options: Options,
-    /// The HTTP filters ahead of the router; at first, the file's jwt-split filter.
+    /// The HTTP filters; at first, the file's jwt-split filter. They run ahead of the router, but
+    /// for [`filter::egress`], which goes where [`Options::place`] says.
     pub filters: Vec<Value>,
+    /// Any other filters for the router's `upstream_http_filters`, such as slots for discovery.
+    pub upstream_filters: Vec<Value>,
     /// The rest of the configuration. The methods lead to the parts that are most often changed.
     pub bootstrap: Value,
 }
@@ -79,11 +33,26 @@ impl Sidecar {
         Self::parse(include_str!("../../../envoy/ingress.yaml"))
     }
 
+    /// `envoy/native/egress.yaml` and `envoy/native/ingress.yaml`.
+    pub fn native() -> [Self; 2] {
+        let egress = include_str!("../../../envoy/native/egress.yaml");
+        [egress, include_str!("../../../envoy/native/ingress.yaml")].map(Self::parse)
+    }
+
     fn parse(yaml: &str) -> Self {
         let bootstrap = serde_yaml_ng::from_str(yaml).expect("the files in envoy/ are YAML");
-        let mut sidecar = Self { options: Options::default(), filters: Vec::new(), bootstrap };
-        let filters = list(&mut sidecar.manager()["http_filters"]);
-        sidecar.filters = filters.drain(..filters.len() - 1).collect();
+        let mut sidecar = Self {
+            options: Options::default(),
+            filters: Vec::new(),
+            upstream_filters: Vec::new(),
+            bootstrap,
+        };
+        let all_but_last = |filters: &mut Vec<_>| filters.drain(..filters.len() - 1).collect();
+        sidecar.filters = all_but_last(list(&mut sidecar.manager()["http_filters"]));
+        if let Some(upstream) = sidecar.router()["upstream_http_filters"].as_array_mut() {
+            let upstream: Vec<_> = all_but_last(upstream);
+            sidecar.filters.extend(upstream);
+        }
         sidecar
     }
 
@@ -129,7 +98,7 @@ impl Sidecar {
         let mut sidecar = self.clone();
         set_endpoints(sidecar.cluster(), endpoints);
         sidecar.use_free_ports();
-        list(&mut sidecar.manager()["http_filters"]).splice(..0, self.filters.iter().cloned());
+        sidecar.place_filters();
 
         self.options.apply_to(&mut sidecar.manager()["http2_protocol_options"]);
         for cluster in sidecar.clusters() {
@@ -140,6 +109,30 @@ impl Sidecar {
             }
         }
         Envoy::start(&sidecar.bootstrap, &self.options).await
+    }
+
+    fn router(&mut self) -> &mut Value {
+        let router = list(&mut self.manager()["http_filters"]).last_mut();
+        &mut router.expect("the router is the last filter")["typed_config"]
+    }
+
+    fn place_filters(&mut self) {
+        let (options, mut ahead) = (self.options.clone(), self.filters.clone());
+        let goes_upstream =
+            |filter: &mut Value| options.place == Place::Upstream && filter::is_egress(filter);
+        let mut upstream: Vec<_> = ahead.extract_if(.., goes_upstream).collect();
+        upstream.append(&mut self.upstream_filters);
+        if !upstream.is_empty() {
+            let codec = "upstream_codec.v3.UpstreamCodec";
+            upstream.push(filter::built_in("envoy.filters.http.upstream_codec", codec, json!({})));
+        }
+        let in_runtime = |filter| options.in_runtime(filter);
+        self.router()["upstream_http_filters"] = upstream.iter().map(in_runtime).collect();
+        list(&mut self.manager()["http_filters"]).splice(..0, ahead.iter().map(in_runtime));
+        if options.runtime == Runtime::Native {
+            let [mut native, _] = Self::native();
+            self.bootstrap["layered_runtime"] = native.bootstrap["layered_runtime"].take();
+        }
     }
 
     fn clusters(&mut self) -> &mut Vec<Value> {

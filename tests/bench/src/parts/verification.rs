@@ -57,7 +57,7 @@ fn jwt_authn(issuer: &Issuer, has_cache: bool) -> Value {
     }
     let rule = json!({"match": {"prefix": "/"}, "requires": {"provider_name": "shop"}});
     let config = json!({"providers": {"shop": provider}, "rules": [rule]});
-    filter::native("envoy.filters.http.jwt_authn", "jwt_authn.v3.JwtAuthentication", config)
+    filter::built_in("envoy.filters.http.jwt_authn", "jwt_authn.v3.JwtAuthentication", config)
 }
 
 const ROUNDS: usize = 7;
