@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use indicatif::{ProgressBar, ProgressStyle};
 use jwt_split_core::{Dictionary, TrainError, Trainer, packed};
 use jwt_split_traffic::hpack::string_bytes;
 
@@ -52,7 +53,7 @@ impl Samples {
 
     /// The dictionary from all the samples.
     pub(crate) fn train(&self) -> Result<Dictionary, TrainError> {
-        self.all.train()
+        train(&self.all, "Training")
     }
 
     /// What to expect for new users, if there are subjects enough to hold some out.
@@ -63,7 +64,7 @@ impl Samples {
         if !enough || self.held_out.tokens.is_empty() {
             return None;
         }
-        Some(self.held_out.measure(&self.most.train().ok()?))
+        Some(self.held_out.measure(&train(&self.most, "Checking on held-out subjects").ok()?))
     }
 
     /// What `dictionary` does to the samples themselves.
@@ -77,22 +78,40 @@ impl Samples {
     }
 }
 
+/// Shows a bar meanwhile, if standard error is a terminal.
+fn train(trainer: &Trainer, activity: &'static str) -> Result<Dictionary, TrainError> {
+    let style = ProgressStyle::with_template("{msg} {wide_bar} {percent}%");
+    let style = style.unwrap_or_else(|_| ProgressStyle::default_bar());
+    let bar = ProgressBar::new(100).with_style(style).with_message(activity);
+    bar.tick();
+    let dictionary = trainer.train_with_progress(|done| bar.set_position((done * 100.0) as u64));
+    bar.finish_and_clear();
+    dictionary
+}
+
 /// A random sample of distinct tokens: those with the lowest hashes.
 #[derive(Default)]
 struct Pool {
     tokens: BTreeMap<u64, Vec<u8>>,
     bytes: usize,
+    /// No higher hash is taken, even to fill a gap, so the order of the tokens does not matter.
+    first_dropped: Option<u64>,
 }
 
 impl Pool {
     fn add(&mut self, token: &[u8]) {
-        if self.tokens.insert(distinct::hash(token), token.to_vec()).is_none() {
+        let hash = distinct::hash(token);
+        if self.first_dropped.is_some_and(|dropped| hash >= dropped) {
+            return;
+        }
+        if self.tokens.insert(hash, token.to_vec()).is_none() {
             self.bytes += token.len();
         }
         while self.bytes > MAX_POOL_BYTES
-            && let Some((_, dropped)) = self.tokens.pop_last()
+            && let Some((hash, dropped)) = self.tokens.pop_last()
         {
             self.bytes -= dropped.len();
+            self.first_dropped = Some(hash);
         }
     }
 

@@ -1,5 +1,7 @@
 //! Which alphabets a byte belongs to.
 
+use super::work;
+
 /// A set of alphabets.
 #[derive(Clone, Copy)]
 pub(crate) struct Class(u8);
@@ -15,6 +17,7 @@ impl Class {
 
     #[inline]
     pub(crate) fn of(byte: u8) -> Self {
+        work::count(1);
         Self(CLASSES.get(usize::from(byte)).copied().unwrap_or_default())
     }
 

@@ -5,9 +5,10 @@ use alloc::{vec, vec::Vec};
 use super::{
     bits::{BitReader, BitWriter, index_width},
     step::{Kind, Step},
+    work,
 };
 
-#[derive(Clone, Copy, Debug, Eq, Ord, PartialEq, PartialOrd)]
+#[derive(Clone, Copy, Debug, Eq, Hash, Ord, PartialEq, PartialOrd)]
 pub(crate) struct ContextId(pub(crate) u16);
 
 impl ContextId {
@@ -18,7 +19,7 @@ impl ContextId {
 }
 
 /// What one code stands for.
-#[derive(Clone, Copy, Debug, Eq, Ord, PartialEq, PartialOrd)]
+#[derive(Clone, Copy, Debug, Eq, Hash, Ord, PartialEq, PartialOrd)]
 pub(crate) enum Choice {
     /// A kind of step; its argument follows in the stream.
     Open(Kind),
@@ -32,96 +33,135 @@ pub(crate) struct Context {
     /// For each value of the next `prefix_width` bits, the first entry whose code could follow.
     by_prefix: Vec<u16>,
     prefix_width: u32,
-    /// A hash table of positions in `entries`, plus one. It is at most half full.
-    by_choice: Vec<u16>,
+    /// The codes of open choices, by kind.
+    open: [Option<Code>; Kind::ALL.len()],
+    /// A hash table of the positions of exact choices in `entries`, plus one. It is at most half
+    /// full, and leaves out a choice that finds no room in [`MAX_PROBES`] slots.
+    exact: Vec<u16>,
 }
 
 #[derive(Clone, Copy)]
 struct Entry {
     choice: Choice,
-    /// The code, padded with zeros to [`LONGEST_CODE`] bits.
-    code: u16,
+    code: Code,
+}
+
+#[derive(Clone, Copy)]
+struct Code {
+    /// Padded with zeros to [`LONGEST_CODE`] bits.
+    bits: u16,
     length: u8,
 }
 
 pub(crate) const LONGEST_CODE: u8 = 16;
 pub(crate) const MAX_CHOICES: usize = 1 << 15;
+/// Steps can be chosen to collide. One that is left out is still written, as an open choice.
+const MAX_PROBES: usize = 16;
 
 impl Context {
     /// Hands out codes in counting order. `None` unless lengths never fall, the codes fit, no
     /// choice has two, and every kind of step can be written.
     pub(crate) fn new(lengths: &[(u8, Choice)]) -> Option<Self> {
-        if lengths.len() > MAX_CHOICES || !lengths.is_sorted_by_key(|&(length, _)| length) {
+        let mut choices: Vec<_> = lengths.iter().map(|&(_, choice)| choice).collect();
+        choices.sort_unstable();
+        if lengths.len() > MAX_CHOICES
+            || !lengths.is_sorted_by_key(|&(length, _)| length)
+            || !choices.is_sorted_by(|a, b| a != b)
+        {
             return None;
         }
         let mut context =
-            Self { by_choice: vec![0; lengths.len().next_power_of_two() * 2], ..Self::empty() };
+            Self { exact: vec![0; lengths.len().next_power_of_two() * 2], ..Self::empty() };
         let mut next_code = 0u32;
         for &(length, choice) in lengths {
-            let slot = context.find(choice).err()?;
-            context.entries.push(Entry { choice, code: next_code.try_into().ok()?, length });
-            *context.by_choice.get_mut(slot)? = context.entries.len() as u16;
+            let code = Code { bits: next_code.try_into().ok()?, length };
+            context.entries.push(Entry { choice, code });
+            match choice {
+                Choice::Open(kind) => *context.open.get_mut(kind as usize)? = Some(code),
+                Choice::Exact(step) => {
+                    let free =
+                        context.slots(step).find(|&slot| context.exact.get(slot) == Some(&0));
+                    if let Some(slot) = free {
+                        *context.exact.get_mut(slot)? = context.entries.len() as u16;
+                    }
+                }
+            }
             next_code += 1 << LONGEST_CODE.checked_sub(length)?;
         }
 
         context.prefix_width = (index_width(lengths.len()) + 2).min(LONGEST_CODE.into());
         let first_entry = |prefix: u32| {
             let window = prefix << (u32::from(LONGEST_CODE) - context.prefix_width);
-            context
-                .entries
-                .partition_point(|entry| u32::from(entry.code) <= window)
-                .saturating_sub(1) as u16
+            context.last_entry_up_to(window as u16) as u16
         };
         context.by_prefix = (0..1 << context.prefix_width).map(first_entry).collect();
 
-        let [escape, kinds @ ..] = Kind::ALL.map(|kind| context.find(Choice::Open(kind)).is_ok());
+        let [escape, kinds @ ..] = context.open.map(|code| code.is_some());
         (escape || !kinds.contains(&false)).then_some(context)
     }
 
     pub(crate) fn empty() -> Self {
-        Self { entries: Vec::new(), by_prefix: Vec::new(), prefix_width: 1, by_choice: vec![0] }
+        Self {
+            entries: Vec::new(),
+            by_prefix: Vec::new(),
+            prefix_width: 1,
+            open: [None; Kind::ALL.len()],
+            exact: vec![0],
+        }
     }
 
     /// Writes the code for `choice`, if there is one.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn write(&self, choice: Choice, bits: &mut BitWriter) -> bool {
-        let Ok(&Entry { code, length, .. }) = self.find(choice) else { return false };
-        bits.put(u32::from(code) >> (LONGEST_CODE - length), length.into());
+        let code = match choice {
+            Choice::Open(kind) => self.open.get(kind as usize).copied().flatten(),
+            Choice::Exact(step) => self.exact_code(step),
+        };
+        let Some(code) = code else { return false };
+        bits.put(u32::from(code.bits) >> (LONGEST_CODE - code.length), code.length.into());
         true
     }
 
-    #[inline]
+    #[inline(always)]
     pub(crate) fn read(&self, bits: &mut BitReader<'_>) -> Option<Choice> {
         let window = bits.peek();
         let first = *self.by_prefix.get((window >> (64 - self.prefix_width)) as usize)?;
         let window = (window >> (64 - LONGEST_CODE)) as u16;
-        // Nearly always the first: only the rarest codes are longer than the prefix.
-        let entry =
-            self.entries.get(first.into()..)?.iter().find(|entry| {
-                u32::from(entry.code ^ window) >> (LONGEST_CODE - entry.length) == 0
-            })?;
-        bits.skip(entry.length.into());
+        let matching = |position: usize| {
+            self.entries.get(position).filter(|Entry { code, .. }| {
+                u32::from(code.bits ^ window) >> (LONGEST_CODE - code.length) == 0
+            })
+        };
+        // Only the rarest codes are longer than the prefix.
+        let entry = matching(first.into()).or_else(|| matching(self.last_entry_up_to(window)))?;
+        bits.skip(entry.code.length.into());
         Some(entry.choice)
     }
 
-    /// The entry for `choice`, or else the free slot of `by_choice` where it would go.
-    #[inline]
-    fn find(&self, choice: Choice) -> Result<&Entry, usize> {
-        let key = match choice {
-            Choice::Open(kind) => kind as u32,
-            Choice::Exact(Step { kind, argument }) => argument ^ (kind as u32) << 27,
-        };
-        // Fibonacci hashing, under which consecutive phrases seldom collide.
-        let hash = u64::from(key.wrapping_mul(0x9e37_79b1));
-        let mut slot = ((hash * self.by_choice.len() as u64) >> 32) as usize;
-        loop {
-            slot &= self.by_choice.len() - 1;
-            let position = self.by_choice.get(slot).and_then(|position| position.checked_sub(1));
-            match position.and_then(|position| self.entries.get(usize::from(position))) {
-                Some(entry) if entry.choice == choice => return Ok(entry),
-                Some(_) => slot += 1,
-                None => return Err(slot),
+    #[cold]
+    fn last_entry_up_to(&self, window: u16) -> usize {
+        self.entries.partition_point(|entry| entry.code.bits <= window).saturating_sub(1)
+    }
+
+    #[inline(always)]
+    fn exact_code(&self, step: Step) -> Option<Code> {
+        for slot in self.slots(step) {
+            work::count(1);
+            let entry = self.entries.get(usize::from(*self.exact.get(slot)?).wrapping_sub(1))?;
+            if entry.choice == Choice::Exact(step) {
+                return Some(entry.code);
             }
         }
+        None
+    }
+
+    /// The slots of `exact` where `step` may be.
+    #[inline(always)]
+    fn slots(&self, Step { kind, argument }: Step) -> impl Iterator<Item = usize> + use<> {
+        // Fibonacci hashing, under which consecutive phrases seldom collide.
+        let hash = u64::from((argument ^ (kind as u32) << 27).wrapping_mul(0x9e37_79b1));
+        let len = self.exact.len();
+        let first = ((hash * len as u64) >> 32) as usize;
+        (0..MAX_PROBES).map(move |probe| (first + probe) & (len - 1))
     }
 }

@@ -1,16 +1,16 @@
-//! Cuts a text into steps, greedily and in one pass.
+//! Cuts a text into steps, greedily and in one pass, with work linear in its length.
 //!
 //! Nothing here is part of the format: any cut decodes to the same text.
 
 use super::{
     class::{Class, is_inside_word},
     context::ContextId,
-    phrases::Phrases,
+    phrases::{Effort, Phrases},
+    run_finder::RunFinder,
     step::{Kind, Step},
-    text,
     time::{self, Clock},
     trie::common_prefix_len,
-    uuid,
+    uuid, work,
 };
 
 /// A step with the text that it covers.
@@ -33,7 +33,8 @@ pub(crate) fn parse<'a>(text: &'a [u8], phrases: &Phrases, mut emit: impl FnMut(
         context: phrases.first_context(),
         clock: Clock::new(),
         recent: [0; RECENT_SLOTS],
-        not_base64_before: 0,
+        runs: RunFinder::default(),
+        effort: Effort::for_text(text.len()),
     };
     let mut words_start = 0;
     loop {
@@ -65,8 +66,8 @@ struct Parser<'a, 'p> {
     clock: Clock,
     /// Where steps and words began, by a hash of their first bytes.
     recent: [u32; RECENT_SLOTS],
-    /// Keeps a long hyphenated name from being rescanned at each of its words.
-    not_base64_before: usize,
+    runs: RunFinder,
+    effort: Effort,
 }
 
 impl<'a> Parser<'a, '_> {
@@ -76,8 +77,11 @@ impl<'a> Parser<'a, '_> {
         if rest.is_empty() {
             return Some(self.piece(Kind::End.with(0), 0));
         }
+        if self.effort.is_exhausted() {
+            return Some(self.piece(Kind::Bytes.with(rest.len()), rest.len()));
+        }
         // Only training can tell a constant start of a word from a chance one.
-        let phrase = self.phrases.longest(rest).filter(|&(id, len)| {
+        let phrase = self.phrases.longest(rest, &mut self.effort.spent).filter(|&(id, len)| {
             (len >= 4 && self.phrases.is_trained(id)) || !is_inside_word(rest, len)
         });
         // Nothing beats a trained phrase that lies between values or finishes one.
@@ -102,8 +106,8 @@ impl<'a> Parser<'a, '_> {
             return Some(self.piece(Kind::Time.with(distance as usize), time::LEN));
         }
         known.or_else(|| {
-            let (kind, len) = self.run()?;
-            let len = self.phrases.before_long_phrase(rest, len);
+            let (kind, len) = self.runs.at(self.text, self.position)?;
+            let len = self.phrases.before_long_phrase(rest, len, &mut self.effort);
             Some(self.piece(kind.with(len), len))
         })
     }
@@ -136,44 +140,14 @@ impl<'a> Parser<'a, '_> {
             common_prefix_len(original, rest)
         } else {
             // Running past the value would skip the phrase that selects the next claim's context.
-            original.iter().zip(rest).take_while(|&(a, b)| a == b && *a != b'"').count()
+            let pairs = original.iter().zip(rest).inspect(|_| work::count(1));
+            pairs.take_while(|&(a, b)| a == b && *a != b'"').count()
         };
         // A chance match of a few characters would spoil the UUID or word that follows.
         if let Some(excess) = (0..len.min(5)).find(|excess| !is_inside_word(rest, len - excess)) {
             len -= excess;
         }
         Some((source, len))
-    }
-
-    /// The kind and length of a run of one alphabet that starts here.
-    fn run(&mut self) -> Option<(Kind, usize)> {
-        let rest = self.rest();
-        let uncoded = rest.iter().take_while(|&&byte| !text::has_code(byte)).count();
-        if uncoded > 0 {
-            return Some((Kind::Bytes, uncoded));
-        }
-        let word = Class::WORD.leading(rest);
-        let class = Class::common_to(word);
-        let numeric = match word.len() {
-            3.. if class.is(Class::DIGIT) => Some(Kind::Digits),
-            6.. if class.is(Class::HEX) => Some(Kind::Hex),
-            6.. if class.is(Class::UPPER_HEX) => Some(Kind::UpperHex),
-            _ => None,
-        };
-        // A short number may be the chance start of something random.
-        if (numeric.is_none() || word.len() < 10) && self.position >= self.not_base64_before {
-            let (kind, span) = match rest.get(word.len()) {
-                Some(b'+' | b'/') => (Kind::Base64, Class::BASE64.leading(rest)),
-                _ => (Kind::Base64Url, Class::BASE64_URL.leading(rest)),
-            };
-            if looks_random(span) {
-                return Some((kind, span.len()));
-            }
-            self.not_base64_before = self.position + span.len();
-        }
-        numeric
-            .or_else(|| looks_random(word).then_some(Kind::Base64Url))
-            .map(|kind| (kind, word.len()))
     }
 
     fn rest(&self) -> &'a [u8] {
@@ -184,12 +158,6 @@ impl<'a> Parser<'a, '_> {
         let text = self.rest().get(..len).unwrap_or_default();
         Piece { step, context: self.context, text, start: self.position, source: 0 }
     }
-}
-
-/// Random base64 is two fifths capitals; names and identifiers have far fewer.
-fn looks_random(span: &[u8]) -> bool {
-    span.len() >= 6
-        && span.iter().filter(|byte| byte.is_ascii_uppercase()).count() * 5 >= span.len()
 }
 
 const SHORTEST_COPY: usize = 5;

@@ -2,7 +2,7 @@
 
 use alloc::vec::Vec;
 
-use super::{bits::index_width, context::ContextId, trie::Trie};
+use super::{bits::index_width, context::ContextId, trie::Trie, work};
 
 pub(crate) struct Phrase {
     pub(crate) text: Vec<u8>,
@@ -24,6 +24,23 @@ struct Entry {
     start: u32,
     end: u32,
     enters: Option<ContextId>,
+}
+
+/// Bounds the searches in one text. Phrases that overlap themselves can make each search read
+/// kilobytes and find nothing; the texts of real tokens stay far below the bound.
+pub(super) struct Effort {
+    pub(super) spent: usize,
+    allowed: usize,
+}
+
+impl Effort {
+    pub(super) fn for_text(len: usize) -> Self {
+        Self { spent: 0, allowed: 3 * len + 512 }
+    }
+
+    pub(super) fn is_exhausted(&self) -> bool {
+        self.spent > self.allowed
+    }
 }
 
 impl Phrases {
@@ -59,6 +76,10 @@ impl Phrases {
         (self.built_in_count..).map_while(|id| self.text(id))
     }
 
+    pub(crate) fn count(&self) -> usize {
+        self.entries.len()
+    }
+
     pub(crate) fn is_trained(&self, id: u32) -> bool {
         id >= self.built_in_count
     }
@@ -80,25 +101,33 @@ impl Phrases {
         self.entries.get(id as usize).and_then(|entry| entry.enters).unwrap_or(current)
     }
 
-    /// The id and length of the longest phrase that `text` starts with.
+    /// The id and length of the longest phrase that `text` starts with. What the search took
+    /// is added to `effort`.
     #[inline]
-    pub(crate) fn longest(&self, text: &[u8]) -> Option<(u32, usize)> {
-        self.trie.longest(text, |id| self.entries.get(id as usize)?.padded_text(&self.texts))
+    pub(crate) fn longest(&self, text: &[u8], effort: &mut usize) -> Option<(u32, usize)> {
+        self.trie
+            .longest(text, effort, |id| self.entries.get(id as usize)?.padded_text(&self.texts))
     }
 
     /// Shortens a run of `len` bytes to end where a long trained phrase starts inside it.
     ///
     /// Some issuers put constants in the middle of values that otherwise look random.
-    pub(crate) fn before_long_phrase(&self, text: &[u8], len: usize) -> usize {
-        let starts_long_phrase = |rest: &[u8]| {
-            rest.first_chunk().map(long_start_slot).is_some_and(|(word, bit)| {
-                self.long_starts.get(word).is_some_and(|word| word & bit != 0)
-                    && self.longest(rest).is_some_and(|(_, len)| len >= LONG)
-            })
-        };
-        (1..len.saturating_sub(LONG - 1))
-            .find(|&start| text.get(start..).is_some_and(starts_long_phrase))
-            .unwrap_or(len)
+    pub(super) fn before_long_phrase(&self, text: &[u8], len: usize, effort: &mut Effort) -> usize {
+        let run = text.get(1..len).unwrap_or_default();
+        for (window, start) in run.windows(LONG).zip(1..) {
+            work::count(1);
+            let Some((word, bit)) = window.first_chunk().map(long_start_slot) else { break };
+            if self.long_starts.get(word).is_some_and(|word| word & bit != 0) {
+                let phrase = self.longest(text.get(start..).unwrap_or_default(), &mut effort.spent);
+                if phrase.is_some_and(|(_, len)| len >= LONG) {
+                    return start;
+                }
+                if effort.is_exhausted() {
+                    break;
+                }
+            }
+        }
+        len
     }
 }
 

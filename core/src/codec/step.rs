@@ -1,7 +1,7 @@
 //! The steps that a packed text is made of.
 
 /// One piece of text, short of the bits that are the token's own.
-#[derive(Clone, Copy, Debug, Eq, Ord, PartialEq, PartialOrd)]
+#[derive(Clone, Copy, Debug, Eq, Hash, Ord, PartialEq, PartialOrd)]
 pub(crate) struct Step {
     pub(crate) kind: Kind,
     /// What it means depends on the kind; 0 for kinds that have none.
@@ -9,7 +9,7 @@ pub(crate) struct Step {
 }
 
 /// The numbers are part of the dictionary format.
-#[derive(Clone, Copy, Debug, Eq, Ord, PartialEq, PartialOrd)]
+#[derive(Clone, Copy, Debug, Eq, Hash, Ord, PartialEq, PartialOrd)]
 pub(crate) enum Kind {
     /// No text: the context did not foresee the step, which follows in the general context.
     Escape = 0,

@@ -2,6 +2,8 @@
 
 use alloc::{vec, vec::Vec};
 
+use super::work;
+
 /// A Patricia tree: the way down looks only at the bytes where phrases differ, and one comparison
 /// at the bottom tells how much of that way was right.
 pub(super) struct Trie {
@@ -62,17 +64,24 @@ impl Trie {
     }
 
     /// The phrase's id and length. `text_of` may give more bytes after a phrase's own.
+    /// `effort` grows by the nodes visited and the words compared.
     #[inline(always)]
     pub(super) fn longest<'a>(
         &self,
         text: &[u8],
+        effort: &mut usize,
         text_of: impl Fn(u32) -> Option<&'a [u8]>,
     ) -> Option<(u32, usize)> {
         let mut node = self.child(self.nodes.first()?, text)?;
         while let Some(child) = self.child(node, text) {
             node = child;
+            *effort += 1;
+        }
+        while usize::from(node.depth) > text.len() {
+            node = self.below_root(node.shorter)?;
         }
         let matched = common_prefix_len(text_of(node.phrase.into())?, text);
+        *effort += matched / 8;
         while !node.is_whole || usize::from(node.depth) > matched {
             node = self.below_root(node.shorter)?;
         }
@@ -81,6 +90,7 @@ impl Trie {
 
     #[inline]
     fn child(&self, node: &Node, text: &[u8]) -> Option<&Node> {
+        work::count(1);
         let offset = text.get(usize::from(node.depth))?.wrapping_sub(node.lowest_byte);
         if u16::from(offset) >= node.span {
             return None;
@@ -98,6 +108,7 @@ impl Trie {
 pub(crate) fn common_prefix_len(a: &[u8], b: &[u8]) -> usize {
     let mut len = 0;
     for (&a, &b) in a.as_chunks().0.iter().zip(b.as_chunks().0) {
+        work::count(1);
         let difference = u64::from_le_bytes(a) ^ u64::from_le_bytes(b);
         if difference != 0 {
             return len + difference.trailing_zeros() as usize / 8;

@@ -10,6 +10,7 @@ use crate::{
         bits::{BitReader, BitWriter},
         decode::read_text,
         encode::{Fit, write_text},
+        work,
     },
     jws::{self, Segments},
 };
@@ -26,6 +27,7 @@ pub(crate) struct Decoded {
 impl Decoded {
     pub(crate) fn parse(token: &[u8]) -> Result<Self, SplitError> {
         let Segments { header, payload, signature } = Segments::parse(token)?;
+        work::count(token.len());
         let mut bytes = vec![0; token.len() / 4 * 3 + 8];
         let (mut len, mut padded) = (0, 0);
         let mut append = |segment: &[u8], gap: usize| {

@@ -11,10 +11,12 @@
 //! ```
 
 mod armor;
+mod choice;
 pub(crate) mod frame;
+#[cfg(all(test, not(target_arch = "wasm32")))]
+mod tests;
 
 use alloc::vec::Vec;
-use core::cmp::Reverse;
 
 use self::frame::{Decoded, Frame};
 use crate::{
@@ -82,34 +84,20 @@ pub struct Cost {
     pub bits: usize,
 }
 
-/// Appends `<data>`, made with the first of `dictionaries` that fits well, or else the best.
+/// Appends `<data>`, made with the one of `dictionaries` that suits the token.
 pub(crate) fn append_data<'a>(
     token: &[u8],
     dictionaries: impl IntoIterator<Item = &'a Dictionary>,
     out: &mut Vec<u8>,
 ) -> Result<(), SplitError> {
     let decoded = Decoded::parse(token)?;
-    let mut dictionaries: Vec<_> = dictionaries.into_iter().collect();
-    // One that knows the JOSE header, key id included, is almost surely the issuer's. Of two, the
-    // second is the built-in one.
-    if dictionaries.len() > 2 {
-        dictionaries.sort_by_cached_key(|dictionary| {
-            Reverse(dictionary.codebook().phrases.longest(decoded.text()).map(|(_, len)| len))
-        });
-    }
-    let mut best: Option<Vec<u8>> = None;
-    for dictionary in dictionaries {
-        let (frame, fit) = decoded.to_frame(dictionary);
-        if best.as_ref().is_none_or(|best| frame.len() < best.len()) {
-            best = Some(frame);
-        }
-        if fit.is_good() {
-            break;
-        }
-    }
+    let dictionaries: Vec<_> = dictionaries.into_iter().collect();
+    #[cfg(any(test, fuzzing))]
+    let _limit = crate::codec::work::Limit::new(token.len(), dictionaries.len());
+    let frame = choice::best_frame(&decoded, dictionaries).ok_or(SplitError::NotSmaller)?;
 
     let start = out.len();
-    armor::encode(&best.ok_or(SplitError::NotSmaller)?, out);
+    armor::encode(&frame, out);
     if INLINE_PREFIX.len() + out.len() - start >= token.len() {
         return Err(SplitError::NotSmaller);
     }

@@ -6,7 +6,13 @@ use alloc::{
     vec::Vec,
 };
 
-use super::{Sample, claims::last_claim, codes::code_lengths, tally::Tally};
+use super::{
+    Sample,
+    claims::last_claim,
+    codes::code_lengths,
+    joins::Joins,
+    tally::{Seen, Tally},
+};
 use crate::{
     codec::{
         context::{Choice, ContextId},
@@ -16,7 +22,7 @@ use crate::{
     },
     dictionary::{
         built_in,
-        contents::{Contents, MAX_CONTEXTS, MAX_PHRASE_LEN},
+        contents::{Contents, MAX_CONTEXTS},
     },
 };
 
@@ -24,20 +30,22 @@ pub(super) struct Draft<'a> {
     trained: Vec<Phrase>,
     phrases: Phrases,
     context_count: usize,
+    samples: &'a [&'a Sample],
     min_subjects: usize,
-    uses: Tally<u32>,
-    /// A phrase and the text of the piece right after it.
-    pairs: Tally<(u32, &'a [u8])>,
-    /// The text of any piece.
-    pieces: Tally<&'a [u8]>,
-    /// Each step, as exactly as a context might code it.
-    steps: Tally<(ContextId, Kind, Choice)>,
+}
+
+/// What one pass over the samples shows of a draft's phrases.
+pub(super) struct Trial {
+    /// The trained phrases that enough subjects used, each with the bytes of text it covered.
+    pub(super) used: BTreeMap<Vec<u8>, usize>,
+    /// Longer phrases to try next.
+    pub(super) joined: Vec<Vec<u8>>,
 }
 
 impl<'a> Draft<'a> {
     pub(super) fn new(
-        texts: BTreeSet<Vec<u8>>,
-        samples: &[&'a Sample],
+        texts: &BTreeSet<Vec<u8>>,
+        samples: &'a [&'a Sample],
         min_subjects: usize,
     ) -> Self {
         let mut contexts = BTreeMap::new();
@@ -47,73 +55,54 @@ impl<'a> Draft<'a> {
             *contexts.entry(claim.to_vec()).or_insert(ContextId(next as u16))
         };
         let trained: Vec<_> = texts
-            .into_iter()
-            .map(|text| Phrase { enters: last_claim(&text).map(&mut context_of), text })
+            .iter()
+            .map(|text| Phrase {
+                enters: last_claim(text).map(&mut context_of),
+                text: text.clone(),
+            })
             .collect();
         let context_count =
             if trained.is_empty() { 0 } else { (contexts.len() + 1).min(MAX_CONTEXTS) };
 
         let phrases = Phrases::new(built_in::phrases(), &trained);
-        let (mut uses, mut pairs, mut pieces, mut steps) =
-            (Tally::new(), Tally::new(), Tally::new(), Tally::new());
-        for &Sample { subject, text, .. } in samples {
-            let (mut previous, mut has_time) = (None, false);
-            parse(text, &phrases, |Piece { step, context, text, .. }| {
-                // Later times are lifetimes, but the first is the date of sampling.
-                let is_date = step.kind == Kind::Time && !core::mem::replace(&mut has_time, true);
-                let is_open = is_date || !step.kind.has_argument();
-                let choice = if is_open { Choice::Open(step.kind) } else { Choice::Exact(step) };
-                steps.add((context, step.kind, choice), *subject);
-                pieces.add(text, *subject);
-                if let Some(id) = previous.filter(|_| step.kind != Kind::Time && !text.is_empty()) {
-                    pairs.add((id, text), *subject);
-                }
-                previous = (step.kind == Kind::Phrase).then_some(step.argument);
-                previous.into_iter().for_each(|id| uses.add(id, *subject));
-            });
-        }
-        Self { trained, phrases, context_count, min_subjects, uses, pairs, pieces, steps }
-    }
-
-    /// The trained phrases that enough subjects used, each with the bytes of text it covered.
-    pub(super) fn used(&self) -> impl Iterator<Item = (Vec<u8>, usize)> {
-        self.uses
-            .iter()
-            .filter(|&(&id, seen)| {
-                self.phrases.is_trained(id) && seen.subjects >= self.min_subjects
-            })
-            .filter_map(|(&id, seen)| {
-                self.phrases.text(id).map(|text| (text.to_vec(), text.len() * seen.times))
-            })
+        Self { trained, phrases, context_count, samples, min_subjects }
     }
 
     /// The phrases that were used, but by too few subjects.
-    pub(super) fn rarely_used(&self) -> BTreeSet<Vec<u8>> {
-        let rare = self.uses.iter().filter(|(_, seen)| seen.subjects < self.min_subjects);
-        rare.filter_map(|(&id, _)| self.phrases.text(id)).map(<[u8]>::to_vec).collect()
+    pub(super) fn rarely_used(&self) -> impl Iterator<Item = &[u8]> {
+        let uses = self.parse_samples(|_, _| {}).into_iter().zip(0..);
+        let rare = uses.filter(|(seen, _)| (1..self.min_subjects).contains(&seen.subjects));
+        rare.filter_map(|(_, id)| self.phrases.text(id))
     }
 
-    /// Each phrase joined to the text that always follows it: a step less, at no loss.
-    pub(super) fn joined(&self) -> impl Iterator<Item = Vec<u8>> {
-        self.pairs.iter().filter_map(|(&(id, next), pair)| {
-            let phrase = self.phrases.text(id)?;
-            let always_follows = pair.times == self.uses.seen(&id).times;
-            // Joining each of a claim's many values to the next claim would only double them.
-            let is_template =
-                last_claim(phrase).is_some() || pair.times * 4 >= self.pieces.seen(&next).times * 3;
-            // In long lists that is worth it, as it halves the steps.
-            let is_in_long_list = matches!(next, b"\",\"" | b"\", \"")
-                && pair.times * 4 >= self.uses.seen(&id).times * 3
-                && !phrase.contains(&b'"');
-            let is_allowed =
-                pair.subjects >= self.min_subjects && phrase.len() + next.len() <= MAX_PHRASE_LEN;
-            ((always_follows && is_template || is_in_long_list) && is_allowed)
-                .then(|| [phrase, next].concat())
-        })
+    pub(super) fn trial(&self) -> Trial {
+        let mut joins = Joins::new(&self.phrases);
+        let uses = self.parse_samples(|piece, subject| joins.add(piece, subject));
+        let used = (uses.iter().zip(0..))
+            .filter(|&(seen, id)| self.phrases.is_trained(id) && seen.subjects >= self.min_subjects)
+            .filter_map(|(seen, id)| {
+                self.phrases.text(id).map(|text| (text.to_vec(), text.len() * seen.times))
+            });
+        Trial {
+            used: used.collect(),
+            joined: joins.joined(&self.phrases, &uses, self.min_subjects),
+        }
     }
 
     pub(super) fn into_contents(self) -> Contents {
-        let steps: Vec<_> = self.steps.iter().collect();
+        // Each step, as exactly as a context might code it.
+        let (mut steps, mut has_time) = (Tally::new(), false);
+        self.parse_samples(|Piece { step, context, .. }, subject| {
+            // Later times are lifetimes, but the first is the date of sampling.
+            let is_date = step.kind == Kind::Time && !core::mem::replace(&mut has_time, true);
+            has_time &= step.kind != Kind::End;
+            let is_open = is_date || !step.kind.has_argument();
+            let choice = if is_open { Choice::Open(step.kind) } else { Choice::Exact(step) };
+            steps.add((context, step.kind, choice), subject);
+        });
+        let mut steps: Vec<_> = steps.iter().collect();
+        steps.sort_unstable_by_key(|&(&step, _)| step);
+
         let mut weights =
             vec![BTreeMap::from([(Choice::Open(Kind::Escape), 1)]); self.context_count];
         for group in steps.chunk_by(|(a, _), (b, _)| (a.0, a.1) == (b.0, b.1)) {
@@ -132,5 +121,21 @@ impl<'a> Draft<'a> {
             }
         }
         Contents { phrases: self.trained, contexts: weights.iter().map(code_lengths).collect() }
+    }
+
+    /// Calls `each` with every piece and its subject, and gives the uses of each phrase.
+    fn parse_samples(&self, mut each: impl FnMut(Piece<'a>, u64)) -> Vec<Seen> {
+        let mut uses = vec![Seen::default(); self.phrases.count()];
+        for &Sample { subject, text, .. } in self.samples {
+            parse(text, &self.phrases, |piece| {
+                if piece.step.kind == Kind::Phrase
+                    && let Some(seen) = uses.get_mut(piece.step.argument as usize)
+                {
+                    seen.add(*subject);
+                }
+                each(piece, *subject);
+            });
+        }
+        uses
     }
 }

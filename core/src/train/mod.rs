@@ -4,20 +4,23 @@ mod candidates;
 mod claims;
 mod codes;
 mod draft;
+mod joins;
+mod progress;
+mod reservoir;
 mod selection;
 mod tally;
 
-use alloc::{
-    collections::{BTreeMap, BTreeSet},
-    string::ToString,
-    vec::Vec,
-};
+use alloc::{string::ToString, vec::Vec};
 
 use serde_json::Value;
 use thiserror::Error;
 use xxhash_rust::xxh64::xxh64;
 
-use self::selection::Selection;
+use self::{
+    progress::Progress,
+    reservoir::Reservoir,
+    selection::{EXPECTED_PASSES, Selection},
+};
 use crate::{
     Dictionary, SplitError,
     packed::frame::{Decoded, halves},
@@ -49,9 +52,7 @@ use crate::{
 pub struct Trainer {
     min_subjects: usize,
     max_bytes: usize,
-    /// By subject, then by content. Both are hashes, so dropping the last drops at random.
-    samples: BTreeMap<(u64, u64), Sample>,
-    sample_bytes: usize,
+    reservoir: Reservoir,
 }
 
 struct Sample {
@@ -85,8 +86,7 @@ impl Trainer {
         Self {
             min_subjects: Self::DEFAULT_MIN_SUBJECTS,
             max_bytes: Self::DEFAULT_MAX_BYTES,
-            samples: BTreeMap::new(),
-            sample_bytes: 0,
+            reservoir: Reservoir::default(),
         }
     }
 
@@ -105,48 +105,42 @@ impl Trainer {
 
     /// Adds a token, without its scheme and with or without its signature.
     ///
-    /// Past 16 tokens of one subject, or 4 MiB of claims in all, a random sample is kept.
+    /// Past 16 tokens of one subject, or 4 MiB of claims in all, a random sample is kept. Only
+    /// the first 64 KiB of a token's claims are learned from.
     pub fn add(&mut self, token: &[u8]) -> Result<(), SplitError> {
         let unsigned = match *token.splitn(4, |&byte| byte == b'.').collect::<Vec<_>>() {
             [header, payload] | [header, payload, _] => [header, b".", payload, b"."].concat(),
             _ => return Err(SplitError::NotJwt),
         };
-        let sample = Sample::new(Decoded::parse(&unsigned)?.text());
-        let of_subject = (sample.subject, 0)..=(sample.subject, u64::MAX);
-        let (key, len) = ((sample.subject, xxh64(&sample.text, 0)), sample.text.len());
-        if self.samples.insert(key, sample).is_none() {
-            self.sample_bytes += len;
-        }
-
-        let mut surplus =
-            self.samples.range(of_subject).nth(MAX_SAMPLES_OF_A_SUBJECT).map(|(&key, _)| key);
-        while let Some(dropped) = match surplus.take() {
-            Some(key) => self.samples.remove(&key),
-            None if self.sample_bytes > MAX_SAMPLE_BYTES => {
-                self.samples.pop_last().map(|(_, sample)| sample)
-            }
-            None => None,
-        } {
-            self.sample_bytes -= dropped.text.len();
-        }
+        self.reservoir.add(Sample::new(Decoded::parse(&unsigned)?.text()));
         Ok(())
     }
 
     /// How many subjects the kept samples have.
     pub fn subjects(&self) -> usize {
-        self.samples.keys().map(|&(subject, _)| subject).collect::<BTreeSet<_>>().len()
+        self.reservoir.subjects()
     }
 
     /// Makes the dictionary. The same samples give the same one, in whatever order they came.
     pub fn train(&self) -> Result<Dictionary, TrainError> {
+        self.train_with_progress(|_| {})
+    }
+
+    /// [`Self::train`], which calls `report` now and then with the share that is done, up to 1.
+    pub fn train_with_progress(
+        &self,
+        mut report: impl FnMut(f64),
+    ) -> Result<Dictionary, TrainError> {
         let subjects = self.subjects();
         if subjects < self.min_subjects {
             return Err(TrainError::TooFewSubjects { found: subjects, needed: self.min_subjects });
         }
         let Self { min_subjects, max_bytes, .. } = *self;
-        let selection =
-            Selection { samples: self.samples.values().collect(), min_subjects, max_bytes };
-        selection.dictionary().ok_or(TrainError::NoRoom)
+        let samples = &self.reservoir.samples().collect::<Vec<_>>();
+        let progress = Progress::new(EXPECTED_PASSES, &mut report);
+        let dictionary = Selection { samples, min_subjects, max_bytes, progress }.dictionary();
+        report(1.0);
+        dictionary.ok_or(TrainError::NoRoom)
     }
 }
 
@@ -191,6 +185,3 @@ impl Sample {
         }
     }
 }
-
-const MAX_SAMPLES_OF_A_SUBJECT: usize = 16;
-const MAX_SAMPLE_BYTES: usize = 4 << 20;

@@ -1,6 +1,8 @@
 //! Counts how often things are seen, and for how many subjects.
 
-use alloc::collections::BTreeMap;
+use core::hash::Hash;
+
+use hashbrown::HashMap;
 
 #[derive(Clone, Copy, Default)]
 pub(super) struct Seen {
@@ -9,24 +11,30 @@ pub(super) struct Seen {
     last_subject: Option<u64>,
 }
 
-/// All samples of one subject must be counted in a row.
-pub(super) struct Tally<K>(BTreeMap<K, Seen>);
+impl Seen {
+    /// All samples of one subject must be counted in a row.
+    pub(super) fn add(&mut self, subject: u64) {
+        self.times += 1;
+        self.subjects += usize::from(self.last_subject.replace(subject) != Some(subject));
+    }
+}
 
-impl<K: Ord> Tally<K> {
+pub(super) struct Tally<K>(HashMap<K, Seen>);
+
+impl<K: Eq + Hash> Tally<K> {
     pub(super) fn new() -> Self {
-        Self(BTreeMap::new())
+        Self(HashMap::new())
     }
 
     pub(super) fn add(&mut self, key: K, subject: u64) {
-        let seen = self.0.entry(key).or_default();
-        seen.times += 1;
-        seen.subjects += usize::from(seen.last_subject.replace(subject) != Some(subject));
+        self.0.entry(key).or_default().add(subject);
     }
 
     pub(super) fn seen(&self, key: &K) -> Seen {
         self.0.get(key).copied().unwrap_or_default()
     }
 
+    /// In an order that differs from run to run.
     pub(super) fn iter(&self) -> impl Iterator<Item = (&K, Seen)> {
         self.0.iter().map(|(key, &seen)| (key, seen))
     }

@@ -57,6 +57,35 @@ fn order_and_signatures_make_no_difference() {
 }
 
 #[case]
+fn order_makes_no_difference_to_which_samples_are_dropped() {
+    // Unequal sizes leave gaps that a late sample could fill, and subjects have too many tokens.
+    let tokens: Vec<_> = (0..1500)
+        .map(|serial| {
+            let filler = "z".repeat(usize::from(noise(serial, 1)[0]).pow(2) / 4);
+            let user = if serial % 2 == 0 { serial % 60 } else { serial };
+            let payload =
+                format!(r#"{{"sub":{user},"team":"team{}","{serial}{filler}":0}}"#, serial % 97);
+            token_of(HEADER, payload.as_bytes(), b"")
+        })
+        .collect();
+    let [first, others @ ..] = [1, 7, 601, 1499].map(|stride| {
+        let mut trainer = Trainer::new();
+        (0..tokens.len()).for_each(|at| trainer.add(&tokens[at * stride % tokens.len()]).unwrap());
+        (trainer.subjects(), trainer.train().unwrap())
+    });
+    assert!(first.0 < 750, "no subject was dropped");
+    assert!(others.iter().all(|other| *other == first));
+}
+
+#[case]
+fn progress_rises_to_one() {
+    let (mut trainer, mut shares) = (Trainer::new(), Vec::new());
+    (0..30).for_each(|user| trainer.add(&token(user)).unwrap());
+    assert_eq!(trainer.train_with_progress(|share| shares.push(share)), Ok(trained_on(0..30)));
+    assert!(shares.len() > 5 && shares.is_sorted() && shares.last() == Some(&1.0));
+}
+
+#[case]
 fn two_issuers_in_one_file_are_both_learned() {
     let hosts = ["north.example/a", "south.example/b"];
     let payloads =
