@@ -37,3 +37,21 @@ pub fn dictionary_body(line: &str) -> Vec<u8> {
     bytes.truncate(bytes.len() - 4);
     bytes
 }
+
+/// The line of a dictionary with these phrases, and one context that holds only an escape.
+pub fn dictionary_of(phrases: &[Vec<u8>]) -> String {
+    let count = |count: usize| {
+        let digits = format!("{:b}", count + 8);
+        "0".repeat(digits.len() - 4) + &digits
+    };
+    let (escape, bytes_step, end_step) = ("000000000", "1111111", "111100");
+    let mut bits = [&count(1), &count(1), escape, &count(phrases.len())].concat();
+    for phrase in phrases {
+        bits += &[&count(1), "0", bytes_step, &count(phrase.len())].concat();
+        let bytes = phrase.iter().flat_map(|byte| (0..8).rev().map(move |bit| byte >> bit & 1));
+        bits.extend(bytes.map(|bit| char::from(b'0' + bit)));
+        bits += end_step;
+    }
+    let byte = |bits: &[u8]| (0..8).fold(0, |byte, at| byte << 1 | bits.get(at).unwrap_or(&0) & 1);
+    dictionary_line(&bits.as_bytes().chunks(8).map(byte).collect::<Vec<_>>())
+}

@@ -2,6 +2,7 @@
 
 #![expect(unreachable_pub, reason = "`forge` and `samples` are modules of the fuzz crate too")]
 
+mod choice;
 mod config;
 mod damage;
 mod forge;
@@ -10,8 +11,11 @@ mod hop;
 mod indexing;
 mod negotiation;
 mod pair;
+#[cfg(not(target_arch = "wasm32"))]
+mod properties;
 mod round_trip;
 mod samples;
+mod snapshots;
 mod training;
 
 #[cfg(not(target_arch = "wasm32"))]

@@ -1,4 +1,5 @@
-//! Seeded property tests: what is split comes back exactly, for any input and any dictionary.
+//! What is split comes back exactly, for any input and any dictionary. The seeded cases here run on
+//! wasm32 too, where `properties` cannot.
 
 use std::slice;
 
@@ -11,7 +12,7 @@ use crate::{
 
 /// Whether the token was packed at all.
 #[track_caller]
-fn round_trips(token: &[u8], dictionary: &Dictionary) -> bool {
+pub fn round_trips(token: &[u8], dictionary: &Dictionary) -> bool {
     if let Ok(split) = parts::split(token) {
         assert_eq!(
             parts::join(split.header, &split.payload, split.signature).as_deref(),
@@ -143,4 +144,15 @@ fn explain_accounts_for_all_text() {
     let text: Vec<u8> = costs.iter().flat_map(|cost| cost.text.clone()).collect();
     assert_eq!(text, [HEADER, b"\0", claims(100).as_bytes()].concat());
     assert!(costs.iter().any(|cost| cost.method == "signature" && cost.bits == 512));
+}
+
+#[case]
+fn claims_that_exhaust_the_search_for_phrases_round_trip() {
+    let almost = [&b"\"".repeat(4000)[..], b"!"].concat();
+    let dictionary = forge::dictionary_of(&[b"@@".to_vec(), almost]).parse().unwrap();
+    let payload = [claims(0).repeat(50).as_bytes(), b" @@", &b"\"".repeat(5000)].concat();
+    let token = token_of(HEADER, &payload, b"");
+    assert!(round_trips(&token, &dictionary));
+    let costs = packed::explain(&token, &dictionary).unwrap();
+    assert!(costs.iter().any(|cost| cost.method == "bytes" && cost.text.len() > 4000));
 }
