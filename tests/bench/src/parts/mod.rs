@@ -4,6 +4,7 @@ pub(crate) mod bytes;
 pub(crate) mod capacity;
 pub(crate) mod codec;
 pub(crate) mod cpu;
+pub(crate) mod hostile;
 pub(crate) mod issuers;
 pub(crate) mod latency;
 pub(crate) mod layers;
