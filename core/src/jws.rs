@@ -1,9 +1,6 @@
 //! The compact JWS form: three base64url segments.
 
-use base64::{
-    Engine,
-    engine::general_purpose::{URL_SAFE, URL_SAFE_NO_PAD},
-};
+use base64::Engine;
 
 use crate::SplitError;
 
@@ -41,16 +38,36 @@ impl<'a> Segments<'a> {
 
 /// Decodes only what [`encode`] gives back exactly: no stray bits, and full padding or none.
 pub(crate) fn decode(segment: &[u8], out: &mut [u8]) -> Result<usize, SplitError> {
-    let engine = if segment.ends_with(b"=") { &URL_SAFE } else { &URL_SAFE_NO_PAD };
-    engine.decode_slice(segment, out).map_err(|_| SplitError::Inexact)
+    engine(segment.ends_with(b"=")).decode_slice(segment, out).map_err(|_| SplitError::Inexact)
 }
 
 /// `out` must have room for [`encoded_len`] bytes, which is the number returned.
 pub(crate) fn encode(bytes: &[u8], padded: bool, out: &mut [u8]) -> usize {
-    let engine = if padded { &URL_SAFE } else { &URL_SAFE_NO_PAD };
-    engine.encode_slice(bytes, out).unwrap_or_default()
+    engine(padded).encode_slice(bytes, out).unwrap_or_default()
 }
 
 pub(crate) fn encoded_len(bytes: &[u8], padded: bool) -> usize {
     if padded { bytes.len().div_ceil(3) * 4 } else { (bytes.len() * 4).div_ceil(3) }
+}
+
+#[cfg(all(feature = "simd", any(target_arch = "x86_64", target_arch = "aarch64")))]
+fn engine(padded: bool) -> &'static impl Engine {
+    extern crate std;
+    use std::sync::LazyLock;
+
+    use base64::engine::{
+        Simd,
+        general_purpose::{NO_PAD, PAD},
+    };
+
+    static ENGINES: LazyLock<[Simd; 2]> = LazyLock::new(|| [PAD, NO_PAD].map(Simd::url_safe));
+    let [with_padding, without] = &*ENGINES;
+    if padded { with_padding } else { without }
+}
+
+#[cfg(not(all(feature = "simd", any(target_arch = "x86_64", target_arch = "aarch64"))))]
+fn engine(padded: bool) -> &'static impl Engine {
+    use base64::engine::general_purpose::{URL_SAFE, URL_SAFE_NO_PAD};
+
+    if padded { &URL_SAFE } else { &URL_SAFE_NO_PAD }
 }

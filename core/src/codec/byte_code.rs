@@ -1,8 +1,11 @@
 //! A fixed prefix code over bytes, built at compile time.
 
+/// More bits than a word holds, so that a sum of lengths shows whether any byte had no code.
+pub(crate) const NO_CODE: u8 = 64;
+
 /// `SLOTS` is two to the power of the longest code's length.
 pub(crate) struct ByteCode<const SLOTS: usize> {
-    /// Code and length by byte; the length is 0 for a byte with no code.
+    /// Code and length by byte; the length is [`NO_CODE`] for a byte with none.
     codes: [(u16, u8); 256],
     /// Byte and length by the bits that come next.
     slots: [(u8, u8); SLOTS],
@@ -14,7 +17,7 @@ impl<const SLOTS: usize> ByteCode<SLOTS> {
     /// Hands out codes in counting order to bytes grouped by rising code length.
     #[expect(clippy::indexing_slicing, reason = "only ever evaluated by the compiler")]
     pub(crate) const fn new(mut groups: &[(u8, &[u8])]) -> Self {
-        let mut code = Self { codes: [(0, 0); 256], slots: [(0, 0); SLOTS] };
+        let mut code = Self { codes: [(0, NO_CODE); 256], slots: [(0, 0); SLOTS] };
         let mut slot = 0;
         while let &[(length, mut bytes), ref later @ ..] = groups {
             while let &[byte, ref rest @ ..] = bytes {
@@ -33,7 +36,7 @@ impl<const SLOTS: usize> ByteCode<SLOTS> {
         code
     }
 
-    /// The code of `byte` and its length, which is 0 if there is none.
+    /// The code of `byte` and its length, which is [`NO_CODE`] if there is none.
     #[inline]
     pub(crate) fn encode(&self, byte: u8) -> (u32, u32) {
         let (code, length) = self.codes.get(usize::from(byte)).copied().unwrap_or_default();
@@ -42,9 +45,9 @@ impl<const SLOTS: usize> ByteCode<SLOTS> {
 
     /// The byte whose code starts `window`, and that code's length.
     #[inline]
-    pub(crate) fn decode(&self, window: u64) -> (u8, u32) {
-        let slot = (window >> (64 - Self::LONGEST)) as usize;
-        let (byte, length) = self.slots.get(slot).copied().unwrap_or_default();
-        (byte, length.into())
+    #[expect(clippy::indexing_slicing, reason = "the shift leaves an index below `SLOTS`")]
+    pub(crate) const fn decode(&self, window: u64) -> (u8, u32) {
+        let (byte, length) = self.slots[(window >> (64 - Self::LONGEST)) as usize];
+        (byte, length as u32)
     }
 }

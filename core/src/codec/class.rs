@@ -14,6 +14,8 @@ impl Class {
     pub(crate) const WORD: Self = Self(8);
     pub(crate) const BASE64_URL: Self = Self(16);
     pub(crate) const BASE64: Self = Self(32);
+    /// The highest bit, which a shift turns into a count.
+    const CAPITAL: Self = Self(128);
 
     #[inline]
     pub(crate) fn of(byte: u8) -> Self {
@@ -33,10 +35,32 @@ impl Class {
     }
 
     /// The longest start of `text` in this alphabet.
-    #[inline]
-    pub(crate) fn leading(self, text: &[u8]) -> &[u8] {
-        text.split(|&byte| !Self::of(byte).is(self)).next().unwrap_or_default()
+    #[inline(always)]
+    pub(super) fn leading(self, text: &[u8]) -> Stretch {
+        self.extend(Stretch { len: 0, common: Self(u8::MAX), capitals: 0 }, text)
     }
+
+    /// Lengthens a `stretch` at the start of `text` by the bytes of this alphabet that follow it.
+    #[inline(always)]
+    pub(super) fn extend(self, mut stretch: Stretch, text: &[u8]) -> Stretch {
+        while let Some(class) = text.get(stretch.len).map(|&byte| Self::of(byte))
+            && class.is(self)
+        {
+            stretch.len += 1;
+            stretch.common.0 &= class.0;
+            stretch.capitals += usize::from(class.0 / Self::CAPITAL.0);
+        }
+        stretch
+    }
+}
+
+/// What one pass over some bytes tells of them.
+#[derive(Clone, Copy)]
+pub(super) struct Stretch {
+    pub(super) len: usize,
+    /// The alphabets that hold them all.
+    pub(super) common: Class,
+    pub(super) capitals: usize,
 }
 
 /// Whether cutting `text` at `position` would split a word.
@@ -53,8 +77,9 @@ static CLASSES: [u8; 256] = {
         classes[byte as usize] = match byte {
             b'0'..=b'9' => word | Class::DIGIT.0 | Class::HEX.0 | Class::UPPER_HEX.0,
             b'a'..=b'f' => word | Class::HEX.0,
-            b'A'..=b'F' => word | Class::UPPER_HEX.0,
-            b'g'..=b'z' | b'G'..=b'Z' => word,
+            b'A'..=b'F' => word | Class::UPPER_HEX.0 | Class::CAPITAL.0,
+            b'g'..=b'z' => word,
+            b'G'..=b'Z' => word | Class::CAPITAL.0,
             b'-' | b'_' => Class::BASE64_URL.0,
             b'+' | b'/' => Class::BASE64.0,
             _ => 0,

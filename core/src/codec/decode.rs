@@ -41,7 +41,7 @@ pub(crate) fn read_text(
             }
             Kind::Phrase => {
                 context = phrases.context_after(argument, context);
-                phrases.text(argument).map(|phrase| text.extend_from_slice(phrase))
+                phrases.append(argument, text)
             }
             Kind::Time => clock.move_by(argument, text),
             Kind::Uuid => {

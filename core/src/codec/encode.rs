@@ -25,10 +25,15 @@ impl Fit {
 
 pub(crate) fn write_text(text: &[u8], codebook: &Codebook, bits: &mut BitWriter) -> Fit {
     let mut fit = Fit::default();
-    parse(text, &codebook.phrases, |piece| {
-        fit.steps += 1;
-        fit.unforeseen += u32::from(!write_piece(piece, codebook, bits));
-    });
+    parse(
+        text,
+        &codebook.phrases,
+        #[inline(always)]
+        |piece| {
+            fit.steps += 1;
+            fit.unforeseen += u32::from(!write_piece(piece, codebook, bits));
+        },
+    );
     fit
 }
 

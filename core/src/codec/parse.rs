@@ -3,10 +3,10 @@
 //! Nothing here is part of the format: any cut decodes to the same text.
 
 use super::{
-    class::{Class, is_inside_word},
+    class::is_inside_word,
     context::ContextId,
     phrases::{Effort, Phrases},
-    run_finder::RunFinder,
+    run_finder::{Found, RunFinder},
     step::{Kind, Step},
     time::{self, Clock},
     trie::common_prefix_len,
@@ -38,10 +38,7 @@ pub(crate) fn parse<'a>(text: &'a [u8], phrases: &Phrases, mut emit: impl FnMut(
     };
     let mut words_start = 0;
     loop {
-        let Some(piece) = parser.next_piece() else {
-            parser.position += Class::WORD.leading(parser.rest()).len().max(1);
-            continue;
-        };
+        let Some(piece) = parser.next_piece() else { continue };
         if let Some(words @ [_, ..]) = text.get(words_start..piece.start) {
             emit(Piece { step: Kind::Text.with(0), text: words, start: words_start, ..piece });
         }
@@ -71,7 +68,8 @@ struct Parser<'a, 'p> {
 }
 
 impl<'a> Parser<'a, '_> {
-    /// `None` if what comes next is best left to the text code.
+    /// `None`, having moved past it, if what comes next is best left to the text code.
+    #[inline(always)]
     fn next_piece(&mut self) -> Option<Piece<'a>> {
         let rest = self.rest();
         if rest.is_empty() {
@@ -105,13 +103,22 @@ impl<'a> Parser<'a, '_> {
             let distance = self.clock.move_to(time);
             return Some(self.piece(Kind::Time.with(distance as usize), time::LEN));
         }
-        known.or_else(|| {
-            let (kind, len) = self.runs.at(self.text, self.position)?;
-            let len = self.phrases.before_long_phrase(rest, len, &mut self.effort);
-            Some(self.piece(kind.with(len), len))
-        })
+        if known.is_some() {
+            return known;
+        }
+        match self.runs.at(self.text, self.position) {
+            Found::Run(kind, len) => {
+                let len = self.phrases.before_long_phrase(rest, len, &mut self.effort);
+                Some(self.piece(kind.with(len), len))
+            }
+            Found::Plain(len) => {
+                self.position += len;
+                None
+            }
+        }
     }
 
+    #[inline(always)]
     fn phrase_or_copy(&mut self, phrase: Option<(u32, usize)>) -> Option<Piece<'a>> {
         // A copy costs more bits than a built-in phrase, and many more than a trained one.
         let worthwhile_copy = match phrase {
@@ -128,6 +135,7 @@ impl<'a> Parser<'a, '_> {
     }
 
     /// The start and length of an earlier occurrence of what comes next.
+    #[inline(always)]
     fn earlier_text(&mut self) -> Option<(usize, usize)> {
         let rest = self.rest();
         let key = u32::from_le_bytes(*rest.first_chunk()?);
@@ -136,6 +144,10 @@ impl<'a> Parser<'a, '_> {
         let source = core::mem::replace(slot, self.position as u32) as usize;
         let original = self.text.get(source..).filter(|_| source < self.position)?;
 
+        // Most often the slot holds something else.
+        if original.first_chunk() != Some(&key.to_le_bytes()) {
+            return None;
+        }
         let mut len = if self.context == ContextId::GENERAL {
             common_prefix_len(original, rest)
         } else {

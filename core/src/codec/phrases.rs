@@ -12,6 +12,7 @@ pub(crate) struct Phrase {
 
 pub(crate) struct Phrases {
     /// Each is filled to a whole number of words, which are quicker to compare than bytes.
+    /// [`SHORT`] more bytes follow the last.
     texts: Vec<u8>,
     entries: Vec<Entry>,
     built_in_count: u32,
@@ -56,6 +57,8 @@ impl Phrases {
             texts.resize(texts.len().next_multiple_of(WORD), 0);
         }
 
+        texts.extend([0; SHORT]);
+
         let mut long_starts = [0; LONG_START_WORDS];
         for start in trained.iter().filter_map(|phrase| phrase.text.first_chunk()) {
             let (word, bit) = long_start_slot(start);
@@ -70,6 +73,22 @@ impl Phrases {
     #[inline]
     pub(crate) fn text(&self, id: u32) -> Option<&[u8]> {
         self.entries.get(id as usize)?.text(&self.texts)
+    }
+
+    /// Appends a phrase to `text`.
+    #[inline(always)]
+    pub(super) fn append(&self, id: u32, text: &mut Vec<u8>) -> Option<()> {
+        let entry = self.entries.get(id as usize)?;
+        let len = (entry.end - entry.start) as usize;
+        if len <= SHORT {
+            // Copying a fixed length and cutting back beats a copy of variable length.
+            let end = text.len() + len;
+            text.extend_from_slice(self.texts.get(entry.start as usize..)?.first_chunk::<SHORT>()?);
+            text.truncate(end);
+        } else {
+            text.extend_from_slice(entry.text(&self.texts)?);
+        }
+        Some(())
     }
 
     pub(crate) fn trained(&self) -> impl Iterator<Item = &[u8]> {
@@ -103,7 +122,7 @@ impl Phrases {
 
     /// The id and length of the longest phrase that `text` starts with. What the search took
     /// is added to `effort`.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn longest(&self, text: &[u8], effort: &mut usize) -> Option<(u32, usize)> {
         self.trie
             .longest(text, effort, |id| self.entries.get(id as usize)?.padded_text(&self.texts))
@@ -150,5 +169,6 @@ fn long_start_slot(start: &[u8; LONG]) -> (usize, u64) {
 }
 
 const WORD: usize = size_of::<u64>();
+const SHORT: usize = 48;
 const LONG: usize = 8;
 const LONG_START_WORDS: usize = 128;

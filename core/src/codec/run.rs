@@ -48,8 +48,10 @@ fn read_digits(len: usize, bits: &mut BitReader<'_>, text: &mut Vec<u8>) -> Opti
         if value >= 10u32.pow(count as u32) {
             return None;
         }
-        let digits = [value / 100, value / 10 % 10, value % 10];
-        text.extend(digits.iter().skip(3 - count).map(|&digit| b'0' + digit as u8));
+        let digits = (value / 100) | (value / 10 % 10) << 8 | (value % 10) << 16;
+        let end = text.len() + count;
+        text.extend(((digits >> (8 * (3 - count))) | u32::from_le_bytes([b'0'; 4])).to_le_bytes());
+        text.truncate(end);
     }
     Some(())
 }

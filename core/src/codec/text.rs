@@ -4,11 +4,11 @@ use alloc::vec::Vec;
 
 use super::{
     bits::{BitReader, BitWriter},
-    byte_code::ByteCode,
+    byte_code::{ByteCode, NO_CODE},
 };
 
 pub(super) fn has_code(byte: u8) -> bool {
-    byte != STOP && CODE.encode(byte).1 > 0
+    byte != STOP && CODE.encode(byte).1 != u32::from(NO_CODE)
 }
 
 pub(super) fn write(text: &[u8], bits: &mut BitWriter) {

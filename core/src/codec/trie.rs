@@ -10,6 +10,16 @@ pub(super) struct Trie {
     nodes: Vec<Node>,
     /// For each node, its child or [`ROOT`] for each byte from its lowest child's to its highest's.
     children: Vec<u16>,
+    /// By a hash of [`SHORTCUT_LEN`] bytes, the first node that has them all. That skips the top of
+    /// the tree, where most branches are. Of two that collide, one is left out.
+    shortcuts: Vec<Shortcut>,
+}
+
+#[derive(Clone, Copy, Default)]
+struct Shortcut {
+    /// More of the hash; 0 for a free slot.
+    tag: u16,
+    node: u16,
 }
 
 #[derive(Clone, Copy, Default)]
@@ -31,7 +41,9 @@ impl Trie {
     /// lengths and the number of nodes within 16 bits.
     pub(super) fn new(mut phrases: Vec<(&[u8], u16)>) -> Self {
         phrases.sort_unstable();
-        let mut trie = Self { nodes: Vec::new(), children: Vec::new() };
+        let shortcuts =
+            vec![Shortcut::default(); (phrases.len() * 2).next_power_of_two().min(1 << 15)];
+        let mut trie = Self { nodes: Vec::new(), children: Vec::new(), shortcuts };
         // An entry for each node, breadth first: the phrases below it, and its `shorter`.
         let mut queue = vec![(phrases.as_slice(), ROOT)];
         while let Some(&(group @ &[(first, _), ..], shorter)) = queue.get(trie.nodes.len()) {
@@ -48,6 +60,9 @@ impl Trie {
                 let byte = branch.first().map_or(lowest_byte, |(text, _)| byte_of(text));
                 trie.children.resize(first_child + usize::from(byte - lowest_byte), ROOT);
                 trie.children.push(queue.len() as u16);
+                if depth < SHORTCUT_LEN {
+                    trie.add_shortcut(branch, queue.len() as u16);
+                }
                 queue.push((branch, if ending.is_empty() { shorter } else { this }));
             }
             trie.nodes.push(Node {
@@ -72,20 +87,66 @@ impl Trie {
         effort: &mut usize,
         text_of: impl Fn(u32) -> Option<&'a [u8]>,
     ) -> Option<(u32, usize)> {
-        let mut node = self.child(self.nodes.first()?, text)?;
-        while let Some(child) = self.child(node, text) {
-            node = child;
-            *effort += 1;
+        let mut shortcut = self.shortcut(text);
+        loop {
+            let mut node = match shortcut {
+                Some(node) => node,
+                None => self.child(self.nodes.first()?, text)?,
+            };
+            while let Some(child) = self.child(node, text) {
+                node = child;
+                *effort += 1;
+            }
+            // A phrase that cannot fit is not worth comparing, however much of it matches.
+            let fits = usize::from(node.depth) <= text.len();
+            let compared = if fits { text } else { text.get(..SHORTCUT_LEN).unwrap_or(text) };
+            let mut matched = common_prefix_len(text_of(node.phrase.into())?, compared);
+            if shortcut.take().is_some() && matched < SHORTCUT_LEN {
+                continue;
+            }
+            if !fits {
+                node = self.whole_within(node, text.len())?;
+                matched = common_prefix_len(text_of(node.phrase.into())?, text);
+            }
+            *effort += matched / 8;
+            let node = self.whole_within(node, matched)?;
+            return Some((node.phrase.into(), node.depth.into()));
         }
-        while usize::from(node.depth) > text.len() {
+    }
+
+    /// The lowest whole phrase from `node` up that has at most `len` bytes.
+    #[inline(always)]
+    fn whole_within<'a>(&'a self, mut node: &'a Node, len: usize) -> Option<&'a Node> {
+        while !node.is_whole || usize::from(node.depth) > len {
             node = self.below_root(node.shorter)?;
         }
-        let matched = common_prefix_len(text_of(node.phrase.into())?, text);
-        *effort += matched / 8;
-        while !node.is_whole || usize::from(node.depth) > matched {
-            node = self.below_root(node.shorter)?;
+        Some(node)
+    }
+
+    /// Adds one to `node`, if the `phrases` below it share enough bytes.
+    fn add_shortcut(&mut self, phrases: &[(&[u8], u16)], node: u16) {
+        let [first, last] = [phrases.first(), phrases.last()].map(|phrase| phrase?.0.first_chunk());
+        if let Some(start) = first.filter(|_| first == last) {
+            let (slot, tag) = self.shortcut_slot(start);
+            self.shortcuts
+                .get_mut(slot)
+                .into_iter()
+                .for_each(|slot| *slot = Shortcut { tag, node });
         }
-        Some((node.phrase.into(), node.depth.into()))
+    }
+
+    /// Very likely the node for the start of `text`.
+    #[inline(always)]
+    fn shortcut(&self, text: &[u8]) -> Option<&Node> {
+        let (slot, tag) = self.shortcut_slot(text.first_chunk()?);
+        let shortcut = self.shortcuts.get(slot).filter(|shortcut| shortcut.tag == tag)?;
+        self.nodes.get(usize::from(shortcut.node))
+    }
+
+    #[inline(always)]
+    fn shortcut_slot(&self, start: &[u8; SHORTCUT_LEN]) -> (usize, u16) {
+        let hash = u64::from_le_bytes(*start).wrapping_mul(0x9e37_79b9_7f4a_7c15);
+        (((hash >> 48) as usize * self.shortcuts.len()) >> 16, (hash >> 32) as u16 | 1)
     }
 
     #[inline]
@@ -119,4 +180,5 @@ pub(crate) fn common_prefix_len(a: &[u8], b: &[u8]) -> usize {
     len + a.iter().zip(b).take_while(|(a, b)| a == b).count()
 }
 
+const SHORTCUT_LEN: usize = 8;
 const ROOT: u16 = 0;

@@ -3,69 +3,90 @@
 //! Each character stands for as many bits as HPACK spends on it, six characters excepted. That
 //! costs 0.9% over the raw bytes, where base64url costs 6.5%.
 
-use alloc::vec::Vec;
+use alloc::{vec, vec::Vec};
 
-use crate::codec::{bits::BitReader, byte_code::ByteCode};
+use crate::codec::{
+    bits::BitReader,
+    byte_code::{ByteCode, NO_CODE},
+};
 
 pub(super) fn encode(bytes: &[u8], text: &mut Vec<u8>) {
-    let mut bits = BitReader::new(bytes);
     text.reserve(bytes.len() * 8 / 5 + 1);
-    while bits.remaining() >= BATCH * 7 {
-        let (mut window, mut used) = (bits.peek(), 0);
-        text.extend([(); BATCH].map(|()| {
-            let (character, _) = ALPHABET.decode(window);
-            // Comparing is quicker than waiting for the table, and the next character waits on it.
-            let length =
-                5 + u32::from(window >= SIX_BIT_START) + u32::from(window >= SEVEN_BIT_START);
+    // The high `held` bits of `window` come before `rest`, so its load need not wait for a batch.
+    let (mut rest, mut window, mut held) = (bytes, 0u64, 0);
+    while let Some(&word) = rest.first_chunk() {
+        window |= u64::from_be_bytes(word) >> held;
+        rest = rest.get((63 - held as usize) / 8..).unwrap_or_default();
+        held |= 56;
+        // The lowest bit is never read, so it can mark how far the window has moved.
+        window |= 1;
+        let start = text.len();
+        text.extend_from_slice(&[0; BATCH]);
+        let batch = text.get_mut(start..).unwrap_or_default();
+        for [first, second] in batch.as_chunks_mut().0.iter_mut().take(BATCH / 2) {
+            let (character, length) = ALPHABET.decode(window);
+            (*first, *second) = (character, ALPHABET.decode(window << length).0);
+            window <<= PAIR_LENGTHS.get((window >> (64 - PAIR_PREFIX)) as usize).unwrap_or(&0);
+        }
+        held -= window.trailing_zeros();
+        window &= window - 1;
+    }
+
+    let mut bits = BitReader::new(bytes);
+    bits.skip(((bytes.len() - rest.len()) * 8) as u32 - held);
+    while bits.remaining() > 0 {
+        let (mut window, wanted, mut used) = (bits.peek(), bits.remaining().min(50) as u32, 0);
+        while used < wanted {
+            let (character, length) = ALPHABET.decode(window);
+            text.push(character);
             window <<= length;
             used += length;
-            character
-        }));
+        }
         bits.skip(used);
-    }
-    while bits.remaining() > 0 {
-        let (character, length) = ALPHABET.decode(bits.peek());
-        text.push(character);
-        bits.skip(length);
     }
 }
 
 /// `None` for a character outside the alphabet, or an ending that [`encode`] never writes.
 pub(super) fn decode(text: &[u8]) -> Option<Vec<u8>> {
-    let mut decoder = Decoder { bytes: Vec::with_capacity(text.len() + 8), ..Decoder::default() };
+    let mut bytes = vec![0; text.len() + 8];
+    let mut decoder = Decoder { room: &mut bytes, len: 0, pending: 0, pending_bits: 0 };
     let (batches, rest) = text.as_chunks::<BATCH>();
-    batches.iter().for_each(|batch| decoder.push(batch));
-    decoder.push(rest);
+    for batch in batches {
+        decoder.push(batch)?;
+    }
+    decoder.push(rest)?;
 
+    let Decoder { len, pending, pending_bits, .. } = decoder;
+    bytes.truncate(len);
     let (_, last_length) = ALPHABET.encode(*text.last()?);
-    let padding = decoder.pending & ((1 << decoder.pending_bits) - 1);
-    (!decoder.invalid && padding == 0 && decoder.pending_bits < last_length)
-        .then_some(decoder.bytes)
+    (pending & ((1 << pending_bits) - 1) == 0 && pending_bits < last_length).then_some(bytes)
 }
 
-#[derive(Default)]
-struct Decoder {
-    bytes: Vec<u8>,
+struct Decoder<'a> {
+    room: &'a mut [u8],
+    len: usize,
     pending: u64,
     pending_bits: u32,
-    invalid: bool,
 }
 
-impl Decoder {
+impl Decoder<'_> {
     /// Takes at most [`BATCH`] characters.
     #[inline(always)]
-    fn push(&mut self, characters: &[u8]) {
+    fn push(&mut self, characters: &[u8]) -> Option<()> {
         for &character in characters {
             let (code, length) = ALPHABET.encode(character);
-            self.pending = self.pending << length | u64::from(code);
+            self.pending = self.pending.wrapping_shl(length) | u64::from(code);
             self.pending_bits += length;
-            self.invalid |= length == 0;
         }
-        // Writing a whole word and cutting back beats a copy of variable length.
-        let len = self.bytes.len() + self.pending_bits as usize / 8;
-        self.bytes.extend(self.pending.rotate_right(self.pending_bits).to_be_bytes());
-        self.bytes.truncate(len);
+        if self.pending_bits >= u32::from(NO_CODE) {
+            return None;
+        }
+        // Writing a whole word beats a copy of variable length.
+        *self.room.get_mut(self.len..)?.first_chunk_mut()? =
+            self.pending.rotate_right(self.pending_bits).to_be_bytes();
+        self.len += self.pending_bits as usize / 8;
         self.pending_bits %= 8;
+        Some(())
     }
 }
 
@@ -73,8 +94,22 @@ static ALPHABET: ByteCode<128> = ByteCode::new(&[(5, FIVE_BITS), (6, SIX_BITS), 
 const FIVE_BITS: &[u8] = b"012aceiost";
 const SIX_BITS: &[u8] = b"%-./3456789=A_bdfghlmnpruB";
 const SEVEN_BITS: &[u8] = b":CDEFGHIJKLMNOPQRSTUVWYjkqvwxyz&*;XZ";
-const SIX_BIT_START: u64 = (FIVE_BITS.len() as u64) << 59;
-const SEVEN_BIT_START: u64 = SIX_BIT_START + ((SIX_BITS.len() as u64) << 58);
+
+/// The bits of the next two characters, by the bits that come next. Each character must wait for
+/// the length of the one before, and this halves the waits.
+#[expect(clippy::indexing_slicing, reason = "evaluated by the compiler")]
+static PAIR_LENGTHS: [u8; 1 << PAIR_PREFIX] = {
+    let (mut lengths, mut prefix) = ([0; 1 << PAIR_PREFIX], 0);
+    while prefix < lengths.len() {
+        let window = (prefix as u64) << (64 - PAIR_PREFIX);
+        let (_, first) = ALPHABET.decode(window);
+        lengths[prefix] = (first + ALPHABET.decode(window << first).1) as u8;
+        prefix += 1;
+    }
+    lengths
+};
+/// The longest character, and the five bits that tell the length of the next.
+const PAIR_PREFIX: u32 = 7 + 5;
 
 /// As many characters as surely fit in one 64-bit word.
 const BATCH: usize = 8;
