@@ -1,12 +1,20 @@
 //! The strongest general-purpose alternative, doing the whole job: the decoded header and payload
 //! through zstd level 3 with a prepared dictionary, the raw signature after it, all in base64url.
 
+use std::sync::LazyLock;
+
 use anyhow::{Context, Result, bail};
-use base64::prelude::{BASE64_URL_SAFE_NO_PAD as BASE64, Engine};
+use base64::{
+    Engine,
+    engine::{Simd, general_purpose::NO_PAD},
+};
 use zstd::{
     bulk::{Compressor, Decompressor},
     zstd_safe::find_frame_compressed_size,
 };
+
+/// As quick as the one that the core uses.
+static BASE64: LazyLock<Simd> = LazyLock::new(|| Simd::url_safe(NO_PAD));
 
 pub(crate) struct Zstd {
     compressor: Compressor<'static>,

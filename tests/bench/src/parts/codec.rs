@@ -10,6 +10,7 @@ use rand::{RngExt, SeedableRng, rngs::StdRng};
 use serde_json::Value;
 use tempfile::TempDir;
 
+use super::issuers;
 use crate::{
     Bench,
     inputs::{TRAINING_TOKENS, distinct_tokens, train},
@@ -26,25 +27,34 @@ pub(crate) fn run(bench: &Bench) -> Result<Vec<Table>> {
             (0..TOKENS as u64).map(|user| issuer.mint(&claims_of_size(user, kilobytes * 1000)));
         sets.push(Set::new(format!("{kilobytes} KB"), tokens.collect::<Result<_>>()?)?);
     }
+    let issuers = issuers::read(bench)?.into_iter().map(|(name, tokens)| Set::new(name, tokens));
+    let mut issuers = issuers.collect::<Result<Vec<_>>>()?;
     bench.progress.set_length(ROUNDS as u64);
     for _ in 0..ROUNDS {
-        sets.iter_mut().try_for_each(Set::time_round)?;
+        sets.iter_mut().chain(&mut issuers).try_for_each(Set::time_round)?;
         bench.progress.inc(1);
     }
 
     let mut times = Table::new("codec", "Microseconds a token, native", JOBS);
     let mut against_zstd = Table::new("codec-zstd", "Time of packed ÷ zstd", ["split", "join"]);
-    for Set { name, fastest, .. } in &sets {
-        let [.., split, zstd_split, join, zstd_join] = *fastest;
-        times.row(name, fastest.map(Cell::exact));
-        against_zstd.row(name, [split / zstd_split, join / zstd_join].map(Cell::exact));
+    for set in &sets {
+        times.row(&set.name, set.fastest.map(Cell::exact));
+        against_zstd.row(&set.name, set.against_zstd());
     }
     let mut growth = Table::new("codec-growth", "Time at ten times the size ÷ time", JOBS);
     for (small, large) in TENFOLD.map(|(small, large)| (&sets[small], &sets[large])) {
         let ratios = small.fastest.iter().zip(large.fastest).map(|(small, large)| large / small);
         growth.row(format!("{} to {}", small.name, large.name), ratios.map(Cell::exact));
     }
-    Ok(vec![times, against_zstd, growth])
+    let mut tables = vec![times, against_zstd, growth];
+    if !issuers.is_empty() {
+        let mut table = Table::new("codec-issuers", "Time of packed ÷ zstd", ["split", "join"]);
+        for set in &issuers {
+            table.row(&set.name, set.against_zstd());
+        }
+        tables.push(table);
+    }
+    Ok(tables)
 }
 
 /// Tokens of one size, and both codecs trained on others like them.
@@ -62,6 +72,11 @@ impl Set {
         let tokens = samples.split_off(TRAINING_TOKENS);
         let (dictionary, zstd) = (train(&samples)?, Zstd::train(&samples)?);
         Ok(Self { name, tokens, dictionary, zstd, fastest: [f64::INFINITY; JOBS.len()] })
+    }
+
+    fn against_zstd(&self) -> [Cell; 2] {
+        let [.., split, zstd_split, join, zstd_join] = self.fastest;
+        [split / zstd_split, join / zstd_join].map(Cell::exact)
     }
 
     /// Each job cycles through the tokens, so that the branch predictor cannot learn one.

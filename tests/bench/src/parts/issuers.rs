@@ -15,6 +15,28 @@ use crate::{
 };
 
 pub(crate) fn run(bench: &Bench) -> Result<Vec<Table>> {
+    let issuers = read(bench)?;
+    if issuers.is_empty() {
+        return Ok(Vec::new());
+    }
+    bench.progress.set_length(issuers.len() as u64);
+
+    let columns = ["plain", "deflate", "packed, built-in", "zstd, trained", "packed, trained"];
+    let mut table = Table::new("issuers", "Bytes a token, with no reuse", columns);
+    let mut log_shares = [0.0; 5];
+    for (name, tokens) in &issuers {
+        let means = mean_costs(tokens)?;
+        log_shares.iter_mut().zip(means).for_each(|(sum, mean)| *sum += (mean / means[0]).ln());
+        table.row(name, means.map(Cell::exact));
+        bench.progress.inc(1);
+    }
+    let shares = log_shares.map(|sum| Cell::exact((sum / issuers.len() as f64).exp()));
+    table.row("geometric mean ÷ plain", shares);
+    Ok(vec![table])
+}
+
+/// Each issuer's name and tokens; none without the reference data.
+pub(super) fn read(bench: &Bench) -> Result<Vec<(String, Vec<String>)>> {
     let Some(data) = &bench.inputs.data else {
         eprintln!("No issuers to compare: set JWT_SPLIT_DATA to a folder with issuers/*.txt");
         return Ok(Vec::new());
@@ -23,22 +45,12 @@ pub(crate) fn run(bench: &Bench) -> Result<Vec<Table>> {
         fs::read_dir(data.join("issuers"))?.flatten().map(|file| file.path()).collect();
     files.retain(|file| file.extension().is_some_and(|extension| extension == "txt"));
     files.sort();
-    bench.progress.set_length(files.len() as u64);
-
-    let columns = ["plain", "deflate", "packed, built-in", "zstd, trained", "packed, trained"];
-    let mut table = Table::new("issuers", "Bytes a token, with no reuse", columns);
-    let mut log_shares = [0.0; 5];
-    for file in &files {
+    let issuer = |file: &PathBuf| {
         let tokens: Vec<_> = read_requests(file)?.iter().map(token_of).collect();
         ensure!(tokens.len() > TRAINING_TOKENS, "{} has too few tokens", file.display());
-        let means = mean_costs(&tokens)?;
-        log_shares.iter_mut().zip(means).for_each(|(sum, mean)| *sum += (mean / means[0]).ln());
-        table.row(file.file_stem().unwrap_or_default().to_string_lossy(), means.map(Cell::exact));
-        bench.progress.inc(1);
-    }
-    let shares = log_shares.map(|sum| Cell::exact((sum / files.len() as f64).exp()));
-    table.row("geometric mean ÷ plain", shares);
-    Ok(vec![table])
+        Ok((file.file_stem().unwrap_or_default().to_string_lossy().into_owned(), tokens))
+    };
+    files.iter().map(issuer).collect()
 }
 
 fn mean_costs(tokens: &[String]) -> Result<[f64; 5]> {
