@@ -57,7 +57,7 @@ fn what_another_release_could_rejoin_is_retryable() {
         packed::unpack(&wire, &[], LIMIT),
         Err(JoinError::UnknownDictionary(dictionary.id()))
     );
-    assert_eq!(packed::unpack(b"split2.abc", &[], LIMIT), Err(JoinError::UnknownVersion));
+    assert_eq!(packed::unpack(b"split3.abc", &[], LIMIT), Err(JoinError::UnknownVersion));
 }
 
 #[case]
