@@ -3,7 +3,7 @@ WASM := wasm32-unknown-unknown
 BUILD := $(or $(CARGO_TARGET_DIR),target)
 VERSION := $(shell sed -n 's/^version = "\(.*\)"/\1/p' Cargo.toml)
 ARCHIVE = jwt-split-$(VERSION)-$(shell rustc --print host-tuple)
-MODULES := egress.wasm ingress.wasm
+MODULES := egress.wasm ingress.wasm libjwt_split.so
 export JWT_SPLIT_BASELINE := $(abspath $(BUILD))/baseline
 FUZZ_TARGETS ?= $(basename $(notdir $(wildcard tests/fuzz/fuzz_targets/*.rs)))
 FUZZ_SECONDS ?= 300

@@ -58,5 +58,5 @@ jobs:
           GH_TOKEN: ${{ github.token }}
         run: |
           gh release create "$GITHUB_REF_NAME" --verify-tag --generate-notes \
-            dist/jwt-split-*.tar.gz dist/*.wasm dist/SHA256SUMS dist/jwt-split.yaml \
+            dist/jwt-split-*.tar.gz dist/*.wasm dist/*.so dist/SHA256SUMS dist/jwt-split.yaml \
             istio/base/images.env istio/config.schema.json

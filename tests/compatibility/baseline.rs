@@ -5,6 +5,7 @@ use std::{env, fs};
 
 use anyhow::{Context, Result};
 use jwt_split_harness::{Hop, Sidecar};
+use jwt_split_tests::envoys;
 use serde_json::Value;
 
 use crate::command::Command;
@@ -22,11 +23,13 @@ pub(crate) fn command() -> Result<Command> {
 }
 
 pub(crate) fn egress(config: &Value) -> Result<Sidecar> {
-    Ok(Hop::with_filters([filter("egress", config)?], []).egress)
+    let hop = Hop::with_filters([filter("egress", config)?], []);
+    Ok(hop.with_options(&envoys::default()?).egress)
 }
 
 pub(crate) fn ingress(config: &Value) -> Result<Sidecar> {
-    Ok(Hop::with_filters([], [filter("ingress", config)?]).ingress)
+    let hop = Hop::with_filters([], [filter("ingress", config)?]);
+    Ok(hop.with_options(&envoys::default()?).ingress)
 }
 
 /// As the release's own static configuration declares it: ahead of the router.

@@ -4,7 +4,6 @@ use std::collections::BTreeSet;
 
 use anyhow::Result;
 use jwt_split_harness::{Server, Sidecar};
-use jwt_split_tests::envoys;
 use serde_json::json;
 
 use crate::{assert_nothing_lost, baseline, today};
@@ -14,8 +13,8 @@ use crate::{assert_nothing_lost, baseline, today};
 async fn every_series_is_still_there_with_its_type() -> Result<()> {
     let config = json!({});
     for (role, old, current) in [
-        ("egress", baseline::egress(&config)?, today::egresses(&config)),
-        ("ingress", baseline::ingress(&config)?, today::ingresses(&config)),
+        ("egress", baseline::egress(&config)?, today::egresses(&config)?),
+        ("ingress", baseline::ingress(&config)?, today::ingresses(&config)?),
     ] {
         let before = series(old).await?;
         let example = format!("jwt_split_{role}_token_bytes_after_total counter");
@@ -28,8 +27,7 @@ async fn every_series_is_still_there_with_its_type() -> Result<()> {
 }
 
 /// The name and type of each.
-async fn series(mut sidecar: Sidecar) -> Result<BTreeSet<String>> {
-    sidecar.options = envoys::default()?;
+async fn series(sidecar: Sidecar) -> Result<BTreeSet<String>> {
     let server = Server::start().await?;
     let page = sidecar.start(&[server.address()]).await?.admin("/stats/prometheus").await?;
     let declared = page.lines().filter_map(|line| line.strip_prefix("# TYPE "));

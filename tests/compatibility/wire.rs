@@ -2,7 +2,6 @@
 
 use anyhow::{Context, Result, bail, ensure};
 use jwt_split_harness::{Hop, Protocol, RunningHop, Sidecar, filter, wait_for};
-use jwt_split_tests::envoys;
 use jwt_split_tests::fixtures::{self, PROTOCOLS, echo};
 use serde_json::{Value, json};
 
@@ -26,7 +25,7 @@ async fn this_ingress_rejoins_all_that_the_old_egress_sends() -> Result<()> {
         (json!({"format": "parts", "negotiate": false}), Parts),
     ] {
         let config = users.config(&settings);
-        for (name, ingress) in today::ingresses(&config) {
+        for (name, ingress) in today::ingresses(&config)? {
             let crossed = users.cross(baseline::egress(&config)?, ingress, &[form]).await;
             crossed.with_context(|| format!("from 0.1.0 to {name}, with {settings}"))?;
         }
@@ -48,7 +47,7 @@ async fn the_old_ingress_rejoins_all_that_this_egress_sends() -> Result<()> {
         (json!({"format": "parts", "negotiate": false}), &[Parts]),
     ] {
         let config = users.config(&settings);
-        for (name, egress) in today::egresses(&config) {
+        for (name, egress) in today::egresses(&config)? {
             let crossed = users.cross(egress, baseline::ingress(&config)?, forms).await;
             crossed.with_context(|| format!("from {name} to 0.1.0, with {settings}"))?;
         }
@@ -85,8 +84,7 @@ impl Users {
     /// Every token must arrive intact, and after negotiation must cross in one of `forms`.
     async fn cross(&self, egress: Sidecar, mut ingress: Sidecar, forms: &[Form]) -> Result<()> {
         ingress.filters.insert(0, witness());
-        let hop = Hop { egress, ingress, ..Hop::plain() };
-        let hop = hop.with_options(&envoys::default()?).start().await?;
+        let hop = Hop { egress, ingress, ..Hop::plain() }.start().await?;
         for protocol in PROTOCOLS {
             let (form, value) = wait_for("negotiation to end", async || {
                 let (form, value) = deliver(&hop, protocol, &self.tokens[0]).await?;

@@ -1,9 +1,11 @@
-//! The Wasm files themselves.
+//! The modules themselves.
 
 use std::collections::BTreeSet;
 
 use anyhow::Result;
-use jwt_split_harness::modules::{EGRESS, INGRESS};
+use jwt_split_harness::modules::{EGRESS, INGRESS, NATIVE};
+use object::read::elf::ElfFile64;
+use object::{Endianness, Object, ObjectSymbol};
 use wasmparser::{Parser, Payload};
 
 const MAX_BYTES: usize = 400_000;
@@ -40,5 +42,26 @@ fn import_only_what_is_allowed() -> Result<()> {
     let allowed = ALLOWED_IMPORTS.split_whitespace().map(|call| format!("proxy_{call}")).collect();
     assert!(imports.contains("proxy_log"), "no imports were read");
     assert_eq!(imports.difference(&allowed).next(), None);
+    Ok(())
+}
+
+/// A call that this names belongs in `modules/build/old_glibc.c`.
+#[test]
+fn the_native_one_needs_no_glibc_after_2_31() -> Result<()> {
+    // The reader needs aligned bytes, which embedded ones may not be.
+    let bytes = NATIVE.to_vec();
+    let module = ElfFile64::<Endianness>::parse(&*bytes)?;
+    let versions = module.elf_section_table().versions(module.endian(), &*bytes)?.unwrap();
+    let mut calls = Vec::new();
+    for symbol in module.dynamic_symbols() {
+        let version = versions.version(versions.version_index(module.endian(), symbol.index()))?;
+        if let Some(minor) = version.and_then(|version| version.name().strip_prefix(b"GLIBC_2.")) {
+            let minor: u32 = str::from_utf8(minor)?.split('.').next().unwrap().parse()?;
+            calls.push((symbol.name()?, minor));
+        }
+    }
+    assert!(calls.iter().any(|(name, _)| *name == "malloc"), "no calls were read");
+    calls.retain(|(_, minor)| *minor > 31);
+    assert_eq!(calls, []);
     Ok(())
 }
