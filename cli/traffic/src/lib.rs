@@ -19,6 +19,7 @@ mod error;
 pub mod hpack;
 mod notice;
 mod reader;
+mod receiver;
 mod rejoin;
 mod request;
 mod text;

@@ -46,6 +46,8 @@ pub enum Problem {
     Damaged,
     /// A request's token is in a wire form that could not be rejoined.
     NotRejoined,
+    /// A request has only its token's name, and no earlier one on its connection had the token.
+    NameAlone,
 }
 
 impl Problem {
@@ -126,6 +128,12 @@ impl Problem {
                 "request",
                 "with a split token that could not be rejoined",
                 "If it was packed with a trained dictionary, give that with --dictionary",
+            ),
+            Self::NameAlone => (
+                "request",
+                "with only a token's name (split2), and no token seen for it on the same connection",
+                "A reference holds no token: record between the application and its sidecar, or \
+                 give --dictionary if the token itself could not be rejoined",
             ),
         }
     }

@@ -7,12 +7,15 @@ use crate::rejoin::Rejoiner;
 use crate::{Error, Notice, Problem, Request, capture, text};
 
 /// Reads any supported input. The default looks for tokens in `authorization`.
-pub struct Reader(Rejoiner);
+pub struct Reader {
+    header: String,
+    dictionaries: Vec<Dictionary>,
+}
 
 impl Reader {
     /// Looks for tokens in `header`, and rejoins packed ones with `dictionaries`.
     pub fn new(header: &str, dictionaries: &[Dictionary]) -> Self {
-        Self(Rejoiner::new(header, dictionaries))
+        Self { header: header.to_ascii_lowercase(), dictionaries: dictionaries.to_vec() }
     }
 
     /// Calls `each` with every request of `input`, in order, and returns what had to be left out.
@@ -37,12 +40,13 @@ impl Reader {
             }
             each(request);
         };
+        let mut rejoiner = Rejoiner::new(&self.header, &self.dictionaries);
         if capture::is_capture(&start) {
-            capture::read(&mut input, &mut notices, &mut |head| deliver(self.0.request(head)))?;
+            capture::read(&mut input, &mut notices, &mut |head| deliver(rejoiner.request(head)))?;
         } else {
             let encoding = text::encoding(&start)?;
-            text::read(&mut input, encoding, &self.0.header, &mut notices, &mut |mut request| {
-                let problem = self.0.rejoin(&mut request);
+            text::read(&mut input, encoding, &self.header, &mut notices, &mut |mut request| {
+                let problem = rejoiner.rejoin(&mut request);
                 deliver((request, problem));
             })?;
         }

@@ -1,41 +1,39 @@
 //! Finds a request's credential among its headers, rejoining it as the ingress filter would.
 
-use jwt_split_core::{Config, Dictionary, Edit, Ingress};
+use jwt_split_core::Dictionary;
 
 use crate::capture::Head;
+use crate::receiver::Receiver;
 use crate::{Captured, Problem, Request};
 
-pub(crate) struct Rejoiner {
-    pub(crate) header: String,
-    ingress: Ingress,
+/// Serves one input, since it remembers tokens by that input's connections.
+pub(crate) struct Rejoiner<'a> {
+    header: &'a str,
+    receiver: Receiver,
 }
 
-impl Rejoiner {
-    pub(crate) fn new(header: &str, dictionaries: &[Dictionary]) -> Self {
-        let header = header.to_ascii_lowercase();
-        let mut config = Config::default();
-        config.dictionaries = dictionaries.to_vec();
-        config.accept_bare_parts = header == "authorization";
-        config.headers = vec![header.clone()];
-        Self { header, ingress: Ingress::new(config) }
+impl<'a> Rejoiner<'a> {
+    pub(crate) fn new(header: &'a str, dictionaries: &[Dictionary]) -> Self {
+        Self { header, receiver: Receiver::new(header, dictionaries) }
     }
 
     /// Rejoins a credential that came without other headers.
-    pub(crate) fn rejoin(&self, request: &mut Request) -> Option<Problem> {
+    pub(crate) fn rejoin(&mut self, request: &mut Request) -> Option<Problem> {
         let sent = request.credential.take()?;
-        let Some(edits) = self.edits(&[(self.header.as_bytes(), &sent)]) else {
-            return Some(Problem::NotRejoined);
+        let edits = match self.receiver.receive(&[(self.header.as_bytes(), &sent)], None) {
+            Ok(edits) => edits,
+            Err(problem) => return Some(problem),
         };
         request.credential = edits.into_iter().find_map(|edit| edit.value).or(Some(sent));
         None
     }
 
-    pub(crate) fn request(&self, head: Head) -> (Request, Option<Problem>) {
+    pub(crate) fn request(&mut self, head: Head) -> (Request, Option<Problem>) {
         let headers: Vec<_> = head.fields.iter().map(|f| (&*f.header.0, &*f.header.1)).collect();
         let value = |name: &[u8]| headers.iter().find(|h| h.0 == name).map(|h| h.1.to_vec());
         let path = value(b":path").map(|path| String::from_utf8_lossy(&path).into_owned());
-        let edits = self.edits(&headers);
-        let credential = edits.as_ref().and_then(|edits| {
+        let edits = self.receiver.receive(&headers, Some(head.connection));
+        let credential = edits.as_ref().ok().and_then(|edits| {
             let rejoined = edits.iter().find_map(|edit| edit.value.clone());
             rejoined.or_else(|| value(self.header.as_bytes()))
         });
@@ -54,10 +52,6 @@ impl Rejoiner {
         };
         let (time, captured) = (Some(head.time), Some(captured));
         let request = Request { time, path, body_bytes: None, credential, captured };
-        (request, edits.is_none().then_some(Problem::NotRejoined))
-    }
-
-    fn edits(&self, headers: &[(&[u8], &[u8])]) -> Option<Vec<Edit>> {
-        self.ingress.on_request(headers).action.ok()
+        (request, edits.err())
     }
 }

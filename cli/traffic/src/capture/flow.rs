@@ -37,7 +37,8 @@ impl Flow {
             early.iter().for_each(|(sequence, payload)| stream.push(*sequence, payload, false));
         }
         self.first_sequence = Some(first_sequence);
-        self.state = State::Client(Box::new(Client { address, stream, http2: Http2::new() }));
+        let client = Client { address, connection: self.first_packet, stream, http2: Http2::new() };
+        self.state = State::Client(Box::new(client));
     }
 
     pub(super) fn receive(&mut self, segment: &Segment<'_>, sink: &mut Sink<'_>) {
@@ -94,6 +95,7 @@ impl Flow {
 
 pub(super) struct Client {
     address: IpAddr,
+    connection: u64,
     stream: Stream,
     http2: Http2,
 }
@@ -101,7 +103,8 @@ pub(super) struct Client {
 impl Client {
     /// Reads what is in order. Stops waiting for a missing segment once `patience` bytes wait.
     fn advance(&mut self, patience: usize, sink: &mut Sink<'_>) -> Result<(), Problem> {
-        let mut each = |fields| (sink.each)(Head { time: sink.time, client: self.address, fields });
+        let (time, client, connection) = (sink.time, self.address, self.connection);
+        let mut each = |fields| (sink.each)(Head { time, client, connection, fields });
         loop {
             while let Some(bytes) = self.stream.pop() {
                 self.http2.feed(&bytes, &mut each)?;

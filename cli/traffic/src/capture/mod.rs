@@ -22,6 +22,8 @@ use crate::{Error, Problem};
 pub(crate) struct Head {
     pub(crate) time: Duration,
     pub(crate) client: IpAddr,
+    /// Tells its connection from every other, even one with the same ports.
+    pub(crate) connection: u64,
     pub(crate) fields: Vec<Decoded>,
 }
 

@@ -1,6 +1,7 @@
 //! Captures of every supported shape, and what is said about those that cannot be read.
 
 mod build;
+mod names;
 mod problems;
 mod wire_forms;
 

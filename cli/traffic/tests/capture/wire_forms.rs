@@ -6,7 +6,7 @@ use jwt_split_traffic::{Problem, Reader};
 use crate::build::{PREFACE, USUAL, connection, literal, request};
 use crate::{ANN, check, read};
 
-const PARTS: [(&str, &str); 3] = [
+pub(crate) const PARTS: [(&str, &str); 3] = [
     ("x-jwt-header", "eyJhbGciOiJIUzI1NiJ9"),
     ("x-jwt-payload", r#"{"sub":"ann"}"#),
     ("x-jwt-sig", "c2lnbmF0dXJl"),

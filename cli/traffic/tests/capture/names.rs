@@ -1,0 +1,79 @@
+//! Named forms are rejoined, and references are resolved on their own connection.
+
+use jwt_split_core::{Dictionary, packed};
+use jwt_split_traffic::Problem;
+
+use crate::build::{PREFACE, Segment, USUAL, connection, literal, request};
+use crate::wire_forms::PARTS;
+use crate::{ANN, BOB, check, read};
+
+/// The first 12 bytes of the SHA-256 of `jwt-split name:` and the token, in base64url.
+const ANNS_NAME: (&str, &str) = ("authorization", "Bearer split2.JtpWvCFeODC_99hF");
+const BOBS_NAME: (&str, &str) = ("authorization", "Bearer split2.kOzwmO3Amgm8KHXz");
+const KEEP: (&str, &str) = ("x-jwt-split-offer", "keep");
+
+fn inline(credential: &str) -> String {
+    let token = credential.strip_prefix("Bearer ").unwrap();
+    let packed = packed::pack(token.as_bytes(), &Dictionary::built_in()).unwrap();
+    format!("Bearer {}", String::from_utf8(packed).unwrap())
+}
+
+fn call(headers: &[(&str, &str)]) -> Vec<u8> {
+    request(&headers.iter().flat_map(|(name, value)| literal(name, value)).collect::<Vec<_>>())
+}
+
+fn supply(credential: &str) -> Vec<u8> {
+    call(&[("authorization", &inline(credential)), KEEP])
+}
+
+fn calls(port: u16, calls: &[Vec<u8>]) -> Vec<Segment> {
+    connection(port, &[PREFACE, &calls.concat()].concat(), 1400)
+}
+
+#[test]
+fn a_named_token_is_rejoined_only_under_its_own_name() {
+    let inline = inline(ANN);
+    for sides in [&[("x-jwt-packed", inline.split_once('.').unwrap().1)][..], &PARTS] {
+        let both = [ANNS_NAME, BOBS_NAME].map(|name| call(&[&[name], sides].concat()));
+        check(&USUAL.file(&calls(40000, &both)), &[ANN, ""], &[(Problem::NotRejoined, 1)]);
+    }
+}
+
+#[test]
+fn a_reference_gets_the_token_that_its_connection_supplied() {
+    let sent =
+        [call(&[ANNS_NAME]), supply(ANN), supply(BOB), call(&[ANNS_NAME]), call(&[BOBS_NAME])];
+    check(&USUAL.file(&calls(40000, &sent)), &["", ANN, BOB, ANN, BOB], &[(Problem::NameAlone, 1)]);
+}
+
+#[test]
+fn a_reference_gets_nothing_on_another_connection_or_in_a_trace() {
+    let later = |s: Segment| Segment { sequence: s.sequence.wrapping_add(9999), ..s };
+    for port in [40000, 40001] {
+        let mut segments = calls(40000, &[supply(ANN)]);
+        segments.extend(calls(port, &[call(&[ANNS_NAME])]).into_iter().map(later));
+        check(&USUAL.file(&segments), &[ANN, ""], &[(Problem::NameAlone, 1)]);
+    }
+    let trace = serde_json::json!({"authorization": ANNS_NAME.1}).to_string();
+    check(trace.as_bytes(), &[""], &[(Problem::NameAlone, 1)]);
+}
+
+#[test]
+fn the_oldest_tokens_make_room_for_new_ones() {
+    // Long tokens that pack to little: 12 MB each time.
+    let others = |first: usize| {
+        let token =
+            |n| format!("Bearer eyJhbGciOiJIUzI1NiJ9.eyJhIjoi{}In0.{n:08}", "YWFh".repeat(3000));
+        (first..first + 1000).flat_map(|n| supply(&token(n))).collect()
+    };
+    let (to_ann, to_bob) = (call(&[ANNS_NAME]), call(&[BOBS_NAME]));
+    let sent = [supply(ANN), others(0), to_ann.clone(), others(1000), supply(BOB), to_ann, to_bob];
+    let (requests, problems) = read(&USUAL.file(&calls(40000, &sent)));
+    let credential = |position: usize| requests[position].credential.as_deref();
+    let last = requests.len() - 1;
+    assert_eq!(
+        [1001, last - 1, last].map(credential),
+        [Some(ANN.as_bytes()), None, Some(BOB.as_bytes())]
+    );
+    assert_eq!(problems, [(Problem::NameAlone, 1)]);
+}
