@@ -11,6 +11,7 @@ mod input;
 mod inspect;
 mod jwt;
 mod output;
+mod place;
 mod samples;
 mod sender;
 mod source;

@@ -1,6 +1,8 @@
 //! `jwt-split analyze`
 
+mod block;
 mod census;
+mod clock;
 mod model;
 mod outgoing;
 mod recommend;
@@ -11,14 +13,17 @@ mod text;
 
 use std::path::PathBuf;
 
+use indicatif::HumanCount;
 use jwt_split_core::Config;
 use jwt_split_traffic::Reader;
 
 use self::census::Census;
+use self::clock::Clock;
 use self::report::Report;
 use self::simulation::Simulation;
 use crate::failure::Result;
 use crate::jwt::Jwt;
+use crate::place::Place;
 use crate::source::Source;
 use crate::{dictionaries, input, output};
 
@@ -30,6 +35,7 @@ use crate::{dictionaries, input, output};
 #[command(after_help = "\
 Examples:
   jwt-split analyze --istio capture.pcap
+  jwt-split analyze --istio --place ahead-of-router capture.pcap
   jwt-split analyze --dictionary dictionary.txt tokens.txt
   gzip -dc trace.jsonl.gz | jwt-split analyze --json")]
 pub(crate) struct Args {
@@ -44,20 +50,24 @@ pub(crate) struct Args {
     #[arg(long)]
     istio: bool,
 
+    /// Where the egress filter will run
+    #[arg(long, value_enum, default_value_t = Place::Upstream)]
+    place: Place,
+
     /// Print the report as JSON
     #[arg(long)]
     json: bool,
 }
 
 pub(crate) fn run(args: Args) -> Result {
-    let Args { source, dictionary, istio, json } = args;
+    let Args { source, dictionary, istio, place, json } = args;
     let mut config = Config::default();
     config.dictionaries = dictionaries::read(&dictionary)?;
     config.headers = vec![source.header.clone()];
     let reader = Reader::new(&source.header, &config.dictionaries);
 
     let mut census = Census::new(source.min_subjects.get());
-    let mut simulation = Simulation::new(config, source.min_subjects.get(), istio);
+    let mut simulation = Simulation::new(config, source.min_subjects.get(), istio, place);
     input::read(&source.files, &reader, |request| {
         let jwt = request.credential.as_deref().and_then(Jwt::parse);
         census.add(&request, jwt.as_ref());
@@ -67,8 +77,15 @@ pub(crate) fn run(args: Args) -> Result {
 
     let prediction = simulation.finish();
     let recommendation = recommend::recommend(&prediction);
-    let notes = [census.caveats(), prediction.caveats].concat();
-    let report = Report { traffic, istio, costs: prediction.costs, recommendation, notes };
+    let mut notes = [census.caveats(), prediction.caveats].concat();
+    if recommendation.references && prediction.has_guessed_times {
+        notes.push(format!(
+            "Requests with no time were taken to come {} a second. At a lower rate more kept \
+             tokens expire, and references save less; a capture, or a trace with `t`, will tell.",
+            HumanCount(Clock::GUESSED_CALLS_A_SECOND.into())
+        ));
+    }
+    let report = Report { traffic, istio, place, costs: prediction.costs, recommendation, notes };
     match json {
         true => output::print(serde_json::to_string_pretty(&report)?),
         false => output::print(report),

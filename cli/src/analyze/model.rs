@@ -1,11 +1,13 @@
 //! Sends each request in every form, through each codec with each table size.
 
-use jwt_split_core::{Config, Edit, Format, Header};
-use jwt_split_traffic::hpack::{Codec, Encoder, Field};
+use jwt_split_core::{Config, Format};
+use jwt_split_traffic::hpack::{Codec, Encoder};
 
+use super::block::{Block, Changes};
 use super::outgoing::Outgoing;
 use super::report::{Cost, Form, Totals};
-use crate::sender::Sender;
+use crate::place::Place;
+use crate::sender::{Receiver, Sender};
 
 pub(super) const DEFAULT_TABLE: u32 = 4096;
 pub(super) const LARGE_TABLE: u32 = 65536;
@@ -15,6 +17,9 @@ const CODECS: [(Codec, &str); 2] = [(Codec::Nghttp2, NGHTTP2), (Codec::Oghttp2, 
 
 pub(super) struct Model {
     lanes: Vec<Lane>,
+    receiver: Receiver,
+    /// One store serves both table sizes, since they supply the same tokens at the same times.
+    keeping_receiver: Receiver,
     tokens: u64,
 }
 
@@ -31,22 +36,38 @@ struct Lane {
 /// The HPACK tables of one connection, by lane and codec.
 pub(super) struct Connection(Vec<[Encoder; 2]>);
 
+/// What the lanes with references do to one request.
+pub(super) struct Referred(Vec<Changes>);
+
 impl Model {
-    pub(super) fn new(config: &Config) -> Self {
-        let mut forms = vec![None, Some(Form::Plain)];
-        forms.extend((config.headers == Config::default().headers).then_some(Some(Form::Parts)));
-        forms.push(Some(Form::Packed));
-        forms.extend((!config.dictionaries.is_empty()).then_some(Some(Form::Trained)));
+    pub(super) fn new(config: &Config, place: Place) -> Self {
+        let is_authorization = config.headers == Config::default().headers;
+        let forms = [
+            (None, true),
+            (Some(Form::Plain), true),
+            (Some(Form::Parts), is_authorization),
+            (Some(Form::Packed), true),
+            (Some(Form::Trained), !config.dictionaries.is_empty()),
+            (Some(Form::References), is_authorization && place == Place::Upstream),
+        ];
+        let forms = forms.into_iter().filter_map(|(form, applies)| applies.then_some(form));
 
         let lane = |form: Option<Form>, table_size| {
             let filter = form.and_then(|form| configure(config, form)).map(|mut config| {
                 config.hpack_table_size = table_size;
-                Sender::new(config)
+                Sender::new(config, place)
             });
             Lane { form, table_size, filter, totals: Default::default() }
         };
         let both_sizes = |form| [DEFAULT_TABLE, LARGE_TABLE].map(|size| lane(form, size));
-        Self { lanes: forms.into_iter().flat_map(both_sizes).collect(), tokens: 0 }
+        Self {
+            lanes: forms.flat_map(both_sizes).collect(),
+            receiver: Receiver::new(config.clone()),
+            keeping_receiver: Receiver::new(
+                configure(config, Form::References).unwrap_or_default(),
+            ),
+            tokens: 0,
+        }
     }
 
     pub(super) fn connect(&self) -> Connection {
@@ -54,22 +75,22 @@ impl Model {
         Connection(self.lanes.iter().map(encoders).collect())
     }
 
-    pub(super) fn send(&mut self, request: &Outgoing, connection: &mut Connection) {
-        self.tokens += u64::from(request.token.is_some());
-        let headers: Vec<Header<'_>> = request.headers.iter().map(|(n, v)| (&**n, &**v)).collect();
-        let measured: Vec<_> = headers.iter().map(|(n, v)| Field::new(n, v)).collect();
+    /// References expire and share one store, so this must see requests in the input's order.
+    pub(super) fn refer(&mut self, request: &Outgoing) -> Referred {
+        let lanes = self.lanes.iter_mut().filter(|lane| lane.form == Some(Form::References));
+        Referred(lanes.map(|lane| lane.filter(request, &mut self.keeping_receiver)).collect())
+    }
 
-        for (lane, encoders) in self.lanes.iter_mut().zip(&mut connection.0) {
-            let mut block = Block { fields: measured.clone(), token: request.token };
-            match (request.token, lane.form, &mut lane.filter) {
-                (Some(position), None, _) => {
-                    block.fields.remove(position);
-                    block.token = None;
-                }
-                (Some(_), _, Some(filter)) => {
-                    block.edit(&headers, &filter.send(&headers, request.connection).0);
-                }
-                _ => {}
+    pub(super) fn send(&mut self, request: &Outgoing, referred: &Referred, on: &mut Connection) {
+        self.tokens += u64::from(request.token.is_some());
+        let (unchanged, mut referred) = (Block::new(request), referred.0.iter());
+
+        for (lane, encoders) in self.lanes.iter_mut().zip(&mut on.0) {
+            let mut block = unchanged.clone();
+            match lane.form {
+                None => block.remove_token(),
+                Some(Form::References) => referred.next().into_iter().for_each(|c| block.apply(c)),
+                Some(_) => block.apply(&lane.filter(request, &mut self.receiver)),
             }
             for (encoder, totals) in encoders.iter_mut().zip(&mut lane.totals) {
                 block.send(encoder, totals);
@@ -91,52 +112,25 @@ impl Model {
     }
 }
 
+impl Lane {
+    fn filter(&mut self, request: &Outgoing, receiver: &mut Receiver) -> Changes {
+        let Some(filter) = self.filter.as_mut().filter(|_| request.token.is_some()) else {
+            return Changes::default();
+        };
+        let headers: Vec<_> = request.headers.iter().map(|(n, v)| (&**n, &**v)).collect();
+        Changes::new(&headers, &filter.send(&headers, request.departure, receiver).0)
+    }
+}
+
 /// The filters' configuration for a form, if it needs the filters.
 pub(super) fn configure(config: &Config, form: Form) -> Option<Config> {
     let mut config = config.clone();
-    if form != Form::Trained {
-        config.dictionaries.clear();
+    match form {
+        Form::Plain => return None,
+        Form::Parts => (config.format, config.dictionaries) = (Format::Parts, Vec::new()),
+        Form::Packed => config.dictionaries.clear(),
+        Form::Trained => {}
+        Form::References => config.references = true,
     }
-    if form == Form::Parts {
-        config.format = Format::Parts;
-    }
-    (form != Form::Plain).then_some(config)
-}
-
-/// One request's header block.
-struct Block {
-    fields: Vec<Field>,
-    /// The field that holds the token, or most of it.
-    token: Option<usize>,
-}
-
-impl Block {
-    fn edit(&mut self, headers: &[Header<'_>], edits: &[Edit]) {
-        // One edit alone is the offer, or the token rewritten in place.
-        let mut longest = 0;
-        for Edit { name, value } in edits {
-            let Some(value) = value else { continue };
-            let field = Field::new(name.as_bytes(), value);
-            let present = headers.iter().position(|header| header.0 == name.as_bytes());
-            let position = present.unwrap_or(self.fields.len());
-            match self.fields.get_mut(position) {
-                Some(old) => *old = field,
-                None => self.fields.push(field),
-            }
-            if edits.len() > 1 && value.len() > longest {
-                (longest, self.token) = (value.len(), Some(position));
-            }
-        }
-    }
-
-    fn send(&self, encoder: &mut Encoder, totals: &mut Totals) {
-        for (position, field) in self.fields.iter().enumerate() {
-            let sent = encoder.send(field);
-            totals.bytes += sent.bytes as u64;
-            if self.token.is_some() {
-                totals.evicted_bytes += sent.evicted_bytes as u64;
-            }
-            totals.hits += u64::from(sent.hit && self.token == Some(position));
-        }
-    }
+    Some(config)
 }

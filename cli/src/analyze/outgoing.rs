@@ -2,12 +2,14 @@
 
 use jwt_split_traffic::{Header, Request};
 
+use super::clock::Clock;
 use crate::distinct;
 use crate::jwt::{self, Jwt};
+use crate::sender::Departure;
 
 pub(super) struct Outgoing {
     /// Envoy pools requests, so all from one host to one authority share a connection.
-    pub(super) connection: u64,
+    pub(super) departure: Departure,
     pub(super) headers: Vec<Header>,
     /// Which of the headers holds a JWT.
     pub(super) token: Option<usize>,
@@ -17,6 +19,7 @@ pub(super) struct Forwarder {
     pub(super) credential_header: String,
     pub(super) istio: bool,
     pub(super) requests: u64,
+    pub(super) clock: Clock,
 }
 
 impl Forwarder {
@@ -49,7 +52,8 @@ impl Forwarder {
             add("x-envoy-peer-metadata", &PEER_METADATA_PIECE.repeat(12));
             add("x-envoy-peer-metadata-id", PEER_ID);
         }
-        Outgoing { connection, headers, token }
+        let departure = Departure { connection, time: self.clock.advance(request.time) };
+        Outgoing { departure, headers, token }
     }
 }
 

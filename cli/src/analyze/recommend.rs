@@ -18,9 +18,16 @@ pub(super) fn recommend(prediction: &Prediction) -> Recommendation {
         true => next,
         false => best,
     };
-    let format =
+    let without_references =
         [Form::Packed, Form::Parts, Form::Trained].into_iter().fold(Form::Plain, simplest_good);
-    let (plain, best) = (by_default(Form::Plain), by_default(format));
+    let chosen = simplest_good(without_references, Form::References);
+    let references = chosen == Form::References;
+    let format = match (references, prediction.config.dictionaries.is_empty()) {
+        (false, _) => chosen,
+        (true, true) => Form::Packed,
+        (true, false) => Form::Trained,
+    };
+    let (plain, best) = (by_default(Form::Plain), by_default(chosen));
 
     let mut reasons = vec![match format {
         Form::Plain => format!(
@@ -28,12 +35,21 @@ pub(super) fn recommend(prediction: &Prediction) -> Recommendation {
              and no format takes much off that."
         ),
         _ => format!(
-            "Install jwt-split ({}). With Envoy's defaults a token then costs {best:.0} bytes a \
+            "Install jwt-split ({}{}). With Envoy's defaults a token then costs {best:.0} bytes a \
              request instead of {plain:.0}, {:.0}% less.",
             format.label(),
+            if references { ", with references" } else { "" },
             100.0 * (1.0 - best / plain)
         ),
     }];
+    if references {
+        reasons.push(format!(
+            "References need the egress filter in the router's `upstream_http_filters` \
+             (istio/variants/per-connection, or envoy/egress.yaml), and retries on `unavailable`. \
+             A WasmPlugin cannot place it there. Without them a token costs {:.0} bytes.",
+            by_default(format)
+        ));
+    }
 
     let rival = WITHOUT_FILTERS.into_iter().find(|&(codec, table_size, _)| {
         let bytes = cost(Form::Plain, codec, table_size);
@@ -43,7 +59,7 @@ pub(super) fn recommend(prediction: &Prediction) -> Recommendation {
         let bytes = cost(Form::Plain, codec, table_size);
         reasons.push(format!("{change} would do as well with no filter: {bytes:.0} bytes."));
     }
-    let both = cost(format, NGHTTP2, LARGE_TABLE);
+    let both = cost(chosen, NGHTTP2, LARGE_TABLE);
     if format != Form::Plain && is_clearly_less(both, best) {
         reasons.push(format!(
             "jwt-split and a 64 KiB table together reach {both:.0} bytes. For that, raise the table \
@@ -51,8 +67,9 @@ pub(super) fn recommend(prediction: &Prediction) -> Recommendation {
         ));
     }
 
-    let plugin_config = model::configure(&prediction.config, format).map(|c| without_defaults(&c));
-    Recommendation { format, larger_table_suffices: rival.is_some(), reasons, plugin_config }
+    let plugin_config = model::configure(&prediction.config, chosen).map(|c| without_defaults(&c));
+    let larger_table_suffices = rival.is_some();
+    Recommendation { format, references, larger_table_suffices, reasons, plugin_config }
 }
 
 /// Whether the difference is worth a change: a tenth, and more than a few bytes.

@@ -3,11 +3,14 @@
 use serde::Serialize;
 use serde_json::{Map, Value};
 
+use crate::place::Place;
+
 #[derive(Serialize)]
 pub(super) struct Report {
     #[serde(flatten)]
     pub(super) traffic: Traffic,
     pub(super) istio: bool,
+    pub(super) place: Place,
     pub(super) costs: Vec<Cost>,
     pub(super) recommendation: Recommendation,
     pub(super) notes: Vec<String>,
@@ -61,6 +64,8 @@ pub(super) enum Form {
     Parts,
     Packed,
     Trained,
+    /// On top of `Trained`, or of `Packed` where there is no dictionary.
+    References,
 }
 
 impl Form {
@@ -70,6 +75,7 @@ impl Form {
             Self::Parts => "parts",
             Self::Packed => "packed",
             Self::Trained => "packed, trained",
+            Self::References => "with references",
         }
     }
 }
@@ -84,6 +90,7 @@ pub(super) struct Hpack {
 #[derive(Serialize)]
 pub(super) struct Recommendation {
     pub(super) format: Form,
+    pub(super) references: bool,
     pub(super) larger_table_suffices: bool,
     pub(super) reasons: Vec<String>,
     pub(super) plugin_config: Option<Map<String, Value>>,

@@ -5,16 +5,19 @@ use std::collections::HashMap;
 use jwt_split_core::{Config, Trainer};
 use jwt_split_traffic::Request;
 
+use super::clock::Clock;
 use super::model::{Connection, Model};
 use super::outgoing::{Forwarder, Outgoing};
 use super::report::Cost;
 use crate::jwt::Jwt;
 use crate::output::count;
+use crate::place::Place;
 use crate::samples::Samples;
 
 pub(super) struct Simulation {
     forwarder: Forwarder,
     config: Config,
+    place: Place,
     samples: Samples,
     batch: Vec<Outgoing>,
     batch_bytes: usize,
@@ -28,14 +31,17 @@ pub(super) struct Prediction {
     pub(super) costs: Vec<Cost>,
     /// With the dictionaries of the trained form.
     pub(super) config: Config,
+    pub(super) has_guessed_times: bool,
     pub(super) caveats: Vec<String>,
 }
 
 impl Simulation {
-    pub(super) fn new(config: Config, min_subjects: usize, istio: bool) -> Self {
+    pub(super) fn new(config: Config, min_subjects: usize, istio: bool, place: Place) -> Self {
+        let credential_header = config.headers.concat();
         Self {
-            forwarder: Forwarder { credential_header: config.headers.concat(), istio, requests: 0 },
+            forwarder: Forwarder { credential_header, istio, requests: 0, clock: Clock::default() },
             config,
+            place,
             samples: Samples::new(min_subjects, Trainer::DEFAULT_MAX_BYTES),
             batch: Vec::new(),
             batch_bytes: 0,
@@ -65,7 +71,8 @@ impl Simulation {
 
     pub(super) fn finish(mut self) -> Prediction {
         let costs = self.run_batch().costs();
-        Prediction { costs, config: self.config, caveats: self.caveats }
+        let has_guessed_times = self.forwarder.clock.has_guessed;
+        Prediction { costs, config: self.config, has_guessed_times, caveats: self.caveats }
     }
 
     fn trains(&self) -> bool {
@@ -77,13 +84,17 @@ impl Simulation {
         if self.trains() {
             self.train();
         }
-        let mut model = self.model.take().unwrap_or_else(|| Model::new(&self.config));
-        self.batch.sort_by_key(|request| request.connection);
+        let mut model = self.model.take().unwrap_or_else(|| Model::new(&self.config, self.place));
+        let mut batch: Vec<_> = self.batch.iter().map(|one| (one, model.refer(one))).collect();
+        batch.sort_by_key(|(request, _)| request.departure.connection);
         let mut earlier = std::mem::take(&mut self.connections);
-        for requests in self.batch.chunk_by(|a, b| a.connection == b.connection) {
-            let key = requests[0].connection;
+        for requests in batch.chunk_by(|a, b| a.0.departure.connection == b.0.departure.connection)
+        {
+            let key = requests[0].0.departure.connection;
             let mut connection = earlier.remove(&key).unwrap_or_else(|| model.connect());
-            requests.iter().for_each(|request| model.send(request, &mut connection));
+            requests
+                .iter()
+                .for_each(|(request, referred)| model.send(request, referred, &mut connection));
             if self.connections.len() < MAX_HELD_CONNECTIONS {
                 self.connections.insert(key, connection);
             }

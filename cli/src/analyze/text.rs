@@ -6,12 +6,23 @@ use serde_json::Value;
 
 use super::report::{Hpack, Report, Share, Traffic};
 use crate::output::{Table, count, printable};
+use crate::place::Place;
 
 impl Display for Report {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
         write!(f, "{}", self.traffic)?;
         let hop = if self.istio { "Istio sidecars" } else { "Envoys (for sidecars, add --istio)" };
         writeln!(f, "\nToken cost in bytes a request, between two {hop}")?;
+        writeln!(
+            f,
+            "{}",
+            match self.place {
+                Place::Upstream =>
+                    "Egress filter upstream (for a WasmPlugin, add --place ahead-of-router)",
+                Place::AheadOfRouter =>
+                    "Egress filter ahead of the router, where references do not work",
+            }
+        )?;
         writeln!(f, "{}", self.grid(|hpack| format!("{:.0}", hpack.token_bytes)))?;
         writeln!(f, "\nHPACK hit rate of tokens, and churn (bytes evicted a request)")?;
         let table_use = |h: Hpack| format!("{:.0}% {:>5.0}", 100.0 * h.hit_rate, h.churn_bytes);

@@ -1,11 +1,12 @@
 //! One token in each wire form, and where the bytes of the packed form go.
 
-use jwt_split_core::{Config, Dictionary, Format, Index, packed};
+use jwt_split_core::{Config, Dictionary, Edit, EgressOutcome, Format, Index, packed};
 use jwt_split_traffic::hpack::{Codec, DEFAULT_TABLE_BYTES, Encoder, Field};
 
 use crate::jwt::Jwt;
 use crate::output::{Table, printable};
-use crate::sender::Sender;
+use crate::place::Place;
+use crate::sender::{Departure, Receiver, Sender};
 
 pub(super) fn show(jwt: &Jwt<'_>, dictionaries: &[Dictionary]) -> String {
     let [header, claims] = [&jwt.header, &jwt.claims].map(|part| printable(part.json.as_bytes()));
@@ -14,23 +15,24 @@ pub(super) fn show(jwt: &Jwt<'_>, dictionaries: &[Dictionary]) -> String {
     let token = jwt.whole();
     let credential = [b"Bearer ", &token[..]].concat();
     sections.push(form("plain", &[("authorization", &credential)]));
-    for (name, format, index) in [
-        ("parts", Format::Parts, Index::Never),
-        ("packed, inline", Format::Packed, Index::Never),
-        ("packed, indexed", Format::Packed, Index::Always),
+    for (name, format, index, references) in [
+        ("parts", Format::Parts, Index::Never, false),
+        ("packed, inline", Format::Packed, Index::Never, false),
+        ("packed, indexed", Format::Packed, Index::Always, false),
+        ("reference, once the receiver holds the token", Format::Packed, Index::Never, true),
     ] {
         let mut config = Config::default();
-        (config.format, config.index, config.negotiate) = (format, index, false);
+        (config.format, config.index, config.references) = (format, index, references);
         config.dictionaries = dictionaries.to_vec();
-        let (edits, outcome) = Sender::new(config).send(&[(b"authorization", &credential)], 0);
+        let (edits, outcome) = second_call(&credential, config);
         let mut headers: Vec<_> =
             edits.iter().filter_map(|edit| Some((&*edit.name, edit.value.as_deref()?))).collect();
         headers.sort_unstable();
-        sections.push(match headers.is_empty() {
-            true => {
+        sections.push(match headers.iter().any(|&(name, _)| name == "authorization") {
+            true => form(name, &headers),
+            false => {
                 format!("{name}: the token would travel as it is, counted as {}", outcome.label())
             }
-            false => form(name, &headers),
         });
     }
 
@@ -49,6 +51,16 @@ pub(super) fn show(jwt: &Jwt<'_>, dictionaries: &[Dictionary]) -> String {
         sections.push(format!("Where the bytes go, with {name}\n{}", breakdown(jwt, &costs)));
     }
     sections.join("\n\n")
+}
+
+/// The first call is the one that supplies a token for references.
+fn second_call(credential: &[u8], config: Config) -> (Vec<Edit>, EgressOutcome) {
+    let mut receiver = Receiver::new(config.clone());
+    let mut sender = Sender::new(config, Place::Upstream);
+    let mut call =
+        || sender.send(&[(b"authorization", credential)], Departure::default(), &mut receiver);
+    call();
+    call()
 }
 
 fn form(name: &str, headers: &[(&str, &[u8])]) -> String {

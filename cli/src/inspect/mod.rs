@@ -4,6 +4,7 @@ mod audit;
 mod forms;
 mod pasted;
 mod verify;
+mod wire_form;
 
 use std::io::{self, IsTerminal};
 use std::path::{Path, PathBuf};
@@ -12,6 +13,7 @@ use anyhow::Context;
 
 use self::pasted::Pasted;
 use self::verify::KeySet;
+use self::wire_form::Rejoined;
 use crate::failure::{Exit, OrExit, Result};
 use crate::jwt::Jwt;
 use crate::{dictionaries, input, output};
@@ -19,13 +21,14 @@ use crate::{dictionaries, input, output};
 /// Look into a token, a wire form or a dictionary
 ///
 /// For a token, shows each wire form and where its bytes go. For a wire form, as a log has it,
-/// prints the token. For a dictionary, lists all the text that it holds.
+/// prints the token, and checks it against its name (split2) if it has one. A name alone holds no
+/// token. For a dictionary, lists all the text that it holds.
 #[derive(clap::Args)]
 #[command(after_help = "\
 Examples:
   jwt-split inspect --dictionary dictionary.txt token.txt
   jwt-split inspect --jwks jwks.json < token.txt
-  grep -m1 split1 envoy.log | jwt-split inspect --dictionary dictionary.txt
+  grep -m1 'split[12][.]' envoy.log | jwt-split inspect --dictionary dictionary.txt
   jwt-split inspect dictionary.txt")]
 pub(crate) struct Args {
     /// A file, or the text itself (other users can see a command line) [default: standard input]
@@ -52,8 +55,11 @@ pub(crate) fn run(args: Args) -> Result {
             output::print(forms::show(&parse(&credential)?, &dictionaries))?;
             credential
         }
-        Pasted::Rejoined(token) => {
+        Pasted::Rejoined(Rejoined { token, is_named }) => {
             output::print(output::printable(&token))?;
+            if is_named {
+                output::note("The name (split2) is this token's.");
+            }
             token
         }
     };

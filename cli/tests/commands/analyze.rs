@@ -14,7 +14,7 @@ fn counts_requests_tokens_issuers_and_claims() {
     assert_eq!(report["token_length"]["max"], tokens.iter().map(String::len).max().unwrap());
     assert_eq!(report["issuers"][0]["name"], workload::ISSUER);
     assert_eq!(report["claims"][0]["name"], "iss");
-    assert_eq!(report["costs"].as_array().unwrap().len(), 16);
+    assert_eq!(report["costs"].as_array().unwrap().len(), 20);
     assert!(report["notes"][0].as_str().unwrap().contains("1 credential"));
 }
 
@@ -55,6 +55,53 @@ fn recommends_a_dictionary_that_can_be_pasted_back() {
 fn says_when_a_larger_table_would_do() {
     let list = [&tokens(20)[..]; 30].concat().join("\n");
     assert!(run(&["analyze"], list).ok().contains("A larger table alone"));
+}
+
+/// 40 users call in turn, 10 times each, with these seconds between rounds.
+fn in_turn(seconds: u64) -> String {
+    let tokens = tokens(40);
+    let call = |number: u64| {
+        let authorization = format!("Bearer {}", tokens[number as usize % 40]);
+        json!({"t": number / 40 * seconds, "authorization": authorization})
+    };
+    (0..400).map(|number| format!("{}\n", call(number))).collect()
+}
+
+#[test]
+fn recommends_references_only_where_tokens_return_in_time() {
+    let soon = run(&["analyze", "--json"], in_turn(1)).json();
+    let advice = &soon["recommendation"];
+    assert_eq!([&advice["references"], &advice["plugin_config"]["references"]], [true, true]);
+    assert_eq!(advice["format"], "trained");
+    assert!(advice["reasons"][1].as_str().unwrap().contains("`upstream_http_filters`"));
+    assert!(!soon["notes"].to_string().contains("no time"));
+
+    for too_seldom in [in_turn(100), tokens(200).join("\n")] {
+        let advice = &run(&["analyze", "--json"], too_seldom).json()["recommendation"];
+        assert_eq!(advice["references"], false);
+        assert_eq!(advice["plugin_config"].get("references"), None);
+    }
+}
+
+#[test]
+fn times_may_be_missing_out_of_order_or_start_again() {
+    let analyze = |input: String| run(&["analyze", "--json"], input).json();
+    let list = analyze([&tokens(40)[..]; 10].concat().join("\n"));
+    assert!(list["notes"].to_string().contains("taken to come 1,000 a second"));
+
+    let jittering = in_turn(0).replace("0}\n{", "0}\n{\"t\": 20}\n{");
+    assert_eq!(jittering.lines().count(), 799);
+    assert_eq!(analyze(jittering)["recommendation"]["references"], true);
+    let second_recording = "{\"t\": 5000}\n".to_owned() + &in_turn(100);
+    assert_eq!(analyze(second_recording)["recommendation"]["references"], false);
+}
+
+#[test]
+fn there_are_no_references_ahead_of_the_router() {
+    let report = run(&["analyze", "--json", "--place", "ahead-of-router"], in_turn(1)).json();
+    assert_eq!(report["place"], "ahead_of_router");
+    assert_eq!(report["recommendation"]["references"], false);
+    assert_eq!(report["costs"].as_array().unwrap().len(), 16);
 }
 
 #[test]

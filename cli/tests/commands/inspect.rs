@@ -44,6 +44,40 @@ fn every_wire_form_gives_the_token_back_from_any_log() {
 }
 
 #[test]
+fn a_name_is_checked_against_the_token_beside_it() {
+    let tokens = tokens(2);
+    let reports = [0, 1].map(|user| run(&["inspect", &tokens[user]], "").ok());
+    let [own, other] = [0, 1].map(|user| wire_forms(&reports[user]));
+    let log = |headers: &[(&str, &str)]| -> String {
+        headers.iter().map(|(name, value)| format!("'{name}', '{value}'\n")).collect()
+    };
+    for form in [0, 2] {
+        let ((name, sides), others_name) = (own[form].split_at(1), &other[form][..1]);
+        assert!(name[0].1.starts_with("Bearer split2."));
+        for headers in [[others_name, name, sides, others_name], [others_name, sides, name, &[]]] {
+            let named = run(&["inspect"], log(&headers.concat()));
+            assert!(named.err.contains("The name (split2) is this token's"), "{}", named.err);
+            assert_eq!(named.ok().trim_end(), tokens[0]);
+        }
+        let misnamed = run(&["inspect"], log(&[others_name, sides].concat()));
+        assert_eq!(misnamed.out, "");
+        misnamed.fails(3, "is not that of the token");
+        assert_eq!(run(&["inspect"], log(sides)).err, "");
+    }
+}
+
+#[test]
+fn a_reference_is_shown_and_holds_no_token() {
+    let report = run(&["inspect", &tokens(1)[0]], "").ok();
+    let section = report.split("\n\n").find(|section| section.starts_with("reference")).unwrap();
+    let [_, line] = section.lines().collect::<Vec<_>>()[..] else { panic!("{section}") };
+    let (_, name) = line.split_once("authorization: Bearer ").unwrap();
+    assert_eq!(format!("Bearer {name}"), wire_forms(&report)[2][0].1);
+    run(&["inspect"], line).fails(3, "holds no token");
+    run(&["inspect", name], "").fails(3, "holds no token");
+}
+
+#[test]
 fn the_breakdown_charges_each_claim() {
     let report = run(&["inspect", &tokens(1)[0]], "").ok();
     let bytes = |name: &str| -> f64 {

@@ -1,0 +1,138 @@
+//! Finds a wire form in a log's text, and rejoins it.
+
+use anyhow::{Result, anyhow};
+use jwt_split_core::{Config, Dictionary, Ingress, JoinError, packed, parts};
+use serde_json::Value;
+
+pub(super) struct Rejoined {
+    pub(super) token: Vec<u8>,
+    /// Whether it came with a name, which then is its own.
+    pub(super) is_named: bool,
+}
+
+/// `None` if `text` has no wire form.
+pub(super) fn rejoin(text: &str, held: &[Dictionary]) -> Option<Result<Rejoined>> {
+    let unnamed = |token| Rejoined { token, is_named: false };
+    if let Some((_, rest)) = text.split_once("split1.") {
+        return Some(unpack(word(rest), held).map(unnamed).map_err(advise));
+    }
+    let rejoined = match SideHeaders::find(text) {
+        Some(found) => found.and_then(|sides| sides.rejoin(text, held)),
+        None if names(text).next().is_some() => Err(JoinError::UnknownName),
+        None if text.contains("Bearer split1") => Err(JoinError::MissingHeader),
+        // The value of `x-jwt-packed` alone has no prefix, but its checksum gives it away.
+        None => Some(unpack(text.trim(), held).map(unnamed))
+            .filter(|result| matches!(result, Ok(_) | Err(JoinError::UnknownDictionary(_))))?,
+    };
+    Some(rejoined.map_err(advise))
+}
+
+struct SideHeaders<'a> {
+    /// `x-jwt-packed`, or the three of `parts`.
+    headers: Vec<(&'static str, &'a str)>,
+    /// Where they are in the text.
+    offset: usize,
+}
+
+impl<'a> SideHeaders<'a> {
+    fn find(text: &'a str) -> Option<Result<Self, JoinError>> {
+        let at = |rest: &str, headers| Self { headers, offset: text.len() - rest.len() };
+        if let Some(rest) = after_name(text, PACKED) {
+            return Some(Ok(at(rest, vec![(PACKED, word(rest))])));
+        }
+        match PARTS.map(|name| after_name(text, name)) {
+            [Some(header), Some(payload), Some(signature)] => {
+                Some(json_object(payload).ok_or(JoinError::Malformed).map(|payload| {
+                    let values = [word(header), payload, word(signature)];
+                    at(header, PARTS.into_iter().zip(values).collect())
+                }))
+            }
+            [None, None, None] => None,
+            _ => Some(Err(JoinError::MissingHeader)),
+        }
+    }
+
+    fn rejoin(&self, text: &str, held: &[Dictionary]) -> Result<Rejoined, JoinError> {
+        let token = match self.headers[..] {
+            [(_, header), (_, payload), (_, signature)] => {
+                parts::join(header.as_bytes(), payload.as_bytes(), signature.as_bytes())?
+            }
+            _ => unpack(self.headers[0].1, held)?,
+        };
+        // A log may hold other requests too, and puts the credential on either side.
+        let (before, after) = text.split_at(self.offset);
+        let nearest: Vec<_> = names(before).last().into_iter().chain(names(after).next()).collect();
+        let is_named = nearest.iter().any(|name| self.are_named(name, token.len(), held));
+        match is_named || nearest.is_empty() {
+            true => Ok(Rejoined { token, is_named }),
+            false => Err(JoinError::WrongName),
+        }
+    }
+
+    /// Asks the ingress filter.
+    fn are_named(&self, name: &str, token_len: usize, held: &[Dictionary]) -> bool {
+        let mut config = Config::default();
+        (config.dictionaries, config.max_token_bytes) = (held.to_vec(), token_len as u32);
+        let credential = format!("Bearer {NAMED}{name}");
+        let headers = self.headers.iter().copied().chain([("authorization", &*credential)]);
+        let headers: Vec<_> = headers.map(|(n, v)| (n.as_bytes(), v.as_bytes())).collect();
+        Ingress::new(config).on_request(&headers).action.is_ok()
+    }
+}
+
+fn unpack(data: &str, held: &[Dictionary]) -> Result<Vec<u8>, JoinError> {
+    let limit = Config::default().max_token_bytes as usize;
+    packed::unpack(format!("split1.{data}").as_bytes(), held, limit.max(data.len() * 64))
+}
+
+fn names(text: &str) -> impl Iterator<Item = &str> {
+    let is_outside = |c: char| !c.is_ascii_alphanumeric() && c != '-' && c != '_';
+    let names = text.split(NAMED).skip(1).filter_map(move |rest| rest.split(is_outside).next());
+    names.filter(|name| !name.is_empty())
+}
+
+fn advise(error: JoinError) -> anyhow::Error {
+    match error {
+        JoinError::UnknownDictionary(id) => {
+            anyhow!("this was packed with dictionary {id:08x}; give that one with --dictionary")
+        }
+        JoinError::MissingHeader => anyhow!("the token is in other headers; include {SIDES}"),
+        JoinError::UnknownName => anyhow!(
+            "this is only a token's name, and holds no token. If the request had {SIDES}, include \
+             them. If not, it was a reference: the token crossed earlier on the same connection"
+        ),
+        JoinError::WrongName => anyhow!(
+            "the name (split2) is not that of the token in the other headers, so the ingress \
+             filter would refuse it; copy whole values, from one request"
+        ),
+        other => anyhow!("{other}; copy the whole value, which logs often shorten"),
+    }
+}
+
+/// What follows a header's name and its separator: `name: `, `name=`, or Envoy's `'name', '`.
+fn after_name<'a>(text: &'a str, name: &str) -> Option<&'a str> {
+    let rest = &text[text.to_ascii_lowercase().find(name)? + name.len()..];
+    let rest = rest.trim_start_matches(['"', '\'']);
+    let rest = rest.strip_prefix([':', '=', ',']).unwrap_or(rest);
+    Some(rest.trim_start().trim_start_matches(['"', '\'']))
+}
+
+fn word(text: &str) -> &str {
+    text.split(|c| !is_wire(c)).next().unwrap_or(text)
+}
+
+pub(super) fn is_wire(character: char) -> bool {
+    character.is_ascii_graphic() && !"\"'`,()[]{}<>|\\".contains(character)
+}
+
+/// The JSON value that `text` starts with, spelt as it is.
+fn json_object(text: &str) -> Option<&str> {
+    let mut values = serde_json::Deserializer::from_str(text).into_iter::<Value>();
+    values.next()?.ok()?;
+    Some(&text[..values.byte_offset()])
+}
+
+const NAMED: &str = "split2.";
+const PACKED: &str = "x-jwt-packed";
+const PARTS: [&str; 3] = ["x-jwt-header", "x-jwt-payload", "x-jwt-sig"];
+const SIDES: &str = "x-jwt-packed, or all of x-jwt-header, x-jwt-payload and x-jwt-sig";
