@@ -36,7 +36,7 @@ fn cannot_rejoin(egress: &Config, ingresses: &Side<'_>) -> Vec<String> {
                 true => negotiated,
                 false => "with `negotiate: false`, such calls fail",
             };
-            warnings.push(format!("{what} {}; {effect}", ingress.place));
+            warnings.push(format!("{what} {}; {effect}", ingress.label));
         }
     };
     for dictionary in &egress.dictionaries {
@@ -46,6 +46,9 @@ fn cannot_rejoin(egress: &Config, ingresses: &Side<'_>) -> Vec<String> {
     for header in &egress.headers {
         let what = format!("header `{header}` is missing from");
         require(what, "its tokens stay whole", &|other| other.headers.contains(header));
+    }
+    if egress.references && egress.negotiate {
+        require("`references` is off in".into(), "none are sent there", &|other| other.references);
     }
     require("`max_token_bytes` is lower in".into(), "longer tokens stay whole", &|other| {
         other.max_token_bytes >= egress.max_token_bytes
@@ -64,8 +67,10 @@ fn never_sent(ingress: &Config, egresses: &Side<'_>) -> Vec<String> {
     let headers = (ingress.headers.iter())
         .filter(|header| is_unused(&|other| other.headers.contains(header)))
         .map(|header| format!("header `{header}`"));
+    let references = (ingress.references && is_unused(&|other| other.references))
+        .then(|| "`references`".to_owned());
     let warning = |what| format!("{what} goes unused: no egress filter has it");
-    dictionaries.chain(headers).map(warning).collect()
+    dictionaries.chain(headers).chain(references).map(warning).collect()
 }
 
 /// Keys that are set here, where they are ignored, and not so in any filter that reads them.

@@ -4,9 +4,11 @@ use std::path::Path;
 
 use serde_json::Value;
 
-use super::placement;
-use super::plugin::{Plugin, Role};
+use super::plugin::{Plugin, Role, identify};
+use super::value::{field, text};
+use super::{envoy, placement, retries};
 use crate::input;
+use crate::place::Place;
 
 /// A document that has one of these is no bare configuration.
 const ENCLOSING_KEYS: &[&str] = &[
@@ -19,79 +21,115 @@ const ENCLOSING_KEYS: &[&str] = &[
     "typed_config",
 ];
 
-pub(super) fn plugins(file: &Path, document: &Value) -> Vec<Plugin> {
-    let place = input::name(file);
-    let mut found = Vec::new();
-    search(&place, document, &mut found);
-    let encloses = ENCLOSING_KEYS.iter().any(|key| document.get(key).is_some());
-    if found.is_empty() && !encloses {
-        let role = Role::named_by(&file.to_string_lossy());
-        found.push(Plugin::parse(place, role, &document.to_string()));
-    }
-    found
+#[derive(Default)]
+pub(super) struct Found {
+    plugins: Vec<Plugin>,
+    /// Entries of filter chains that get their configuration by discovery, perhaps in another file.
+    slots: Vec<(String, Place)>,
 }
 
-fn search(place: &str, value: &Value, found: &mut Vec<Plugin>) {
-    let name = text(&value["metadata"]["name"]);
-    let place = match (text(&value["kind"]), text(&value["metadata"]["namespace"])) {
-        _ if name.is_empty() => place,
-        (kind, "") => &format!("{place}: {kind} {name}"),
-        (kind, namespace) => &format!("{place}: {kind} {namespace}/{name}"),
-    };
-    let spec = &value["spec"];
-    let wasm = spec.get("wasm").unwrap_or(spec);
-    // The second test finds one whose kind is misspelt.
-    let is_istio_plugin = matches!(text(&value["kind"]), "WasmPlugin" | "TrafficExtension")
-        || wasm.get("pluginConfig").is_some();
-    match value {
-        _ if is_istio_plugin && spec.get("lua").is_none() => {
-            found.extend(in_istio(place, name, spec, wasm));
+/// What encloses a value.
+#[derive(Clone, Copy)]
+struct Context<'a> {
+    label: &'a str,
+    place: Option<Place>,
+    /// The name of the filter or extension.
+    entry: &'a str,
+    /// The connection manager's `route_config`.
+    routes: &'a Value,
+}
+
+impl Found {
+    /// Whether the document has a plugin.
+    pub(super) fn add(&mut self, file: &Path, document: &Value) -> bool {
+        let (label, before) = (input::name(file), self.plugins.len());
+        self.search(
+            document,
+            Context { label: &label, place: None, entry: "", routes: &Value::Null },
+        );
+        let encloses = ENCLOSING_KEYS.iter().any(|key| document.get(key).is_some());
+        if self.plugins.len() == before && !encloses {
+            let role = Role::named_by(&file.to_string_lossy());
+            self.plugins.push(Plugin::parse(label, role, &document.to_string()));
         }
-        _ if vm_config(value).is_object() => found.extend(in_envoy(place, value)),
-        Value::Object(fields) => fields.values().for_each(|field| search(place, field, found)),
-        Value::Array(items) => items.iter().for_each(|item| search(place, item, found)),
-        _ => {}
+        self.plugins.len() > before
+    }
+
+    pub(super) fn into_plugins(mut self) -> Vec<Plugin> {
+        for plugin in self.plugins.iter_mut().filter(|plugin| plugin.places.is_empty()) {
+            let slots = self.slots.iter().filter(|(name, _)| *name == plugin.entry);
+            plugin.places.extend(slots.map(|&(_, place)| place));
+        }
+        self.plugins
+    }
+
+    fn search(&mut self, value: &Value, outer: Context<'_>) {
+        let name = text(&value["metadata"]["name"]);
+        let label = match (text(&value["kind"]), text(&value["metadata"]["namespace"])) {
+            _ if name.is_empty() => outer.label,
+            (kind, "") => &format!("{}: {kind} {name}", outer.label),
+            (kind, namespace) => &format!("{}: {kind} {namespace}/{name}", outer.label),
+        };
+        let context = Context { label, ..outer }.inside(value);
+
+        let spec = &value["spec"];
+        let wasm = spec.get("wasm").unwrap_or(spec);
+        // The second test finds one whose kind is misspelt.
+        let is_istio_plugin = matches!(text(&value["kind"]), "WasmPlugin" | "TrafficExtension")
+            || wasm.get("pluginConfig").is_some();
+        if is_istio_plugin && spec.get("lua").is_none() {
+            return self.plugins.extend(in_istio(label, name, spec, wasm));
+        }
+        if let Some(mut plugin) = envoy::plugin(label, context.entry, value) {
+            plugin.places.extend(context.place);
+            plugin.warnings.extend(retries::warning(&plugin, context.routes));
+            return self.plugins.push(plugin);
+        }
+        if field(value, "config_discovery").is_object() {
+            self.slots.extend(context.place.map(|place| (text(&value["name"]).to_owned(), place)));
+        }
+        match value {
+            Value::Object(fields) => {
+                fields.iter().for_each(|(key, field)| self.search(field, context.under(key)));
+            }
+            Value::Array(items) => items.iter().for_each(|item| self.search(item, context)),
+            _ => {}
+        }
+    }
+}
+
+impl<'a> Context<'a> {
+    fn inside(mut self, value: &'a Value) -> Self {
+        if field(value, "typed_config").is_object() {
+            self.entry = text(&value["name"]);
+        }
+        if let routes @ Value::Object(_) = field(value, "route_config") {
+            self.routes = routes;
+        }
+        if value["applyTo"] == "HTTP_FILTER" {
+            self.place = Some(Place::AheadOfRouter);
+        }
+        self
+    }
+
+    fn under(self, key: &str) -> Self {
+        let place = match key {
+            "upstream_http_filters" | "upstreamHttpFilters" => Some(Place::Upstream),
+            // A cluster's own `http_filters` run upstream too.
+            "envoy.extensions.upstreams.http.v3.HttpProtocolOptions" => Some(Place::Upstream),
+            "http_filters" | "httpFilters" => self.place.or(Some(Place::AheadOfRouter)),
+            _ => self.place,
+        };
+        Self { place, ..self }
     }
 }
 
 /// `wasm` is the part of `spec` that names the module.
-fn in_istio(place: &str, name: &str, spec: &Value, wasm: &Value) -> Option<Plugin> {
+fn in_istio(label: &str, name: &str, spec: &Value, wasm: &Value) -> Option<Plugin> {
     let role = identify(name, text(&wasm["url"]))?;
-    let mut plugin = Plugin::parse(place.to_owned(), role, &wasm["pluginConfig"].to_string());
-    plugin.warnings = role.map(|role| placement::warnings(role, spec, wasm)).unwrap_or_default();
+    let mut plugin = Plugin::parse(label.to_owned(), role, &wasm["pluginConfig"].to_string());
+    plugin.places.push(Place::AheadOfRouter);
+    let warnings = role.into_iter().flat_map(|role| placement::warnings(role, spec, wasm));
+    plugin.warnings.extend(warnings.map(String::from));
     Some(plugin)
-}
-
-/// `config` is Envoy's `PluginConfig`.
-fn in_envoy(place: &str, config: &Value) -> Option<Plugin> {
-    let (name, code) = (text(&config["name"]), &vm_config(config)["code"]);
-    let module = code["local"]["filename"].as_str();
-    let module = module.unwrap_or_else(|| text(&code["remote"]["http_uri"]["uri"]));
-    let role = identify(name, module)?;
-
-    let (place, any) = (format!("{place}: filter {name}"), &config["configuration"]);
-    let mut plugin = Plugin::parse(place.trim_end().to_owned(), role, text(&any["value"]));
-    let is_text = text(&any["@type"]).ends_with(".StringValue") && any["value"].is_string();
-    if !any.is_null() && !is_text {
-        let remedy =
-            "write `configuration` as a google.protobuf.StringValue whose value is JSON text";
-        plugin.config = Err(remedy.to_owned());
-    }
-    Some(plugin)
-}
-
-/// `None` for another project's plugin, and `Some(None)` for ours with no role, such as a patch.
-fn identify(name: &str, module: &str) -> Option<Option<Role>> {
-    let says_so = |text: &str| text.replace('_', "-").contains("jwt-split");
-    let is_our_file = matches!(module.rsplit('/').next(), Some("egress.wasm" | "ingress.wasm"));
-    (says_so(name) || says_so(module) || is_our_file)
-        .then(|| Role::named_by(module).or_else(|| Role::named_by(name)))
-}
-
-fn vm_config(config: &Value) -> &Value {
-    config.get("vm_config").unwrap_or(&config["vmConfig"])
-}
-
-fn text(value: &Value) -> &str {
-    value.as_str().unwrap_or_default()
 }

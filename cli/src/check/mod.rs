@@ -2,9 +2,13 @@
 
 mod agreement;
 mod documents;
+mod envoy;
 mod find;
 mod placement;
 mod plugin;
+mod retries;
+mod settings;
+mod value;
 
 use std::fmt::Display;
 use std::path::{Path, PathBuf};
@@ -13,15 +17,17 @@ use anyhow::Context;
 use jwt_split_core::Config;
 use serde_json::Value;
 
+use self::find::Found;
 use self::plugin::Plugin;
 use crate::failure::{Exit, OrExit, Result};
 use crate::{input, output};
 
 /// Check plugin configurations, bare or inside Istio and Envoy files
 ///
-/// Reads each configuration with the filters' own parser, and warns where an egress and an ingress
-/// filter disagree. A plugin is jwt-split's if its name or module says so. A bare configuration is
-/// one filter's if its file name holds "egress" or "ingress". Warnings leave the exit code at 0.
+/// Reads each configuration, Wasm or native, with the filters' own parser. It warns where an egress
+/// and an ingress filter disagree, and of settings that are risky or have no effect in the filter's
+/// place. A plugin is jwt-split's if its name or module says so. A bare configuration is one
+/// filter's if its file name holds "egress" or "ingress". Warnings leave the exit code at 0.
 #[derive(clap::Args)]
 #[command(after_help = "\
 Examples:
@@ -49,7 +55,9 @@ pub(crate) fn run(Args { files, schema: wants_schema }: Args) -> Result {
             Ok(config) => report("ok", plugin, describe(config))?,
             Err(problem) => report("error", plugin, problem)?,
         }
-        plugin.warnings.iter().try_for_each(|warning| report("warning", plugin, warning))?;
+        for warning in plugin.warnings.iter().chain(&settings::warnings(plugin)) {
+            report("warning", plugin, warning)?;
+        }
     }
     for (plugin, warning) in agreement::warnings(&plugins, &schema()) {
         report("warning", plugin, warning)?;
@@ -63,14 +71,17 @@ pub(crate) fn run(Args { files, schema: wants_schema }: Args) -> Result {
 
 /// A file with no plugin is only a warning beside others, so that `check *.yaml` works.
 fn read_all(files: &[PathBuf]) -> Result<Vec<Plugin>> {
-    let mut plugins = Vec::new();
+    let mut found = Found::default();
     for file in files {
-        let found = read(file)?;
-        if found.is_empty() && files.len() > 1 {
+        let mut has_plugin = false;
+        for document in read(file)? {
+            has_plugin |= found.add(file, &document);
+        }
+        if !has_plugin && files.len() > 1 {
             output::note(format_args!("warning: {}: no jwt-split plugin here", input::name(file)));
         }
-        plugins.extend(found);
     }
+    let plugins = found.into_plugins();
     if plugins.is_empty() {
         return Err(Exit::Input.because(format!(
             "found no configuration, and no plugin with jwt-split in its name or module. {RENDER}"
@@ -79,15 +90,13 @@ fn read_all(files: &[PathBuf]) -> Result<Vec<Plugin>> {
     Ok(plugins)
 }
 
-fn read(file: &Path) -> Result<Vec<Plugin>> {
+fn read(file: &Path) -> Result<Vec<Value>> {
     let name = input::name(file);
     if file.is_dir() {
         return Err(Exit::Input.because(format!("{name} is a folder; name its files. {RENDER}")));
     }
     let documents = documents::parse(file, &input::text(file)?);
-    let documents =
-        documents.with_context(|| format!("cannot read {name}")).or_exit(Exit::Input)?;
-    Ok(documents.iter().flat_map(|document| find::plugins(file, document)).collect())
+    documents.with_context(|| format!("cannot read {name}")).or_exit(Exit::Input)
 }
 
 fn schema() -> Value {
@@ -105,7 +114,7 @@ fn describe(config: &Config) -> String {
 }
 
 fn report(level: &str, plugin: &Plugin, text: impl Display) -> Result {
-    output::print(output::printable(format!("{level}: {}: {text}", plugin.place).as_bytes()))
+    output::print(output::printable(format!("{level}: {}: {text}", plugin.label).as_bytes()))
 }
 
 const RENDER: &str = "For a kustomization, run: kubectl kustomize FOLDER | jwt-split check";

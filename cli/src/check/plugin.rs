@@ -2,19 +2,43 @@
 
 use jwt_split_core::Config;
 
+use super::settings;
+use crate::place::Place;
+
 pub(super) struct Plugin {
     /// How messages call it.
-    pub(super) place: String,
+    pub(super) label: String,
     pub(super) role: Option<Role>,
     pub(super) config: Result<Config, String>,
-    pub(super) warnings: Vec<&'static str>,
+    /// Its name in Envoy's configuration, by which a filter chain may discover it.
+    pub(super) entry: String,
+    /// Where it runs, as far as the files tell.
+    pub(super) places: Vec<Place>,
+    pub(super) warnings: Vec<String>,
 }
 
 impl Plugin {
-    pub(super) fn parse(place: String, role: Option<Role>, json: &str) -> Self {
+    pub(super) fn parse(label: String, role: Option<Role>, json: &str) -> Self {
         let config = Config::from_json(json.as_bytes()).map_err(|error| error.to_string());
-        Self { place, role, config, warnings: Vec::new() }
+        Self { label, role, config, entry: String::new(), places: Vec::new(), warnings: Vec::new() }
     }
+
+    /// Its configuration, if it is an egress filter that sends references.
+    pub(super) fn referring_config(&self) -> Option<&Config> {
+        self.config.as_ref().ok().filter(|config| {
+            self.role == Some(Role::Egress)
+                && config.references
+                && settings::obstacle_to_references(config, &self.places).is_none()
+        })
+    }
+}
+
+/// `None` for another project's plugin, and `Some(None)` for ours with no role, such as a patch.
+pub(super) fn identify(name: &str, module: &str) -> Option<Option<Role>> {
+    let says_so = |text: &str| text.replace('_', "-").contains("jwt-split");
+    let is_our_file = matches!(module.rsplit('/').next(), Some("egress.wasm" | "ingress.wasm"));
+    (says_so(name) || says_so(module) || is_our_file)
+        .then(|| Role::named_by(module).or_else(|| Role::named_by(name)))
 }
 
 #[derive(Clone, Copy, PartialEq)]

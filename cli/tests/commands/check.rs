@@ -6,14 +6,14 @@ use serde_json::{Value, json};
 
 use crate::{Run, run, tokens};
 
-const ROOT: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/..");
+pub(crate) const ROOT: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/..");
 
 fn check(input: impl AsRef<[u8]>) -> Run {
     run(&["check"], input)
 }
 
 /// A well-placed WasmPlugin.
-fn plugin(role: &str, config: Value) -> Value {
+pub(crate) fn plugin(role: &str, config: Value) -> Value {
     let spec = json!({
         "url": format!("oci://registry.example/jwt-split-{role}:1"),
         "phase": if role == "ingress" { "AUTHN" } else { "STATS" },
@@ -23,7 +23,7 @@ fn plugin(role: &str, config: Value) -> Value {
     json!({"kind": "WasmPlugin", "metadata": {"name": role, "namespace": "shop"}, "spec": spec})
 }
 
-fn pair(egress: Value, ingress: Value) -> String {
+pub(crate) fn pair(egress: Value, ingress: Value) -> String {
     format!(
         "# A pair\n---\n{}\n---\n{}\n---\n",
         plugin("egress", egress),
@@ -32,7 +32,7 @@ fn pair(egress: Value, ingress: Value) -> String {
 }
 
 #[track_caller]
-fn assert_warnings(input: impl AsRef<[u8]>, expected: &[&str]) {
+pub(crate) fn assert_warnings(input: impl AsRef<[u8]>, expected: &[&str]) {
     let out = check(input).ok();
     let warnings: Vec<_> = out.lines().filter(|line| line.starts_with("warning: ")).collect();
     assert_eq!(warnings.len(), expected.len(), "{out}");
@@ -40,7 +40,7 @@ fn assert_warnings(input: impl AsRef<[u8]>, expected: &[&str]) {
 }
 
 #[track_caller]
-fn assert_wrong(input: impl AsRef<[u8]>, problem: &str) {
+pub(crate) fn assert_wrong(input: impl AsRef<[u8]>, problem: &str) {
     let run = check(input);
     assert!(run.out.contains(problem), "{}", run.out);
     run.fails(5, "wrong");
@@ -159,7 +159,11 @@ fn prints_neither_a_misplaced_token_nor_a_control_character() {
 
 #[test]
 fn the_shipped_files_are_right() {
-    for files in [["envoy/egress", "envoy/ingress"], ["istio/base/egress", "istio/base/both"]] {
+    for files in [
+        ["envoy/egress", "envoy/ingress"],
+        ["envoy/native/egress", "envoy/native/ingress"],
+        ["istio/base/egress", "istio/base/both"],
+    ] {
         let [first, second] = files.map(|file| format!("{ROOT}/{file}.yaml"));
         let out = run(&["check", &first, &second], "").ok();
         assert_eq!(out.lines().map(|line| &line[..3]).collect::<Vec<_>>(), ["ok:"; 2], "{out}");

@@ -2,6 +2,7 @@
 
 mod analyze;
 mod check;
+mod check_places;
 mod inspect;
 mod predictions;
 mod train;

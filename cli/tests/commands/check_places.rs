@@ -1,0 +1,144 @@
+//! `check` on filters in either place and runtime.
+
+use std::fs;
+
+use jwt_split_harness::{Options, Runtime, filter};
+use serde_json::{Value, json};
+
+use crate::check::{ROOT, assert_warnings, assert_wrong, pair, plugin};
+
+const EGRESSES: [&str; 2] = ["egress", "native/egress"];
+const POLICY: &str = "retry_on: connect-failure,refused-stream,unavailable,cancelled";
+
+/// A file in `envoy/`, with one change.
+fn changed(name: &str, from: &str, to: &str) -> String {
+    let text = fs::read_to_string(format!("{ROOT}/envoy/{name}.yaml")).unwrap();
+    assert!(text.contains(from), "{name} lacks {from}");
+    text.replace(from, to)
+}
+
+fn native(wasm: &Value) -> Value {
+    Options { runtime: Runtime::Native, ..Options::default() }.in_runtime(wasm)
+}
+
+fn envoy_filter(patches: &[(&str, Value)]) -> String {
+    let patch = |(to, value): &(_, _)| json!({"applyTo": to, "patch": {"value": value}});
+    let spec = json!({"configPatches": patches.iter().map(patch).collect::<Vec<_>>()});
+    json!({"kind": "EnvoyFilter", "metadata": {"name": "a"}, "spec": spec}).to_string()
+}
+
+fn router_with(upstream: &Value) -> Value {
+    filter::built_in("router", "router.v3.Router", json!({"upstream_http_filters": [upstream]}))
+}
+
+#[test]
+fn knows_the_place_however_a_filter_gets_there() {
+    let config = json!({"references": true});
+    let (egress, ingress) = (filter::egress(&config), filter::ingress(&config));
+    for (filter, if_ahead, if_upstream) in [
+        (native(&egress), &["no effect ahead of the router"][..], &[][..]),
+        (egress, &["no effect ahead of the router"], &[]),
+        (native(&ingress), &[], &["move the ingress filter"]),
+        (ingress, &[], &["move the ingress filter"]),
+    ] {
+        let slot = json!({"name": filter["name"], "config_discovery": {}});
+        let discovered = envoy_filter(&[("EXTENSION_CONFIG", filter.clone())]);
+        let options = json!({"envoy.extensions.upstreams.http.v3.HttpProtocolOptions": {"http_filters": [filter]}});
+        for (input, expected) in [
+            (json!({"http_filters": [filter]}).to_string(), if_ahead),
+            (envoy_filter(&[("HTTP_FILTER", filter.clone())]), if_ahead),
+            (envoy_filter(&[("HTTP_FILTER", slot.clone())]) + &discovered, if_ahead),
+            (json!({"http_filters": [router_with(&filter)]}).to_string(), if_upstream),
+            (envoy_filter(&[("HTTP_FILTER", router_with(&filter))]), if_upstream),
+            (envoy_filter(&[("CLUSTER", options)]), if_upstream),
+            (
+                discovered.clone() + &envoy_filter(&[("HTTP_FILTER", router_with(&slot))]),
+                if_upstream,
+            ),
+            (discovered, &[]),
+        ] {
+            assert_warnings(input, expected);
+        }
+    }
+    assert_warnings(plugin("egress", config).to_string(), &["no effect ahead of the router"]);
+}
+
+#[test]
+fn warns_of_references_that_would_not_be_sent() {
+    for name in EGRESSES {
+        for (setting, warning) in [
+            (r#""negotiate": false"#, "no effect with `negotiate: false`"),
+            (r#""format": "parts""#, "no effect with `format: parts`"),
+            (r#""headers": ["x-id"]"#, "no effect without header `authorization`"),
+        ] {
+            assert_warnings(changed(name, r#""dictionaries": []"#, setting), &[warning]);
+        }
+        let ends = |egress, ingress| {
+            let end = |name, on| {
+                changed(name, r#""references": true"#, &format!(r#""references": {on}"#))
+            };
+            end(name, egress) + "---\n" + &end("ingress", ingress)
+        };
+        assert_warnings(ends(true, false), &["egress: `references` is off in"]);
+        assert_warnings(ends(false, true), &["ingress: `references` goes unused"]);
+        assert_warnings(ends(false, false), &[]);
+    }
+}
+
+#[test]
+fn warns_of_references_on_a_route_that_would_not_retry_a_miss() {
+    let warning =
+        &["give the route to outbound|7070||cart.shop.svc.cluster.local a `retry_policy`"];
+    for name in EGRESSES {
+        let unretried = changed(name, POLICY, "retry_on: 5xx");
+        assert_warnings(&unretried, warning);
+        assert_warnings(changed(name, "num_retries: 2", "num_retries: 0"), warning);
+        assert_warnings(unretried.replace(r#""references": true, "#, ""), &[]);
+        assert_warnings(unretried.replace("svc.cluster.local", "example"), &[]);
+        assert_warnings(unretried.replace("route_config:", "rds:"), &[]);
+
+        let domains = r#"domains: ["*"]"#;
+        let on_the_host = format!("{domains}\n{:22}retryPolicy: {{retryOn: unavailable}}", "");
+        let overridden = changed(name, domains, &on_the_host).replace(POLICY, "retry_on: reset");
+        assert_warnings(&overridden, warning);
+        assert_warnings(overridden.replace("retry_policy:", "other_key:"), &[]);
+    }
+}
+
+#[test]
+fn warns_of_the_bare_marker() {
+    let bare = json!({"format": "parts", "negotiate": false});
+    assert_warnings(bare.to_string(), &["every user looks alike"]);
+    assert_warnings(pair(bare.clone(), bare), &["egress: `format: parts` with `negotiate: false`"]);
+    assert_warnings(json!({"format": "parts"}).to_string(), &[]);
+}
+
+#[test]
+fn warns_of_a_wrong_filter_name() {
+    for (name, warning) in [
+        ("filter_name: Ingress", "must be `egress` or `ingress`"),
+        ("", "must be `egress` or `ingress`"),
+        ("filterName: egress", "selects the other filter"),
+    ] {
+        let file = changed("native/ingress", "filter_name: ingress", name);
+        assert_warnings(file.replace(r#""references": true, "#, ""), &[warning]);
+    }
+}
+
+#[test]
+fn reads_a_native_configuration_in_each_type_that_envoy_hands_over() {
+    let mut filter = native(&filter::egress(&json!({})));
+    filter["name"] = "tokens".into();
+    for (kind, value, problem) in [
+        ("StringValue", json!(r#"{"a":1}"#), "filter tokens: `a`: unknown key"),
+        ("BytesValue", json!("eyJhIjoxfQ=="), "`a`: unknown key"),
+        ("Struct", json!({"a": 1}), "`a`: unknown key"),
+        ("StringValue", json!({}), "write `filter_config` as a google.protobuf.StringValue"),
+    ] {
+        let kind = format!("type.googleapis.com/google.protobuf.{kind}");
+        filter["typed_config"]["filter_config"] = json!({"@type": kind, "value": value});
+        assert_wrong(filter.to_string(), problem);
+    }
+    let another_module = filter.to_string().replace("libjwt_split", "libwaf");
+    crate::run(&["check"], another_module).fails(3, "found no configuration");
+}
