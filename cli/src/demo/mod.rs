@@ -1,5 +1,7 @@
 //! `jwt-split demo`
 
+mod cpu;
+mod runs;
 pub(crate) mod setup;
 mod traffic;
 
@@ -12,11 +14,12 @@ use jwt_split_harness::{Cost, Hop, Protocol, Request, binary, filter};
 use serde_json::{Value, json};
 use tokio::signal::unix::{SignalKind, signal};
 
+use self::runs::Run;
 use self::traffic::Traffic;
 use crate::failure::{Exit, OrExit, Result};
 use crate::output::{self, Table};
 
-/// Send gRPC calls through two real Envoys, and count the bytes between them
+/// Send gRPC calls through two real Envoys, and count the bytes between them and their CPU
 #[derive(clap::Args)]
 #[command(after_help = "\
 It runs the Envoy that ENVOY names, else the one from `jwt-split setup`, else the one on PATH.
@@ -31,8 +34,9 @@ pub(crate) struct Args {
 }
 
 pub(crate) fn run(args: Args) -> Result {
-    binary::find().or_exit(Exit::NotInstalled)?;
+    let envoy = binary::find().or_exit(Exit::NotInstalled)?;
     let traffic = args.trace.map_or_else(Traffic::minted, Traffic::read)?;
+    let obstacle_to_native = runs::obstacle_to_native(&envoy);
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
     runtime.block_on(async {
         let mut interrupt = signal(SignalKind::interrupt())?;
@@ -42,37 +46,33 @@ pub(crate) fn run(args: Args) -> Result {
             biased;
             _ = interrupt.recv() => Err(Exit::Other.because("interrupted")),
             _ = terminate.recv() => Err(Exit::Other.because("terminated")),
-            result = report(&traffic) => result,
+            result = report(&traffic, obstacle_to_native) => result,
         }
     })
 }
 
-async fn report(traffic: &Traffic) -> Result {
+async fn report(traffic: &Traffic, obstacle_to_native: Option<String>) -> Result {
     let (calls, tokens) = (traffic.requests.len(), traffic.tokens.len());
     output::print(format_args!(
         "gRPC client -> Envoy (egress) -> byte tap -> Envoy (ingress) -> gRPC server\n\
-         {calls} calls with {tokens} distinct tokens; nghttp2, 4 KiB HPACK table, negotiation on."
+         {calls} calls with {tokens} distinct tokens; nghttp2, 4 KiB HPACK table, egress filter upstream."
     ))?;
 
-    let mut hops = vec![
-        ("plain", Hop::plain()),
-        ("parts", Hop::split(&json!({"format": "parts"}))),
-        ("packed", Hop::split(&json!({}))),
-    ];
     let dictionary = train(traffic)?;
-    let best = json!({"dictionaries": dictionary.as_slice()});
-    hops.extend(dictionary.is_some().then(|| ("packed, trained", Hop::split(&best))));
-    let mut costs = Vec::new();
-    // It draws only on a terminal.
-    let progress = ProgressBar::new(hops.len() as u64).with_finish(ProgressFinish::AndClear);
-    progress.tick();
-    for (name, hop) in progress.wrap_iter(hops.into_iter()) {
-        let hop = Hop { verifier: traffic.verifier.clone(), ..hop };
-        let cost = hop.token_cost(&traffic.requests).await;
-        costs.push((name, cost.with_context(|| format!("the \"{name}\" run failed"))?));
-    }
-    output::print(format_args!("\n{}\n\n{LEGEND}\n", table(&costs)))?;
-    show_one_token(&traffic.tokens[0], best).await?;
+    let runs = runs::list(dictionary.as_slice(), obstacle_to_native.is_none());
+    obstacle_to_native.into_iter().try_for_each(output::print)?;
+
+    let costs = costs(&runs, traffic).await?;
+    // Only Linux tells a process's time finely enough.
+    let shares = match cfg!(target_os = "linux") {
+        true => {
+            let progress = progress_bar(cpu::rounds(&traffic.requests));
+            cpu::shares(&runs, &traffic.requests, &progress).await?
+        }
+        false => Vec::new(),
+    };
+    output::print(format_args!("\n{}\n\n{}\n", table(&runs, &costs, &shares), legend(calls)))?;
+    show_one_token(&traffic.tokens[0], json!({"dictionaries": dictionary.as_slice()})).await?;
 
     let signatures = match traffic.verifier {
         Some(_) => "The server verified every signature.",
@@ -80,13 +80,42 @@ async fn report(traffic: &Traffic) -> Result {
     };
     output::print(format_args!(
         "\nEvery token arrived intact, byte for byte, in all {} runs.\n{signatures}",
-        costs.len()
+        runs.len()
     ))
 }
 
-const LEGEND: &str = "\
-Token: request header bytes between the Envoys, less those of the same calls with no token.
-Whole hop: every byte between them, both ways.";
+async fn costs(runs: &[Run], traffic: &Traffic) -> Result<Vec<Cost>> {
+    let (requests, progress) = (&traffic.requests, progress_bar(runs.len()));
+    let baseline = Hop::plain().baseline(requests).await.context("the run with no token failed")?;
+    let mut costs = Vec::new();
+    for run in progress.wrap_iter(runs.iter()) {
+        let hop = Hop { verifier: traffic.verifier.clone(), ..run.hop.clone() };
+        let bytes = hop.traffic(requests).await.with_context(|| run.failed())?;
+        costs.push(Cost::new(bytes, baseline, requests.len()));
+    }
+    Ok(costs)
+}
+
+/// It draws only on a terminal.
+fn progress_bar(steps: usize) -> ProgressBar {
+    let bar = ProgressBar::new(steps as u64).with_finish(ProgressFinish::AndClear);
+    bar.tick();
+    bar
+}
+
+fn legend(calls: usize) -> String {
+    let repeats = match calls < cpu::LEAST_CALLS {
+        true => "\n  So few calls are sent over and over for this, which flatters references.",
+        false => "",
+    };
+    format!(
+        "Token: request header bytes between the Envoys, less those of the same calls with no token.\n\
+         Whole hop: every byte between them, both ways.\n\
+         CPU: both Envoys', as a share of two with no filter, with {} calls in flight.{repeats}\n\
+         The filters are Wasm but in the native rows. Those and references use the best dictionary.",
+        cpu::IN_FLIGHT
+    )
+}
 
 /// The dictionary's line, unless there are too few samples.
 fn train(traffic: &Traffic) -> Result<Option<String>> {
@@ -102,17 +131,17 @@ fn train(traffic: &Traffic) -> Result<Option<String>> {
 }
 
 /// The first row is the one that the others are compared with.
-fn table(costs: &[(&str, Cost)]) -> Table {
+fn table(runs: &[Run], costs: &[Cost], cpu_shares: &[f64]) -> Table {
     let columns = |cost: &Cost| [cost.token_bytes, cost.request_bytes + cost.response_bytes];
-    let mut table = Table::new("<>>>>");
-    table.row(["Bytes a request", "Token", "", "Whole hop", ""]);
-    for (row, (name, cost)) in costs.iter().enumerate() {
-        let cells =
-            columns(cost).into_iter().zip(columns(&costs[0].1)).flat_map(|(bytes, plain)| {
-                let change = format!("{:+.0}%", (bytes / plain - 1.0) * 100.0);
-                [format!("{bytes:.0}"), if row == 0 { String::new() } else { change }]
-            });
-        table.row([name.to_string()].into_iter().chain(cells));
+    let mut table = Table::new("<>>>>>");
+    table.row(["Bytes a request", "Token", "", "Whole hop", "", "CPU"]);
+    for (row, (run, cost)) in runs.iter().zip(costs).enumerate() {
+        let cells = columns(cost).into_iter().zip(columns(&costs[0])).flat_map(|(bytes, plain)| {
+            let change = format!("{:+.0}%", (bytes / plain - 1.0) * 100.0);
+            [format!("{bytes:.0}"), if row == 0 { String::new() } else { change }]
+        });
+        let cpu = cpu_shares.get(row).map_or("-".to_owned(), |share| format!("{share:.2}"));
+        table.row([run.name.to_owned()].into_iter().chain(cells).chain([cpu]));
     }
     table
 }
