@@ -26,29 +26,31 @@ async fn this_ingress_rejoins_all_that_the_old_egress_sends() -> Result<()> {
     ] {
         let config = users.config(&settings);
         for (name, ingress) in today::ingresses(&config)? {
-            let crossed = users.cross(baseline::egress(&config)?, ingress, &[form]).await;
+            let crossed = users.cross(baseline::egress(&config)?, ingress, form).await;
             crossed.with_context(|| format!("from 0.1.0 to {name}, with {settings}"))?;
         }
     }
     Ok(())
 }
 
-/// A bare marker does not tell tokens apart, so a newer egress may choose a form that does.
+/// A bare marker does not tell tokens apart, so it is sent only where it is asked for outright.
 #[tokio::test]
 #[ignore = "needs the build of 0.1.0"]
 async fn the_old_ingress_rejoins_all_that_this_egress_sends() -> Result<()> {
     let users = Users::new()?;
-    for (settings, forms) in [
-        (json!({"index": "never", "negotiate": true}), &[Inline][..]),
-        (json!({"index": "never", "negotiate": false}), &[Inline]),
-        (json!({"index": "always", "negotiate": true}), &[Indexed, Inline]),
-        (json!({"index": "always", "negotiate": false}), &[Indexed, Inline]),
-        (json!({"format": "parts", "negotiate": true}), &[Parts, Whole]),
-        (json!({"format": "parts", "negotiate": false}), &[Parts]),
+    for (settings, form) in [
+        (json!({"index": "never", "negotiate": true}), Inline),
+        (json!({"index": "never", "negotiate": false}), Inline),
+        (json!({"index": "always", "negotiate": true}), Inline),
+        (json!({"index": "always", "negotiate": false}), Inline),
+        (json!({"references": true}), Inline),
+        (json!({"format": "parts", "negotiate": true}), Whole),
+        (json!({"format": "parts", "negotiate": false}), Parts),
     ] {
         let config = users.config(&settings);
+        let old_config = users.config(&json!({}));
         for (name, egress) in today::egresses(&config)? {
-            let crossed = users.cross(egress, baseline::ingress(&config)?, forms).await;
+            let crossed = users.cross(egress, baseline::ingress(&old_config)?, form).await;
             crossed.with_context(|| format!("from {name} to 0.1.0, with {settings}"))?;
         }
     }
@@ -81,14 +83,14 @@ impl Users {
         config
     }
 
-    /// Every token must arrive intact, and after negotiation must cross in one of `forms`.
-    async fn cross(&self, egress: Sidecar, mut ingress: Sidecar, forms: &[Form]) -> Result<()> {
+    /// Every token must arrive intact, and after negotiation must cross in the `expected` form.
+    async fn cross(&self, egress: Sidecar, mut ingress: Sidecar, expected: Form) -> Result<()> {
         ingress.filters.insert(0, witness());
         let hop = Hop { egress, ingress, ..Hop::plain() }.start().await?;
         for protocol in PROTOCOLS {
             let (form, value) = wait_for("negotiation to end", async || {
                 let (form, value) = deliver(&hop, protocol, &self.tokens[0]).await?;
-                Ok((form != Whole || forms.contains(&Whole)).then_some((form, value)))
+                Ok((form != Whole || expected == Whole).then_some((form, value)))
             })
             .await?;
             if matches!(form, Inline | Indexed) {
@@ -98,7 +100,7 @@ impl Users {
             }
             for token in &self.tokens {
                 let (form, _) = deliver(&hop, protocol, token).await?;
-                ensure!(forms.contains(&form), "over {protocol:?}, a token crossed as {form:?}");
+                ensure!(form == expected, "over {protocol:?}, a token crossed as {form:?}");
             }
         }
         Ok(())
