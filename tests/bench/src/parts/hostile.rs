@@ -27,14 +27,15 @@ pub(crate) async fn run(bench: &Bench) -> Result<Vec<Table>> {
     let mut table = Table::new("hostile", "Caller's Envoy CPU a request, 58 KB tokens", columns);
     bench.progress.set_length((TEXTS.len() * ROUNDS) as u64);
     for (name, pieces) in TEXTS {
-        let requests = |len| {
-            let tokens: Vec<_> =
-                (0..ROUND_REQUESTS).map(|seed| hostile_token(pieces, len, seed)).collect();
+        // New ones in each round, or the filter would remember how it packed them.
+        let requests = |len, round: u64| {
+            let seeds = round * ROUND_REQUESTS..(round + 1) * ROUND_REQUESTS;
+            let tokens: Vec<_> = seeds.map(|seed| hostile_token(pieces, len, seed)).collect();
             calls(Protocol::Grpc, &tokens)
         };
-        let (small, large) = (requests(TOKEN_LEN / 10)?, requests(TOKEN_LEN)?);
         let mut rounds = Vec::new();
-        for _ in 0..ROUNDS {
+        for round in 0..ROUNDS as u64 {
+            let (small, large) = (requests(TOKEN_LEN / 10, round)?, requests(TOKEN_LEN, round)?);
             let [plain, _] = lines[0].cpu_per_request(&large).await?;
             let [one, _] = lines[1].cpu_per_request(&large).await?;
             let [all, _] = lines[2].cpu_per_request(&large).await?;
@@ -91,5 +92,5 @@ const ROLES: [&str; 3] = ["approver", "auditor", "owner"];
 const DICTIONARIES: usize = 31;
 /// Near the most that Envoy's default limit on headers lets through.
 const TOKEN_LEN: usize = 58_000;
-const ROUNDS: usize = 11;
-const ROUND_REQUESTS: u64 = 32;
+const ROUNDS: usize = 7;
+const ROUND_REQUESTS: u64 = 16;
