@@ -1,9 +1,9 @@
-# Included by the Makefile, whose `modules` target writes dist/egress.wasm and dist/ingress.wasm.
+# Included by the Makefile, whose `modules` target writes the modules to dist/.
 
 .PHONY: images push
 
-images: modules ## Write an OCI image of each filter to dist/images
+images: modules ## Write an OCI image of each module to dist/images
 	istio/images/build.sh
 
-push: images ## Push the images to REGISTRY=host/path and pin their digests in istio/base/images.env
+push: images ## Push the images to REGISTRY=host/path and pin their digests in istio/
 	istio/images/push.sh

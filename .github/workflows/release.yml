@@ -51,12 +51,18 @@ jobs:
       - name: Render the manifests with those digests
         run: |
           kubectl kustomize istio >dist/jwt-split.yaml
-          dist/jwt-split check dist/jwt-split.yaml
+          for variant in per-connection native; do
+            kubectl kustomize "istio/variants/$variant" >"dist/jwt-split-$variant.yaml"
+          done
+          for manifest in dist/jwt-split*.yaml; do
+            dist/jwt-split check "$manifest"
+          done
 
       - name: Publish
         env:
           GH_TOKEN: ${{ github.token }}
         run: |
           gh release create "$GITHUB_REF_NAME" --verify-tag --generate-notes \
-            dist/jwt-split-*.tar.gz dist/*.wasm dist/*.so dist/SHA256SUMS dist/jwt-split.yaml \
-            istio/base/images.env istio/config.schema.json
+            dist/jwt-split-*.tar.gz dist/*.wasm dist/*.so dist/SHA256SUMS \
+            dist/jwt-split*.yaml istio/base/images.env istio/variants/native/*-patch.yaml \
+            istio/config.schema.json

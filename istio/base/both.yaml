@@ -1,4 +1,5 @@
-# Merged into both plugins. Put the lines that `jwt-split train` prints in "dictionaries".
+# The keys that both filters get, in every variant. Put the lines that `jwt-split train` prints in
+# "dictionaries". With the per-connection or native variant, you may add "references": true.
 apiVersion: extensions.istio.io/v1alpha1
 kind: WasmPlugin
 metadata:
@@ -6,7 +7,7 @@ metadata:
 spec:
   # imagePullSecret: a-secret-in-the-plugins-namespace
 
-  # Keep this last, and keep it JSON: the custom-authorizer variant hands it to Envoy as text.
+  # Keep this last, and keep it JSON: some variants hand it to Envoy as text.
   pluginConfig:
     {
       "dictionaries": []

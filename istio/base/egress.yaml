@@ -12,7 +12,11 @@ spec:
     - mode: CLIENT
   # No phase and no priority: that is the last place, after a gateway's own authentication.
   failStrategy: FAIL_OPEN
+
   # The egress keys of docs/configuration.md. Those that both filters need go in both.yaml.
+  # Keep this last, and keep it JSON: some variants hand it to Envoy as text.
   pluginConfig:
-    destinations: ["*.svc.cluster.local"]
-    observe_only: false
+    {
+      "destinations": ["*.svc.cluster.local"],
+      "observe_only": false
+    }

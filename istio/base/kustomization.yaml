@@ -16,7 +16,7 @@ patches:
 configMapGenerator:
   - name: jwt-split-settings
     envs: [images.env]
-    files: [both.yaml]
+    files: [both.yaml, egress.yaml]
     options:
       annotations: { config.kubernetes.io/local-config: "true" }
 

@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
-# Wraps dist/ROLE.wasm in an OCI image layout, dist/images/ROLE, of the shape that istio-agent
-# pulls: one gzipped tar layer holding plugin.wasm. The same module always gives the same digest.
+# Wraps each module in an OCI image layout under dist/images: one gzipped tar layer with one file,
+# which is the shape that istio-agent pulls. The same module always gives the same digest.
 set -euo pipefail
 cd "$(dirname "$0")/../.."
 # Either would add options of the user's own.
@@ -30,24 +30,33 @@ store() {
     "$2" "$digest" "$size"
 }
 
-for role in egress ingress; do
-  image=dist/images/$role
-  cp -p "dist/$role.wasm" "$work/plugin.wasm"
+# Prints OCI's name for the machine in the ELF header of the file $1.
+architecture_of() {
+  case $(od -An -tx1 -N20 "$1" | tr -d ' \n') in
+    7f454c46*3e00) echo amd64 ;;
+    7f454c46*b700) echo arm64 ;;
+    *) return 1 ;;
+  esac
+}
+
+# Builds the image $1, which holds the module $2 under the name $3, for the architecture $4.
+build() {
+  local image=dist/images/$1 layer config manifest
+  cp -p "$2" "$work/$3"
   rm -rf "$image"
   mkdir -p "$image/blobs/sha256"
 
   "$tar" --create --format=ustar --mtime=@0 --owner=0 --group=0 --numeric-owner --mode=0644 \
-    --file "$work/layer.tar" --directory "$work" plugin.wasm
+    --file "$work/layer.tar" --directory "$work" "$3"
   layer=$(gzip -9 --no-name <"$work/layer.tar" | store "$image" layer.v1.tar+gzip)
 
-  # The platform is a formality that registries expect. The module runs on any.
   config=$(store "$image" config.v1+json <<JSON
 {
-  "architecture": "amd64",
+  "architecture": "$4",
   "os": "linux",
   "config": {
     "Labels": {
-      "org.opencontainers.image.title": "jwt-split-$role",
+      "org.opencontainers.image.title": "jwt-split-$1",
       "org.opencontainers.image.version": "$version",
       "org.opencontainers.image.licenses": "Apache-2.0"
     }
@@ -68,4 +77,15 @@ JSON
   echo "{\"schemaVersion\":2,\"manifests\":[$manifest]}" >"$image/index.json"
   echo '{"imageLayoutVersion":"1.0.0"}' >"$image/oci-layout"
   echo "$image $(grep -o 'sha256:[0-9a-f]*' "$image/index.json")"
-done
+}
+
+# For Wasm the platform is a formality that registries expect. The module runs on any.
+build egress dist/egress.wasm plugin.wasm amd64
+build ingress dist/ingress.wasm plugin.wasm amd64
+
+if architecture=$(architecture_of dist/libjwt_split.so); then
+  build native dist/libjwt_split.so libjwt_split.so "$architecture"
+else
+  rm -rf dist/images/native
+  echo "warning: no native image, since dist/libjwt_split.so is not for Linux on amd64 or arm64" >&2
+fi

@@ -2,7 +2,7 @@ apiVersion: networking.istio.io/v1alpha3
 kind: EnvoyFilter
 metadata:
   name: jwt-split-ingress
-  namespace: istio-system
+  namespace: from-the-base
   labels:
     app.kubernetes.io/name: jwt-split
     app.kubernetes.io/component: ingress
@@ -46,3 +46,6 @@ spec:
               - type.googleapis.com/envoy.extensions.filters.http.wasm.v3.Wasm
               # What istio-agent sends when the pull fails. Without it, that would stop traffic.
               - type.googleapis.com/envoy.extensions.filters.http.rbac.v3.RBAC
+            # Once Envoy has refused any extension, it serves without waiting for this one.
+            default_config:
+              "@type": type.googleapis.com/envoy.extensions.filters.http.rbac.v3.RBAC

@@ -5,15 +5,18 @@ kind: Kustomization
 resources:
   - ../../base
   - ingress.yaml
+components:
+  - ../../components/config-text
 
 patches:
-  - patch: |
-      $patch: delete
-      apiVersion: extensions.istio.io/v1alpha1
-      kind: WasmPlugin
-      metadata: { name: jwt-split-ingress, namespace: istio-system }
+  - target: { kind: WasmPlugin, name: jwt-split-ingress }
+    patch: "{ $patch: delete, kind: WasmPlugin, metadata: { name: any } }"
 
 replacements:
+  - source: { name: jwt-split-settings, fieldPath: metadata.namespace }
+    targets:
+      - select: { kind: EnvoyFilter, labelSelector: app.kubernetes.io/component }
+        fieldPaths: [metadata.namespace]
   - source: { name: jwt-split-settings, fieldPath: data.ingress }
     targets:
       - select: { kind: EnvoyFilter, name: jwt-split-ingress }
@@ -27,10 +30,7 @@ replacements:
       - select: { kind: EnvoyFilter, name: jwt-split-ingress }
         fieldPaths:
           - spec.configPatches.0.patch.value.typed_config.config.vm_config.code.remote.sha256
-  - source:
-      name: jwt-split-settings
-      fieldPath: data.[both.yaml]
-      options: { delimiter: "pluginConfig:", index: 1 }
+  - source: { name: jwt-split-settings, fieldPath: data.ingress-config }
     targets:
       - select: { kind: EnvoyFilter, name: jwt-split-ingress }
         fieldPaths:

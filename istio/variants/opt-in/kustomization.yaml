@@ -9,3 +9,7 @@ patches:
   - target: { kind: WasmPlugin }
     patch: |
       - { op: add, path: /spec/selector, value: { matchLabels: { jwt-split: enabled } } }
+  # For when `resources` names a variant that places a filter with an EnvoyFilter.
+  - target: { kind: EnvoyFilter, labelSelector: app.kubernetes.io/component }
+    patch: |
+      - { op: add, path: /spec/workloadSelector, value: { labels: { jwt-split: enabled } } }

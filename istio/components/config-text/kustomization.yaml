@@ -1,0 +1,40 @@
+# An EnvoyFilter needs each configuration as JSON text, which kustomize cannot make from an object.
+# This cuts it from the base's files, into the settings `ingress-config` and `egress-config`.
+apiVersion: kustomize.config.k8s.io/v1alpha1
+kind: Component
+
+replacements:
+  - source:
+      name: jwt-split-settings
+      fieldPath: data.[both.yaml]
+      options: { delimiter: "pluginConfig:", index: 1 }
+    targets:
+      - select: { name: jwt-split-settings }
+        fieldPaths: [data.ingress-config]
+        options: { create: true }
+  - source:
+      name: jwt-split-settings
+      fieldPath: data.[egress.yaml]
+      options: { delimiter: "pluginConfig:", index: 1 }
+    targets:
+      - select: { name: jwt-split-settings }
+        fieldPaths: [data.egress-config]
+        options: { create: true }
+
+  # `{egress keys}` and `{shared keys}` become `{egress keys,shared keys}`.
+  - source:
+      name: jwt-split-settings
+      fieldPath: data.egress-config
+      options: { delimiter: "}", index: 0 }
+    targets:
+      - select: { name: jwt-split-settings }
+        fieldPaths: [data.egress-config]
+  - source:
+      name: jwt-split-settings
+      fieldPath: data.ingress-config
+      options: { delimiter: "{", index: 1 }
+    targets:
+      - select: { name: jwt-split-settings }
+        fieldPaths: [data.egress-config]
+        # An index past the end appends.
+        options: { delimiter: ",", index: 1000000 }

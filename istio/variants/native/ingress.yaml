@@ -1,0 +1,52 @@
+apiVersion: networking.istio.io/v1alpha3
+kind: EnvoyFilter
+metadata:
+  name: jwt-split-ingress
+  namespace: from-the-base
+  labels:
+    app.kubernetes.io/name: jwt-split
+    app.kubernetes.io/component: ingress
+spec:
+  workloadSelector:
+    labels:
+      jwt-split: native
+  configPatches:
+    - applyTo: EXTENSION_CONFIG
+      patch:
+        operation: ADD
+        value:
+          name: jwt-split-native-ingress
+          typed_config:
+            "@type": type.googleapis.com/envoy.extensions.filters.http.dynamic_modules.v3.DynamicModuleFilter
+            dynamic_module_config:
+              module: { local: { filename: /var/local/lib/jwt-split/libjwt_split.so } }
+              # The Wasm filters' prefix, which Istio's stats matcher lets through.
+              metrics_namespace: wasmcustom
+            filter_name: ingress
+            filter_config:
+              "@type": type.googleapis.com/google.protobuf.StringValue
+              # From the base's both.yaml.
+              value: "{}"
+
+    - applyTo: HTTP_FILTER
+      match:
+        context: SIDECAR_INBOUND
+        # An older proxy has no dynamic modules, and would refuse the whole listener.
+        proxy: { proxyVersion: '^1\.(3[1-9]|[4-9][0-9])' }
+        listener:
+          filterChain:
+            filter:
+              name: envoy.filters.network.http_connection_manager
+      patch:
+        # Ahead of RequestAuthentication, and of a CUSTOM policy's authorizer.
+        operation: INSERT_FIRST
+        value:
+          name: jwt-split-native-ingress
+          config_discovery:
+            config_source: { ads: {}, initial_fetch_timeout: 0s, resource_api_version: V3 }
+            type_urls:
+              - type.googleapis.com/envoy.extensions.filters.http.dynamic_modules.v3.DynamicModuleFilter
+              - type.googleapis.com/envoy.extensions.filters.http.header_mutation.v3.HeaderMutation
+            # Does nothing. Envoy keeps it if the module does not load.
+            default_config:
+              "@type": type.googleapis.com/envoy.extensions.filters.http.header_mutation.v3.HeaderMutation
