@@ -11,6 +11,7 @@ groups:
           summary: A jwt-split filter in {{ $labels.namespace }} has a wrong configuration.
           description: The proxy's log names the key, and so does `jwt-split check`.
 
+      # Not rejected_unknown_name: that is normal after a reload, and the retry carries the token.
       - alert: JwtSplitCannotRejoin
         expr: |
           sum by (namespace) (
@@ -41,7 +42,7 @@ groups:
         for: 10m
         labels: { severity: critical }
         annotations:
-          summary: Calls from {{ $labels.namespace }} fail at a server that has no ingress filter.
+          summary: Calls from {{ $labels.namespace }} are refused by a server that has no ingress filter.
           description: Restore the ingress filter there, or add the service to `exclude_destinations`.
 
       - alert: JwtSplitSavesLittle
