@@ -9,10 +9,16 @@ use jwt_split_harness::modules;
 use serde_json::Value;
 use tempfile::TempDir;
 
+use crate::mesh::Mesh;
+use crate::pods::Pods;
 use crate::servers::Registry;
 use crate::tools::{run, yaml_documents};
 
 pub(crate) const ROOT: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/..");
+pub(crate) const BASE: &str = "istio";
+pub(crate) const CUSTOM_AUTHORIZER: &str = "istio/variants/custom-authorizer";
+pub(crate) const NATIVE: &str = "istio/variants/native";
+pub(crate) const PER_CONNECTION: &str = "istio/variants/per-connection";
 
 pub(crate) struct Checkout(TempDir);
 
@@ -42,9 +48,30 @@ impl Checkout {
         Ok(fs::read_to_string(self.path(file))?)
     }
 
-    /// The module in the image that `url` names, for tests that need no registry.
+    pub(crate) fn edit(&self, file: &str, old: &str, new: &str) -> Result<()> {
+        let text = self.read(file)?;
+        ensure!(text.contains(old), "{file} has no {old}");
+        Ok(fs::write(self.path(file), text.replace(old, new))?)
+    }
+
+    /// The module that `url` names, for tests that need no registry.
     pub(crate) fn module(&self, url: &str) -> PathBuf {
-        self.path(if url.contains("-egress@") { "dist/egress.wasm" } else { "dist/ingress.wasm" })
+        self.path(match url {
+            _ if url.ends_with(".so") => "dist/libjwt_split.so",
+            _ if url.contains("-egress@") => "dist/egress.wasm",
+            _ => "dist/ingress.wasm",
+        })
+    }
+
+    /// These pods with these resources, and every module at hand.
+    pub(crate) fn mesh(&self, pods: &Pods, resources: &[Value]) -> Result<Mesh> {
+        Mesh::new(pods.bare_hop()?, pods, resources, &|url| Ok(Some(self.module(url))))
+    }
+
+    /// What a variant's `KIND-patch.yaml` adds to a pod.
+    pub(crate) fn pod_template(&self, folder: &str, kind: &str) -> Result<Value> {
+        let mut patch = yaml_documents(&self.read(&format!("{folder}/{kind}-patch.yaml"))?)?;
+        Ok(patch[0]["spec"]["template"].take())
     }
 
     pub(crate) fn make(&self, arguments: &[&str]) -> Result<String> {
@@ -67,10 +94,13 @@ impl Checkout {
     }
 
     pub(crate) fn add_dictionary(&self, line: &str) -> Result<()> {
-        let (file, list) = ("istio/base/both.yaml", r#""dictionaries": ["#);
-        let text = self.read(file)?.replace(&format!("{list}]"), &format!("{list}\"{line}\"]"));
-        ensure!(text.contains(line), "{file} has no empty list of dictionaries");
-        Ok(fs::write(self.path(file), text)?)
+        let list = format!(r#""dictionaries": ["{line}"]"#);
+        self.edit("istio/base/both.yaml", r#""dictionaries": []"#, &list)
+    }
+
+    pub(crate) fn turn_references_on(&self) -> Result<()> {
+        let key = r#""dictionaries":"#;
+        self.edit("istio/base/both.yaml", key, &format!(r#""references": true, {key}"#))
     }
 
     pub(crate) fn render(&self, folder: &str) -> Result<Vec<Value>> {

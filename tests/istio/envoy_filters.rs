@@ -1,39 +1,52 @@
 //! Each Envoy fragment in an EnvoyFilter loads, and has its effect.
 
 use anyhow::Result;
-use jwt_split_harness::{Hop, Options, Protocol, Request, Server, filter, wait_for, workload};
+use jwt_split_harness::{Protocol, Request, Server, filter, wait_for, workload};
 use jwt_split_tests::fixtures::{self, echo};
-use jwt_split_tests::{on_every_envoy, witness};
+use jwt_split_tests::witness;
 use serde_json::{Value, json};
 
-use crate::checkout::Checkout;
+use crate::checkout::{BASE, CUSTOM_AUTHORIZER, Checkout, NATIVE};
 use crate::mesh::Mesh;
+use crate::pods::Pods;
 use crate::tools::yaml_documents;
 
-on_every_envoy!(
-    #[ignore = "needs kubectl"]
-    a_custom_authorizer_sees_the_token,
-    #[ignore = "needs kubectl"]
-    the_larger_table_lowers_the_byte_count,
-    #[ignore = "needs kubectl"]
-    the_sampler_logs_no_signature,
-);
-
-fn mesh(checkout: &Checkout, hop: Hop, resources: &[Value]) -> Result<Mesh> {
-    Mesh::new(hop, resources, &|url| Ok(Some(checkout.module(url))))
+/// Runs each `async fn(Pods) -> Result<()>` on two Envoys, which differ in their HTTP/2 codec.
+macro_rules! on_two_istios {
+    ($($test:ident),+) => {$(
+        mod $test {
+            on_two_istios!(@case $test istio_1_28 28);
+            on_two_istios!(@case $test istio_1_31 31);
+        }
+    )+};
+    (@case $test:ident $case:ident $istio:literal) => {
+        #[tokio::test]
+        #[ignore = "needs kubectl"]
+        async fn $case() -> anyhow::Result<()> {
+            super::$test(super::Pods { istio: $istio, ..Default::default() }).await
+        }
+    };
 }
 
-async fn a_custom_authorizer_sees_the_token(options: Options) -> Result<()> {
+on_two_istios!(
+    a_custom_authorizer_sees_the_token,
+    the_larger_table_lowers_the_byte_count,
+    the_sampler_logs_no_signature
+);
+
+async fn a_custom_authorizer_sees_the_token(pods: Pods) -> Result<()> {
     let (checkout, authorizer) = (Checkout::new()?, Server::start().await?);
     let uri = json!({"uri": "http://authorizer", "cluster": "authorizer", "timeout": "60s"});
     let config = json!({"http_service": {"server_uri": uri}});
-    let mut hop = Mesh::bare_hop(&options);
+    let mut hop = pods.bare_hop()?;
     hop.ingress.add_cluster("authorizer", &[authorizer.address()]);
     hop.ingress.filters.push(filter::built_in("custom", "ext_authz.v3.ExtAuthz", config));
     let request = echo(Protocol::Grpc, &fixtures::token()?)?;
 
-    for (folder, sees_it) in [("istio", false), ("istio/variants/custom-authorizer", true)] {
-        let mesh = mesh(&checkout, hop.clone(), &checkout.render(folder)?)?;
+    let native = (pods.istio >= 31).then_some((NATIVE, true));
+    for (folder, sees_it) in [(BASE, false), (CUSTOM_AUTHORIZER, true)].into_iter().chain(native) {
+        let fetch = |url: &str| Ok(Some(checkout.module(url)));
+        let mesh = Mesh::new(hop.clone(), &pods, &checkout.render(folder)?, &fetch)?;
         let hop = witness::watch(mesh.hop.clone()).start().await?;
         witness::negotiate(&hop.client, &request).await?;
         let seen = &authorizer.last_headers()["authorization"];
@@ -42,16 +55,16 @@ async fn a_custom_authorizer_sees_the_token(options: Options) -> Result<()> {
     Ok(())
 }
 
-async fn the_larger_table_lowers_the_byte_count(options: Options) -> Result<()> {
+async fn the_larger_table_lowers_the_byte_count(pods: Pods) -> Result<()> {
     let checkout = Checkout::new()?;
     let requests = workload::requests(&fixtures::users(40)?.1, 600)?;
     let header_bytes = async |resources: &[Value]| -> Result<u64> {
-        let hop = mesh(&checkout, Mesh::bare_hop(&options), resources)?.hop.start().await?;
+        let hop = checkout.mesh(&pods, resources)?.hop.start().await?;
         Ok(hop.replay(&requests).await?.request_header_bytes / requests.len() as u64)
     };
     let variant = checkout.render("istio/variants/hpack-table")?;
     let (base, larger) =
-        (header_bytes(&checkout.render("istio")?).await?, header_bytes(&variant).await?);
+        (header_bytes(&checkout.render(BASE)?).await?, header_bytes(&variant).await?);
     let plain = header_bytes(&[]).await?;
     println!("header bytes a request: plain {plain}, base {base}, 64 KiB {larger}");
     assert!(larger < base * 2 / 3);
@@ -67,11 +80,11 @@ async fn the_larger_table_lowers_the_byte_count(options: Options) -> Result<()> 
     Ok(())
 }
 
-async fn the_sampler_logs_no_signature(options: Options) -> Result<()> {
+async fn the_sampler_logs_no_signature(pods: Pods) -> Result<()> {
     let checkout = Checkout::new()?;
-    let mut resources = checkout.render("istio")?;
+    let mut resources = checkout.render(BASE)?;
     resources.extend(yaml_documents(&checkout.read("istio/sampler.yaml")?)?);
-    let hop = mesh(&checkout, Mesh::bare_hop(&options), &resources)?.hop.start().await?;
+    let hop = checkout.mesh(&pods, &resources)?.hop.start().await?;
 
     let tokens = fixtures::users(40)?.1;
     let encrypted = "eyJhbGciOiJkaXIifQ.a2V5.aXY.dGV4dA.dGFn";

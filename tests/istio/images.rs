@@ -6,9 +6,12 @@ use std::time::{Duration, UNIX_EPOCH};
 
 use anyhow::Result;
 use jwt_split_harness::modules;
+use serde_json::Value;
 
-use crate::checkout::Checkout;
+use crate::checkout::{Checkout, NATIVE};
+use crate::pods::injected_volume;
 use crate::servers::Registry;
+use crate::tools::text;
 
 const PINS: &str = "istio/base/images.env";
 
@@ -28,6 +31,32 @@ fn the_digest_depends_on_the_module_alone() -> Result<()> {
     Ok(())
 }
 
+#[test]
+#[ignore = "needs make and GNU tar"]
+fn the_native_image_states_the_architecture_of_its_module() -> Result<()> {
+    const ELF_MACHINE: usize = 18;
+    let checkout = Checkout::new()?;
+    let read = |file: &str| -> Result<Value> {
+        Ok(serde_json::from_str(&checkout.read(&format!("dist/images/native/{file}"))?)?)
+    };
+    let blob = |of: &Value| read(&format!("blobs/{}", text(&of["digest"]).replace(':', "/")));
+
+    for (machine, architecture) in [(62, Some("amd64")), (183, Some("arm64")), (243, None)] {
+        let mut module = modules::NATIVE.to_vec();
+        module[ELF_MACHINE] = machine;
+        fs::write(checkout.path("dist/libjwt_split.so"), module)?;
+        checkout.make(&["images"])?;
+        match architecture {
+            Some(name) => {
+                let manifest = blob(&read("index.json")?["manifests"][0])?;
+                assert_eq!(blob(&manifest["config"])?["architecture"], name);
+            }
+            None => assert!(!checkout.path("dist/images/native").exists()),
+        }
+    }
+    Ok(())
+}
+
 #[tokio::test]
 #[ignore = "needs docker-registry and skopeo"]
 async fn the_pinned_digests_lead_to_the_modules() -> Result<()> {
@@ -39,6 +68,16 @@ async fn the_pinned_digests_lead_to_the_modules() -> Result<()> {
         let url = pins.lines().find_map(|line| line.strip_prefix(key)).unwrap();
         assert!(fs::read(registry.pull(url)?)? == module, "{url}");
     }
+    let native_images = || -> Result<[Value; 2]> {
+        let (volume, _) = injected_volume(&checkout.pod_template(NATIVE, "pod")?)?;
+        let gateway = checkout.pod_template(NATIVE, "gateway")?;
+        Ok([&volume, &gateway["spec"]["volumes"][0]].map(|one| one["image"]["reference"].clone()))
+    };
+    let native = native_images()?;
+    for image in &native {
+        let module = registry.unpack(text(image))?.join("libjwt_split.so");
+        assert!(fs::read(module)? == modules::NATIVE, "{image}");
+    }
 
     let stopped = registry.address().to_string();
     drop(registry);
@@ -46,6 +85,7 @@ async fn the_pinned_digests_lead_to_the_modules() -> Result<()> {
         let error = checkout.push(registry).unwrap_err().to_string();
         assert!(error.contains(complaint), "{error}");
         assert_eq!(checkout.read(PINS)?, pins);
+        assert_eq!(native_images()?, native);
     }
     Ok(())
 }

@@ -3,18 +3,19 @@
 use std::fs;
 use std::path::PathBuf;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, bail};
 use base64::prelude::{BASE64_STANDARD, Engine};
 use jwt_split_core::Dictionary;
 use jwt_split_harness::{Issuer, Protocol};
 use jwt_split_tests::fixtures::{self, echo};
-use jwt_split_tests::{envoys, istio, witness};
+use jwt_split_tests::{istio, witness};
 use serde_json::Value;
 
-use crate::checkout::Checkout;
+use crate::checkout::{BASE, Checkout, NATIVE, PER_CONNECTION};
 use crate::mesh::Mesh;
+use crate::pods::{Pods, injected_volume};
 use crate::servers::{ApiServer, Registry};
-use crate::tools::{text, yaml_documents};
+use crate::tools::{items, text};
 
 #[tokio::test]
 #[ignore = "needs JWT_SPLIT_DATA, kube-apiserver, etcd, kubectl, docker-registry and skopeo"]
@@ -26,10 +27,6 @@ async fn the_base_and_every_variant_carry_a_call() -> Result<()> {
     checkout.add_dictionary(&dictionary.to_string())?;
     let files = "--from-file=dist/egress.wasm --from-file=dist/ingress.wasm";
     cluster.kubectl(&checkout, &format!("-n shop create configmap jwt-split {files}"))?;
-    let fetch = |url: &str| match url.strip_prefix("file://") {
-        Some(path) => mounted(&cluster, &checkout, path).map(Some),
-        None => registry.pull(url).map(Some),
-    };
 
     let mut folders = vec!["istio".to_owned()];
     for variant in fs::read_dir(checkout.path("istio/variants"))? {
@@ -43,7 +40,18 @@ async fn the_base_and_every_variant_carry_a_call() -> Result<()> {
             // The server is a waypoint, which ignores the sidecars' plugin.
             resources.retain(|resource| resource["metadata"]["name"] != "jwt-split-ingress");
         }
-        let mut mesh = Mesh::new(Mesh::bare_hop(&envoys::default()?), &resources, &fetch)?;
+        let is_patched = checkout.path(&folder).join("pod-patch.yaml").exists();
+        let pod = is_patched.then(|| checkout.pod_template(&folder, "pod")).transpose()?;
+        let pods = pod.as_ref().map_or_else(Pods::default, Pods::like);
+        let fetch = |url: &str| match (url.strip_prefix("file://"), &pod) {
+            (Some(path), Some(pod)) => mounted(&cluster, &registry, &checkout, pod, path).map(Some),
+            _ => registry.pull(url).map(Some),
+        };
+        if is_patched {
+            let unpatched = Pods::like(&Value::Null);
+            assert!(!resources.iter().any(|resource| unpatched.are_selected_by(resource)));
+        }
+        let mut mesh = Mesh::new(pods.bare_hop()?, &pods, &resources, &fetch)?;
         mesh.hop.ingress.filters.push(istio::jwt_authn(&Issuer::jwks([&issuer])));
         let hop = witness::watch(mesh.hop.clone()).start().await?;
 
@@ -64,20 +72,21 @@ async fn the_base_and_every_variant_carry_a_call() -> Result<()> {
     Ok(())
 }
 
-/// The file that a pod with `pod-patch.yaml` has at `path`.
-fn mounted(cluster: &ApiServer, checkout: &Checkout, path: &str) -> Result<PathBuf> {
-    let patch = yaml_documents(&checkout.read("istio/variants/local-file/pod-patch.yaml")?)?;
-    let pod = &patch[0]["spec"]["template"]["metadata"];
-    for plugin in cluster.resources()? {
-        assert_eq!(plugin["spec"]["selector"]["matchLabels"], pod["labels"]);
-    }
-    let annotation = |name: &str| -> Result<Value> {
-        let json = text(&pod["annotations"][format!("sidecar.istio.io/{name}")]);
-        Ok(serde_json::from_str::<Value>(json)?["jwt-split"].take())
-    };
-    let folder = format!("{}/", text(&annotation("userVolumeMount")?["mountPath"]));
+/// The file that a pod with this template has at `path`.
+fn mounted(
+    cluster: &ApiServer,
+    registry: &Registry,
+    checkout: &Checkout,
+    pod: &Value,
+    path: &str,
+) -> Result<PathBuf> {
+    let (volume, mount) = injected_volume(pod)?;
+    let folder = format!("{}/", text(&mount["mountPath"]));
     let key = path.strip_prefix(&folder).context("the module is outside the mount")?;
-    let name = text(&annotation("userVolume")?["configMap"]["name"]).to_owned();
+    if let Some(image) = volume["image"]["reference"].as_str() {
+        return Ok(registry.unpack(image)?.join(key));
+    }
+    let name = text(&volume["configMap"]["name"]);
     let map = cluster.kubectl(checkout, &format!("-n shop get configmap {name} -ojson"))?;
     let map: Value = serde_json::from_str(&map)?;
     fs::write(checkout.path(key), BASE64_STANDARD.decode(text(&map["binaryData"][key]))?)?;
@@ -90,18 +99,17 @@ async fn the_api_server_takes_the_right_and_refuses_the_wrong() -> Result<()> {
     let (cluster, checkout) = (ApiServer::start().await?, Checkout::new()?);
     let apply = |what: &str| cluster.kubectl(&checkout, &format!("apply --validate=strict {what}"));
     let file = "istio/base/ingress.yaml";
-    let original = checkout.read(file)?;
     for (right, wrong, complaint) in [
         ("phase: AUTHN", "phase: FIRST", r#"Unsupported value: "FIRST""#),
         ("failStrategy:", "failureStrategy:", "unknown field"),
     ] {
-        fs::write(checkout.path(file), original.replace(right, wrong))?;
+        checkout.edit(file, right, wrong)?;
         for what in ["-k istio", "-k istio/variants/traffic-extension"] {
             let error = apply(&format!("--dry-run=server {what}")).unwrap_err().to_string();
             assert!(error.contains(complaint), "{error}");
         }
+        checkout.edit(file, wrong, right)?;
     }
-    fs::write(checkout.path(file), original)?;
     apply("-n shop -f istio/sampler.yaml")?;
 
     // A rotation or an upgrade changes one side at a time.
@@ -111,27 +119,44 @@ async fn the_api_server_takes_the_right_and_refuses_the_wrong() -> Result<()> {
     let mut changed = cluster.resources()?;
     changed.retain(|resource| resource["spec"]["pluginConfig"]["dictionaries"][0].is_string());
     assert!(matches!(&changed[..], [only] if only["metadata"]["name"] == "jwt-split-ingress"));
+
+    switching_leaves_one_egress_filter(&cluster, &checkout)?;
+    the_native_patches_fit_a_deployment(&cluster, &checkout)
+}
+
+fn switching_leaves_one_egress_filter(cluster: &ApiServer, checkout: &Checkout) -> Result<()> {
+    let egress = "-l app.kubernetes.io/component=egress";
+    for (old, new, kind) in
+        [(BASE, PER_CONNECTION, "envoyfilter."), (PER_CONNECTION, BASE, "wasmplugin.")]
+    {
+        cluster.kubectl(checkout, &format!("delete -k {old} {egress}"))?;
+        cluster.kubectl(checkout, &format!("apply -k {new}"))?;
+        let list = format!("get wasmplugins,envoyfilters -A -oname {egress}");
+        let left = cluster.kubectl(checkout, &list)?;
+        assert!(left.lines().count() == 1 && left.starts_with(kind), "{left}");
+    }
     Ok(())
 }
 
-#[tokio::test]
-#[ignore = "needs kubectl"]
-async fn a_failed_pull_leaves_traffic_flowing() -> Result<()> {
-    let checkout = Checkout::new()?;
-    let request = echo(Protocol::Grpc, &fixtures::token()?)?;
-    for folder in ["istio", "istio/variants/custom-authorizer", "istio/variants/traffic-extension"]
-    {
-        for failing in ["-egress@", "-ingress@"] {
-            let fetch = |url: &str| Ok((!url.contains(failing)).then(|| checkout.module(url)));
-            let mesh =
-                Mesh::new(Mesh::bare_hop(&envoys::default()?), &checkout.render(folder)?, &fetch)?;
-            let hop = witness::watch(mesh.hop.clone()).start().await?;
-            for _ in 0..50 {
-                let received = hop.client.send(&request).await?.echoed()?;
-                assert_eq!(received["authorization"], request.headers["authorization"], "{folder}");
-                assert!(!witness::saw_split(&received), "{folder}");
-            }
-        }
+fn the_native_patches_fit_a_deployment(cluster: &ApiServer, checkout: &Checkout) -> Result<()> {
+    let kubectl = |arguments: &str| cluster.kubectl(checkout, &format!("-n shop {arguments}"));
+    // kubectl names the container after the image.
+    kubectl("create deployment edge --image=registry.invalid/istio-proxy")?;
+    let patched = |kind: &str| -> Result<Value> {
+        let patch = format!("--patch-file={NATIVE}/{kind}-patch.yaml --dry-run=server");
+        let deployment = kubectl(&format!("patch deployment edge {patch} -ojson"))?;
+        Ok(serde_json::from_str::<Value>(&deployment)?["spec"]["template"].take())
+    };
+    let (pod, gateway) = (patched("pod")?, patched("gateway")?);
+
+    // The gateway gets just what the injector gives a sidecar.
+    let (volume, mount) = injected_volume(&pod)?;
+    let [proxy] = items(&gateway["spec"]["containers"]) else { bail!("{gateway}") };
+    assert_eq!(proxy["volumeMounts"][0]["mountPath"], mount["mountPath"]);
+    let image = gateway["spec"]["volumes"][0]["image"]["reference"].as_str();
+    assert_eq!(image, Some(text(&volume["image"]["reference"])));
+    for same in ["/metadata/labels", "/metadata/annotations/proxy.istio.io~1config"] {
+        assert_eq!(gateway.pointer(same), pod.pointer(same));
     }
     Ok(())
 }

@@ -5,9 +5,12 @@
 
 mod checkout;
 mod envoy_filters;
+mod fail_open;
 mod images;
 mod install;
 mod mesh;
 mod monitoring;
+mod pods;
 mod servers;
 mod tools;
+mod upstream;

@@ -5,19 +5,20 @@ use std::fs;
 
 use anyhow::{Context, Result};
 use jwt_split_harness::{Hop, Issuer, Protocol, Request, RunningHop, filter, wait_for};
-use jwt_split_tests::fixtures::{self, echo};
+use jwt_split_tests::fixtures::{self, counter, echo};
 use jwt_split_tests::{envoys, istio};
 use serde_json::{Value, json};
 
-use crate::checkout::{Checkout, ROOT};
-use crate::mesh::Mesh;
-use crate::servers::{Prometheus, Registry};
+use crate::checkout::{BASE, Checkout, NATIVE, PER_CONNECTION, ROOT};
+use crate::pods::Pods;
+use crate::servers::Prometheus;
 use crate::tools::{items, text, yaml_documents};
 
 #[tokio::test]
-#[ignore = "needs prometheus, kubectl, docker-registry and skopeo"]
+#[ignore = "needs prometheus and kubectl"]
 async fn every_dashboard_query_gives_a_number() -> Result<()> {
-    let (hop, request) = (installed().await?, echo(Protocol::Grpc, &fixtures::token()?)?);
+    let hop = installed(PER_CONNECTION).await?;
+    let request = echo(Protocol::Grpc, &fixtures::token()?)?;
     let pods = [("shop", &hop.egress), ("shop", &hop.ingress)];
     let prometheus = Prometheus::start(&pods, &file("alerts.yaml")).await?;
     let source = fs::read_to_string(file("dashboard.json"))?;
@@ -26,15 +27,17 @@ async fn every_dashboard_query_gives_a_number() -> Result<()> {
     for panel in items(&dashboard["panels"]) {
         let is_headline = panel["type"] == "stat" && panel["title"] != "Wrong configurations";
         for target in items(&panel["targets"]) {
-            let query = text(&target["expr"]);
-            let query = query.replace("$namespace", "shop").replace("$__rate_interval", "5m");
+            let query = in_shop(target);
+            let is_in_use =
+                ["references", "largest store"].contains(&text(&target["legendFormat"]));
             // One series that does not exist empties the whole result.
             wait_for(&query, async || {
                 hop.client.send(&request).await?;
                 let series = prometheus.query(&query).await?;
                 let value = series.first().and_then(|one| text(&one["value"][1]).parse().ok());
-                Ok(value
-                    .filter(|&value: &f64| if is_headline { value > 0.0 } else { value >= 0.0 }))
+                Ok(value.filter(|&value: &f64| {
+                    value > 0.0 || (value == 0.0 && !is_headline && !is_in_use)
+                }))
             })
             .await?;
         }
@@ -46,16 +49,61 @@ async fn every_dashboard_query_gives_a_number() -> Result<()> {
     let series = prometheus.query(selector.context("not a list of namespaces")?).await?;
     assert_eq!(series[0]["metric"]["namespace"], "shop");
 
-    let shown = prometheus.query(r#"{__name__=~"jwt_split_(egress_.*|ingress_re.*)"}"#).await?;
+    let shown = prometheus
+        .query(r#"{__name__=~"jwt_split_(egress_.*|ingress_(re|store|tokens).*)"}"#)
+        .await?;
     assert!(!shown.is_empty());
     for name in shown.iter().map(|series| text(&series["metric"]["__name__"])) {
         assert!(source.contains(name), "the dashboard leaves out {name}");
     }
+
+    // From here on every request is a reference.
+    let share = items(&dashboard["panels"]).iter().find(|one| one["title"] == "Share rewritten");
+    let share = in_shop(&share.context("no such panel")?["targets"][0]).replace("5m", "3s");
+    wait_for("references alone to count as all rewritten", async || {
+        hop.client.send(&request).await?;
+        let inline = "sum(rate(jwt_split_egress_rewritten_inline_total[3s]))";
+        let series = prometheus.query(&format!("({share}) == 1 and {inline} == 0")).await?;
+        Ok(series.into_iter().next())
+    })
+    .await?;
     Ok(())
 }
 
 #[tokio::test]
-#[ignore = "needs prometheus, kubectl, docker-registry and skopeo"]
+#[ignore = "needs prometheus and kubectl"]
+async fn the_native_module_has_the_series_of_the_wasm_filters() -> Result<()> {
+    let (wasm, native) = (installed(PER_CONNECTION).await?, installed(NATIVE).await?);
+    let pods = [
+        ("wasm", &wasm.egress),
+        ("wasm", &wasm.ingress),
+        ("native", &native.egress),
+        ("native", &native.ingress),
+    ];
+    let prometheus = Prometheus::start(&pods, &file("alerts.yaml")).await?;
+    let all_are_scraped = async || Ok(prometheus.query("sum(up) == 4").await?.pop());
+    wait_for("a scrape of every pod", all_are_scraped).await?;
+
+    let series = async |namespace: &str| -> Result<BTreeSet<String>> {
+        // Envoy's own Wasm series hold the plugin's name too.
+        let names = r#"__name__=~".*jwt_split_.*", __name__!~"envoy_wasm_.*""#;
+        let query = format!(r#"{{{names}, namespace="{namespace}"}}"#);
+        let without_target = |mut series: Value| {
+            for label in ["instance", "namespace", "pod"] {
+                series["metric"][label].take();
+            }
+            series["metric"].to_string()
+        };
+        Ok(prometheus.query(&query).await?.into_iter().map(without_target).collect())
+    };
+    let expected = series("wasm").await?;
+    assert!(expected.iter().any(|series| series.contains("\"jwt_split_ingress_store_bytes")));
+    assert_eq!(series("native").await?, expected);
+    Ok(())
+}
+
+#[tokio::test]
+#[ignore = "needs prometheus and kubectl"]
 async fn each_alert_rises_for_its_own_trouble_only() -> Result<()> {
     let (issuer, tokens) = fixtures::users(30)?;
     let request = echo(Protocol::Grpc, &tokens[0])?;
@@ -83,7 +131,14 @@ async fn each_alert_rises_for_its_own_trouble_only() -> Result<()> {
     let rules = yaml_documents(&fs::read_to_string(file("alerts.yaml"))?)?;
     assert_eq!(items(&rules[0]["groups"][0]["rules"]).len(), expected.len());
 
-    let mut namespaces: Vec<(_, _, Request)> = vec![("healthy", installed().await?, request)];
+    // After a reload, callers still refer to tokens that are gone.
+    let reloaded = Hop::with_filters([], [filter::ingress(&json!({"references": true}))]);
+    let reference = echo(Protocol::Grpc, "split2.AAAAAAAAAAAAAAAA")?;
+    let mut namespaces: Vec<(_, _, Request)> = vec![
+        ("reloaded", reloaded.with_options(&envoys::default()?).start().await?, reference),
+        ("healthy", installed(BASE).await?, request.clone()),
+        ("referring", installed(NATIVE).await?, request),
+    ];
     for (name, hop, request) in troubles {
         namespaces.push((name, hop.with_options(&envoys::default()?).start().await?, request));
     }
@@ -100,6 +155,7 @@ async fn each_alert_rises_for_its_own_trouble_only() -> Result<()> {
     });
     let alerts = alerts.await?;
     assert_eq!(raised(&alerts), expected);
+    namespaces[0].1.ingress.wait_for_stat(&counter("ingress_rejected_unknown_name"), 1).await?;
     for alert in &alerts {
         let summary = text(&alert["annotations"]["summary"]);
         assert!(summary.contains(text(&alert["labels"]["namespace"])), "{summary}");
@@ -107,12 +163,20 @@ async fn each_alert_rises_for_its_own_trouble_only() -> Result<()> {
     Ok(())
 }
 
-/// The base, with the modules from a registry.
-async fn installed() -> Result<RunningHop> {
-    let registry = Registry::start().await?;
-    let resources = Checkout::pushed_to(&registry)?.render("istio")?;
-    let hop = Mesh::bare_hop(&envoys::default()?);
-    Mesh::new(hop, &resources, &|url| registry.pull(url).map(Some))?.hop.start().await
+/// A variant with references on.
+async fn installed(folder: &str) -> Result<RunningHop> {
+    let checkout = Checkout::new()?;
+    checkout.turn_references_on()?;
+    let pods = match folder {
+        NATIVE => Pods::like(&checkout.pod_template(NATIVE, "pod")?),
+        _ => Pods::default(),
+    };
+    checkout.mesh(&pods, &checkout.render(folder)?)?.hop.start().await
+}
+
+/// A dashboard query as Grafana would send it.
+fn in_shop(target: &Value) -> String {
+    text(&target["expr"]).replace("$namespace", "shop").replace("$__rate_interval", "5m")
 }
 
 fn raised(alerts: &[Value]) -> BTreeSet<[String; 2]> {

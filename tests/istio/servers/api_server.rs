@@ -37,7 +37,7 @@ impl ApiServer {
              --etcd-servers=http://{store} --endpoint-reconciler-type=none --cert-dir=. \
              --token-auth-file=tokens.csv --service-cluster-ip-range=10.96.0.0/24 \
              --service-account-issuer=tests --service-account-key-file=key.pem \
-             --service-account-signing-key-file=key.pem",
+             --service-account-signing-key-file=key.pem --feature-gates=ImageVolume=true",
             host = api.ip(),
             port = api.port(),
         );

@@ -34,21 +34,26 @@ impl Registry {
 
     /// Pulls by digest, and takes `plugin.wasm` out as istio-agent's `extractOCIStandardImage` does.
     pub(crate) fn pull(&self, url: &str) -> Result<PathBuf> {
-        let image = url.strip_prefix(&format!("oci://{}/", self.address));
-        let image = image.filter(|image| image.contains("@sha256:"));
-        let image = image.with_context(|| format!("{url} is not pinned in this registry"))?;
+        let image = url.strip_prefix("oci://").with_context(|| format!("{url} is no image"))?;
+        Ok(self.unpack(image)?.join("plugin.wasm"))
+    }
+
+    /// Pulls by digest, and gives a folder with the image's files, its manifest and its blobs.
+    pub(crate) fn unpack(&self, image: &str) -> Result<PathBuf> {
+        let is_here = image.starts_with(&format!("{}/", self.address));
+        ensure!(is_here && image.contains("@sha256:"), "{image} is not pinned in this registry");
         let pulled = tempfile::tempdir_in(&self.folder)?.keep();
         run(Command::new("skopeo")
             .current_dir(&pulled)
             .args(["copy", "--src-tls-verify=false", "--src-no-creds"])
-            .args([&format!("docker://{}/{image}", self.address), "dir:."]))?;
+            .args([&format!("docker://{image}"), "dir:."]))?;
 
         let manifest: Value = serde_json::from_slice(&fs::read(pulled.join("manifest.json"))?)?;
         ensure!(manifest["mediaType"] == "application/vnd.oci.image.manifest.v1+json");
         let [layer] = items(&manifest["layers"]) else { bail!("not one layer: {manifest}") };
         ensure!(layer["mediaType"] == "application/vnd.oci.image.layer.v1.tar+gzip");
         let blob = text(&layer["digest"]).trim_start_matches("sha256:");
-        run(Command::new("tar").current_dir(&pulled).args(["-xzf", blob, "plugin.wasm"]))?;
-        Ok(pulled.join("plugin.wasm"))
+        run(Command::new("tar").current_dir(&pulled).args(["-xzf", blob]))?;
+        Ok(pulled)
     }
 }
