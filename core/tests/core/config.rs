@@ -1,9 +1,13 @@
 //! Reading the configuration.
 
-use jwt_split_core::{Config, Format};
+use jwt_split_core::{Config, EgressOutcome, Format, Ingress};
 use serde_json::json;
 
-use crate::{case, samples::trained_on};
+use crate::{
+    case,
+    pair::{Caller, bearer},
+    samples::trained_on,
+};
 
 #[case]
 fn no_configuration_is_valid() {
@@ -42,4 +46,35 @@ fn a_wrong_key_spares_the_others() {
         (config.format, config.headers, config.dictionaries),
         (Format::Parts, vec!["x-token".into()], vec![dictionary])
     );
+}
+
+#[case]
+fn every_key_is_read_and_named_in_the_error_for_an_unknown_one() {
+    let defaults = json!(Config::default());
+    assert_eq!(Config::from_json(defaults.to_string().as_bytes()).unwrap(), Config::default());
+    let error = Config::from_json(br#"{"typo": 1}"#).unwrap_err().to_string();
+    assert!(defaults.as_object().unwrap().keys().all(|key| error.contains(&format!("`{key}`"))));
+}
+
+#[case]
+fn serde_gets_the_same_checks() {
+    let read = serde_json::from_value::<Config>;
+    assert_eq!(read(json!({"headers": ["Authorization"]})).unwrap(), Config::default());
+    for wrong in [json!({"max_token_bytes": u32::MAX}), json!({"headers": []}), json!({"typo": 1})]
+    {
+        assert!(read(wrong).is_err());
+    }
+}
+
+#[case]
+fn so_do_fields_that_are_set_by_hand() {
+    let mut config = Config::default();
+    (config.headers, config.max_token_bytes) = (vec!["Authorization".into()], u32::MAX);
+    let ingress = Ingress::new(config.clone());
+    assert!(ingress.answer(0, 0).unwrap().1.ends_with(" max=65536 header=authorization"));
+
+    let mut caller =
+        Caller { egress: jwt_split_core::Egress::new(config), ..Caller::new(json!({})) };
+    caller.negotiate(&ingress);
+    assert_eq!(caller.call(&bearer(0), 0, Some(&ingress)), EgressOutcome::Inline);
 }

@@ -5,18 +5,16 @@ use serde_json::json;
 
 use crate::{
     case,
-    pair::{Caller, Headers, bearer, header, ingress, list, receive},
+    pair::{Caller, Reply, ascii_credential, bearer, ingress, receive},
+    proxy::{header, list, value},
     samples::{HEADER, claims, token, token_of, trained_on},
 };
 
+/// A caller that has finished negotiating.
 fn eager(format: &str, index: &str) -> Caller {
-    Caller::new(json!({"negotiate": false, "format": format, "index": index}))
-}
-
-/// With ASCII claims, which `parts` can carry.
-fn credential(scheme: &str) -> Headers {
-    let token = token_of(HEADER, claims(0).replace("Ångström", "Li").as_bytes(), b"signature");
-    vec![header("authorization", [scheme.as_bytes(), &token].concat())]
+    let mut caller = Caller::new(json!({"format": format, "index": index}));
+    caller.negotiate(&ingress(json!({})));
+    caller
 }
 
 const FORMS: [(&str, &str, Outcome); 3] = [
@@ -29,11 +27,9 @@ const FORMS: [(&str, &str, Outcome); 3] = [
 fn every_form_keeps_the_scheme_and_arrives_whole() {
     for (format, index, outcome) in FORMS {
         for scheme in ["Bearer ", "bearer ", "DPoP   ", ""] {
-            let (mut caller, headers) = (eager(format, index), credential(scheme));
+            let (mut caller, headers) = (eager(format, index), ascii_credential(scheme));
             assert!(
-                caller.send(&headers).headers[0]
-                    .1
-                    .starts_with(format!("{scheme}split1").as_bytes())
+                caller.send(&headers).headers[0].1.starts_with(format!("{scheme}split").as_bytes())
             );
             assert_eq!(caller.call(&headers, 0, Some(&ingress(json!({})))), outcome);
         }
@@ -53,18 +49,73 @@ fn repeated_tokens_that_share_a_signature_stay_apart() {
 }
 
 #[case]
-fn a_second_egress_changes_nothing() {
+fn no_two_tokens_share_a_credential_in_any_form() {
+    for (format, index, outcome) in FORMS {
+        let mut caller = eager(format, index);
+        let lookalikes =
+            (0..20).flat_map(|user| [(user, 7), (user, 8)]).map(|(user, signature)| {
+                let claims = claims(user).replace("Ångström", "Li");
+                let token = token_of(HEADER, claims.as_bytes(), &[signature; 64]);
+                let mut sent =
+                    [(); 3].map(|()| caller.send(&vec![header("authorization", &token)]));
+                assert!(
+                    sent.iter()
+                        .all(|again| again.outcome == outcome && again.headers == sent[0].headers)
+                );
+                sent[0].headers.remove(0)
+            });
+        assert_eq!(lookalikes.collect::<std::collections::BTreeSet<_>>().len(), 40);
+    }
+}
+
+#[case]
+fn a_name_beside_another_token_is_refused() {
+    for (format, index, _) in &FORMS[1..] {
+        let mut sent = eager(format, index).send(&ascii_credential("Bearer ")).headers;
+        sent[0] = eager("packed", "always").send(&bearer(1)).headers.remove(0);
+        assert_eq!(receive(&ingress(json!({})), &sent), Err(401));
+    }
+}
+
+#[case]
+fn names_wait_until_answers_have_listed_split2() {
+    let old = Reply::with([("x-jwt-split-answer", "split1 max=65536 header=authorization")]);
+    let new = Reply::answered(&ingress(json!({})));
+    for (format, negotiate, to_old, to_new) in [
+        ("packed", true, "split1.", "split2."),
+        ("packed", false, "split1.", "split2."),
+        ("parts", true, "ey", "split2."),
+        ("parts", false, "split1", "split1"),
+    ] {
+        let mut caller =
+            Caller::new(json!({"format": format, "negotiate": negotiate, "index": "always"}));
+        for (reply, start) in [(&old, to_old), (&new, to_new)] {
+            let credentials = [(); 60].map(|()| {
+                let sent = caller.send(&ascii_credential(""));
+                let credential = value(&sent.headers, "authorization").unwrap().to_vec();
+                caller.finish(sent, reply);
+                credential
+            });
+            assert!(credentials[59].starts_with(start.as_bytes()), "{format}, {negotiate}");
+            assert!(!credentials[..24].iter().any(|early| early.starts_with(b"split2")));
+        }
+    }
+}
+
+#[case]
+fn a_second_egress_leaves_a_wire_form_alone() {
     for (format, index, _) in FORMS {
-        let once = eager(format, index).send(&credential("Bearer ")).headers;
+        let once = eager(format, index).send(&ascii_credential("Bearer ")).headers;
         let twice = eager("packed", "never").send(&once);
-        assert_eq!((twice.outcome, twice.headers), (Outcome::AlreadySplit, once));
+        assert_eq!((twice.outcome, &twice.headers[0]), (Outcome::AlreadySplit, &once[0]));
+        assert_eq!(receive(&ingress(json!({})), &twice.headers), Ok(ascii_credential("Bearer ")));
     }
 }
 
 #[case]
 fn side_headers_go_when_a_route_removes_the_credential() {
     for (format, index, _) in FORMS {
-        let mut headers = eager(format, index).send(&credential("Bearer ")).headers;
+        let mut headers = eager(format, index).send(&ascii_credential("Bearer ")).headers;
         headers.remove(0);
         assert_eq!(receive(&ingress(json!({"accept_bare_parts": true})), &headers), Ok(Vec::new()));
     }
@@ -73,7 +124,7 @@ fn side_headers_go_when_a_route_removes_the_credential() {
 #[case]
 fn any_doubled_header_of_a_split_token_is_refused() {
     for (format, index, _) in FORMS {
-        let sent = eager(format, index).send(&credential("Bearer ")).headers;
+        let sent = eager(format, index).send(&ascii_credential("Bearer ")).headers;
         for doubled in sent.iter().filter(|(name, _)| name != b"x-jwt-split-offer") {
             let headers = [sent.clone(), vec![doubled.clone()]].concat();
             assert_eq!(receive(&ingress(json!({})), &headers), Err(401));
@@ -83,17 +134,17 @@ fn any_doubled_header_of_a_split_token_is_refused() {
 
 #[case]
 fn bare_parts_need_the_opt_in_and_never_replace_a_credential() {
-    let parts = eager("parts", "auto").send(&credential("Bearer ")).headers[1..4].to_vec();
+    let parts = eager("parts", "auto").send(&ascii_credential("Bearer ")).headers[1..4].to_vec();
     let opted_in = ingress(json!({"accept_bare_parts": true}));
     assert_eq!(receive(&ingress(json!({})), &parts), Ok(parts.clone()));
-    assert_eq!(receive(&opted_in, &parts), Ok(credential("Bearer ")));
+    assert_eq!(receive(&opted_in, &parts), Ok(ascii_credential("Bearer ")));
     let beside = [bearer(1), parts].concat();
     assert_eq!(receive(&opted_in, &beside), Ok(beside));
 }
 
 #[case]
 fn an_applications_own_payload_header_is_left_alone() {
-    let headers = [credential("Bearer "), vec![header("x-jwt-payload", "theirs")]].concat();
+    let headers = [ascii_credential("Bearer "), vec![header("x-jwt-payload", "theirs")]].concat();
     assert_eq!(
         eager("packed", "always").call(&headers, 0, Some(&ingress(json!({})))),
         Outcome::Indexed
@@ -109,7 +160,9 @@ fn no_header_is_added_near_envoys_limits() {
     let crowded = [bearer(0), (0..95).map(|n| header(&format!("x-{n}"), "1")).collect()].concat();
     let heavy = [bearer(0), vec![header("cookie", [b'c'; 60_000])]].concat();
     for headers in [crowded, heavy] {
-        assert_eq!(eager("packed", "always").send(&headers).outcome, Outcome::Inline);
+        let mut trusting = Caller::new(json!({"negotiate": false, "index": "always"}));
+        (0..30).for_each(|_| _ = trusting.call(&bearer(0), 0, Some(&ingress(json!({})))));
+        assert_eq!(trusting.send(&headers).outcome, Outcome::Inline);
         assert_eq!(Caller::new(json!({})).send(&headers).headers, headers);
     }
     assert_eq!(ingress(json!({})).answer(99, 0).or(ingress(json!({})).answer(1, 61_000)), None);
@@ -175,8 +228,10 @@ fn the_issuers_own_dictionary_is_chosen_from_several() {
 #[case]
 fn debug_output_holds_no_token() {
     let mut caller = eager("parts", "auto");
-    let printed =
-        format!("{:?}", caller.egress.on_request(&list(&credential("Bearer ")), &caller.place));
+    let printed = format!(
+        "{:?}",
+        caller.egress.on_request(&list(&ascii_credential("Bearer ")), &caller.place)
+    );
     assert!(
         printed.contains("set x-jwt-payload")
             && !printed.contains("atlas")

@@ -5,7 +5,8 @@ use serde_json::json;
 
 use crate::{
     case,
-    pair::{Caller, bearer, header, ingress},
+    pair::{Caller, bearer, ingress},
+    proxy::header,
     samples::noise,
 };
 

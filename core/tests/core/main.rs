@@ -1,21 +1,29 @@
 //! The core's tests, through its public API. They run natively and on wasm32.
 
-#![expect(unreachable_pub, reason = "`forge` and `samples` are modules of the fuzz crate too")]
+#![expect(unreachable_pub, reason = "some are modules of the fuzz crate too")]
 
 mod choice;
 mod config;
+mod connections;
 mod damage;
 mod forge;
 mod golden;
 mod hop;
 mod indexing;
+mod line;
 mod negotiation;
+mod network;
 mod pair;
 #[cfg(not(target_arch = "wasm32"))]
 mod properties;
 mod round_trip;
 mod samples;
 mod snapshots;
+mod pod;
+mod proxy;
+mod references;
+mod schedules;
+mod strays;
 mod training;
 
 #[cfg(not(target_arch = "wasm32"))]

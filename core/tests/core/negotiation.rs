@@ -7,7 +7,8 @@ use serde_json::json;
 
 use crate::{
     case,
-    pair::{Caller, Reply, bearer, header, ingress},
+    pair::{Caller, Reply, bearer, ingress},
+    proxy::header,
     samples::{noise, token, trained_on},
 };
 
@@ -33,9 +34,23 @@ fn one_endpoint_without_a_filter_never_gets_a_split_token() {
 
 #[case]
 fn a_slow_endpoint_is_waited_for_but_not_for_ever() {
-    let (mut caller, ingress) = (Caller::new(json!({})), ingress(json!({})));
-    let _never_answered = caller.send(&bearer(0));
-    assert_eq!(caller.negotiate(&ingress), 24 * 16);
+    for (unanswered, runs) in [(1, 2), (8, 9), (100, 16)] {
+        let (mut caller, ingress) = (Caller::new(json!({})), ingress(json!({})));
+        (0..unanswered).for_each(|user| drop(caller.send(&bearer(user))));
+        assert_eq!(caller.negotiate(&ingress), 24 * runs);
+    }
+}
+
+#[case]
+fn a_run_is_as_sure_with_many_endpoints_as_with_few() {
+    for endpoints in [3, 300, 2000] {
+        let (mut caller, ingress, headers) =
+            (Caller::new(json!({})), ingress(json!({})), bearer(0));
+        let outcomes =
+            (0..100_000).map(|call| caller.call(&headers, call % endpoints, Some(&ingress)));
+        let whole = outcomes.take_while(|&outcome| outcome == Outcome::Negotiating).count();
+        assert_eq!(whole, 16 + 8 * endpoints);
+    }
 }
 
 #[case]
@@ -143,8 +158,8 @@ fn only_what_the_destination_rejoins_is_split() {
 #[case]
 fn answers_of_later_releases_are_understood() {
     for (answer, outcome) in [
-        ("split2 split1 max=65536 header=authorization colour=red", Outcome::Inline),
-        ("split2 max=65536 header=authorization", Outcome::Unsupported),
+        ("split3 split1 max=65536 header=authorization colour=red", Outcome::Inline),
+        ("split3 max=65536 header=authorization", Outcome::Unsupported),
     ] {
         let mut caller = Caller::new(json!({}));
         for user in 0..24 {

@@ -1,15 +1,14 @@
-//! An egress and its ingresses joined in memory, with a clock that the test moves.
+//! An egress and its ingresses joined in memory by tickets, with a clock that the test moves.
 
 use std::time::Duration;
 
-use jwt_split_core::{
-    Config, Edit, Egress, EgressOutcome, Header, Ingress, Response, Route, Ticket,
-};
+use jwt_split_core::{Config, Egress, EgressOutcome, Ingress, Response, Route, Ticket};
 use serde_json::Value;
 
-use crate::samples;
-
-pub type Headers = Vec<(Vec<u8>, Vec<u8>)>;
+use crate::{
+    proxy::{Headers, edited, header, list},
+    samples,
+};
 
 pub fn config(json: Value) -> Config {
     Config::from_json(json.to_string().as_bytes()).unwrap()
@@ -19,27 +18,15 @@ pub fn ingress(json: Value) -> Ingress {
     Ingress::new(config(json))
 }
 
-pub fn header(name: &str, value: impl AsRef<[u8]>) -> (Vec<u8>, Vec<u8>) {
-    (name.into(), value.as_ref().into())
-}
-
 pub fn bearer(user: u64) -> Headers {
     vec![header("authorization", [b"Bearer ".to_vec(), samples::token(user)].concat())]
 }
 
-pub fn list(headers: &Headers) -> Vec<Header<'_>> {
-    headers.iter().map(|(name, value)| (name.as_slice(), value.as_slice())).collect()
-}
-
-pub fn edited(headers: &Headers, edits: Vec<Edit>) -> Headers {
-    let mut headers = headers.clone();
-    for Edit { name, value } in edits {
-        let position =
-            headers.iter().position(|(other, _)| other == name.as_bytes()).unwrap_or(headers.len());
-        headers.retain(|(other, _)| other != name.as_bytes());
-        headers.splice(position..position, value.map(|value| header(&name, value)));
-    }
-    headers
+/// With ASCII claims, which `parts` can carry.
+pub fn ascii_credential(scheme: &str) -> Headers {
+    let claims = samples::claims(0).replace("Ångström", "Li");
+    let token = samples::token_of(samples::HEADER, claims.as_bytes(), b"signature");
+    vec![header("authorization", [scheme.as_bytes(), &token].concat())]
 }
 
 /// What the application gets, or the status of the refusal.

@@ -1,0 +1,310 @@
+//! A caller and its pods, with a network that delays, reorders and loses what they send.
+//!
+//! A script of bytes chooses each event, so that seeded tests and the fuzzer can both drive it. It
+//! panics as soon as a promise is broken.
+
+use std::{sync::LazyLock, time::Duration};
+
+use jwt_split_core::{
+    Config, Dictionary, Egress, EgressOutcome, Format, Index,
+    host::{Counter, EgressExchange, Total},
+};
+
+use super::{
+    pod::{Pod, Served},
+    proxy::{Headers, Proxy, edited, header, list, value},
+    samples::{HEADER, claims, token_of, trained_on},
+};
+
+/// What may go wrong, besides delay, reordering, loss, closed connections and a full store.
+#[derive(Clone, Copy, Default)]
+pub struct Hazards {
+    /// Pods reload with other settings or lose the filter, the caller reloads, and clocks jump.
+    pub upheaval: bool,
+    /// The last endpoint is an HTTP proxy that spreads requests over pods and connections.
+    pub mixing_proxy: bool,
+}
+
+#[derive(Debug, Default)]
+pub struct Totals {
+    pub succeeded: usize,
+    pub references: usize,
+    pub misses: usize,
+    pub retried: usize,
+}
+
+pub fn run(script: &[u8], hazards: Hazards) -> Totals {
+    let Some((&settings, script)) = script.split_first() else { return Totals::default() };
+    let mut network = Network::new(settings, hazards);
+    script.as_chunks().0.iter().for_each(|&[event, a, b]| network.step(event, a.into(), b.into()));
+    while !network.under_way.is_empty() {
+        network.deliver(0, 0);
+    }
+    network.totals
+}
+
+struct Network {
+    hazards: Hazards,
+    config: Config,
+    egress: Egress,
+    now: Duration,
+    /// The first never has the filter.
+    pods: [Pod; 3],
+    connections: Vec<Connection>,
+    opened: u64,
+    calls: Vec<Call>,
+    under_way: Vec<Attempt>,
+    /// The names that have crossed the hop, as a log there would have them.
+    leaked: Vec<Vec<u8>>,
+    totals: Totals,
+}
+
+/// Every endpoint is a TCP proxy, so each connection may lead to any pod.
+#[derive(Clone, Copy)]
+struct Connection {
+    endpoint: u64,
+    /// From a range so small that ports soon come round again.
+    port: u64,
+    id: u64,
+    pod: usize,
+}
+
+struct Call {
+    sent: Headers,
+    /// As the latest attempt left them.
+    headers: Headers,
+    /// Describes the latest attempt, as Envoy's properties do.
+    proxy: Proxy,
+    is_over: bool,
+}
+
+struct Attempt {
+    call: usize,
+    is_first: bool,
+    exchange: EgressExchange,
+    connection: Connection,
+    request: Headers,
+    response: Option<Headers>,
+}
+
+impl Network {
+    fn new(settings: u8, hazards: Hazards) -> Self {
+        let mut config = receiver_config(0);
+        config.index = [Index::Auto, Index::Always, Index::Never][usize::from(settings) % 3];
+        config.format = if settings % 16 == 15 { Format::Parts } else { Format::Packed };
+        Self {
+            hazards,
+            egress: Egress::new(config.clone()),
+            config,
+            now: Duration::from_secs(1000),
+            pods: [Pod::default(), Pod::with(receiver_config(0)), Pod::with(receiver_config(0))],
+            connections: Vec::new(),
+            opened: 0,
+            calls: Vec::new(),
+            under_way: Vec::new(),
+            leaked: Vec::new(),
+            totals: Totals::default(),
+        }
+    }
+
+    fn step(&mut self, event: u8, a: usize, b: usize) {
+        let pod = &mut self.pods[1 + a % 2];
+        match event {
+            0..64 => self.call(credential(a % USERS), b),
+            64..67 => self.replay_a_name(a, b),
+            67..70 => self.call(Vec::new(), b),
+            70..232 => self.deliver(a, b),
+            232..235 => self.lose(a, b),
+            235..238 => self.hedge(a, b),
+            238..240 => self.close(a, b),
+            240..250 => self.wait(Duration::from_millis(a as u64 * 8)),
+            _ if !self.hazards.upheaval => {}
+            250 | 251 => pod.load(receiver_config(b)),
+            252 => pod.filter = None,
+            253 => pod.now = Duration::from_secs(b as u64),
+            254 => self.now = Duration::from_secs(900 + b as u64),
+            255 => self.egress_reloads(),
+        }
+    }
+
+    fn call(&mut self, sent: Headers, choice: usize) {
+        let call = Call { headers: sent.clone(), sent, proxy: Proxy::default(), is_over: false };
+        self.calls.push(call);
+        self.attempt(self.calls.len() - 1, true, choice);
+    }
+
+    fn replay_a_name(&mut self, which: usize, choice: usize) {
+        if let Some(name) = self.leaked.iter().rev().nth(which % 4) {
+            self.call(vec![header("authorization", name)], choice);
+        }
+    }
+
+    fn attempt(&mut self, call: usize, is_first: bool, choice: usize) {
+        let (connection, is_open) = self.connect(choice);
+        let Call { headers, proxy, .. } = &mut self.calls[call];
+        (proxy.now, proxy.endpoint) = (self.now, Some(connection.endpoint));
+        proxy.connection = is_open.then_some(connection.port);
+        let mut exchange = EgressExchange::default();
+        *headers = edited(headers, exchange.on_request(&mut self.egress, &list(headers), proxy));
+        proxy.connection = Some(connection.port);
+
+        let request = headers.clone();
+        let name = value(&request, "authorization").filter(|value| value.starts_with(NAMED));
+        self.leaked.extend(name.map(Vec::from));
+        self.under_way.push(Attempt {
+            call,
+            is_first,
+            exchange,
+            connection,
+            request,
+            response: None,
+        });
+    }
+
+    fn connect(&mut self, choice: usize) -> (Connection, bool) {
+        let (endpoint, port) = (choice as u64 % 2, choice as u64 / 2 % 2);
+        let is_it = |open: &&Connection| (open.endpoint, open.port) == (endpoint, port);
+        if let Some(&open) = self.connections.iter().find(is_it) {
+            return (open, true);
+        }
+        self.opened += 1;
+        let connection =
+            Connection { endpoint, port, id: self.opened, pod: [1, 2, 1, 2, 0][choice / 4 % 5] };
+        self.connections.push(connection);
+        (connection, false)
+    }
+
+    /// Moves any one request or response to its end of the hop.
+    fn deliver(&mut self, which: usize, choice: usize) {
+        let Some(mut attempt) = self.take(which) else { return };
+        match attempt.response.take() {
+            Some(response) => self.finish(attempt, response, choice),
+            None => {
+                attempt.response = Some(self.serve(&attempt, choice));
+                self.under_way.push(attempt);
+            }
+        }
+    }
+
+    fn serve(&mut self, attempt: &Attempt, choice: usize) -> Headers {
+        let is_mixed = self.hazards.mixing_proxy && attempt.connection.endpoint == 1;
+        let (pod, id) = match is_mixed {
+            true => (choice % 3, u64::MAX - choice as u64 / 3 % 2),
+            false => (attempt.connection.pod, attempt.connection.id),
+        };
+        let Served { passed, response } = self.pods[pod].serve(&attempt.request, id);
+        assert!(self.pods[pod].store_bytes() <= STORE_BYTES as usize, "the store is over its cap");
+
+        let sent = value(&self.calls[attempt.call].sent, "authorization");
+        if let Some(passed) = &passed {
+            let arrived = value(passed, "authorization");
+            let is_wire_form = arrived.is_some_and(|value| value.starts_with(b"Bearer split"));
+            assert!(arrived == sent || is_wire_form, "a request arrived with another's token");
+            let may_lack_filter = is_mixed || pod != 0 && self.pods[pod].filter.is_none();
+            assert!(
+                arrived == sent || may_lack_filter,
+                "a wire form went where it was never rejoined"
+            );
+        }
+        response
+    }
+
+    fn finish(&mut self, mut attempt: Attempt, response: Headers, choice: usize) {
+        let call = &mut self.calls[attempt.call];
+        let proxy = Proxy { response: response.clone(), now: self.now, ..call.proxy.clone() };
+        let response = edited(&response, attempt.exchange.on_response(&mut self.egress, &proxy));
+        attempt.exchange.on_end(&mut self.egress);
+        if call.is_over
+            || value(&call.sent, "authorization").is_some_and(|sent| sent.starts_with(NAMED))
+        {
+            return;
+        }
+        assert_eq!(value(&response, "x-jwt-split-answer"), None);
+        if value(&response, ":status") == Some(b"200") {
+            call.is_over = true;
+            self.totals.succeeded += 1;
+            self.totals.references +=
+                usize::from(proxy.has_counted(Counter::Egress(EgressOutcome::Reference)));
+            self.totals.misses += usize::from(proxy.has_counted(Counter::Total(Total::Missed)));
+            return;
+        }
+        assert_eq!(value(&response, "grpc-status"), Some(&b"14"[..]), "a failure is not retryable");
+        assert!(attempt.is_first, "a retry failed");
+        self.totals.retried += 1;
+        self.attempt(attempt.call, false, choice);
+    }
+
+    fn lose(&mut self, which: usize, choice: usize) {
+        if let Some(attempt) = self.take(which) {
+            self.reset(attempt, choice);
+        }
+    }
+
+    fn reset(&mut self, mut attempt: Attempt, choice: usize) {
+        attempt.exchange.on_end(&mut self.egress);
+        if attempt.is_first {
+            self.attempt(attempt.call, false, choice);
+        }
+    }
+
+    fn hedge(&mut self, which: usize, choice: usize) {
+        if let Some(attempt) = self.under_way.get(which % 4) {
+            self.attempt(attempt.call, false, choice);
+        }
+    }
+
+    fn close(&mut self, which: usize, choice: usize) {
+        if which % 4 < self.connections.len() {
+            let closed = self.connections.remove(which % 4).id;
+            let cut = self.under_way.extract_if(.., |attempt| attempt.connection.id == closed);
+            for attempt in cut.collect::<Vec<_>>() {
+                self.reset(attempt, choice);
+            }
+        }
+    }
+
+    /// Requests take far less time than a token is kept for, so all that are under way arrive.
+    fn wait(&mut self, time: Duration) {
+        while let Some(request) = self.under_way.iter().position(|one| one.response.is_none()) {
+            self.deliver(request, 0);
+        }
+        self.now += time;
+        self.pods.iter_mut().for_each(|pod| pod.now += time);
+    }
+
+    /// Attempts that are under way stay with the old filter, which this model lets end first.
+    fn egress_reloads(&mut self) {
+        for attempt in &mut self.under_way {
+            attempt.exchange.on_end(&mut self.egress);
+            self.calls[attempt.call].is_over = true;
+        }
+        self.egress = Egress::new(self.config.clone());
+    }
+
+    fn take(&mut self, which: usize) -> Option<Attempt> {
+        let which = which.checked_rem(self.under_way.len())?;
+        Some(self.under_way.remove(which))
+    }
+}
+
+fn receiver_config(variety: usize) -> Config {
+    static DICTIONARY: LazyLock<Dictionary> = LazyLock::new(|| trained_on(100..130));
+    let mut config = Config::default();
+    config.dictionaries.extend((variety % 4 != 1).then(|| DICTIONARY.clone()));
+    config.references = variety % 4 != 2;
+    config.max_token_bytes = if variety % 8 == 3 { 100 } else { 65_536 };
+    (config.reference_seconds, config.reference_store_bytes) = (10, STORE_BYTES);
+    config
+}
+
+/// Users share signatures, as a forger would have them.
+fn credential(user: usize) -> Headers {
+    let claims = claims(user as u64).replace("Ångström", "Li");
+    let token = token_of(HEADER, claims.as_bytes(), &[user as u8 % 6; 64]);
+    vec![header("authorization", [b"Bearer ", &token[..]].concat())]
+}
+
+const NAMED: &[u8] = b"Bearer split2.";
+const USERS: usize = 8;
+/// Room for about ten tokens, where there are up to 32.
+const STORE_BYTES: u32 = 8000;

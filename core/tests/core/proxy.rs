@@ -1,0 +1,104 @@
+//! A host in memory: what a proxy knows of one request.
+
+use std::{borrow::Cow, cell::RefCell, rc::Rc, time::Duration};
+
+use jwt_split_core::{
+    Edit, Header,
+    host::{Counter, EgressHost, Host, IngressHost},
+};
+
+pub type Headers = Vec<(Vec<u8>, Vec<u8>)>;
+
+/// Clones share the note and the counts, as the attempts of one request do.
+#[derive(Clone, Default)]
+pub struct Proxy {
+    pub now: Duration,
+    pub cluster: Option<&'static str>,
+    pub may_be_stale: bool,
+    pub endpoint: Option<u64>,
+    pub connection: Option<u64>,
+    pub response: Headers,
+    pub note: Rc<RefCell<Option<Vec<u8>>>>,
+    pub counts: Rc<RefCell<Vec<Counter>>>,
+}
+
+pub const CART: &str = "outbound|80||cart.shop.svc.cluster.local";
+
+impl Proxy {
+    pub fn has_counted(&self, counter: Counter) -> bool {
+        self.counts.borrow().contains(&counter)
+    }
+}
+
+impl Host for Proxy {
+    fn now(&self) -> Duration {
+        self.now
+    }
+
+    fn count(&self, counter: Counter, _: u64) {
+        self.counts.borrow_mut().push(counter);
+    }
+
+    fn leave_note(&self, note: Vec<u8>) {
+        self.note.replace(Some(note));
+    }
+
+    fn note(&self) -> Option<Cow<'_, [u8]>> {
+        self.note.borrow().clone().map(Cow::Owned)
+    }
+}
+
+impl EgressHost for Proxy {
+    fn cluster(&self) -> Option<Cow<'_, [u8]>> {
+        Some(self.cluster.unwrap_or(CART).as_bytes().into())
+    }
+
+    fn cluster_may_be_stale(&self) -> bool {
+        self.may_be_stale
+    }
+
+    fn endpoint(&self) -> Option<Cow<'_, [u8]>> {
+        self.endpoint.map(|endpoint| endpoint.to_be_bytes().to_vec().into())
+    }
+
+    fn connection(&self) -> Option<u64> {
+        self.connection
+    }
+
+    fn response_header(&self, name: &str) -> Option<Cow<'_, [u8]>> {
+        value(&self.response, name).map(Cow::Borrowed)
+    }
+}
+
+impl IngressHost for Proxy {
+    fn downstream_connection(&self) -> Option<u64> {
+        self.connection
+    }
+
+    fn response_size(&self) -> (usize, usize) {
+        (self.response.len(), 0)
+    }
+}
+
+pub fn header(name: &str, value: impl AsRef<[u8]>) -> (Vec<u8>, Vec<u8>) {
+    (name.into(), value.as_ref().into())
+}
+
+pub fn value<'a>(headers: &'a Headers, name: &str) -> Option<&'a [u8]> {
+    headers.iter().find(|(other, _)| other == name.as_bytes()).map(|(_, value)| &value[..])
+}
+
+pub fn list(headers: &Headers) -> Vec<Header<'_>> {
+    headers.iter().map(|(name, value)| (name.as_slice(), value.as_slice())).collect()
+}
+
+pub fn edited(headers: &Headers, edits: Vec<Edit>) -> Headers {
+    let mut headers = headers.clone();
+    for Edit { name, value } in edits {
+        let position =
+            headers.iter().position(|(other, _)| other == name.as_bytes()).unwrap_or(headers.len());
+        headers.retain(|(other, _)| other != name.as_bytes());
+        headers.splice(position..position, value.map(|value| header(&name, value)));
+    }
+    headers
+}

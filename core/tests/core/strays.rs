@@ -1,0 +1,147 @@
+//! Wire forms, offers and answers that might go astray ahead of the router.
+
+use jwt_split_core::{EgressOutcome as Outcome, Ingress, host::IngressExchange};
+use serde_json::json;
+
+use crate::{
+    case,
+    line::Line,
+    pair::{bearer, config},
+    proxy::{Headers, Proxy, edited, header, list, value},
+};
+
+const ANSWER: &str = "x-jwt-split-answer";
+
+fn offered(headers: Headers) -> Headers {
+    [headers, vec![header("x-jwt-split-offer", "1")]].concat()
+}
+
+fn negotiated() -> Line {
+    let mut line = Line::ahead(json!({"index": "always"}));
+    assert_eq!(line.negotiate(&bearer(0)), 24);
+    line
+}
+
+#[case]
+fn no_one_elses_offer_or_answer_is_passed_on() {
+    for (settings, cluster, sent) in [
+        (json!({}), None, Headers::new()),
+        (json!({}), Some("api.example.com"), bearer(0)),
+        (json!({"observe_only": true}), None, bearer(0)),
+    ] {
+        for mut gateway in [Line::ahead(settings.clone()), Line::upstream(settings.clone())] {
+            gateway.proxy.cluster = cluster;
+            let mut attempt = gateway.send(&offered(sent.clone()));
+            assert_eq!(attempt.headers, sent);
+            assert_eq!(gateway.finish(&mut attempt, vec![header(ANSWER, "split1")]), []);
+        }
+    }
+}
+
+#[case]
+fn a_wire_form_that_is_relayed_earns_no_promise_and_keeps_its_verdict() {
+    let (mut caller, mut gateway) = (negotiated(), Line::ahead(json!({})));
+    let mut first = caller.send(&bearer(0));
+    let mut second = gateway.send(&first.headers);
+    let mut refusal = gateway.serve(&second);
+    refusal[0] = header(":status", "403");
+    let relayed = gateway.finish(&mut second, refusal);
+    assert_eq!(caller.finish(&mut first, relayed), [header(":status", "403")]);
+    assert_eq!(caller.send(&bearer(0)).headers, offered(bearer(0)));
+}
+
+#[case]
+fn an_offer_that_arrives_without_its_token_proves_nothing() {
+    let mut line = Line::ahead(json!({}));
+    for _ in 0..100 {
+        let mut attempt = line.send(&bearer(0));
+        assert_eq!(attempt.headers.remove(0), bearer(0)[0]);
+        let answered = line.serve(&attempt);
+        line.finish(&mut attempt, answered);
+    }
+}
+
+#[case]
+fn a_cluster_that_may_be_stale_or_has_misled_gets_whole_tokens() {
+    let mut line = negotiated();
+    line.proxy.may_be_stale = true;
+    assert_eq!(line.send(&bearer(0)).headers, bearer(0));
+
+    line.proxy.may_be_stale = false;
+    let mut attempt = line.send(&bearer(0));
+    attempt.proxy.cluster = Some("api.example.com");
+    line.finish(&mut attempt, vec![header(":status", "200")]);
+    line.proxy.now += std::time::Duration::from_secs(3600);
+    assert!((0..100).all(|_| line.call(&bearer(0)) == Outcome::UnsureRoute));
+}
+
+#[case]
+fn a_redirect_gets_the_token_back_but_a_second_filter_does_not() {
+    let mut line = negotiated();
+    let first = line.send(&bearer(0));
+    assert_eq!(line.resend(&first, &first.headers).outcome, Outcome::AlreadySplit);
+
+    let redirected = vec![header("x-envoy-original-url", "http://cart/")];
+    let headers = [first.headers.clone(), redirected.clone()].concat();
+    assert_eq!(line.resend(&first, &headers).headers, [bearer(0), redirected].concat());
+    // A client can write that header too, but not the note.
+    assert_eq!(line.send(&headers).headers[0], first.headers[0]);
+}
+
+#[case]
+fn an_answer_survives_a_redirect_at_the_receiver_and_only_if_it_was_owed() {
+    let ingress = Ingress::new(config(json!({})));
+    for (sent, is_answered) in [(offered(bearer(0)), true), (bearer(0), false)] {
+        let (proxy, mut headers) = (Proxy::default(), sent);
+        let mut exchange = IngressExchange::default();
+        for _ in 0..3 {
+            exchange.on_end(&ingress, &proxy);
+            exchange = IngressExchange::default();
+            headers = edited(
+                &headers,
+                exchange.on_request(&ingress, None, &list(&headers), &proxy).unwrap(),
+            );
+            headers.push(header("x-envoy-original-url", "http://cart/"));
+        }
+        assert_eq!(exchange.on_response(&ingress, &proxy).is_some(), is_answered);
+    }
+}
+
+#[case]
+fn a_limiter_ahead_of_the_ingress_filter_does_not_end_the_splitting() {
+    for refusal in
+        [header(":status", "429"), header("grpc-status", "14"), header("grpc-status", "8")]
+    {
+        let (mut line, mut split) = (Line::ahead(json!({})), 0);
+        for call in 0..5000 {
+            let mut attempt = line.send(&bearer(0));
+            split += usize::from(value(&attempt.headers, "authorization") != Some(&bearer(0)[0].1));
+            attempt.proxy.endpoint = Some(call % 3);
+            let response =
+                if call % 1000 < 10 { vec![refusal.clone()] } else { line.serve(&attempt) };
+            line.finish(&mut attempt, response);
+        }
+        assert!(split > 4900, "{split}");
+    }
+}
+
+#[case]
+fn an_endpoint_that_only_ever_sheds_load_is_not_excused_for_long() {
+    for (endpoint, most_wire_forms) in [(Some(7), 1), (None, 90)] {
+        let mut line = negotiated();
+        let wire_forms = (0..1000).take_while(|_| {
+            let mut attempt = line.send(&bearer(0));
+            attempt.proxy.endpoint = endpoint;
+            line.finish(&mut attempt, vec![header(":status", "503")]);
+            attempt.outcome == Outcome::Indexed
+        });
+        assert!((1..=most_wire_forms).contains(&wire_forms.count()));
+    }
+}
+
+#[case]
+fn a_cancelled_call_is_not_waited_for() {
+    let mut line = Line::ahead(json!({}));
+    line.send(&bearer(0)).exchange.on_end(&mut line.egress);
+    assert_eq!(line.negotiate(&bearer(0)), 24);
+}
