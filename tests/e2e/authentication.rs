@@ -31,7 +31,9 @@ async fn verdicts_are_the_same(options: Options) -> Result<()> {
     let config = json!({"dictionaries": [fixtures::train(&workload::tokens(&first[1], 0..30)?)?]});
     let plain = guarded(Hop::plain(), &key_server, &options).await?;
     let split = guarded(Hop::split(&config), &key_server, &options).await?;
-    witness::negotiate(&split.client, &echo(Protocol::Grpc, &mint(&first[0], json!({}))?)?).await?;
+    for protocol in PROTOCOLS {
+        witness::negotiate(&split.client, &echo(protocol, &mint(&first[0], json!({}))?)?).await?;
+    }
     assert_verdicts(&plain, &split, &first, &second).await?;
 
     *jwks.lock().unwrap() = Issuer::jwks(&second);

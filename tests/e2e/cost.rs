@@ -49,7 +49,7 @@ impl Scenario {
         self.peer_metadata = true;
         let mut costs = Vec::new();
         for index in ["auto", "always", "never"] {
-            costs.push(self.split(json!({"index": index, "negotiate": false})).await?);
+            costs.push(self.split(json!({"index": index})).await?);
         }
         let (auto, best) = (costs[0], costs[1].min(costs[2]));
         println!("{name}: auto {auto:.1}, always {:.1}, never {:.1}", costs[1], costs[2]);
@@ -81,6 +81,39 @@ async fn splitting_saves_bytes_at_any_table_size(options: Options) -> Result<()>
             options.codec
         );
         assert!(packed < plain * 0.6);
+    }
+    Ok(())
+}
+
+/// The demo's traffic. Each bound is a few bytes above today's figure.
+#[tokio::test]
+async fn minted_traffic_keeps_its_headline_figures() -> Result<()> {
+    let scenario = Scenario::shop(200, 2000)?;
+    let plain = scenario.plain().await?;
+    assert!((835.0..855.0).contains(&plain), "plain: {plain:.1}");
+    for (config, most) in [
+        (json!({"format": "parts"}), 560.0),
+        (json!({"dictionaries": []}), 320.0),
+        (json!({}), 235.0),
+        (json!({"references": true}), 65.0),
+    ] {
+        let bytes = scenario.split(config.clone()).await?;
+        println!("{config}: {bytes:.1}");
+        assert!(bytes <= most);
+    }
+    Ok(())
+}
+
+#[tokio::test]
+async fn references_cost_little_where_no_token_repeats() -> Result<()> {
+    let (_, tokens) = fixtures::users(450)?;
+    let mut scenario = Scenario::new(&tokens[..50], one_call_each(&tokens[50..])?)?;
+    for protocol in [Protocol::Grpc, Protocol::Http1] {
+        scenario.requests.iter_mut().for_each(|request| request.protocol = protocol);
+        let (without, with) =
+            (scenario.split(json!({})).await?, scenario.split(json!({"references": true})).await?);
+        println!("{protocol:?}: {without:.1} without references, {with:.1} with");
+        assert!(with <= without + 20.0);
     }
     Ok(())
 }

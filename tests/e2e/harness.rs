@@ -16,7 +16,8 @@ fn the_static_files_are_valid_as_they_are() -> Result<()> {
     let folder = tempfile::tempdir()?;
     modules::write_to(&folder.path().join("dist"))?;
     for version in binary::VERSIONS {
-        for file in ["egress.yaml", "ingress.yaml"] {
+        let files = ["egress.yaml", "ingress.yaml", "native/egress.yaml", "native/ingress.yaml"];
+        for file in files.into_iter().take(if version == "1.36.4" { 2 } else { 4 }) {
             let envoy = Command::new(binary::install(version)?)
                 .current_dir(&folder)
                 .args(["--mode", "validate", "--disable-hot-restart", "--config-path"])

@@ -1,11 +1,13 @@
 //! The tonic layers, with each other and with the Envoy filters.
 
+use std::collections::BTreeSet;
+use std::future::pending;
 use std::net::{Ipv4Addr, SocketAddr};
 
 use anyhow::Result;
-use jwt_split_harness::{Client, Protocol, Request, Sidecar, Tap, filter};
+use jwt_split_harness::{Body, Client, Protocol, Request, Sidecar, Tap, filter};
 use jwt_split_tests::envoys;
-use jwt_split_tests::fixtures::{train, users};
+use jwt_split_tests::fixtures::{self, train, users};
 use jwt_split_tonic::{Config, EgressLayer, EgressOutcome, IngressLayer};
 use serde_json::{Value, json};
 use tonic::service::InterceptorLayer;
@@ -14,8 +16,8 @@ use tonic::transport::{Channel, Server};
 use tonic::{Code, Status};
 use tonic_health::pb::HealthCheckRequest;
 use tonic_health::pb::health_client::HealthClient;
-use tower::Layer;
 use tower::util::option_layer;
+use tower::{Layer, Service, ServiceExt};
 
 const CALLS: u64 = 200;
 const CALLS_TO_NEGOTIATE: u64 = 24;
@@ -81,7 +83,7 @@ async fn refusals_tell_a_retry_from_a_bad_credential() -> Result<()> {
     let eager = egress_layer(&json!({"negotiate": false}))?;
     for (has_layer, token, code, cause) in [
         (false, shop.tokens[0].as_str(), Code::Unavailable, "no ingress filter"),
-        (true, "split2.abc", Code::Unavailable, "unknown format version"),
+        (true, "split3.abc", Code::Unavailable, "unknown format version"),
         (true, "split1.abc", Code::Unauthenticated, "damaged wire value"),
     ] {
         let error = call(&eager, &connect(shop.serve(has_layer)?)?, token).await.unwrap_err();
@@ -89,6 +91,99 @@ async fn refusals_tell_a_retry_from_a_bad_credential() -> Result<()> {
         assert!(status.code() == code && status.message().contains(cause), "{status}");
     }
     Ok(())
+}
+
+#[tokio::test]
+async fn an_inner_layers_error_keeps_its_status() -> Result<()> {
+    let shop = Shop::new()?;
+    let refuse = tower::layer::layer_fn(|_| {
+        tower::service_fn(async |_: http::Request<Body>| {
+            Err::<http::Response<Body>, tower::BoxError>(Status::unauthenticated("expired").into())
+        })
+    });
+    let (incoming, address) = listen()?;
+    let mut server = Server::builder().layer(IngressLayer::new(parse(&shop.config)?)).layer(refuse);
+    tokio::spawn(
+        server.add_service(tonic_health::server::health_reporter().1).serve_with_incoming(incoming),
+    );
+
+    let (layer, channel) = (egress_layer(&shop.config)?, connect(address)?);
+    for token in &shop.tokens {
+        let status: Status = call(&layer, &channel, token).await.unwrap_err().downcast()?;
+        assert_eq!((status.code(), status.message()), (Code::Unauthenticated, "expired"));
+    }
+    assert_eq!(layer.requests(EgressOutcome::Inline), CALLS - CALLS_TO_NEGOTIATE);
+    Ok(())
+}
+
+#[tokio::test]
+async fn calls_that_fail_or_are_cancelled_do_not_slow_negotiation() -> Result<()> {
+    let shop = Shop::new()?;
+    let layer = egress_layer(&shop.config)?;
+    let closed = listen()?.1;
+    call(&layer, &connect(closed)?, &shop.tokens[0]).await.unwrap_err();
+    let mut stalled = layer.layer(tower::service_fn(|_| pending::<Result<http::Response<Body>>>()));
+    drop(stalled.call(request(&shop.tokens[0], false)?));
+
+    shop.call_all(&layer, shop.serve(true)?).await?;
+    assert_eq!(layer.requests(EgressOutcome::Negotiating), 2 + CALLS_TO_NEGOTIATE);
+    Ok(())
+}
+
+#[tokio::test]
+async fn a_refusal_in_trailers_is_made_retryable() -> Result<()> {
+    let server =
+        jwt_split_harness::Server::custom(async |_| fixtures::refusal_in_trailers()).await?;
+    let (eager, token) = (egress_layer(&json!({"negotiate": false}))?, fixtures::token()?);
+    for (token, code) in [(&*token, Code::Unavailable), ("opaque", Code::Unauthenticated)] {
+        let error = call(&eager, &connect(server.address())?, token).await.unwrap_err();
+        assert_eq!(error.downcast::<Status>()?.code(), code);
+    }
+    Ok(())
+}
+
+#[tokio::test]
+async fn a_sensitive_token_stays_so_in_every_form_and_each_has_its_own_credential() -> Result<()> {
+    let (_, tokens) = users(40)?;
+    for (config, is_sensitive) in
+        fixtures::negotiated_forms().iter().flat_map(|config| [(config, true), (config, false)])
+    {
+        let on_the_hop = std::sync::Mutex::new(Vec::new());
+        let application = tower::service_fn(move |request: http::Request<Body>| async move {
+            assert_eq!(request.headers()["authorization"].is_sensitive(), is_sensitive);
+            anyhow::Ok(http::Response::new(Body::empty()))
+        });
+        let server = IngressLayer::new(parse(config)?).layer(application);
+        let hop = server.map_request(|request: http::Request<Body>| {
+            on_the_hop.lock().unwrap().push(request.headers().clone());
+            request
+        });
+        let mut client = egress_layer(config)?.layer(hop);
+        for token in &tokens {
+            client.call(request(token, is_sensitive)?).await?;
+        }
+
+        let split = on_the_hop.lock().unwrap().split_off(CALLS_TO_NEGOTIATE as usize);
+        let credentials: BTreeSet<_> =
+            split.iter().map(|headers| &headers["authorization"]).collect();
+        assert_eq!(credentials.len(), split.len(), "{config}");
+        assert!(credentials.iter().all(|value| value.as_bytes().starts_with(b"Bearer split")));
+        let mut carriers = split.iter().flatten().filter(|(name, _)| *name != "x-jwt-split-offer");
+        assert!(carriers.all(|(_, value)| value.is_sensitive() == is_sensitive), "{config}");
+    }
+    Ok(())
+}
+
+fn request(token: &str, is_sensitive: bool) -> Result<http::Request<Body>> {
+    let mut credential = http::HeaderValue::try_from(format!("Bearer {token}"))?;
+    credential.set_sensitive(is_sensitive);
+    Ok(http::Request::builder().header("authorization", credential).body(Body::empty())?)
+}
+
+fn listen() -> Result<(TcpIncoming, SocketAddr)> {
+    let incoming = TcpIncoming::bind((Ipv4Addr::LOCALHOST, 0).into())?.with_nodelay(Some(true));
+    let address = incoming.local_addr()?;
+    Ok((incoming, address))
 }
 
 struct Shop {
@@ -122,8 +217,7 @@ impl Shop {
         });
         let rejoin = has_layer.then_some(IngressLayer::new(parse(&self.config)?));
 
-        let incoming = TcpIncoming::bind((Ipv4Addr::LOCALHOST, 0).into())?.with_nodelay(Some(true));
-        let address = incoming.local_addr()?;
+        let (incoming, address) = listen()?;
         let health = authenticate.layer(tonic_health::server::health_reporter().1);
         let router = Server::builder().layer(option_layer(rejoin)).add_service(health);
         tokio::spawn(router.serve_with_incoming(incoming));

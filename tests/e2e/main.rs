@@ -4,8 +4,10 @@
 //! `cargo test -p jwt-split-tests --test e2e upstream_wasm_1_40`.
 
 mod authentication;
+mod between;
 mod chain;
 mod configuration;
+mod connections;
 mod cost;
 mod credentials;
 mod harness;
@@ -13,11 +15,14 @@ mod layers;
 mod limits;
 mod metrics;
 mod modules;
+mod native;
 mod negotiation;
 mod other_clients;
 mod placement;
+mod references;
 mod refusals;
 mod rollout;
 mod routing;
 mod soak;
+mod strays;
 mod thesis;

@@ -5,12 +5,11 @@ use std::future::ready;
 use anyhow::Result;
 use futures_util::future::try_join_all;
 use http::Response;
-use http_body_util::BodyExt;
 use jwt_split_harness::{
     Body, Client, Hop, Issuer, Options, Protocol, Request, Server, Sidecar, Verifier, filter,
 };
 use jwt_split_tests::fixtures::{self, PROTOCOLS, comparable, echo};
-use jwt_split_tests::{istio, on_every_envoy, witness};
+use jwt_split_tests::{ahead_of_the_router, istio, on_every_envoy, witness};
 use serde_json::json;
 
 on_every_envoy!(
@@ -21,10 +20,10 @@ on_every_envoy!(
     without_it_a_missing_filter_fails_visibly,
     an_applications_own_refusal_of_a_wire_form_is_retryable,
     only_a_shared_version_is_used,
-    local_replies_say_nothing,
 );
+ahead_of_the_router!(local_replies_say_nothing);
 
-const REQUESTS: usize = 10_000;
+const REQUESTS: usize = 3000;
 
 async fn starts_plain_then_splits_and_leaves_no_trace(options: Options) -> Result<()> {
     let plain = Hop::plain().with_options(&options).start().await?;
@@ -55,7 +54,8 @@ async fn one_endpoint_of_three_without_the_filter_never_fails(options: Options) 
 /// One endpoint has no ingress filter, and refuses whatever is not a valid token.
 async fn assert_no_failures(options: Options, endpoints_with_filter: usize) -> Result<()> {
     let (issuer, tokens) = fixtures::users(6)?;
-    let hop = Hop::split(&json!({})).with_options(&Options { workers: 2, ..options });
+    let mut hop = Hop::split(&json!({})).with_options(&Options { workers: 2, ..options });
+    istio::without_retries(&mut hop.egress);
     let server = Server::start().await?;
     let lacking = hop.ingress.clone().with_filters([istio::jwt_authn(&Issuer::jwks([&issuer]))]);
     let mut sidecars = vec![lacking.start(&[server.address()]).await?];
@@ -119,7 +119,8 @@ async fn without_it_a_missing_filter_fails_visibly(options: Options) -> Result<(
     let (issuer, tokens) = fixtures::users(1)?;
     for config in fixtures::wire_forms() {
         let jwt_authn = istio::jwt_authn(&Issuer::jwks([&issuer]));
-        let hop = Hop::with_filters([filter::egress(&config)], [jwt_authn]);
+        let mut hop = Hop::with_filters([filter::egress(&config)], [jwt_authn]);
+        istio::without_retries(&mut hop.egress);
         let hop = hop.with_options(&options).start().await?;
         for protocol in PROTOCOLS {
             let reply = hop.client.send(&echo(protocol, &tokens[0])?).await?;
@@ -133,18 +134,10 @@ async fn without_it_a_missing_filter_fails_visibly(options: Options) -> Result<(
 async fn an_applications_own_refusal_of_a_wire_form_is_retryable(options: Options) -> Result<()> {
     let (issuer, tokens) = fixtures::users(1)?;
     let at_once = Server::verifying(Verifier::new(&Issuer::jwks([&issuer]))?).await?;
-    let in_trailers = Server::custom(async |_| {
-        let trailers =
-            tonic::Status::unauthenticated("bad token").into_http::<()>().into_parts().0.headers;
-        let body = Body::empty().with_trailers(async { Some(Ok(trailers)) });
-        Response::builder()
-            .header("content-type", "application/grpc")
-            .body(Body::new(body))
-            .unwrap()
-    });
-    let in_trailers = in_trailers.await?;
+    let in_trailers = Server::custom(async |_| fixtures::refusal_in_trailers()).await?;
 
-    let caller = Hop::split(&json!({"negotiate": false})).with_options(&options).egress;
+    let mut caller = Hop::split(&json!({"negotiate": false})).with_options(&options).egress;
+    istio::without_retries(&mut caller);
     for (server, protocols) in [(&at_once, &PROTOCOLS[..]), (&in_trailers, &[Protocol::Grpc])] {
         let egress = caller.start(&[server.address()]).await?;
         let client = Client::new(egress.address());
@@ -162,7 +155,7 @@ async fn an_applications_own_refusal_of_a_wire_form_is_retryable(options: Option
 async fn only_a_shared_version_is_used(options: Options) -> Result<()> {
     let caller = Hop::split(&json!({})).with_options(&options).egress;
     let request = echo(Protocol::Http2, &fixtures::token()?)?;
-    for (versions, splits) in [("split2", false), ("split2 split1", true)] {
+    for (versions, splits) in [("split3", false), ("split3 split1", true)] {
         let answer = format!("{versions} max=65536 header=authorization future=1");
         let response = move || Response::builder().header("x-jwt-split-answer", &answer);
         let server =

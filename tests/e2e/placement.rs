@@ -1,13 +1,14 @@
 //! Filters that are doubled, or loaded where they do not belong, do no harm.
 
 use anyhow::Result;
-use jwt_split_harness::{Client, Hop, Options, Protocol, Server, filter};
+use jwt_split_harness::{Client, Hop, Options, Place, Server, filter};
 use jwt_split_tests::fixtures::{self, PROTOCOLS, echo};
-use jwt_split_tests::{on_every_envoy, witness};
+use jwt_split_tests::{ahead_of_the_router, on_every_envoy, upstream_of_the_router, witness};
 use serde_json::{Value, json};
 
+ahead_of_the_router!(stacked_filters_act_once);
+upstream_of_the_router!(an_egress_filter_in_each_place_acts_once);
 on_every_envoy!(
-    stacked_filters_act_once,
     filters_in_both_directions_still_split,
     swapped_filters_change_nothing,
     a_gateway_between_the_sidecars_changes_nothing,
@@ -19,6 +20,17 @@ async fn stacked_filters_act_once(options: Options) -> Result<()> {
         let (egress, ingress) = (filter::egress(&config), filter::ingress(&config));
         let hop = Hop::with_filters([second(&egress), egress], [second(&ingress), ingress]);
         assert_splits(&witness::watch(hop).with_options(&options).start().await?.client).await?;
+    }
+    Ok(())
+}
+
+/// As while a mesh moves from one place to the other.
+async fn an_egress_filter_in_each_place_acts_once(options: Options) -> Result<()> {
+    for config in [json!({}), json!({"negotiate": false, "index": "always"})] {
+        let mut hop = witness::watch(Hop::split(&config)).with_options(&options);
+        hop.egress.options.place = Place::AheadOfRouter;
+        hop.egress.upstream_filters.push(second(&filter::egress(&config)));
+        assert_splits(&hop.start().await?.client).await?;
     }
     Ok(())
 }
@@ -63,7 +75,9 @@ async fn a_gateway_between_the_sidecars_changes_nothing(options: Options) -> Res
 
 async fn assert_splits(client: &Client) -> Result<()> {
     let token = fixtures::token()?;
-    witness::negotiate(client, &echo(Protocol::Grpc, &token)?).await?;
+    for protocol in PROTOCOLS {
+        witness::negotiate(client, &echo(protocol, &token)?).await?;
+    }
     // Long enough for a second filter to negotiate, if it were going to.
     for protocol in PROTOCOLS.into_iter().cycle().take(60) {
         assert!(witness::deliver(client, &echo(protocol, &token)?).await?);

@@ -1,49 +1,23 @@
-//! Envoy's router runs after the egress filter. What still works, and what needs an exclusion.
+//! Upstream, the router sees whole tokens. Ahead of it, some routes need an exclusion.
 
-use std::collections::BTreeSet;
-use std::net::SocketAddr;
 use std::sync::{Arc, Mutex};
 
 use anyhow::Result;
 use http::Response;
-use jwt_split_harness::{Body, Client, Envoy, Hop, Options, Protocol, Server, Sidecar, wait_for};
+use jwt_split_harness::{Body, Client, Options, Place, Protocol, Runtime, Server, wait_for};
 use jwt_split_tests::fixtures::{self, PROTOCOLS, echo};
-use jwt_split_tests::{istio, on_every_envoy, witness};
+use jwt_split_tests::pod::{Pod, caller, receiver};
+use jwt_split_tests::{istio, on_every_envoy, upstream_of_the_router, witness};
 use serde_json::{Value, json};
 
 on_every_envoy!(
     every_retry_carries_the_token,
     weighted_routes_split_only_where_they_can,
-    a_mirror_needs_the_filter_or_an_exclusion,
-    a_route_on_the_tokens_text_needs_an_exclusion,
-    hashing_on_the_token_needs_the_inline_form_or_an_exclusion,
+    only_ahead_of_the_router_does_a_mirror_need_the_filter,
+    only_a_wasm_plugin_misleads_a_route_on_the_tokens_text,
     routes_can_remove_and_set_the_credential,
 );
-
-/// An application behind a sidecar that has the witness and the ingress filter.
-struct Pod {
-    server: Server,
-    sidecar: Envoy,
-}
-
-impl Pod {
-    async fn start(options: &Options) -> Result<Self> {
-        Self::running(Server::start().await?, options).await
-    }
-
-    async fn running(server: Server, options: &Options) -> Result<Self> {
-        let hop = witness::watch(Hop::split(&json!({}))).with_options(options);
-        Ok(Self { sidecar: hop.ingress.start(&[server.address()]).await?, server })
-    }
-
-    fn address(&self) -> SocketAddr {
-        self.sidecar.address()
-    }
-}
-
-fn caller(config: &Value, options: &Options) -> Sidecar {
-    Hop::split(config).with_options(options).egress
-}
+upstream_of_the_router!(a_route_that_copies_the_credential_copies_the_token);
 
 fn eager() -> Value {
     json!({"negotiate": false})
@@ -62,7 +36,7 @@ async fn every_retry_carries_the_token(options: Options) -> Result<()> {
         let status = if log.len() % 3 == 0 { 200 } else { 503 };
         std::future::ready(Response::builder().status(status).body(Body::empty()).unwrap())
     });
-    let pod = Pod::running(fails_twice.await?, &options).await?;
+    let pod = Pod::running(fails_twice.await?, &receiver(&json!({}), &options)).await?;
     let request = echo(Protocol::Http2, &fixtures::token()?)?;
 
     for config in
@@ -79,7 +53,9 @@ async fn every_retry_carries_the_token(options: Options) -> Result<()> {
         }
         let attempts = std::mem::take(&mut *attempts.lock().unwrap());
         assert_eq!(attempts.len(), 120);
-        assert!(attempts[117..].iter().all(witness::saw_split), "{config}");
+        let are_retries_split = options.place == Place::AheadOfRouter;
+        let split: Vec<_> = attempts[117..].iter().map(witness::saw_split).collect();
+        assert_eq!(split, [true, are_retries_split, are_retries_split], "{config}");
         for received in attempts {
             assert_eq!(received.get_all("authorization"), request.headers.get_all("authorization"));
         }
@@ -89,7 +65,7 @@ async fn every_retry_carries_the_token(options: Options) -> Result<()> {
 
 async fn weighted_routes_split_only_where_they_can(options: Options) -> Result<()> {
     let (pod, bare, external) =
-        (Pod::start(&options).await?, Server::start().await?, Server::start().await?);
+        (Pod::start(&json!({}), &options).await?, Server::start().await?, Server::start().await?);
     let mut sidecar = caller(&json!({}), &options);
     let canary = "outbound|7070|canary|cart.shop.svc.cluster.local";
     sidecar.add_cluster(canary, &[bare.address()]);
@@ -110,36 +86,47 @@ async fn weighted_routes_split_only_where_they_can(options: Options) -> Result<(
     Ok(())
 }
 
-async fn a_mirror_needs_the_filter_or_an_exclusion(options: Options) -> Result<()> {
-    let (primary, mirror) = (Pod::start(&options).await?, Pod::start(&options).await?);
+async fn only_ahead_of_the_router_does_a_mirror_need_the_filter(options: Options) -> Result<()> {
+    let (primary, mirror) =
+        (Pod::start(&json!({}), &options).await?, Pod::start(&json!({}), &options).await?);
     let bare_mirror = Server::start().await?;
     let request = echo(Protocol::Grpc, &fixtures::token()?)?;
 
-    for (round, (config, split)) in (1..).zip([(eager(), true), (excluding_cart(), false)]) {
+    let mut copies = 0;
+    for (config, split) in [(json!({}), true), (excluding_cart(), false)] {
         let mut sidecar = caller(&config, &options);
-        sidecar.add_cluster("mirror", &[mirror.address()]);
-        sidecar.add_cluster("bare", &[bare_mirror.address()]);
+        let clusters = ["mirror", "bare"].map(istio::cluster);
+        sidecar.add_cluster(&clusters[0], &[mirror.address()]);
+        sidecar.add_cluster(&clusters[1], &[bare_mirror.address()]);
         sidecar.routes()[0]["route"]["request_mirror_policies"] =
-            json!([{"cluster": "mirror"}, {"cluster": "bare"}]);
+            clusters.iter().map(|cluster| json!({"cluster": cluster})).collect();
         let egress = sidecar.start(&[primary.address()]).await?;
 
-        assert_eq!(witness::deliver(&Client::new(egress.address()), &request).await?, split);
-        let copied = || mirror.server.requests() == round && bare_mirror.requests() == round;
-        wait_for("both copies", async || Ok(copied().then_some(()))).await?;
+        let client = Client::new(egress.address());
+        for _ in 0..30 {
+            witness::deliver(&client, &request).await?;
+            copies += 1;
+            let copied = || mirror.server.requests() == copies && bare_mirror.requests() == copies;
+            wait_for("both copies", async || Ok(copied().then_some(()))).await?;
+        }
+        assert_eq!(witness::saw_split(&primary.server.last_headers()), split);
         let sent = &request.headers["authorization"];
         assert_eq!(mirror.server.last_headers()["authorization"], sent);
-        assert_eq!(bare_mirror.last_headers()["authorization"] != sent, split);
+        let gets_wire_forms = split && options.place == Place::AheadOfRouter;
+        assert_eq!(bare_mirror.last_headers()["authorization"] != sent, gets_wire_forms);
     }
     Ok(())
 }
 
-/// Any header edit makes Envoy match the routes again, now against the wire form.
-async fn a_route_on_the_tokens_text_needs_an_exclusion(options: Options) -> Result<()> {
-    let (matched, fallback) = (Pod::start(&options).await?, Pod::start(&options).await?);
+/// Any header edit from Wasm makes Envoy match the routes again, now against the wire form.
+async fn only_a_wasm_plugin_misleads_a_route_on_the_tokens_text(options: Options) -> Result<()> {
+    let (matched, fallback) =
+        (Pod::start(&json!({}), &options).await?, Pod::start(&json!({}), &options).await?);
     let request = echo(Protocol::Grpc, &fixtures::token()?)?;
+    let is_misled = options.place == Place::AheadOfRouter && options.runtime == Runtime::Wasm;
     for (prefix, config, expected) in [
         ("Bearer ", eager(), &matched),
-        ("Bearer eyJ", eager(), &fallback),
+        ("Bearer eyJ", eager(), if is_misled { &fallback } else { &matched }),
         ("Bearer eyJ", excluding_cart(), &matched),
     ] {
         let mut sidecar = caller(&config, &options);
@@ -150,46 +137,21 @@ async fn a_route_on_the_tokens_text_needs_an_exclusion(options: Options) -> Resu
         let egress = sidecar.start(&[matched.address()]).await?;
 
         let before = expected.server.requests();
-        witness::deliver(&Client::new(egress.address()), &request).await?;
+        let client = Client::new(egress.address());
+        witness::deliver(&client, &request).await?;
         assert_eq!(expected.server.requests(), before + 1, "{prefix:?} with {config}");
+
+        // It learns from one such request to leave that cluster alone.
+        let before = matched.server.requests();
+        witness::deliver(&client, &request).await?;
+        assert_eq!(matched.server.requests(), before + 1, "{prefix:?} with {config}");
     }
     Ok(())
 }
 
-async fn hashing_on_the_token_needs_the_inline_form_or_an_exclusion(
-    options: Options,
-) -> Result<()> {
-    let servers = [Server::start().await?, Server::start().await?, Server::start().await?];
-    let (_, tokens) = fixtures::users(40)?;
-    let backends = async |mut sidecar: Sidecar| -> Result<Vec<usize>> {
-        sidecar.cluster()["lb_policy"] = "RING_HASH".into();
-        sidecar.routes()[0]["route"]["hash_policy"] =
-            json!([{"header": {"header_name": "authorization"}}]);
-        let egress = sidecar.start(&servers.each_ref().map(Server::address)).await?;
-        let client = Client::new(egress.address());
-        let mut backends = Vec::new();
-        for token in tokens.iter().chain(&tokens) {
-            let before = servers.each_ref().map(Server::requests);
-            client.send(&echo(Protocol::Grpc, token)?).await?.echoed()?;
-            backends.extend((0..servers.len()).find(|i| servers[*i].requests() > before[*i]));
-        }
-        let (first, again) = backends.split_at(tokens.len());
-        assert_eq!(first, again, "a token moved between backends");
-        Ok(backends)
-    };
-    let spread = |backends: Vec<usize>| BTreeSet::from_iter(backends).len();
-    let [inline, indexed, _] = fixtures::wire_forms();
-
-    let without_filter = backends(Hop::plain().with_options(&options).egress).await?;
-    assert_eq!(backends(caller(&excluding_cart(), &options)).await?, without_filter);
-    assert!(spread(backends(caller(&inline, &options)).await?) > 1);
-    assert_eq!(spread(backends(caller(&indexed, &options)).await?), 1);
-    Ok(())
-}
-
-/// A VirtualService's `headers.request`, which the router applies to the wire form.
+/// A VirtualService's `headers.request`, which the router applies to whatever it is given.
 async fn routes_can_remove_and_set_the_credential(options: Options) -> Result<()> {
-    let pod = Pod::start(&options).await?;
+    let pod = Pod::start(&json!({}), &options).await?;
     let (_, tokens) = fixtures::users(2)?;
     let replacement = format!("Bearer {}", tokens[1]);
     for config in fixtures::wire_forms() {
@@ -213,6 +175,21 @@ async fn routes_can_remove_and_set_the_credential(options: Options) -> Result<()
             let mut names = removed.keys().chain(set.keys());
             assert_eq!(names.find(|name| name.as_str().starts_with("x-jwt-")), None, "{config}");
         }
+    }
+    Ok(())
+}
+
+async fn a_route_that_copies_the_credential_copies_the_token(options: Options) -> Result<()> {
+    let pod = Pod::start(&json!({}), &options).await?;
+    let mut sidecar = caller(&json!({}), &options);
+    let header = json!({"key": "x-copy", "value": "%REQ(authorization)%"});
+    sidecar.routes()[0]["request_headers_to_add"] = json!([{"header": header}]);
+    let egress = sidecar.start(&[pod.address()]).await?;
+    let (client, token) = (Client::new(egress.address()), fixtures::token()?);
+    for protocol in PROTOCOLS {
+        let request = echo(protocol, &token)?;
+        witness::negotiate(&client, &request).await?;
+        assert_eq!(pod.server.last_headers()["x-copy"], request.headers["authorization"]);
     }
     Ok(())
 }

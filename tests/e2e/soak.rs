@@ -1,11 +1,16 @@
-//! A small run of the soak command.
+//! Small runs of the soak, each with more peers than a worker remembers.
 
 use anyhow::Result;
-use jwt_split_harness::Options;
-use jwt_split_tests::{on_every_envoy, soak};
+use jwt_split_tests::envoys;
+use jwt_split_tests::soak::{self, Churn};
 
-on_every_envoy!(memory_stays_flat);
+#[tokio::test]
+async fn memory_stays_flat_over_many_destinations() -> Result<()> {
+    soak::run(&envoys::default()?, Churn::Destinations(7500), 15_000, |sample| println!("{sample}"))
+        .await
+}
 
-async fn memory_stays_flat(options: Options) -> Result<()> {
-    soak::run(&options, 4000, 40, |sample| println!("{sample}")).await
+#[tokio::test]
+async fn memory_stays_flat_over_many_connections() -> Result<()> {
+    soak::run(&envoys::default()?, Churn::Connections, 20_000, |sample| println!("{sample}")).await
 }

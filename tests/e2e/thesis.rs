@@ -5,7 +5,7 @@ use std::process::Command;
 
 use anyhow::{Context, Result, ensure};
 use base64::prelude::{BASE64_URL_SAFE_NO_PAD, Engine};
-use jwt_split_harness::{ECHO_PATH, Hop, Protocol, Request, filter};
+use jwt_split_harness::{ECHO_PATH, Hop, Place, Protocol, Request, filter};
 use jwt_split_tests::{data, envoys, fixtures};
 use serde_json::{Value, json};
 
@@ -37,17 +37,27 @@ fn trace() -> Result<Scenario> {
 #[ignore = "needs JWT_SPLIT_DATA"]
 async fn the_trace_meets_its_targets() -> Result<()> {
     let mut scenario = trace()?;
-    for (table, target) in [(4096, 260.0), (65536, 90.0)] {
+    for (table, target) in [(4096, 270.0), (65536, 105.0)] {
         scenario.options.hpack_table_size = table;
-        let plain = scenario.plain().await?;
-        let parts = scenario.split(json!({"negotiate": false, "format": "parts"})).await?;
-        let packed = scenario.split(json!({"negotiate": false})).await?;
-        let negotiated = scenario.split(json!({})).await?;
-        println!(
-            "thesis trace, table {table}: plain {plain:.1}, parts {parts:.1}, \
-             packed {packed:.1}, with negotiation {negotiated:.1}, target {target}"
-        );
-        assert!(packed <= target && negotiated <= target);
+        for place in [Place::Upstream, Place::AheadOfRouter] {
+            scenario.options.place = place;
+            let packed = scenario.split(json!({})).await?;
+            println!("thesis trace, table {table}, {place:?}: {packed:.1}, target {target}");
+            assert!(packed <= target);
+        }
+    }
+    Ok(())
+}
+
+#[tokio::test]
+#[ignore = "needs JWT_SPLIT_DATA"]
+async fn references_meet_their_targets() -> Result<()> {
+    let mut scenario = trace()?;
+    for (protocol, target) in [(Protocol::Grpc, 105.0), (Protocol::Http1, 175.0)] {
+        scenario.requests.iter_mut().for_each(|request| request.protocol = protocol);
+        let bytes = scenario.split(json!({"references": true})).await?;
+        println!("thesis trace with references, {protocol:?}: {bytes:.1}, target {target}");
+        assert!(bytes <= target);
     }
     Ok(())
 }

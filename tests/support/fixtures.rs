@@ -2,9 +2,12 @@
 
 use anyhow::Result;
 use http::HeaderMap;
+use http_body_util::BodyExt;
 use jwt_split_core::packed::pack;
 use jwt_split_core::{Dictionary, Trainer};
-use jwt_split_harness::{Algorithm, ECHO_PATH, Issuer, Protocol, Reply, Request, Status, workload};
+use jwt_split_harness::{
+    Algorithm, Body, ECHO_PATH, Issuer, Protocol, Reply, Request, Status, workload,
+};
 use serde_json::{Value, json};
 use tonic::Code;
 
@@ -58,7 +61,18 @@ pub fn counter(name: &str) -> String {
     format!("wasmcustom.jwt_split_{name}_total")
 }
 
-/// A configuration for each wire form, rewriting from the first request.
+/// A configuration for each wire form, used once it is negotiated.
+pub fn negotiated_forms() -> [Value; 4] {
+    [
+        json!({"index": "never"}),
+        json!({"index": "always"}),
+        json!({"format": "parts"}),
+        json!({"references": true}),
+    ]
+}
+
+/// A configuration for each wire form, rewriting from the first request. The second is inline
+/// until answers have shown that names are understood.
 pub fn wire_forms() -> [Value; 3] {
     [
         json!({"negotiate": false, "index": "never"}),
@@ -74,6 +88,18 @@ pub fn comparable(mut headers: HeaderMap) -> HeaderMap {
         headers.remove(varying);
     }
     headers
+}
+
+/// A gRPC response that starts well, and ends in UNAUTHENTICATED.
+pub fn refusal_in_trailers() -> http::Response<Body> {
+    let (head, ()) = tonic::Status::unauthenticated("bad token").into_http().into_parts();
+    let mut response = http::Response::new(Body::new(
+        Body::empty().with_trailers(async { Some(Ok(head.headers)) }),
+    ));
+    response
+        .headers_mut()
+        .insert("content-type", http::HeaderValue::from_static("application/grpc"));
+    response
 }
 
 /// Whether the reply is 503 or UNAVAILABLE, which Istio retries.

@@ -24,6 +24,18 @@ pub fn route_by_header(sidecar: &mut Sidecar, clusters: &[impl AsRef<str>], endp
     }
 }
 
+/// Takes Istio's default retry policy off the sidecar's route, so that every failure shows.
+pub fn without_retries(sidecar: &mut Sidecar) {
+    sidecar.routes()[0]["route"]["retry_policy"].take();
+}
+
+/// A DestinationRule's limits on connections, as Envoy's `common_http_protocol_options`.
+pub fn limit_connections(cluster: &mut Value, limits: &Value) {
+    let protocols = &mut cluster["typed_extension_protocol_options"];
+    let http = &mut protocols["envoy.extensions.upstreams.http.v3.HttpProtocolOptions"];
+    http["common_http_protocol_options"] = limits.clone();
+}
+
 /// A filter under the name that its WasmPlugin would give it.
 pub fn as_plugin(mut filter: Value) -> Value {
     let name = filter["name"].as_str().unwrap_or_default();

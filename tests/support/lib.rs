@@ -7,5 +7,7 @@ pub mod envoys;
 pub mod fixtures;
 pub mod istio;
 pub mod load;
+pub mod long_tail;
+pub mod pod;
 pub mod soak;
 pub mod witness;

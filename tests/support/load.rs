@@ -40,8 +40,13 @@ pub struct Lane {
 impl Load {
     /// Starts sending to a sidecar whose peer has the [`witness`].
     pub fn start(sidecar: SocketAddr, tokens: &[String]) -> Result<Self> {
+        Self::with_lanes(sidecar, tokens, LANES)
+    }
+
+    /// The same, for a sidecar with more workers.
+    pub fn with_lanes(sidecar: SocketAddr, tokens: &[String], lanes: usize) -> Result<Self> {
         let mut load = Self { lanes: Vec::new(), tasks: JoinSet::new() };
-        for (protocol, token) in PROTOCOLS.iter().cycle().zip(tokens.iter().cycle()).take(LANES) {
+        for (protocol, token) in PROTOCOLS.iter().cycle().zip(tokens.iter().cycle()).take(lanes) {
             let lane = Arc::default();
             load.lanes.push(Arc::clone(&lane));
             load.tasks.spawn(drive(Client::new(sidecar), fixtures::echo(*protocol, token)?, lane));

@@ -1,59 +1,75 @@
-//! Ever-new tokens to many destinations, while watching the memory of both sidecars.
+//! Ever-new tokens to ever-new peers, while watching the memory of both sidecars.
 
 use std::fmt;
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use anyhow::{Result, ensure};
 use futures_util::future::try_join_all;
-use jwt_split_harness::{Client, Envoy, Hop, Issuer, Options, Protocol, Server, workload};
+use jwt_split_harness::{Client, Envoy, Issuer, Options, Place, Protocol, Runtime, Tap, workload};
 use serde_json::json;
 
+use crate::pod::{self, Pod};
 use crate::{fixtures, istio, witness};
 
 const LANES: usize = 8;
-/// Requests in a row to one destination: enough to negotiate, and then to be split.
-const VISIT: u64 = 50;
+/// One request in so many goes to a peer that stays, so that tokens are split all along.
+const STEADY_EVERY: u64 = 8;
 const SAMPLES: u64 = 10;
+/// The sample by which every bounded table must be full.
+const FILLED: usize = 2;
+/// What a worker remembers.
+const MAX_PEERS: u64 = 4096;
 const MIB: f64 = 1024.0 * 1024.0;
-/// What a Wasm VM may gain between the first sample and the last.
-const WASM_GROWTH: u64 = 1 << 20;
+/// What a Wasm VM may gain once its tables are full: less than a thousand peers take.
+const WASM_GROWTH: u64 = 128 << 10;
 /// What a whole Envoy may gain in the second half. In the first, it sets up each cluster it uses.
 const RESIDENT_GROWTH: u64 = 16 << 20;
 
-/// Memory of the two sidecars, egress first, after some number of tokens.
+/// What the peers are.
+#[derive(Clone, Copy)]
+pub enum Churn {
+    /// This many clusters in turn, with the egress filter ahead of the router.
+    Destinations(u64),
+    /// A new connection each time, with the filter upstream.
+    Connections,
+}
+
+/// Memory of the two sidecars, egress first, after some number of visits.
 #[derive(Clone, Copy)]
 pub struct Sample {
-    tokens: u64,
+    visits: u64,
     split: u64,
     wasm: [u64; 2],
     resident: [u64; 2],
 }
 
-/// Sends each of `tokens` distinct tokens once, and calls `progress` after each tenth.
+/// Sends one request each time to `visits` peers, and calls `progress` after each tenth.
 ///
 /// It is an error if a request fails, a token changes, a VM fails or memory keeps growing.
 pub async fn run(
     options: &Options,
-    tokens: u64,
-    destinations: u64,
+    churn: Churn,
+    visits: u64,
     progress: impl Fn(&Sample),
 ) -> Result<()> {
-    let least = VISIT * SAMPLES.max(2 * destinations);
-    ensure!(destinations > 0, "there must be at least one destination");
-    ensure!(tokens >= least, "{destinations} destinations need at least {least} tokens");
-    let soak = Soak::start(options, destinations).await?;
+    let mut least = (MAX_PEERS * SAMPLES).div_ceil(FILLED as u64 + 1) + 1000;
+    if let Churn::Destinations(count) = churn {
+        least = least.max(2 * count);
+    }
+    ensure!(visits >= least, "that needs at least {least} visits");
+    let soak = Soak::start(options, churn).await?;
 
     let mut samples = Vec::new();
     for tenth in 0..SAMPLES {
-        let [first, end] = [tenth, tenth + 1].map(|n| tokens.div_ceil(VISIT) * n / SAMPLES);
+        let [first, end] = [tenth, tenth + 1].map(|n| visits * n / SAMPLES);
         let next = AtomicU64::new(first);
-        try_join_all((0..LANES).map(|_| soak.lane(&next, end, tokens))).await?;
-        samples.push(soak.sample(tokens.min(end * VISIT))?);
+        try_join_all((0..LANES).map(|_| soak.lane(&next, end))).await?;
+        samples.push(soak.sample(end)?);
         progress(&samples[tenth as usize]);
     }
     judge(&samples)?;
     ensure_no_vm_failed(&soak.egress)?;
-    ensure_no_vm_failed(&soak.ingress)
+    ensure_no_vm_failed(&soak.pod.sidecar)
 }
 
 /// A sidecar's log is the one place where a `FAIL_OPEN` plugin's crash shows on every version.
@@ -63,75 +79,96 @@ pub fn ensure_no_vm_failed(envoy: &Envoy) -> Result<()> {
     Ok(())
 }
 
-fn cluster(destination: u64) -> String {
-    istio::cluster(&format!("service-{destination}"))
-}
-
 struct Soak {
     client: Client,
     egress: Envoy,
-    ingress: Envoy,
-    _server: Server,
+    pod: Pod,
+    _steady: Tap,
+    has_wasm: bool,
     issuer: Issuer,
-    destinations: u64,
+    clusters: Vec<String>,
     split: AtomicU64,
 }
 
 impl Soak {
-    async fn start(options: &Options, destinations: u64) -> Result<Self> {
+    async fn start(options: &Options, churn: Churn) -> Result<Self> {
+        let (place, count, limits) = match churn {
+            // An open connection to every destination would run out of file descriptors.
+            Churn::Destinations(count) => {
+                (Place::AheadOfRouter, count, json!({"idle_timeout": "1s"}))
+            }
+            Churn::Connections => (Place::Upstream, 1, json!({"max_requests_per_connection": 1})),
+        };
+        let options = &Options { place, ..options.clone() };
         let (issuer, training) = fixtures::users(100)?;
         let config = json!({"dictionaries": [fixtures::train(&training)?]});
-        let mut hop = witness::watch(Hop::split(&config)).with_options(options);
-        let server = Server::start().await?;
-        let ingress = hop.ingress.start(&[server.address()]).await?;
+        let pod = Pod::start(&config, options).await?;
 
-        // An open connection to every destination would run out of file descriptors.
-        let protocols = &mut hop.egress.cluster()["typed_extension_protocol_options"];
-        let http = &mut protocols["envoy.extensions.upstreams.http.v3.HttpProtocolOptions"];
-        http["common_http_protocol_options"] = json!({"idle_timeout": "1s"});
-        let clusters: Vec<_> = (0..destinations).map(cluster).collect();
-        istio::route_by_header(&mut hop.egress, &clusters, ingress.address());
-        let egress = hop.egress.start(&[]).await?;
+        let mut caller = pod::caller(&config, options);
+        let clusters: Vec<_> =
+            (0..count).map(|n| istio::cluster(&format!("service-{n}"))).collect();
+        for cluster in &clusters {
+            istio::limit_connections(caller.add_cluster(cluster, &[pod.address()]), &limits);
+        }
+        istio::route_by_header(&mut caller, &clusters[..0], pod.address());
+        // Another address, since a new connection casts doubt on the others to its endpoint.
+        let steady = Tap::start(pod.address(), 1).await?;
+        let egress = caller.start(&steady.addresses()).await?;
         let (client, split) = (Client::new(egress.address()), AtomicU64::new(0));
-        Ok(Self { client, egress, ingress, _server: server, issuer, destinations, split })
+        Ok(Self {
+            client,
+            egress,
+            pod,
+            _steady: steady,
+            has_wasm: options.runtime == Runtime::Wasm,
+            issuer,
+            clusters,
+            split,
+        })
     }
 
-    async fn lane(&self, next_visit: &AtomicU64, end: u64, tokens: u64) -> Result<()> {
+    async fn lane(&self, next_visit: &AtomicU64, end: u64) -> Result<()> {
+        let steady = istio::cluster("cart");
         loop {
             let visit = next_visit.fetch_add(1, Ordering::Relaxed);
             if visit >= end {
                 return Ok(());
             }
-            let destination = cluster(visit % self.destinations);
-            for token in
-                workload::tokens(&self.issuer, visit * VISIT..tokens.min((visit + 1) * VISIT))?
+            let passing = &self.clusters[visit as usize % self.clusters.len()];
+            let token = self.issuer.mint(&workload::claims(visit))?;
+            for cluster in
+                visit.is_multiple_of(STEADY_EVERY).then_some(&steady).into_iter().chain([passing])
             {
-                let request = fixtures::echo(Protocol::Grpc, &token)?;
-                let request = request.header(istio::DESTINATION, &destination)?;
+                let request =
+                    fixtures::echo(Protocol::Grpc, &token)?.header(istio::DESTINATION, cluster)?;
                 let split = witness::deliver(&self.client, &request).await?;
                 self.split.fetch_add(split.into(), Ordering::Relaxed);
             }
         }
     }
 
-    fn sample(&self, tokens: u64) -> Result<Sample> {
-        let (egress, ingress) = (&self.egress, &self.ingress);
+    fn sample(&self, visits: u64) -> Result<Sample> {
+        let (egress, ingress) = (&self.egress, &self.pod.sidecar);
         Ok(Sample {
-            tokens,
+            visits,
             split: self.split.load(Ordering::Relaxed),
-            wasm: [egress.wasm_bytes()?, ingress.wasm_bytes()?],
+            wasm: if self.has_wasm {
+                [egress.wasm_bytes()?, ingress.wasm_bytes()?]
+            } else {
+                [0; 2]
+            },
             resident: [egress.resident_bytes()?, ingress.resident_bytes()?],
         })
     }
 }
 
 fn judge(samples: &[Sample]) -> Result<()> {
-    let [first, middle, last] = [0, samples.len() / 2, samples.len() - 1].map(|i| samples[i]);
-    let split_late = last.split - middle.split;
-    ensure!(split_late * 3 > last.tokens - middle.tokens, "too few requests were split");
+    let [filled, middle, last] = [FILLED, samples.len() / 2, samples.len() - 1].map(|i| samples[i]);
+    let steady_late = (last.visits - middle.visits) / STEADY_EVERY;
+    ensure!((last.split - middle.split) * 10 > steady_late * 9, "too few requests were split");
     for (side, name) in ["egress", "ingress"].into_iter().enumerate() {
         ensure!(
-            last.wasm[side] <= first.wasm[side] + WASM_GROWTH,
+            last.wasm[side] <= filled.wasm[side] + WASM_GROWTH,
             "the {name} filter's memory grew"
         );
         let flat = last.resident[side] <= middle.resident[side] + RESIDENT_GROWTH;
@@ -142,7 +179,7 @@ fn judge(samples: &[Sample]) -> Result<()> {
 
 impl fmt::Display for Sample {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{:>8} tokens, {:>8} split", self.tokens, self.split)?;
+        write!(f, "{:>8} visits, {:>7} split", self.visits, self.split)?;
         for (side, name) in ["egress", "ingress"].into_iter().enumerate() {
             let [wasm, resident] = [self.wasm, self.resident].map(|bytes| bytes[side] as f64 / MIB);
             write!(f, "; {name} {wasm:.2} MiB Wasm, {resident:.1} MiB resident")?;

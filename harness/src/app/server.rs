@@ -33,7 +33,12 @@ impl Server {
         Self::custom(echo::respond).await
     }
 
-    /// The same, but it answers 401 or UNAUTHENTICATED unless the bearer token verifies.
+    /// The standard application's response, for a [custom](Self::custom) one to fall back on.
+    pub async fn echo(request: Request<Body>) -> Response<Body> {
+        echo::respond(request).await
+    }
+
+    /// The standard application, but it answers 401 or UNAUTHENTICATED unless the bearer token verifies.
     pub async fn verifying(verifier: Verifier) -> Result<Self> {
         Self::custom(move |request| {
             let verdict = verifier.verify_bearer(request.headers());

@@ -76,7 +76,11 @@ impl Chain {
     /// Makes the call until it is split on all three hops. It must succeed every time.
     async fn until_split(&self, what: &str, call: impl AsyncFn() -> Result<()>) -> Result<()> {
         let split = |service: &Service| witness::saw_split(&service.server.last_headers());
+        let (client, ordinary) =
+            (Client::new(self.entrance()), echo(Protocol::Http1, &self.token)?);
         wait_for(&format!("{what} to be split on every hop"), async || {
+            // A stream over HTTP/1.1 uses its connection up, and a new one starts with a whole token.
+            futures_util::future::try_join_all((0..4).map(|_| client.send(&ordinary))).await?;
             call().await.with_context(|| what.to_owned())?;
             Ok(self.services.iter().all(split).then_some(()))
         })

@@ -3,9 +3,11 @@
 mod plugin;
 
 use anyhow::Result;
-use jwt_split_harness::{Hop, Issuer, Options, RunningHop, binary, filter, workload};
+use jwt_split_harness::{
+    Envoy, Hop, Issuer, Options, Place, RunningHop, Runtime, binary, filter, workload,
+};
 use jwt_split_tests::load::{Lane, Load};
-use jwt_split_tests::{fixtures, istio, on_every_envoy, soak, witness};
+use jwt_split_tests::{fixtures, istio, on_every_envoy, soak, upstream_of_the_router, witness};
 use serde_json::{Value, json};
 
 use plugin::Plugin;
@@ -13,10 +15,11 @@ use plugin::Plugin;
 on_every_envoy!(
     adding_in_either_order_and_removing_egress_first_fails_nothing,
     rotating_a_dictionary_fails_nothing,
-    removing_ingress_first_fails_only_requests_under_way,
-    dropping_a_dictionary_in_use_fails_only_requests_under_way,
+    removing_ingress_first_fails_only_attempts_under_way,
+    dropping_a_dictionary_in_use_fails_only_attempts_under_way,
     a_hundred_reloads_fail_nothing_and_keep_memory_bounded,
 );
+upstream_of_the_router!(a_reload_that_empties_the_store_fails_nothing);
 
 /// Two sidecars of two workers each, under load, with jwt_authn at the server.
 struct Mesh {
@@ -26,6 +29,7 @@ struct Mesh {
     ingress: Plugin,
     issuer: Issuer,
     tokens: Vec<String>,
+    options: Options,
 }
 
 impl Mesh {
@@ -33,12 +37,13 @@ impl Mesh {
         let (issuer, tokens) = fixtures::users(6)?;
         let mut hop = witness::watch(without_jwt_split(&options)?)
             .with_options(&Options { workers: 2, ..options });
-        let (egress, ingress) =
-            (Plugin::declare(&mut hop.egress)?, Plugin::declare(&mut hop.ingress)?);
+        let options = hop.egress.options.clone();
+        let egress = Plugin::declare(&mut hop.egress, options.place == Place::Upstream)?;
+        let ingress = Plugin::declare(&mut hop.ingress, false)?;
         hop.ingress.filters.push(istio::jwt_authn(&Issuer::jwks([&issuer])));
         let hop = hop.start().await?;
         let load = Load::start(hop.egress.address(), &tokens)?;
-        Ok(Self { load, hop, egress, ingress, issuer, tokens })
+        Ok(Self { load, hop, egress, ingress, issuer, tokens, options })
     }
 
     /// Sets the egress filter's dictionaries, or with `None` removes the filter.
@@ -71,13 +76,23 @@ impl Mesh {
         assert!(failures.is_empty(), "{} failures, the first {:?}", failures.len(), failures[0]);
     }
 
-    /// A lane sends one request at a time, so its first failure is the latest that its worker
-    /// can learn of the change.
-    fn assert_one_retryable_failure_a_lane_at_most(&self) {
+    /// Upstream, the retry succeeds. Otherwise a lane sends one request at a time, so its first
+    /// failure is the latest that its worker can learn of the change.
+    async fn assert_only_attempts_under_way_failed(&self) -> Result<()> {
+        if self.options.place == Place::Upstream {
+            self.assert_no_failures();
+            return self.until_a_retry().await;
+        }
         let failures = self.load.failures();
         assert!(!failures.is_empty(), "the change was not noticed");
         assert!(failures.iter().all(fixtures::is_retryable), "{failures:?}");
         assert!(self.load.lanes().iter().all(|lane| lane.failures.len() <= 1), "{failures:?}");
+        Ok(())
+    }
+
+    async fn until_a_retry(&self) -> Result<()> {
+        let retries = fixtures::counter("egress_untouched_later_attempt");
+        self.hop.egress.wait_for_stat(&retries, 1).await.map(drop)
     }
 }
 
@@ -94,7 +109,7 @@ fn slot(filter: fn(&Value) -> Value, dictionaries: Option<&[&str]>) -> Value {
     // The inline form shows the witness which dictionary packed it.
     let configured =
         |dictionaries| filter(&json!({"dictionaries": dictionaries, "index": "never"}));
-    dictionaries.map_or_else(istio::allow_all, configured)
+    dictionaries.map_or_else(Plugin::nothing, configured)
 }
 
 async fn adding_in_either_order_and_removing_egress_first_fails_nothing(
@@ -143,7 +158,7 @@ async fn rotating_a_dictionary_fails_nothing(options: Options) -> Result<()> {
     Ok(())
 }
 
-async fn removing_ingress_first_fails_only_requests_under_way(options: Options) -> Result<()> {
+async fn removing_ingress_first_fails_only_attempts_under_way(options: Options) -> Result<()> {
     let mut mesh = Mesh::start(options).await?;
     mesh.set_ingress(Some(&[])).await?;
     mesh.set_egress(Some(&[])).await?;
@@ -152,11 +167,10 @@ async fn removing_ingress_first_fails_only_requests_under_way(options: Options) 
 
     mesh.set_ingress(None).await?;
     mesh.load.advance(100).await?;
-    mesh.assert_one_retryable_failure_a_lane_at_most();
-    Ok(())
+    mesh.assert_only_attempts_under_way_failed().await
 }
 
-async fn dropping_a_dictionary_in_use_fails_only_requests_under_way(
+async fn dropping_a_dictionary_in_use_fails_only_attempts_under_way(
     options: Options,
 ) -> Result<()> {
     let mut mesh = Mesh::start(options).await?;
@@ -167,27 +181,47 @@ async fn dropping_a_dictionary_in_use_fails_only_requests_under_way(
 
     mesh.set_ingress(Some(&[new])).await?;
     mesh.until_using(None).await?;
-    mesh.assert_one_retryable_failure_a_lane_at_most();
+    mesh.assert_only_attempts_under_way_failed().await
+}
+
+async fn a_reload_that_empties_the_store_fails_nothing(options: Options) -> Result<()> {
+    let mut mesh = Mesh::start(options).await?;
+    mesh.egress.set(&mesh.hop.egress, &filter::egress(&json!({"references": true}))).await?;
+    let is_named = |_, lane: &Lane| {
+        lane.on_the_hop.as_ref().is_some_and(|sent| sent.as_bytes().starts_with(b"Bearer split2."))
+    };
+    for (seconds, references) in [(60, true), (61, true), (61, false)] {
+        let config = json!({"references": references, "reference_seconds": seconds});
+        mesh.ingress.set(&mesh.hop.ingress, &filter::ingress(&config)).await?;
+        mesh.load.advance(20).await?;
+        mesh.load.until("names", is_named).await?;
+    }
+    mesh.hop.egress.wait_for_stat(&fixtures::counter("egress_references_missed"), 1).await?;
+    mesh.assert_no_failures();
     Ok(())
 }
 
 async fn a_hundred_reloads_fail_nothing_and_keep_memory_bounded(options: Options) -> Result<()> {
     let mut mesh = Mesh::start(options).await?;
     let dictionary = mesh.train(100)?;
+    let (measure, growth): (fn(&Envoy) -> Result<u64>, u64) = match mesh.options.runtime {
+        Runtime::Wasm => (Envoy::wasm_bytes, 1 << 20),
+        Runtime::Native => (Envoy::resident_bytes, 8 << 20),
+    };
     let mut memory = Vec::new();
     for reload in 0..100 {
         // Envoy ignores an update that changes nothing.
-        let config = json!({"dictionaries": [dictionary], "max_token_bytes": 60_000 + reload});
+        let config = json!({"dictionaries": [dictionary], "max_token_bytes": 60_000 + reload, "references": true});
         mesh.ingress.set(&mesh.hop.ingress, &filter::ingress(&config)).await?;
         mesh.egress.set(&mesh.hop.egress, &filter::egress(&config)).await?;
         if reload % 10 == 9 {
             mesh.load.until_split().await?;
-            memory.push([mesh.hop.egress.wasm_bytes()?, mesh.hop.ingress.wasm_bytes()?]);
+            memory.push([measure(&mesh.hop.egress)?, measure(&mesh.hop.ingress)?]);
         }
     }
     mesh.assert_no_failures();
     for (side, envoy) in [&mesh.hop.egress, &mesh.hop.ingress].into_iter().enumerate() {
-        assert!(memory[9][side] <= memory[0][side] + (1 << 20), "Wasm memory grew: {memory:?}");
+        assert!(memory[9][side] <= memory[0][side] + growth, "memory grew: {memory:?}");
         soak::ensure_no_vm_failed(envoy)?;
     }
     Ok(())
