@@ -6,7 +6,10 @@ use core::cmp::Reverse;
 use super::frame::{Decoded, halves};
 use crate::{
     Dictionary,
-    codec::{bits::BitWriter, encode::write_text},
+    codec::{
+        bits::BitWriter,
+        encode::{Fit, write_text},
+    },
 };
 
 /// The frame from the likeliest dictionary if that fits well, or else the shorter of two.
@@ -21,17 +24,41 @@ pub(super) fn best_frame(token: &Decoded, mut dictionaries: Vec<&Dictionary>) ->
     } else {
         (!dictionaries.is_empty()).then_some(0)
     };
-    let (frame, fit) = token.to_frame(dictionaries.remove(likeliest?));
+    let likeliest = dictionaries.remove(likeliest?);
+    if text.len() > LONGEST_READ_TWICE {
+        let chosen = chosen_by_trial(start_of(text, TRIAL_LEN), likeliest, &dictionaries);
+        return Some(token.to_frame(chosen).0);
+    }
+    let (frame, fit) = token.to_frame(likeliest);
     if fit.is_good() {
         return Some(frame);
     }
-    let runner_up = match dictionaries.len() {
-        0 | 1 => Some(0),
-        _ => position_of_least(&dictionaries, |dictionary| bits_of_first_claims(dictionary, text)),
-    };
-    let other = runner_up.and_then(|position| dictionaries.get(position));
-    let other = other.map(|dictionary| token.to_frame(dictionary).0);
+    let other = runner_up(&dictionaries, text).map(|dictionary| token.to_frame(dictionary).0);
     Some(other.filter(|other| other.len() < frame.len()).unwrap_or(frame))
+}
+
+/// The same choice, made on the start of a text.
+fn chosen_by_trial<'a>(
+    trial: &[u8],
+    likeliest: &'a Dictionary,
+    others: &[&'a Dictionary],
+) -> &'a Dictionary {
+    if others.is_empty() {
+        return likeliest;
+    }
+    let (bits, fit) = try_out(likeliest, trial);
+    let other = (!fit.is_good()).then(|| runner_up(others, trial)).flatten();
+    other.filter(|other| try_out(other, trial).0 < bits).unwrap_or(likeliest)
+}
+
+fn runner_up<'a>(others: &[&'a Dictionary], text: &[u8]) -> Option<&'a Dictionary> {
+    let payload = halves(text).map_or(text, |(_, payload)| payload);
+    let first_claims = start_of(payload, FIRST_CLAIMS_LEN);
+    let position = match others.len() {
+        0 | 1 => 0,
+        _ => position_of_least(others, |dictionary| try_out(dictionary, first_claims).0)?,
+    };
+    others.get(position).copied()
 }
 
 /// Whether it knows the issuer's name, and how much of the JOSE header. Neither is enough alone:
@@ -56,11 +83,11 @@ fn issuer(text: &[u8]) -> Option<&[u8]> {
     start_of(after_name, LONGEST_MATCH).split(|&byte| byte == b'"').nth(1)
 }
 
-fn bits_of_first_claims(dictionary: &Dictionary, text: &[u8]) -> usize {
-    let payload = halves(text).map_or(text, |(_, payload)| payload);
-    let mut bits = BitWriter::with_capacity(FIRST_CLAIMS_LEN);
-    write_text(start_of(payload, FIRST_CLAIMS_LEN), dictionary.codebook(), &mut bits);
-    bits.bit_len()
+/// The bits that a text takes, and how well the dictionary foresaw it.
+fn try_out(dictionary: &Dictionary, text: &[u8]) -> (usize, Fit) {
+    let mut bits = BitWriter::with_capacity(text.len());
+    let fit = write_text(text, dictionary.codebook(), &mut bits);
+    (bits.bit_len(), fit)
 }
 
 /// The first, among equals.
@@ -76,5 +103,8 @@ fn start_of(text: &[u8], len: usize) -> &[u8] {
     text.get(..len).unwrap_or(text)
 }
 
+/// A second pass over a longer text would let its time grow faster than its size.
+const LONGEST_READ_TWICE: usize = 4096;
+const TRIAL_LEN: usize = 512;
 const LONGEST_MATCH: usize = 1024;
 const FIRST_CLAIMS_LEN: usize = 256;

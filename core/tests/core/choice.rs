@@ -69,6 +69,15 @@ fn the_key_tells_issuers_apart() {
 }
 
 #[case]
+fn a_long_token_finds_its_issuer_from_its_start() {
+    let issued = |issuer, user| {
+        let ending = format!(r#","note":"{}"}}"#, "word ".repeat(1000));
+        (header_of(issuer), claims_without_issuer(issuer, user).replace('}', &ending))
+    };
+    assert_each_gets_its_own(issued, Some(HEADER));
+}
+
+#[case]
 fn the_name_tells_tenants_that_share_a_key_apart() {
     assert_each_gets_its_own(|issuer, user| (header_of(0), tenant_claims(issuer, user)), None);
 }

@@ -1,18 +1,25 @@
-//! Vectors that pin `split1` and `dict1`. Every later release must read them: never edit one.
+//! Vectors that pin `split1`, `split2` and `dict1`. Every later release must read them: never edit one.
 //!
 //! How a token is packed is the encoder's choice, which `snapshots` records.
 
 use std::slice;
 
-use jwt_split_core::{Dictionary, packed, parts};
-use serde_json::Value;
+use jwt_split_core::{Dictionary, EgressOutcome, packed, parts};
+use serde_json::{Value, json};
 use xxhash_rust::xxh64::xxh64;
 
-use crate::case;
+use crate::{
+    case,
+    line::Line,
+    pair::{bearer, config},
+    pod::Pod,
+    proxy::{header, value},
+};
 
 fn vectors(section: &str) -> Vec<Value> {
-    let all: Value = serde_json::from_str(include_str!("golden.json")).unwrap();
-    let vectors = all[section].as_array().unwrap().clone();
+    let files = [include_str!("golden.json"), include_str!("golden_split2.json")];
+    let files = files.map(|text| serde_json::from_str::<Value>(text).unwrap());
+    let vectors = files.iter().find_map(|file| file[section].as_array()).unwrap().clone();
     assert!(!vectors.is_empty());
     vectors
 }
@@ -48,6 +55,44 @@ fn parts_vectors_hold_both_ways() {
             (header, payload, signature)
         );
         assert_eq!(parts::join(header, payload, signature).as_deref(), Ok(token));
+    }
+}
+
+#[case]
+fn named_vectors_are_rejoined_kept_and_resolved() {
+    for vector in vectors("named") {
+        let mut pod = Pod::with(config(json!({"references": true})));
+        let whole = vec![header("authorization", [b"Bearer ", field(&vector, "token")].concat())];
+        let reference =
+            vec![header("authorization", [b"Bearer split2.", field(&vector, "name")].concat())];
+        let mut named = [reference.clone(), vec![header("x-jwt-split-offer", "keep")]].concat();
+        let sides = vector["headers"].as_object().unwrap();
+        named.extend(sides.keys().map(|name| header(name, field(&vector["headers"], name))));
+        for request in [named, reference] {
+            assert_eq!(pod.serve(&request, 1).passed.as_ref(), Some(&whole));
+        }
+    }
+}
+
+#[case]
+fn answers_are_understood_as_they_were_written() {
+    let mut line = Line::upstream(json!({"references": true}));
+    for (answer, offer, outcome) in [
+        (
+            "split1 split2 max=65536 header=authorization keep",
+            Some("1"),
+            EgressOutcome::Negotiating,
+        ),
+        ("=dd3840 store=0a1b2c3d kept=59", Some("keep"), EgressOutcome::Inline),
+        ("=dd3840", None, EgressOutcome::Reference),
+        ("=dd3840 missed", None, EgressOutcome::Reference),
+        ("none", None, EgressOutcome::Inline),
+        ("none", Some("1"), EgressOutcome::Unsupported),
+    ] {
+        let mut attempt = line.send(&bearer(0));
+        assert_eq!(attempt.outcome, outcome, "before {answer}");
+        assert_eq!(value(&attempt.headers, "x-jwt-split-offer"), offer.map(str::as_bytes));
+        line.finish(&mut attempt, vec![header("x-jwt-split-answer", answer)]);
     }
 }
 

@@ -14,15 +14,15 @@ mod line;
 mod negotiation;
 mod network;
 mod pair;
+mod pod;
 #[cfg(not(target_arch = "wasm32"))]
 mod properties;
-mod round_trip;
-mod samples;
-mod snapshots;
-mod pod;
 mod proxy;
 mod references;
+mod round_trip;
+mod samples;
 mod schedules;
+mod snapshots;
 mod strays;
 mod training;
 
