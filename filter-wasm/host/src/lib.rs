@@ -20,3 +20,8 @@ pub use crate::{
     metrics::{Gauge, Metrics},
     proxy::Proxy,
 };
+
+/// A request makes a few dozen small allocations, which this serves quicker than the default.
+#[cfg(target_arch = "wasm32")]
+#[global_allocator]
+static ALLOCATOR: talc::wasm::WasmDynamicTalc = talc::wasm::new_wasm_dynamic_allocator();
