@@ -18,17 +18,29 @@ pub(crate) struct Reply {
     pub(crate) body: String,
 }
 
+impl Reply {
+    /// Envoy gives a module's reply to a gRPC call the status OK, unless it is told another.
+    fn new(
+        Rejection { status, mut headers, message, .. }: Rejection,
+        request: &[Header<'_>],
+    ) -> Self {
+        let is_grpc = |&(name, value): &Header<'_>| {
+            name == b"content-type" && value.starts_with(b"application/grpc")
+        };
+        if status == 401 && request.iter().any(is_grpc) {
+            headers.push(("grpc-status", "16".into()));
+        }
+        Self { status, headers, body: message }
+    }
+}
+
 /// If `decide` panics the request goes on untouched, unless it may hold a wire form.
 pub(crate) fn decision(
     headers: &[Header<'_>],
     decide: impl FnOnce() -> Result<Vec<Edit>, Rejection>,
 ) -> Result<Vec<Edit>, Reply> {
     match panic::catch_unwind(AssertUnwindSafe(decide)) {
-        Ok(decision) => decision.map_err(|Rejection { status, headers, message, .. }| Reply {
-            status,
-            headers,
-            body: message,
-        }),
+        Ok(decision) => decision.map_err(|rejection| Reply::new(rejection, headers)),
         Err(_) if headers.iter().any(|(_, value)| may_be_wire_form(value)) => Err(Reply {
             status: 503,
             headers: vec![("grpc-status", "14".into())],

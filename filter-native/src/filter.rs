@@ -1,14 +1,18 @@
 //! The filters: host calls around the core's exchanges.
 
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, MutexGuard};
 
-use jwt_split_core::host::{Counters, EgressExchange, IngressExchange, Side};
+use jwt_split_core::{
+    Config, Egress,
+    host::{Counters, EgressExchange, IngressExchange, Side},
+};
+use thread_local::ThreadLocal;
 
 use crate::{
     abi::{self, Call, Level, Map, Stats},
-    contain::{self, Reply},
+    contain::{self, Reply, lock},
     janitor,
-    plugin::{Caller, Plugin, Receiver, Role},
+    plugin::{Plugin, Receiver, Role},
     proxy::Proxy,
 };
 
@@ -17,6 +21,9 @@ pub(crate) struct Filter {
     pub(crate) side: Side,
     pub(crate) counters: Counters<Option<usize>>,
     plugin: Arc<Plugin>,
+    /// What each worker has learned, behind a lock that no other takes. Two filters in one chain
+    /// see different answers, so this is not the plugin's.
+    egresses: ThreadLocal<Mutex<Egress>>,
 }
 
 impl Filter {
@@ -45,7 +52,12 @@ impl Filter {
             side,
             counters: Counters::new(side, |name| stats.define_counter(name)),
             plugin,
+            egresses: ThreadLocal::new(),
         })
+    }
+
+    fn egress(&self, config: Option<&Config>) -> MutexGuard<'_, Egress> {
+        lock(self.egresses.get_or(|| config.cloned().map_or_else(Egress::idle, Egress::new).into()))
     }
 }
 
@@ -56,14 +68,14 @@ pub(crate) struct Stream<'a> {
 }
 
 enum Exchange<'a> {
-    Egress(&'a Caller, EgressExchange),
+    Egress(Option<&'a Config>, EgressExchange),
     Ingress(&'a Receiver, IngressExchange),
 }
 
 impl<'a> Stream<'a> {
     pub(crate) fn new(filter: &'a Filter) -> Self {
         let exchange = match &filter.plugin.role {
-            Role::Egress(caller) => Exchange::Egress(caller, EgressExchange::default()),
+            Role::Egress(config) => Exchange::Egress(config.as_ref(), EgressExchange::default()),
             Role::Ingress(receiver) => Exchange::Ingress(receiver, IngressExchange::default()),
         };
         Self { filter, exchange }
@@ -72,8 +84,8 @@ impl<'a> Stream<'a> {
     pub(crate) fn on_request(&mut self, call: &mut Call<'_>) -> Result<(), Reply> {
         let (headers, proxy) = (call.headers(Map::Request), Proxy { call, filter: self.filter });
         let edits = contain::decision(&headers, || match &mut self.exchange {
-            Exchange::Egress(caller, exchange) => {
-                Ok(exchange.on_request(&mut caller.egress(), &headers, &proxy))
+            Exchange::Egress(config, exchange) => {
+                Ok(exchange.on_request(&mut self.filter.egress(*config), &headers, &proxy))
             }
             Exchange::Ingress(receiver, exchange) => {
                 exchange.on_request(&receiver.ingress, receiver.store().as_mut(), &headers, &proxy)
@@ -86,8 +98,8 @@ impl<'a> Stream<'a> {
     pub(crate) fn on_response(&mut self, call: &mut Call<'_>) {
         let proxy = Proxy { call, filter: self.filter };
         match &mut self.exchange {
-            Exchange::Egress(caller, exchange) if exchange.is_open() => {
-                let edits = exchange.on_response(&mut caller.egress(), &proxy);
+            Exchange::Egress(config, exchange) if exchange.is_open() => {
+                let edits = exchange.on_response(&mut self.filter.egress(*config), &proxy);
                 call.apply(Map::Response, &edits);
             }
             Exchange::Egress(..) => {}
@@ -116,10 +128,10 @@ impl<'a> Stream<'a> {
 
 impl Drop for Stream<'_> {
     fn drop(&mut self) {
-        if let Exchange::Egress(caller, exchange) = &mut self.exchange
+        if let Exchange::Egress(config, exchange) = &mut self.exchange
             && exchange.is_open()
         {
-            exchange.on_end(&mut caller.egress());
+            exchange.on_end(&mut self.filter.egress(*config));
         }
     }
 }

@@ -1,6 +1,4 @@
 //! What the filters of one configuration share, over all listeners and workers.
-//!
-//! Each worker has state of its own behind a lock that no other worker takes.
 
 use std::{
     sync::{Arc, LazyLock, Mutex, MutexGuard, Weak},
@@ -8,7 +6,7 @@ use std::{
 };
 
 use jwt_split_core::{
-    Config, ConfigError, Egress, Ingress,
+    Config, ConfigError, Ingress,
     host::{Side, Store},
 };
 use thread_local::ThreadLocal;
@@ -26,19 +24,15 @@ pub(crate) struct Plugin {
 }
 
 pub(crate) enum Role {
-    Egress(Caller),
-    Ingress(Receiver),
-}
-
-pub(crate) struct Caller {
     /// `None` if it is wrong. Its clones share its dictionaries.
-    config: Option<Config>,
-    workers: ThreadLocal<Mutex<Egress>>,
+    Egress(Option<Config>),
+    Ingress(Box<Receiver>),
 }
 
 pub(crate) struct Receiver {
     pub(crate) ingress: Ingress,
     pub(crate) keeps_tokens: bool,
+    /// No worker takes another's lock.
     stores: ThreadLocal<Mutex<Option<Store>>>,
 }
 
@@ -69,27 +63,16 @@ impl Plugin {
         abi::log(level, &side.describe(&config));
         let is_wrong = config.is_err();
         let role = match side {
-            Side::Egress => {
-                Role::Egress(Caller { config: config.ok(), workers: ThreadLocal::new() })
-            }
+            Side::Egress => Role::Egress(config.ok()),
             Side::Ingress => {
                 // Callers may be splitting already, so a wrong key must not stop the rejoining.
                 let config = config.unwrap_or_else(ConfigError::into_valid_part);
                 let keeps_tokens = config.references;
                 let (ingress, stores) = (Ingress::new(config), ThreadLocal::new());
-                Role::Ingress(Receiver { ingress, keeps_tokens, stores })
+                Role::Ingress(Box::new(Receiver { ingress, keeps_tokens, stores }))
             }
         };
         Self { side, json: json.to_vec(), is_wrong, role }
-    }
-}
-
-impl Caller {
-    pub(crate) fn egress(&self) -> MutexGuard<'_, Egress> {
-        lock(
-            self.workers
-                .get_or(|| self.config.clone().map_or_else(Egress::idle, Egress::new).into()),
-        )
     }
 }
 
