@@ -57,6 +57,8 @@ static_resources:
   clusters:
     # Named as Istio would, which the default `destinations` match. List any other name there.
     - name: "outbound|7070||cart.shop.svc.cluster.local"
+      # As Istio has it. Envoy's default is three retries at once, and a reload can call for more.
+      circuit_breakers: { thresholds: [{ max_retries: 4294967295 }] }
       typed_extension_protocol_options:
         envoy.extensions.upstreams.http.v3.HttpProtocolOptions:
           "@type": type.googleapis.com/envoy.extensions.upstreams.http.v3.HttpProtocolOptions
