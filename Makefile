@@ -44,8 +44,8 @@ bench: envoy ## Run the benchmarks, or only PARTS="cpu latency"
 	$(CARGO) run --locked --release --package jwt-split-bench -- $(PARTS) $(BENCH_FLAGS) \
 		--reference $(BUILD)/$(WASM)/wasm/jwt_split_reference.wasm
 
-soak: wasm-target ## Send a million distinct tokens to 10,000 destinations, watching memory
-	$(CARGO) run --locked --package jwt-split-tests --bin soak
+soak: wasm-target ## Send a million distinct tokens on a million connections, watching memory
+	$(CARGO) run --locked --package jwt-split-tests --bin soak -- $(SOAK_FLAGS)
 
 fuzz: ## Run each fuzz target for FUZZ_SECONDS; needs nightly Rust and cargo-fuzz
 	for target in $(FUZZ_TARGETS); do \
