@@ -9,10 +9,10 @@ use jwt_split_harness::{
     workload,
 };
 use jwt_split_tests::fixtures::{self, PROTOCOLS, comparable, echo};
-use jwt_split_tests::{istio, on_every_envoy, witness};
+use jwt_split_tests::{istio, on_each_runtime, witness};
 use serde_json::{Value, json};
 
-on_every_envoy!(verdicts_are_the_same, an_external_authorizer_sees_the_token_if_it_comes_second);
+on_each_runtime!(verdicts_are_the_same, an_external_authorizer_sees_the_token_if_it_comes_second);
 
 const ALGORITHMS: [Algorithm; 4] =
     [Algorithm::HS256, Algorithm::RS256, Algorithm::ES256, Algorithm::EdDSA];

@@ -3,10 +3,10 @@
 use anyhow::Result;
 use jwt_split_harness::{Hop, Options, Protocol, filter};
 use jwt_split_tests::fixtures::{self, PROTOCOLS, echo};
-use jwt_split_tests::{on_every_envoy, witness};
+use jwt_split_tests::{on_each_runtime, witness};
 use serde_json::json;
 
-on_every_envoy!(
+on_each_runtime!(
     a_wrong_one_is_reported_and_traffic_flows,
     a_wrong_one_does_not_stop_the_rejoining,
     none_at_all_is_valid,

@@ -4,10 +4,10 @@ use anyhow::Result;
 use jwt_split_harness::{
     Algorithm, Codec, Hop, Issuer, Options, Protocol, Request, binary, workload,
 };
-use jwt_split_tests::{data, envoys, fixtures, on_every_envoy};
+use jwt_split_tests::{data, envoys, fixtures, on_each_runtime};
 use serde_json::{Value, json};
 
-on_every_envoy!(splitting_saves_bytes_at_any_table_size);
+on_each_runtime!(splitting_saves_bytes_at_any_table_size);
 
 /// The inputs to one comparison.
 pub(crate) struct Scenario {

@@ -7,10 +7,10 @@ use jwt_split_harness::{
     ECHO_PATH, Hop, Issuer, Options, Protocol, Request, RunningHop, Status, workload,
 };
 use jwt_split_tests::fixtures::{self, PROTOCOLS, comparable, with_headers};
-use jwt_split_tests::{data, istio, on_every_envoy, soak};
+use jwt_split_tests::{data, istio, on_each_runtime, soak};
 use serde_json::{Value, json};
 
-on_every_envoy!(
+on_each_runtime!(
     unusual_requests_arrive_unchanged,
     #[ignore = "needs JWT_SPLIT_DATA"]
     real_world_credentials_arrive_unchanged,

@@ -7,12 +7,12 @@ use base64::prelude::{BASE64_URL_SAFE_NO_PAD, Engine};
 use http::Response;
 use jwt_split_harness::{Body, Client, Hop, Issuer, Options, Protocol, Request, Server, workload};
 use jwt_split_tests::fixtures::{self, PROTOCOLS, comparable, echo};
-use jwt_split_tests::{istio, on_every_envoy, witness};
+use jwt_split_tests::{istio, on_each_runtime, witness};
 use rand::rngs::StdRng;
 use rand::{RngExt, SeedableRng};
 use serde_json::json;
 
-on_every_envoy!(requests_at_the_limits_pass, responses_at_the_limits_pass, large_tokens_stream);
+on_each_runtime!(requests_at_the_limits_pass, responses_at_the_limits_pass, large_tokens_stream);
 
 async fn requests_at_the_limits_pass(options: Options) -> Result<()> {
     let (issuer, tokens) = fixtures::users(1)?;
@@ -92,9 +92,12 @@ async fn responses_at_the_limits_pass(options: Options) -> Result<()> {
         };
         let address = plain_egress.address();
         requests.extend(near_the_limit(address, 200, |count| asking_for(count, 1)).await?);
-        // Only the smallest: the limit moves with the digits in x-envoy-upstream-service-time.
-        requests
-            .push(near_the_limit(address, 100_000, |bytes| asking_for(0, bytes)).await?.remove(0));
+        // Not searched for: past 60 KiB, Envoy's verdict depends on how the bytes were cut into reads.
+        for spare in [140, 1400] {
+            let request = asking_for(0, (60 << 10) - spare)?;
+            assert!(Client::new(address).send(&request).await?.is_ok(), "{spare}, {protocol:?}");
+            requests.push(request);
+        }
     }
 
     // A destination each, since a response with no answer suspends the offers.

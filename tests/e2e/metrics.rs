@@ -3,10 +3,10 @@
 use anyhow::Result;
 use jwt_split_harness::{Client, ECHO_PATH, Envoy, Hop, Options, Protocol, Request, filter};
 use jwt_split_tests::fixtures::{self, comparable, counter, echo};
-use jwt_split_tests::{on_every_envoy, witness};
+use jwt_split_tests::{on_each_runtime, witness};
 use serde_json::json;
 
-on_every_envoy!(outcomes_and_bytes_are_counted, observing_counts_and_changes_nothing);
+on_each_runtime!(outcomes_and_bytes_are_counted, observing_counts_and_changes_nothing);
 
 const REQUESTS: usize = 40;
 

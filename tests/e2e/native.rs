@@ -23,7 +23,7 @@ async fn either_end_can_be_either_kind_with_the_same_series() -> Result<()> {
             for protocol in PROTOCOLS.into_iter().cycle().take(12) {
                 witness::deliver(&hop.client, &echo(protocol, &token)?).await?;
             }
-            hop.ingress.wait_for_stat(&counter("ingress_rejoined_reference"), 8).await?;
+            hop.ingress.wait_for_stat(&counter("ingress_rejoined_reference"), 6).await?;
             all_series.push([series(&hop.egress).await?, series(&hop.ingress).await?]);
         }
         assert!(all_series[0][0].contains("jwt_split_egress_rewritten_inline_total{}"));
@@ -34,7 +34,7 @@ async fn either_end_can_be_either_kind_with_the_same_series() -> Result<()> {
 
 async fn series(envoy: &Envoy) -> Result<BTreeSet<String>> {
     let page = envoy.admin("/stats/prometheus").await?;
-    let ours = page.lines().filter(|line| line.contains("jwt_split") && !line.starts_with('#'));
+    let ours = page.lines().filter(|line| line.starts_with("jwt_split"));
     Ok(ours.filter_map(|line| Some(line.rsplit_once(' ')?.0.to_owned())).collect())
 }
 

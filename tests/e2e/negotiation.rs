@@ -9,10 +9,10 @@ use jwt_split_harness::{
     Body, Client, Hop, Issuer, Options, Protocol, Request, Server, Sidecar, Verifier, filter,
 };
 use jwt_split_tests::fixtures::{self, PROTOCOLS, comparable, echo};
-use jwt_split_tests::{ahead_of_the_router, istio, on_every_envoy, witness};
+use jwt_split_tests::{ahead_of_the_router, istio, on_each_runtime, witness};
 use serde_json::json;
 
-on_every_envoy!(
+on_each_runtime!(
     starts_plain_then_splits_and_leaves_no_trace,
     a_destination_without_the_filter_never_fails,
     one_endpoint_of_three_without_the_filter_never_fails,

@@ -3,12 +3,12 @@
 use anyhow::Result;
 use jwt_split_harness::{Client, Hop, Options, Place, Server, filter};
 use jwt_split_tests::fixtures::{self, PROTOCOLS, echo};
-use jwt_split_tests::{ahead_of_the_router, on_every_envoy, upstream_of_the_router, witness};
+use jwt_split_tests::{ahead_of_the_router, on_each_runtime, upstream_of_the_router, witness};
 use serde_json::{Value, json};
 
 ahead_of_the_router!(stacked_filters_act_once);
 upstream_of_the_router!(an_egress_filter_in_each_place_acts_once);
-on_every_envoy!(
+on_each_runtime!(
     filters_in_both_directions_still_split,
     swapped_filters_change_nothing,
     a_gateway_between_the_sidecars_changes_nothing,

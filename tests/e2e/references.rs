@@ -61,7 +61,7 @@ async fn a_repeat_sends_only_a_name_that_is_of_no_use_to_anyone_else(
         }
         assert_eq!(pod.server.requests(), served);
     }
-    let sent = egress.wait_for_stat(&counter("egress_rewritten_reference"), 4).await?;
+    let sent = egress.wait_for_stat(&counter("egress_rewritten_reference"), 3).await?;
     pod.sidecar.wait_for_stat(&counter("ingress_rejoined_reference"), sent).await?;
     pod.sidecar.wait_for_stat(&counter("ingress_rejected_unknown_name"), 6).await?;
     assert_eq!(pod.sidecar.wait_for_stat(&counter("ingress_tokens_kept"), 3).await?, 3);

@@ -6,10 +6,10 @@ use jwt_split_harness::{
     Client, ECHO_PATH, Hop, Options, Protocol, Reply, Request, RunningHop, filter, workload,
 };
 use jwt_split_tests::fixtures::{self, PROTOCOLS, is_retryable, is_unauthenticated};
-use jwt_split_tests::{on_every_envoy, soak};
+use jwt_split_tests::{on_each_runtime, soak};
 use serde_json::{Value, json};
 
-on_every_envoy!(
+on_each_runtime!(
     bad_wire_forms_are_refused_with_their_cause,
     side_headers_never_make_or_replace_a_credential,
     bare_parts_need_the_opt_in,

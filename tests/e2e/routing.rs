@@ -93,7 +93,8 @@ async fn only_ahead_of_the_router_does_a_mirror_need_the_filter(options: Options
     let request = echo(Protocol::Grpc, &fixtures::token()?)?;
 
     let mut copies = 0;
-    for (config, split) in [(json!({}), true), (excluding_cart(), false)] {
+    for (config, split) in [(json!({}), true), (json!({"exclude_destinations": ["cart.*"]}), false)]
+    {
         let mut sidecar = caller(&config, &options);
         let clusters = ["mirror", "bare"].map(istio::cluster);
         sidecar.add_cluster(&clusters[0], &[mirror.address()]);

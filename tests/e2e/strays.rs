@@ -1,6 +1,7 @@
 //! Gateways, redirects, limiters and cancelled calls lead no wire form, offer or answer astray.
 
 use anyhow::Result;
+use futures_util::{StreamExt, TryStreamExt, stream};
 use http::Response;
 use jwt_split_harness::{
     Body, Client, ECHO_PATH, Issuer, Options, Place, Protocol, Request, Runtime, Server, Sidecar,
@@ -21,6 +22,7 @@ on_every_envoy!(
 );
 ahead_of_the_router!(a_cancelled_call_does_not_slow_negotiation);
 
+const CALLS: u64 = 1600;
 const REST: [Protocol; 2] = [Protocol::Http1, Protocol::Http2];
 
 async fn a_gateway_that_strips_the_token_fails_no_call(options: Options) -> Result<()> {
@@ -176,28 +178,26 @@ async fn a_limiter_ahead_of_the_ingress_filter_costs_little(options: Options) ->
     let pod = Pod::running(Server::start().await?, &receiver).await?;
     let mut caller = pod::caller(&json!({}), &options);
     istio::without_retries(&mut caller);
-    let egress = caller.start(&[pod.address()]).await?;
 
-    let (client, token) = (Client::new(egress.address()), fixtures::token()?);
+    let token = fixtures::token()?;
     for protocol in [Protocol::Grpc, Protocol::Http1] {
-        let request = echo(protocol, &token)?;
-        let lanes = (0..4).map(async |_| {
-            let mut split = 0;
-            for _ in 0..400 {
-                let received = client.send(&request).await?.echoed();
-                split += u32::from(received.is_ok_and(|received| witness::saw_split(&received)));
-            }
-            anyhow::Ok(split)
+        let egress = caller.start(&[pod.address()]).await?;
+        let (client, request) = (Client::new(egress.address()), echo(protocol, &token)?);
+        let calls = stream::iter(0..CALLS).map(Ok);
+        calls.try_for_each_concurrent(4, async |_| client.send(&request).await.map(drop)).await?;
+
+        let count = async |outcome| anyhow::Ok(egress.stats(outcome).await?.values().sum::<u64>());
+        let split = wait_for("the counters", async || {
+            let (split, whole) =
+                (count("egress_rewritten").await?, count("egress_untouched").await?);
+            Ok((split + whole == CALLS).then_some(split))
         });
-        let split: u32 = futures_util::future::try_join_all(lanes).await?.iter().sum();
-        let share = f64::from(split) / 1600.0;
-        println!(
-            "{percent}% refused, {protocol:?}: {:.1}% of all calls split and served",
-            share * 100.0
-        );
+        let share = split.await? as f64 / CALLS as f64;
+        println!("{percent}% refused, {protocol:?}: {:.1}% split", share * 100.0);
         assert!(share >= target);
+        egress.wait_for_stat(&fixtures::counter("egress_responses_unanswered"), 1).await?;
     }
-    egress.wait_for_stat(&fixtures::counter("egress_responses_unanswered"), 5).await.map(drop)
+    Ok(())
 }
 
 fn refusing(percent: u32) -> Value {

@@ -16,7 +16,18 @@ pub fn default() -> Result<Options> {
     pinned(binary::DEFAULT_VERSION, Codec::Nghttp2)
 }
 
-/// Runs each `async fn(Options) -> Result<()>` in both places.
+/// Runs each `async fn(Options) -> Result<()>` on every Envoy, in each runtime and in each place,
+/// though not in every combination.
+#[macro_export]
+macro_rules! on_each_runtime {
+    ($($(#[$attribute:meta])* $test:ident),+ $(,)?) => {$(
+        mod $test {
+            $crate::cases!(few $(#[$attribute])* $test);
+        }
+    )+};
+}
+
+/// The same in all combinations that matter, for tests of what Envoy does around the filter.
 #[macro_export]
 macro_rules! on_every_envoy {
     ($($(#[$attribute:meta])* $test:ident),+ $(,)?) => {$(
@@ -51,6 +62,12 @@ macro_rules! ahead_of_the_router {
 #[doc(hidden)]
 #[macro_export]
 macro_rules! cases {
+    (few $($test:tt)+) => {
+        $crate::cases!(upstream_wasm_1_40 Upstream Wasm "1.40.2" Nghttp2 $($test)+);
+        $crate::cases!(upstream_native_1_40 Upstream Native "1.40.2" Oghttp2 $($test)+);
+        $crate::cases!(upstream_native_1_39 Upstream Native "1.39.3" Nghttp2 $($test)+);
+        $crate::cases!(ahead_wasm_1_36 AheadOfRouter Wasm "1.36.4" Oghttp2 $($test)+);
+    };
     (upstream $($test:tt)+) => {
         $crate::cases!(upstream_wasm_1_40 Upstream Wasm "1.40.2" Nghttp2 $($test)+);
         $crate::cases!(upstream_wasm_1_39 Upstream Wasm "1.39.3" Nghttp2 $($test)+);

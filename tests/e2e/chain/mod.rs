@@ -11,14 +11,14 @@ use jwt_split_harness::{
     Body, Client, Envoy, Hop, Issuer, Options, Protocol, Request, Server, Verifier, wait_for,
 };
 use jwt_split_tests::fixtures::{self, PROTOCOLS, echo};
-use jwt_split_tests::{istio, on_every_envoy, witness};
+use jwt_split_tests::{istio, on_each_runtime, witness};
 use serde_json::json;
 use tokio::net::TcpStream;
 use tokio_tungstenite::tungstenite::client::IntoClientRequest;
 
 use tls::Authority;
 
-on_every_envoy!(carries_every_kind_of_call);
+on_each_runtime!(carries_every_kind_of_call);
 
 /// An application, its sidecar, and the sidecar of its caller.
 struct Service {

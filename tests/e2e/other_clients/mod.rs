@@ -6,10 +6,10 @@ use std::sync::Mutex;
 
 use anyhow::{Result, ensure};
 use jwt_split_harness::{Hop, Options};
-use jwt_split_tests::{fixtures, on_every_envoy, witness};
+use jwt_split_tests::{fixtures, on_each_runtime, witness};
 use serde_json::json;
 
-on_every_envoy!(grpcio_calls_and_streams);
+on_each_runtime!(grpcio_calls_and_streams);
 
 const GRPCIO: &str = "grpcio==1.86.1";
 

@@ -7,16 +7,20 @@ use jwt_split_harness::{
     Envoy, Hop, Issuer, Options, Place, RunningHop, Runtime, binary, filter, workload,
 };
 use jwt_split_tests::load::{Lane, Load};
-use jwt_split_tests::{fixtures, istio, on_every_envoy, soak, upstream_of_the_router, witness};
+use jwt_split_tests::{
+    fixtures, istio, on_each_runtime, on_every_envoy, soak, upstream_of_the_router, witness,
+};
 use serde_json::{Value, json};
 
 use plugin::Plugin;
 
 on_every_envoy!(
-    adding_in_either_order_and_removing_egress_first_fails_nothing,
-    rotating_a_dictionary_fails_nothing,
     removing_ingress_first_fails_only_attempts_under_way,
     dropping_a_dictionary_in_use_fails_only_attempts_under_way,
+);
+on_each_runtime!(
+    adding_in_either_order_and_removing_egress_first_fails_nothing,
+    rotating_a_dictionary_fails_nothing,
     a_hundred_reloads_fail_nothing_and_keep_memory_bounded,
 );
 upstream_of_the_router!(a_reload_that_empties_the_store_fails_nothing);
@@ -102,7 +106,9 @@ fn without_jwt_split(options: &Options) -> Result<Hop> {
     if options.binary != Some(binary::install("1.36.4")?) {
         return Ok(Hop::plain());
     }
-    Ok(Hop::with_filters([filter::ingress(&json!({}))], [filter::egress(&json!({}))]))
+    let mut hop = Hop::with_filters([filter::ingress(&json!({}))], []);
+    hop.ingress.upstream_filters.push(filter::egress(&json!({})));
+    Ok(hop)
 }
 
 fn slot(filter: fn(&Value) -> Value, dictionaries: Option<&[&str]>) -> Value {
