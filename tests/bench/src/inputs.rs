@@ -95,6 +95,34 @@ pub(crate) fn mint(issuer: &Issuer, count: usize) -> Result<(Vec<String>, Dictio
     Ok((samples.split_off(TRAINING_TOKENS), train(&samples)?))
 }
 
+/// `count` tokens of about this length, and a dictionary trained on others like them.
+pub(crate) fn sized_tokens(len: usize, count: usize) -> Result<(Vec<String>, Dictionary)> {
+    let signed = Issuer::new(Algorithm::RS256)?.mint(&json!({}))?;
+    let header = signed.split('.').next().unwrap_or_default();
+    let users = 0..(TRAINING_TOKENS + count) as u64;
+    let mut samples: Vec<_> =
+        users.map(|user| unsigned_token(header, &claims_of_size(user, len), user)).collect();
+    Ok((samples.split_off(TRAINING_TOKENS), train(&samples)?))
+}
+
+/// Tokens grow as real ones do: by group ids and permissions from the tenant's pools.
+pub(crate) fn claims_of_size(user: u64, token_len: usize) -> Value {
+    let random = &mut StdRng::seed_from_u64(user);
+    let mut claims = workload::claims(user);
+    let count = token_len.saturating_sub(1000) / 85;
+    if count > 0 {
+        let mut pick = || random.random_range(0..count as u64 * 3);
+        claims["groups"] =
+            (0..count).map(|_| workload::claims(pick() + (1 << 32))["sub"].take()).collect();
+        let verbs = ["read", "write", "delete", "approve"];
+        claims["permissions"] = (0..count)
+            .map(|_| pick())
+            .map(|n| format!("{}:warehouse-{:05}", verbs[n as usize % 4], n / 4))
+            .collect();
+    }
+    claims
+}
+
 /// Signing 10,000 tokens would take longer than most of the benchmarks.
 fn unsigned_token(header: &str, claims: &Value, seed: u64) -> String {
     let signature: [u8; 256] = StdRng::seed_from_u64(!seed).random();

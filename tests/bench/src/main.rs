@@ -1,12 +1,14 @@
 //! Measures what jwt-split saves and what it costs, beside the alternatives. See
 //! `docs/performance.md` for the method.
 
+mod crowd;
 mod inputs;
 mod line;
 mod link;
 mod load;
 mod parts;
 mod report;
+mod setup;
 mod zstd_codec;
 
 use std::path::PathBuf;
@@ -41,6 +43,9 @@ enum Part {
     Issuers,
     Codec,
     Cpu,
+    Reuse,
+    Memory,
+    Negotiation,
     Hostile,
     Verification,
     Latency,
@@ -96,6 +101,9 @@ impl Part {
             Self::Issuers => parts::issuers::run(bench),
             Self::Codec => parts::codec::run(bench),
             Self::Cpu => parts::cpu::run(bench).await,
+            Self::Reuse => parts::reuse::run(bench).await,
+            Self::Memory => parts::memory::run(bench).await,
+            Self::Negotiation => parts::negotiation::run(bench).await,
             Self::Hostile => parts::hostile::run(bench).await,
             Self::Verification => parts::verification::run(bench).await,
             Self::Latency => parts::latency::run(bench).await,

@@ -3,7 +3,7 @@
 use anyhow::Result;
 use futures_util::{StreamExt, TryStreamExt, future::try_join_all, stream};
 use jwt_split_core::Dictionary;
-use jwt_split_harness::{Codec, Cost, Hop, Options, Protocol, Request, Traffic};
+use jwt_split_harness::{Codec, Cost, Hop, Options, Protocol, Request, Runtime, Traffic};
 use rand::{SeedableRng, rngs::StdRng, seq::IndexedRandom};
 use serde_json::json;
 
@@ -11,11 +11,12 @@ use crate::{
     Bench,
     inputs::{calls, config},
     report::{Cell, Table},
+    setup::ahead_of_the_router,
 };
 
 pub(crate) async fn run(bench: &Bench) -> Result<Vec<Table>> {
-    let workloads = SHAPES.len() + USERS.len() * CROWD_SHAPES.len();
-    bench.progress.set_length((workloads * WAYS.len()) as u64);
+    let runs = SHAPES.len() * WAYS.len() + USERS.len() * CROWD_WAYS.len();
+    bench.progress.set_length(runs as u64);
     let [token, whole] = by_shape(bench).await?;
     Ok(vec![token, whole, by_users(bench).await?])
 }
@@ -27,42 +28,38 @@ async fn by_shape(bench: &Bench) -> Result<[Table; 2]> {
         let mut requests = trace.requests.clone();
         requests.iter_mut().for_each(|request| request.protocol = shape.protocol);
         let baselines = shape.baselines(&requests).await?;
-        columns.push(shape.costs(bench, &requests, &trace.dictionary, &baselines).await?);
+        columns.push(shape.costs(bench, &WAYS, &requests, &trace.dictionary, &baselines).await?);
     }
 
     let names = SHAPES.map(|shape| shape.name);
     let mut token =
         Table::new("token-bytes", format!("Token cost, bytes a request, {}", trace.name), names);
-    let mut whole = Table::new(
-        "hop-bytes",
-        format!("Whole-hop bytes a request, {}", trace.name),
-        names.iter().flat_map(|name| [format!("{name}: out"), format!("{name}: back")]),
-    );
+    let mut whole =
+        Table::new("hop-bytes", format!("Whole-hop bytes a request, {}", trace.name), names);
     for (position, way) in WAYS.iter().enumerate() {
         let costs = || columns.iter().map(|costs| costs[position]);
         token.row(way.name, costs().map(|cost| Cell::exact(cost.token_bytes)));
-        let both_ways = costs().flat_map(|cost| [cost.request_bytes, cost.response_bytes]);
-        whole.row(way.name, both_ways.map(Cell::exact));
+        whole.row(
+            way.name,
+            costs().map(|cost| Cell::exact(cost.request_bytes + cost.response_bytes)),
+        );
     }
     Ok([token, whole])
 }
 
 async fn by_users(bench: &Bench) -> Result<Table> {
     let title = "Token cost, bytes a request, by users taking turns at random";
-    let mut table = Table::new("users", title, WAYS.map(|way| way.name));
+    let mut table = Table::new("users", title, CROWD_WAYS.map(|way| way.name));
     let crowd = |users: usize| {
         let (tokens, mut random) = (&bench.inputs.tokens[..users], StdRng::seed_from_u64(0));
         calls(Protocol::Grpc, (0..CROWD_REQUESTS).filter_map(|_| tokens.choose(&mut random)))
     };
-    for shape in CROWD_SHAPES {
-        // Without their tokens, all crowds send the same.
-        let baselines = shape.baselines(&crowd(1)?).await?;
-        for users in USERS {
-            let costs =
-                shape.costs(bench, &crowd(users)?, &bench.inputs.dictionary, &baselines).await?;
-            let cells = costs.iter().map(|cost| Cell::exact(cost.token_bytes));
-            table.row(format!("{}: {users}", shape.name), cells);
-        }
+    // Without their tokens, all crowds send the same.
+    let (shape, dictionary) = (&SHAPES[0], &bench.inputs.dictionary);
+    let baselines = shape.baselines(&crowd(1)?).await?;
+    for users in USERS {
+        let costs = shape.costs(bench, &CROWD_WAYS, &crowd(users)?, dictionary, &baselines).await?;
+        table.row(users.to_string(), costs.iter().map(|cost| Cell::exact(cost.token_bytes)));
     }
     Ok(table)
 }
@@ -81,10 +78,11 @@ impl Shape {
         try_join_all(Hpack::ALL.map(baseline)).await
     }
 
-    /// One for each of [`WAYS`].
+    /// One for each way.
     async fn costs(
         &self,
         bench: &Bench,
+        ways: &[Way],
         requests: &[Request],
         dictionary: &Dictionary,
         baselines: &[Traffic],
@@ -94,11 +92,15 @@ impl Shape {
             if matches!(way.carrier, Carrier::Renamed) {
                 requests.iter_mut().try_for_each(rename)?;
             }
-            let traffic = self.adapt(way.hop(dictionary), way.hpack).traffic(&requests).await?;
+            let mut hop = self.adapt(way.hop(dictionary), way.hpack);
+            if matches!(way.carrier, Carrier::AheadOfRouter) {
+                hop = ahead_of_the_router(hop);
+            }
+            let traffic = hop.traffic(&requests).await?;
             bench.progress.inc(1);
             Ok(Cost::new(traffic, baselines[way.hpack as usize], requests.len()))
         };
-        stream::iter(&WAYS).map(cost).buffered(HOPS_AT_ONCE).try_collect().await
+        stream::iter(ways).map(cost).buffered(HOPS_AT_ONCE).try_collect().await
     }
 
     fn adapt(&self, hop: Hop, hpack: Hpack) -> Hop {
@@ -114,6 +116,7 @@ fn rename(request: &mut Request) -> Result<()> {
     Ok(())
 }
 
+#[derive(Clone, Copy)]
 struct Way {
     name: &'static str,
     carrier: Carrier,
@@ -130,19 +133,23 @@ impl Way {
             Carrier::Plain | Carrier::Renamed => return Hop::plain(),
             Carrier::Parts => json!({"format": "parts"}),
             Carrier::BuiltIn => json!({}),
-            Carrier::Trained => config(dictionary),
+            Carrier::Trained | Carrier::AheadOfRouter | Carrier::References => config(dictionary),
         };
+        config["references"] = matches!(self.carrier, Carrier::References).into();
         config["hpack_table_size"] = self.hpack.options().hpack_table_size.into();
         Hop::split(&config)
     }
 }
 
+#[derive(Clone, Copy)]
 enum Carrier {
     Plain,
     Renamed,
     Parts,
     BuiltIn,
     Trained,
+    AheadOfRouter,
+    References,
 }
 
 #[derive(Clone, Copy)]
@@ -163,17 +170,20 @@ impl Hpack {
             Self::LargeNghttp2 => (Codec::Nghttp2, 65_536),
             Self::LargeOghttp2 => (Codec::Oghttp2, 65_536),
         };
-        Options { codec, hpack_table_size, ..Options::default() }
+        // The runtimes send the same bytes, and this one starts much sooner.
+        Options { codec, hpack_table_size, runtime: Runtime::Native, ..Options::default() }
     }
 }
 
-const WAYS: [Way; 9] = [
+const WAYS: [Way; 11] = [
     Way::new("plain", Carrier::Plain, Hpack::Nghttp2),
     Way::new("plain, oghttp2", Carrier::Plain, Hpack::Oghttp2),
     Way::new("renamed header", Carrier::Renamed, Hpack::Nghttp2),
     Way::new("parts", Carrier::Parts, Hpack::Nghttp2),
     Way::new("packed, built-in", Carrier::BuiltIn, Hpack::Nghttp2),
     Way::new("packed, trained", Carrier::Trained, Hpack::Nghttp2),
+    Way::new("references", Carrier::References, Hpack::Nghttp2),
+    Way::new("packed, ahead of the router", Carrier::AheadOfRouter, Hpack::Nghttp2),
     Way::new("64 KiB: plain", Carrier::Plain, Hpack::LargeNghttp2),
     Way::new("64 KiB: plain, oghttp2", Carrier::Plain, Hpack::LargeOghttp2),
     Way::new("64 KiB: packed, trained", Carrier::Trained, Hpack::LargeNghttp2),
@@ -185,7 +195,7 @@ const SHAPES: [Shape; 5] = [
     Shape { name: "Istio ×10", protocol: Protocol::Grpc, endpoints: 10, is_istio: true },
     Shape { name: "HTTP/1.1", protocol: Protocol::Http1, endpoints: 1, is_istio: false },
 ];
-const CROWD_SHAPES: [&Shape; 2] = [&SHAPES[0], &SHAPES[3]];
+const CROWD_WAYS: [Way; 5] = [WAYS[1], WAYS[5], WAYS[6], WAYS[9], WAYS[10]];
 const USERS: [usize; 5] = [1, 10, 100, 1000, 10_000];
 const CROWD_REQUESTS: usize = 2500;
 /// Each hop sends one request at a time, so alone it would leave a core idle.

@@ -4,27 +4,29 @@ use std::time::{Duration, Instant};
 
 use anyhow::Result;
 use futures_util::{StreamExt, TryStreamExt, future::try_join_all, stream};
-use jwt_split_harness::{Client, Hop, Protocol, Request, Server};
+use jwt_split_harness::{Client, Hop, Protocol, Request, Runtime};
 use tokio::time::sleep;
 
 use crate::{
     Bench,
-    inputs::{calls, config},
+    inputs::calls,
     line::Line,
     load::{AT_ONCE, Latencies, send},
     report::{Cell, Table},
+    setup::{packed, with_references},
 };
 
 pub(crate) async fn run(bench: &Bench) -> Result<Vec<Table>> {
     let tokens = &bench.inputs.tokens;
     let warm_up = calls(Protocol::Grpc, &tokens[..500])?;
-    let direct = Server::start().await?;
     let bare = Line::start(&Hop::plain(), false, &warm_up).await?;
-    let split =
-        Line::start(&Hop::split(&config(&bench.inputs.dictionary)), false, &warm_up).await?;
-    let addresses = [direct.address(), bare.egress.address(), split.egress.address()];
+    let wasm =
+        Line::start(&packed(Runtime::Wasm, &bench.inputs.dictionary), false, &warm_up).await?;
+    let native = with_references(Runtime::Native, &bench.inputs.dictionary);
+    let native = Line::start(&native, false, &warm_up).await?;
+    let addresses = [&bare, &wasm, &native].map(|line| line.egress.address());
 
-    let columns = ["no proxy", "bare sidecars", "with jwt-split"];
+    let columns = ["no filter", "Wasm", "native, references"];
     let mut users = Table::new(
         "capacity-users",
         format!("Users served with no error and p99 under {LIMIT_MS} ms"),

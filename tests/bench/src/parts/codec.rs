@@ -5,15 +5,14 @@ use std::{array, fs, hint::black_box, slice, time::Duration};
 use anyhow::{Context, Result, ensure};
 use criterion::Criterion;
 use jwt_split_core::{Dictionary, packed, parts};
-use jwt_split_harness::{Algorithm, Issuer, workload};
-use rand::{RngExt, SeedableRng, rngs::StdRng};
+use jwt_split_harness::{Algorithm, Issuer};
 use serde_json::Value;
 use tempfile::TempDir;
 
 use super::issuers;
 use crate::{
     Bench,
-    inputs::{TRAINING_TOKENS, distinct_tokens, train},
+    inputs::{TRAINING_TOKENS, claims_of_size, distinct_tokens, train},
     report::{Cell, Table},
     zstd_codec::Zstd,
 };
@@ -36,17 +35,10 @@ pub(crate) fn run(bench: &Bench) -> Result<Vec<Table>> {
     }
 
     let mut times = Table::new("codec", "Microseconds a token, native", JOBS);
-    let mut against_zstd = Table::new("codec-zstd", "Time of packed ÷ zstd", ["split", "join"]);
     for set in &sets {
         times.row(&set.name, set.fastest.map(Cell::exact));
-        against_zstd.row(&set.name, set.against_zstd());
     }
-    let mut growth = Table::new("codec-growth", "Time at ten times the size ÷ time", JOBS);
-    for (small, large) in TENFOLD.map(|(small, large)| (&sets[small], &sets[large])) {
-        let ratios = small.fastest.iter().zip(large.fastest).map(|(small, large)| large / small);
-        growth.row(format!("{} to {}", small.name, large.name), ratios.map(Cell::exact));
-    }
-    let mut tables = vec![times, against_zstd, growth];
+    let mut tables = vec![times];
     if !issuers.is_empty() {
         let mut table = Table::new("codec-issuers", "Time of packed ÷ zstd", ["split", "join"]);
         for set in &issuers {
@@ -132,28 +124,8 @@ fn time<I, O>(name: &str, inputs: &[I], mut job: impl FnMut(&I) -> O) -> Result<
     Ok(estimates["median"]["point_estimate"].as_f64().context("Criterion gave no median")? / 1e3)
 }
 
-/// Tokens grow as real ones do: by group ids and permissions from the tenant's pools.
-fn claims_of_size(user: u64, token_len: usize) -> Value {
-    let random = &mut StdRng::seed_from_u64(user);
-    let mut claims = workload::claims(user);
-    let count = token_len.saturating_sub(1000) / 85;
-    if count > 0 {
-        let mut pick = || random.random_range(0..count as u64 * 3);
-        claims["groups"] =
-            (0..count).map(|_| workload::claims(pick() + (1 << 32))["sub"].take()).collect();
-        let verbs = ["read", "write", "delete", "approve"];
-        claims["permissions"] = (0..count)
-            .map(|_| pick())
-            .map(|n| format!("{}:warehouse-{:05}", verbs[n as usize % 4], n / 4))
-            .collect();
-    }
-    claims
-}
-
 const JOBS: [&str; 6] =
     ["parts, split", "parts, join", "packed, split", "zstd, split", "packed, join", "zstd, join"];
 const KILOBYTES: [usize; 5] = [1, 6, 8, 10, 60];
-/// Positions among the sets, the first of which is the trace's.
-const TENFOLD: [(usize, usize); 2] = [(1, 4), (2, 5)];
 const TOKENS: usize = 2 * TRAINING_TOKENS;
-const ROUNDS: usize = 11;
+const ROUNDS: usize = 5;

@@ -1,72 +1,83 @@
-//! Envoy's CPU a request and its memory, with no filter, the reference filters and ours.
+//! Envoy's CPU a request, with no filter, the reference filters and ours.
 
 use anyhow::Result;
-use jwt_split_harness::{Hop, Protocol, filter};
+use jwt_split_core::Dictionary;
+use jwt_split_harness::{
+    Hop, Options,
+    Runtime::{Native, Wasm},
+    filter,
+};
 use serde_json::json;
 
 use crate::{
     Bench,
-    inputs::{calls, config},
-    line::Line,
+    crowd::Crowd,
+    inputs::sized_tokens,
+    line::Contest,
     report::{Cell, Table},
+    setup::{ahead_of_the_router, packed, with_references},
 };
 
 pub(crate) async fn run(bench: &Bench) -> Result<Vec<Table>> {
+    bench.progress.set_length((SIZES.len() * ROUNDS) as u64);
+    let mut tables = Vec::new();
+    for (kilobytes, has_all_rows) in SIZES {
+        let (tokens, dictionary) = sized_tokens(kilobytes * 1000, USERS)?;
+        let mut rows = rows(&dictionary);
+        if has_all_rows {
+            rows.extend(minor_rows(bench, &dictionary));
+        }
+        let mut contest = Contest::default();
+        for (_, hop, calls_a_token) in &rows {
+            contest.enter(hop, Crowd::new(&tokens, *calls_a_token)).await?;
+        }
+        let title = format!("Envoy CPU a request, {kilobytes} KB tokens");
+        let columns = ["both ÷ no filter", "caller, µs", "receiver, µs"];
+        let mut table = Table::new(format!("cpu-{kilobytes}"), title, columns);
+        for ((name, ..), rounds) in rows.iter().zip(contest.run(ROUNDS, &bench.progress).await?) {
+            let [ratio, caller, receiver] = Cell::of_columns(&rounds);
+            table.row(*name, [ratio, caller.without_spread(), receiver.without_spread()]);
+        }
+        tables.push(table);
+    }
+    Ok(tables)
+}
+
+/// A name, a hop, and how many calls each token makes.
+type Row = (&'static str, Hop, usize);
+
+fn rows(dictionary: &Dictionary) -> Vec<Row> {
+    vec![
+        ("no filter", Hop::plain(), 1),
+        ("native, references", with_references(Native, dictionary), CALLS_A_TOKEN),
+        ("native, references, no repeats", with_references(Native, dictionary), 1),
+        ("native", packed(Native, dictionary), 1),
+        ("Wasm, references", with_references(Wasm, dictionary), CALLS_A_TOKEN),
+        ("Wasm", packed(Wasm, dictionary), 1),
+    ]
+}
+
+fn minor_rows(bench: &Bench, dictionary: &Dictionary) -> [Row; 6] {
     let reference = |mode| {
         let filter = [filter::wasm("reference", &bench.reference, &json!(mode))];
         Hop::with_filters(filter.clone(), filter)
     };
-    let trained = Hop::split(&config(&bench.inputs.dictionary));
-    let hops = [
-        ("no filter", Hop::plain()),
-        ("empty filter", reference("empty")),
-        ("floor filter", reference("floor")),
-        ("parts", Hop::split(&json!({"format": "parts"}))),
-        ("packed, built-in", Hop::split(&json!({}))),
-        ("packed, trained", trained.clone()),
-        ("packed, trained, 50 users", trained),
-    ];
-    let requests = calls(Protocol::Grpc, &bench.inputs.tokens)?;
-    let repeated =
-        calls(Protocol::Grpc, bench.inputs.tokens[..50].iter().cycle().take(ROUND_REQUESTS))?;
-    let mut lines = Vec::new();
-    for (_, hop) in &hops {
-        lines.push(Line::start(hop, false, &requests[..2000]).await?);
-    }
-
-    bench.progress.set_length(ROUNDS as u64);
-    let mut rounds = vec![Vec::new(); lines.len()];
-    for requests in requests.chunks(ROUND_REQUESTS).cycle().take(ROUNDS) {
-        let mut times = Vec::new();
-        for (position, line) in lines.iter().enumerate() {
-            let requests = if position == REPEATED { &repeated } else { requests };
-            times.push(line.cpu_per_request(requests).await?);
-        }
-        let floor = times[FLOOR];
-        for (rounds, [egress, ingress]) in rounds.iter_mut().zip(times) {
-            rounds.push([egress, ingress, egress / floor[0], ingress / floor[1]]);
-        }
-        bench.progress.inc(1);
-    }
-
-    let columns = ["caller, µs", "receiver, µs", "caller ÷ floor", "receiver ÷ floor"];
-    let mut cpu = Table::new("cpu", "Envoy CPU a request, distinct 1 KB tokens", columns);
-    let columns = ["caller, resident", "receiver, resident", "caller, Wasm", "receiver, Wasm"];
-    let mut memory = Table::new("memory", "Megabytes after that load, one worker", columns);
-    for (((name, hop), line), rounds) in hops.iter().zip(&lines).zip(&rounds) {
-        cpu.row(*name, Cell::of_columns(rounds));
-        let has_wasm = !hop.egress.filters.is_empty();
-        let wasm =
-            if has_wasm { [line.egress.wasm_bytes()?, line.ingress.wasm_bytes()?] } else { [0; 2] };
-        let bytes =
-            [line.egress.resident_bytes()?, line.ingress.resident_bytes()?, wasm[0], wasm[1]];
-        memory.row(*name, bytes.map(|bytes| Cell::exact(bytes as f64 / 1e6)));
-    }
-    Ok(vec![cpu, memory])
+    let native = Options { runtime: Native, ..Options::default() };
+    [
+        ("Wasm, ahead of the router", ahead_of_the_router(packed(Wasm, dictionary)), 1),
+        ("Wasm, built-in dictionary", Hop::split(&json!({})), 1),
+        ("Wasm, parts", Hop::split(&json!({"format": "parts"})), 1),
+        (
+            "native, nothing to split",
+            Hop::split(&json!({"headers": ["x-absent"]})).with_options(&native),
+            1,
+        ),
+        ("empty Wasm filter", reference("empty"), 1),
+        ("floor Wasm filter", reference("floor"), 1),
+    ]
 }
 
-const FLOOR: usize = 2;
-const REPEATED: usize = 6;
-const ROUNDS: usize = 161;
-/// Short, so that a shared machine's changes of speed hit every line of a round alike.
-const ROUND_REQUESTS: usize = 250;
+const SIZES: [(usize, bool); 2] = [(1, true), (10, false)];
+const USERS: usize = 500;
+const CALLS_A_TOKEN: usize = 20;
+const ROUNDS: usize = 61;

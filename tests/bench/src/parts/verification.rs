@@ -12,7 +12,7 @@ use crate::{
 };
 
 pub(crate) async fn run(bench: &Bench) -> Result<Vec<Table>> {
-    let columns = ["neither", "jwt_authn", "jwt-split and jwt_authn", "ratio"];
+    let columns = ["neither", "jwt_authn", "Wasm and jwt_authn", "ratio"];
     let mut table = Table::new(
         "verification",
         "Microseconds of the receiver's Envoy CPU a request, 100 users",
@@ -23,7 +23,7 @@ pub(crate) async fn run(bench: &Bench) -> Result<Vec<Table>> {
     for algorithm in algorithms {
         let issuer = Issuer::new(algorithm)?;
         let (tokens, dictionary) = mint(&issuer, 100)?;
-        let requests = calls(Protocol::Grpc, tokens.iter().cycle().take(1500))?;
+        let requests = calls(Protocol::Grpc, tokens.iter().cycle().take(500))?;
         for (cache, has_cache) in [("off", false), ("on", true)] {
             let mut hops = [Hop::plain(), Hop::plain(), Hop::split(&config(&dictionary))];
             hops[1..]
@@ -31,7 +31,7 @@ pub(crate) async fn run(bench: &Bench) -> Result<Vec<Table>> {
                 .for_each(|hop| hop.ingress.filters.push(jwt_authn(&issuer, has_cache)));
             let mut lines = Vec::new();
             for hop in &hops {
-                lines.push(Line::start(hop, false, &requests[..500]).await?);
+                lines.push(Line::start(hop, false, &requests).await?);
             }
             let mut rounds = Vec::new();
             for _ in 0..ROUNDS {

@@ -24,12 +24,26 @@ impl Panel {
         Self { scale: self.scale.max(scale), ..self }
     }
 
+    pub(super) fn first(mut self, bars: usize) -> Self {
+        self.bars.truncate(bars);
+        self
+    }
+
+    /// Room for the longest label, at a generous width for each character.
+    fn label_width(&self) -> usize {
+        12 + 7 * self.bars.iter().map(|bar| bar.label.chars().count()).max().unwrap_or(0)
+    }
+
+    fn width(&self) -> usize {
+        (self.label_width() + BAR_WIDTH as usize + 55).max(8 * self.title.chars().count() + MARGIN)
+    }
+
     fn draw(&self, left: usize) -> String {
         let mut svg = format!(
             "<text x='{left}' y='26' font-weight='bold' font-size='14'>{}</text>\n",
             escape(&self.title)
         );
-        let axis = left + LABEL_WIDTH;
+        let axis = left + self.label_width();
         for (bar, top) in self.bars.iter().zip((TOP..).step_by(ROW_HEIGHT)) {
             let width = (bar.value / self.scale * BAR_WIDTH).max(0.0) as usize;
             let colour = if bar.stands_out { "#0969da" } else { "#afb8c1" };
@@ -48,12 +62,11 @@ impl Panel {
 
 pub(super) fn draw(panels: &[Panel]) -> String {
     let rows = panels.iter().map(|panel| panel.bars.len()).max().unwrap_or(0);
-    let (width, height) = (MARGIN + panels.len() * PANEL_WIDTH, TOP + rows * ROW_HEIGHT + MARGIN);
-    let body: String = panels
-        .iter()
-        .zip((MARGIN..).step_by(PANEL_WIDTH))
-        .map(|(panel, left)| panel.draw(left))
-        .collect();
+    let (mut body, mut width, height) = (String::new(), MARGIN, TOP + rows * ROW_HEIGHT + MARGIN);
+    for panel in panels {
+        body += &panel.draw(width);
+        width += panel.width();
+    }
     // A background of its own keeps it readable on a dark page.
     format!(
         "<svg xmlns='http://www.w3.org/2000/svg' width='{width}' height='{height}' viewBox='0 0 {width} {height}' \
@@ -69,6 +82,4 @@ fn escape(text: &str) -> String {
 const MARGIN: usize = 14;
 const TOP: usize = 42;
 const ROW_HEIGHT: usize = 24;
-const LABEL_WIDTH: usize = 190;
 const BAR_WIDTH: f64 = 215.0;
-const PANEL_WIDTH: usize = 460;

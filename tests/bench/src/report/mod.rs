@@ -33,8 +33,9 @@ pub(crate) fn draw_charts(folder: &Path) -> Result<()> {
     let charts = [
         (
             "headline",
-            load("token-bytes").zip(load("cpu")).map(|(bytes, cpu)| headline(&bytes, &cpu)),
+            load("token-bytes").zip(load("cpu-1")).map(|(bytes, cpu)| headline(&bytes, &cpu)),
         ),
+        ("reuse", load("reuse").map(|table| reuse(&table))),
         ("issuers", load("issuers").map(|table| issuers(&table))),
         (
             "latency",
@@ -51,14 +52,25 @@ pub(crate) fn draw_charts(folder: &Path) -> Result<()> {
 
 fn headline(bytes: &Table, cpu: &Table) -> Vec<Panel> {
     vec![
-        panel(&bytes.title, bytes, |cells| cells[0].value, is_ours),
+        panel(&bytes.title, bytes, |cells| cells[0].value, is_ours).first(7),
         panel(
-            "CPU of both Envoys, µs a request, distinct 1 KB tokens",
+            "CPU of both Envoys, % of no filter, 1 KB tokens",
             cpu,
-            |cells| cells[0].value + cells[1].value,
-            is_ours,
-        ),
+            |cells| 100.0 * cells[0].value,
+            |name, _| name != "no filter",
+        )
+        .first(7),
     ]
+}
+
+fn reuse(table: &Table) -> Vec<Panel> {
+    let cpu = |runtime: &str, column: usize| {
+        let title = format!("CPU, {runtime}, % of no filter, by calls a token");
+        panel(&title, table, |cells| 100.0 * cells[column].value, |_, _| true).up_to(170.0)
+    };
+    let bytes =
+        panel("Bytes a request, by calls a token", table, |cells| cells[1].value, |_, _| true);
+    vec![bytes, cpu("native", 2), cpu("Wasm", 3)]
 }
 
 fn issuers(table: &Table) -> Vec<Panel> {
@@ -77,15 +89,15 @@ fn issuers(table: &Table) -> Vec<Panel> {
 
 fn latency(mean: &Table, p99: &Table) -> Vec<Panel> {
     let share_of_plain = |measure: &str, table| {
-        let title = format!("{measure} latency with jwt-split, % of plain, by link");
-        panel(&title, table, |cells| 100.0 * cells[4].value, |_, percent| percent < 100.0)
-            .up_to(180.0)
+        let title = format!("{measure} latency with native references, % of plain");
+        panel(&title, table, |cells| 100.0 * cells[3].value, |_, percent| percent < 100.0)
+            .up_to(130.0)
     };
     vec![share_of_plain("Mean", mean), share_of_plain("p99", p99)]
 }
 
 fn is_ours(name: &str, _: f64) -> bool {
-    name.contains("packed")
+    name.contains("packed") || name.contains("references")
 }
 
 fn panel(

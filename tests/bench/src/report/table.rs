@@ -76,6 +76,10 @@ impl Cell {
         })
     }
 
+    pub(crate) fn without_spread(self) -> Self {
+        Self::exact(self.value)
+    }
+
     fn to_markdown(self) -> String {
         match self.spread {
             None if self.value > 0.0 && self.value < 1.0 => format!("{:.3}", self.value),
