@@ -83,7 +83,8 @@ impl Set {
             ensure!(unpack(&wire)? == token.as_bytes());
             // The zstd codec is excused from restoring an issuer's base64 padding.
             ensure!(zstd.unpack(&zstd_wire, token.len())? == token.replace('=', ""));
-            split.push(parts::split(token.as_bytes())?);
+            // `parts` cannot carry padding. Only an issuer has any, and its table omits `parts`.
+            split.extend(parts::split(token.as_bytes()).ok());
             packed.push(wire);
             compressed.push((zstd_wire, token.len()));
         }
