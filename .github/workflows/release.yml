@@ -6,16 +6,17 @@ on:
 
 permissions: {}
 
+defaults:
+  run:
+    shell: bash
+
 jobs:
-  release:
+  # Dependencies' build scripts run here, so this job can neither publish nor sign.
+  build:
     runs-on: ubuntu-24.04
     timeout-minutes: 90
     permissions:
-      contents: write
-      packages: write
-    defaults:
-      run:
-        shell: bash
+      contents: read
     steps:
       - uses: actions/checkout@v5
         with:
@@ -30,39 +31,47 @@ jobs:
             exit 1
           fi
 
-      - name: Install the tools
-        run: |
-          rustup target add wasm32-unknown-unknown
-          sudo apt-get update
-          sudo apt-get install --yes skopeo
-
       - run: make test
       - run: make compatibility
       - run: make dist
-      - run: make images
 
-      - name: Push the images
+      - uses: actions/upload-artifact@v4
+        with:
+          name: archive
+          path: dist/jwt-split-*.tar.gz
+          if-no-files-found: error
+
+  publish:
+    needs: build
+    runs-on: ubuntu-24.04
+    timeout-minutes: 20
+    permissions:
+      contents: write
+      id-token: write
+      packages: write
+    steps:
+      - uses: actions/checkout@v5
+        with:
+          persist-credentials: false
+
+      - uses: actions/download-artifact@v5
+        with:
+          name: archive
+
+      # The runner comes with helm, jq, kubectl and skopeo.
+      - uses: sigstore/cosign-installer@v4.0.0
+        with:
+          cosign-release: v3.0.4
+
+      - name: Push and sign
         env:
           TOKEN: ${{ github.token }}
         run: |
-          skopeo login ghcr.io --username "$GITHUB_ACTOR" --password-stdin <<<"$TOKEN"
-          make push REGISTRY="ghcr.io/${GITHUB_REPOSITORY_OWNER,,}"
-
-      - name: Render the manifests with those digests
-        run: |
-          kubectl kustomize istio >dist/jwt-split.yaml
-          for variant in per-connection native; do
-            kubectl kustomize "istio/variants/$variant" >"dist/jwt-split-$variant.yaml"
-          done
-          for manifest in dist/jwt-split*.yaml; do
-            dist/jwt-split check "$manifest"
-          done
+          # skopeo reads this login too.
+          cosign login ghcr.io --username "$GITHUB_ACTOR" --password-stdin <<<"$TOKEN"
+          release/publish.sh jwt-split-*.tar.gz "ghcr.io/${GITHUB_REPOSITORY_OWNER,,}" assets
 
       - name: Publish
         env:
           GH_TOKEN: ${{ github.token }}
-        run: |
-          gh release create "$GITHUB_REF_NAME" --verify-tag --generate-notes \
-            dist/jwt-split-*.tar.gz dist/*.wasm dist/*.so dist/SHA256SUMS \
-            dist/jwt-split*.yaml istio/base/images.env istio/variants/native/*-patch.yaml \
-            istio/config.schema.json
+        run: gh release create "$GITHUB_REF_NAME" --verify-tag --generate-notes assets/*
