@@ -11,7 +11,7 @@ if [[ $("$tar" --version) != *GNU* ]]; then
   echo "error: reproducible images need GNU tar (on macOS: brew install gnu-tar)" >&2
   exit 1
 fi
-version=$(sed -n 's/^version = "\(.*\)"/\1/p' Cargo.toml)
+version=$(sed -n 's/^appVersion: //p' istio/chart/Chart.yaml)
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
 

@@ -2,6 +2,7 @@
 
 use std::fs;
 use std::os::unix::fs::PermissionsExt;
+use std::process::Command;
 use std::time::{Duration, UNIX_EPOCH};
 
 use anyhow::Result;
@@ -11,7 +12,7 @@ use serde_json::Value;
 use crate::checkout::{Checkout, NATIVE};
 use crate::pods::injected_volume;
 use crate::servers::Registry;
-use crate::tools::text;
+use crate::tools::{run, text};
 
 const PINS: &str = "istio/base/images.env";
 
@@ -78,6 +79,13 @@ async fn the_pinned_digests_lead_to_the_modules() -> Result<()> {
         let module = registry.unpack(text(image))?.join("libjwt_split.so");
         assert!(fs::read(module)? == modules::NATIVE, "{image}");
     }
+
+    // What a chart with no pins pulls.
+    let tagged =
+        format!("{}/team/mesh/jwt-split-egress:{}", registry.address(), env!("CARGO_PKG_VERSION"));
+    let inspect = "inspect --tls-verify=false --no-creds --format={{.Digest}}".split(' ');
+    let digest = run(Command::new("skopeo").args(inspect).arg(format!("docker://{tagged}")))?;
+    assert!(pins.contains(&format!("-egress@{digest}")), "{digest}");
 
     let stopped = registry.address().to_string();
     drop(registry);

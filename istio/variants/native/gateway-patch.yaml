@@ -1,5 +1,5 @@
 # pod-patch.yaml for a gateway's Deployment, since gateways ignore the sidecars' volume annotations.
-# `make push` writes the image.
+# istio/images/push.sh writes the image.
 spec:
   template:
     metadata:

@@ -1,5 +1,5 @@
 # For `kubectl patch deployment NAME --patch-file`: mounts the module's image in the sidecar.
-# `make push` writes the image.
+# istio/images/push.sh writes the image.
 spec:
   template:
     metadata:

@@ -1,0 +1,3 @@
+# Written by istio/images/push.sh.
+registry: ""
+digests: {}
