@@ -14,6 +14,7 @@ spec:
   failStrategy: FAIL_OPEN
 
   # The egress keys of docs/configuration.md. Those that both filters need go in both.yaml.
+  # A key that is in both files has this value for this filter.
   # Keep this last, and keep it JSON: some variants hand it to Envoy as text.
   pluginConfig:
     {

@@ -9,8 +9,14 @@ resources:
   - ingress.yaml
 
 patches:
+  # If this fails, move the pluginConfig of ingress.yaml to both.yaml, which every variant reads.
+  - target: { name: jwt-split-ingress }
+    patch: |
+      - { op: test, path: /spec/pluginConfig, value: null }
   - path: both.yaml
     target: { kind: WasmPlugin }
+  # Once more, so that its own keys win.
+  - path: egress.yaml
 
 # Never sent to the cluster: it only hands these files to replacements.
 configMapGenerator:

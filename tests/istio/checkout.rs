@@ -25,10 +25,7 @@ pub(crate) struct Checkout(TempDir);
 impl Checkout {
     pub(crate) fn new() -> Result<Self> {
         let folder = tempfile::Builder::new().prefix("jwt split ").tempdir()?;
-        run(Command::new("cp")
-            .current_dir(ROOT)
-            .args(["-R", "istio", "Cargo.toml"])
-            .arg(folder.path()))?;
+        run(Command::new("cp").current_dir(ROOT).args(["-R", "istio"]).arg(folder.path()))?;
         modules::write_to(&folder.path().join("dist"))?;
         Ok(Self(folder))
     }
@@ -101,6 +98,28 @@ impl Checkout {
     pub(crate) fn turn_references_on(&self) -> Result<()> {
         let key = r#""dictionaries":"#;
         self.edit("istio/base/both.yaml", key, &format!(r#""references": true, {key}"#))
+    }
+
+    /// The folders of the base and of every variant.
+    pub(crate) fn kustomizations(&self) -> Result<Vec<String>> {
+        let mut folders = vec![BASE.to_owned()];
+        for variant in fs::read_dir(self.path("istio/variants"))? {
+            folders.push(format!("istio/variants/{}", variant?.file_name().display()));
+        }
+        Ok(folders)
+    }
+
+    /// Helm, in this folder, with none of the user's own clusters or settings.
+    pub(crate) fn helm(&self) -> Command {
+        let mut command = Command::new("helm");
+        command.current_dir(&self.0).env_clear().env("HOME", self.0.path());
+        command.envs(std::env::var_os("PATH").map(|path| ("PATH", path)));
+        command
+    }
+
+    pub(crate) fn render_chart(&self, arguments: &str) -> Result<Vec<Value>> {
+        let arguments = ["template", "istio/chart"].into_iter().chain(arguments.split_whitespace());
+        yaml_documents(&run(self.helm().args(arguments))?)
     }
 
     pub(crate) fn render(&self, folder: &str) -> Result<Vec<Value>> {

@@ -153,6 +153,17 @@ impl Mesh {
     }
 }
 
+/// The configuration in a plugin or an EnvoyFilter of the manifests.
+pub(crate) fn configuration(resource: &Value) -> Result<Value> {
+    let spec = &resource["spec"];
+    if let Some(config) = spec.get("wasm").unwrap_or(spec).get("pluginConfig") {
+        return Ok(config.clone());
+    }
+    let typed = &spec["configPatches"][0]["patch"]["value"]["typed_config"];
+    let json = typed.get("filter_config").unwrap_or(&typed["config"]["configuration"]);
+    Ok(serde_json::from_str(text(&json["value"]))?)
+}
+
 fn extension_file(folder: &TempDir, name: &str) -> PathBuf {
     folder.path().join(format!("{}.json", name.replace('/', "_")))
 }

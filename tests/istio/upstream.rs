@@ -4,11 +4,11 @@ use anyhow::Result;
 use jwt_split_harness::{Issuer, Protocol};
 use jwt_split_tests::fixtures::{self, counter, echo};
 use jwt_split_tests::{istio, witness};
-use serde_json::{Value, json};
+use serde_json::json;
 
 use crate::checkout::{BASE, CUSTOM_AUTHORIZER, Checkout, NATIVE, PER_CONNECTION};
+use crate::mesh::configuration;
 use crate::pods::Pods;
-use crate::tools::text;
 
 #[tokio::test]
 #[ignore = "needs kubectl"]
@@ -63,11 +63,39 @@ fn the_settings_of_the_base_reach_every_envoy_filter() -> Result<()> {
         assert_eq!(filters.len(), count);
         for filter in filters {
             let plugin = base.iter().find(|plugin| plugin["metadata"] == filter["metadata"]);
-            let typed = &filter["spec"]["configPatches"][0]["patch"]["value"]["typed_config"];
-            let json = typed.get("filter_config").unwrap_or(&typed["config"]["configuration"]);
-            let config: Value = serde_json::from_str(text(&json["value"]))?;
+            let config = configuration(&filter)?;
             assert_eq!(Some(&config), plugin.map(|plugin| &plugin["spec"]["pluginConfig"]));
         }
+    }
+    Ok(())
+}
+
+#[test]
+#[ignore = "needs kubectl"]
+fn no_variant_silently_overrides_a_key() -> Result<()> {
+    let checkout = Checkout::new()?;
+    checkout.add_dictionary("shared")?;
+    let key = r#""destinations":"#;
+    checkout.edit("istio/base/egress.yaml", key, &format!(r#""dictionaries": ["own"], {key}"#))?;
+    for folder in checkout.kustomizations()? {
+        for filter in checkout.render(&folder)? {
+            let line = match filter["metadata"]["labels"]["app.kubernetes.io/component"].as_str() {
+                Some("egress") => "own",
+                Some(_) => "shared",
+                None => continue,
+            };
+            assert_eq!(configuration(&filter)?["dictionaries"], json!([line]), "{folder}");
+        }
+    }
+
+    checkout.edit(
+        "istio/base/ingress.yaml",
+        "  url:",
+        "  pluginConfig: {references: true}\n  url:",
+    )?;
+    for folder in checkout.kustomizations()? {
+        let error = checkout.render(&folder).unwrap_err().to_string();
+        assert!(error.contains("/spec/pluginConfig failed"), "{folder}: {error}");
     }
     Ok(())
 }

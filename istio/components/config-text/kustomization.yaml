@@ -12,26 +12,28 @@ replacements:
       - select: { name: jwt-split-settings }
         fieldPaths: [data.ingress-config]
         options: { create: true }
+
+  # `{shared keys}` and `{egress keys}` become `{shared keys,egress keys}`. Of a key that is in
+  # both, the filter takes the last.
+  - source:
+      name: jwt-split-settings
+      fieldPath: data.ingress-config
+      options: { delimiter: "}", index: 0 }
+    targets:
+      - select: { name: jwt-split-settings }
+        fieldPaths: [data.egress-config]
+        options: { create: true }
   - source:
       name: jwt-split-settings
       fieldPath: data.[egress.yaml]
       options: { delimiter: "pluginConfig:", index: 1 }
     targets:
       - select: { name: jwt-split-settings }
-        fieldPaths: [data.egress-config]
+        fieldPaths: [data.egress-keys]
         options: { create: true }
-
-  # `{egress keys}` and `{shared keys}` become `{egress keys,shared keys}`.
   - source:
       name: jwt-split-settings
-      fieldPath: data.egress-config
-      options: { delimiter: "}", index: 0 }
-    targets:
-      - select: { name: jwt-split-settings }
-        fieldPaths: [data.egress-config]
-  - source:
-      name: jwt-split-settings
-      fieldPath: data.ingress-config
+      fieldPath: data.egress-keys
       options: { delimiter: "{", index: 1 }
     targets:
       - select: { name: jwt-split-settings }
