@@ -8,7 +8,7 @@ export JWT_SPLIT_BASELINE := $(abspath $(BUILD))/baseline
 FUZZ_TARGETS ?= $(basename $(notdir $(wildcard tests/fuzz/fuzz_targets/*.rs)))
 FUZZ_SECONDS ?= 300
 
-.PHONY: help demo test compatibility dist modules bench soak fuzz baseline command envoy wasm-target
+.PHONY: help demo test compatibility dist modules schemas bench soak fuzz baseline command envoy wasm-target
 
 help: ## List the targets
 	@sed -n 's/^\([a-z]*\):.*## /\1\t/p' $(MAKEFILE_LIST) | expand -t 15
@@ -29,15 +29,22 @@ endif
 compatibility: baseline ## Check the wire, metrics, configuration and command against release 0.1.0
 	$(CARGO) test --locked --workspace --test compatibility -- --ignored
 
-dist: modules command ## Write the command, the modules and a release archive to dist/
+dist: images command ## Write the command, the modules, their images and a release archive to dist/
 	install $(BUILD)/release/jwt-split dist/
 	tar --create --gzip --file dist/$(ARCHIVE).tar.gz --owner=0 --group=0 --sort=name \
-		--transform 's,^dist/jwt-split$$,jwt-split,;s,^,$(ARCHIVE)/,' \
-		dist/jwt-split $(addprefix dist/,$(MODULES)) LICENSE README.md docs envoy istio
+		--transform 's,^dist/jwt-split$$,jwt-split,;s,^,$(ARCHIVE)/,S' \
+		dist/jwt-split $(addprefix dist/,$(MODULES) images) LICENSE README.md docs envoy istio
 	cd dist && sha256sum $(ARCHIVE).tar.gz $(MODULES) > SHA256SUMS
 
 modules: wasm-target ## Write the modules to dist/
 	$(CARGO) run --locked --release --package jwt-split-modules --bin write-modules -- dist
+
+schemas: ## Write the configuration's JSON Schema, and copy it into the chart's; needs jq
+	$(CARGO) run --locked --quiet --package jwt-split -- check --schema > $(BUILD)/schema.json
+	cp $(BUILD)/schema.json istio/config.schema.json
+	jq --sort-keys 'input as $$config | ."$$defs" = $$config."$$defs" | .properties.config.properties = $$config.properties' \
+		istio/chart/values.schema.json istio/config.schema.json > $(BUILD)/schema.json
+	cp $(BUILD)/schema.json istio/chart/values.schema.json
 
 bench: envoy ## Run the benchmarks, or only PARTS="cpu latency"
 	$(CARGO) build --locked --profile wasm --target $(WASM) --package jwt-split-reference

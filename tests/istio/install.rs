@@ -1,5 +1,6 @@
 //! The operator's path: push, apply, and a call through what the API server then holds.
 
+use std::collections::BTreeSet;
 use std::fs;
 use std::path::PathBuf;
 
@@ -28,11 +29,7 @@ async fn the_base_and_every_variant_carry_a_call() -> Result<()> {
     let files = "--from-file=dist/egress.wasm --from-file=dist/ingress.wasm";
     cluster.kubectl(&checkout, &format!("-n shop create configmap jwt-split {files}"))?;
 
-    let mut folders = vec!["istio".to_owned()];
-    for variant in fs::read_dir(checkout.path("istio/variants"))? {
-        folders.push(format!("istio/variants/{}", variant?.file_name().display()));
-    }
-    for folder in folders {
+    for folder in checkout.kustomizations()? {
         println!("{folder}");
         cluster.kubectl(&checkout, &format!("apply --validate=strict -k {folder}"))?;
         let mut resources = cluster.resources()?;
@@ -63,10 +60,7 @@ async fn the_base_and_every_variant_carry_a_call() -> Result<()> {
             jwt_split_harness::wait_for("the dictionary's id in the log", holds_it).await?;
         }
 
-        let egress = "-l app.kubernetes.io/component=egress";
-        let deleted = cluster.kubectl(&checkout, &format!("delete -k {folder} {egress} -oname"))?;
-        assert!(deleted.lines().count() == 1 && deleted.contains("jwt-split-egress"), "{deleted}");
-        cluster.kubectl(&checkout, &format!("delete -k {folder} --ignore-not-found"))?;
+        cluster.kubectl(&checkout, &format!("delete -k {folder}"))?;
         assert_eq!(cluster.resources()?, [] as [Value; 0]);
     }
     Ok(())
@@ -110,30 +104,23 @@ async fn the_api_server_takes_the_right_and_refuses_the_wrong() -> Result<()> {
         }
         checkout.edit(file, wrong, right)?;
     }
-    apply("-n shop -f istio/sampler.yaml")?;
+    apply("-n shop -f istio/sampler.yaml --dry-run=server")?;
 
-    // A rotation or an upgrade changes one side at a time.
-    apply("-k istio")?;
-    checkout.add_dictionary(&Dictionary::built_in().to_string())?;
-    apply("-k istio -l app.kubernetes.io/component=ingress")?;
-    let mut changed = cluster.resources()?;
-    changed.retain(|resource| resource["spec"]["pluginConfig"]["dictionaries"][0].is_string());
-    assert!(matches!(&changed[..], [only] if only["metadata"]["name"] == "jwt-split-ingress"));
-
-    switching_leaves_one_egress_filter(&cluster, &checkout)?;
+    pruning_leaves_only_the_new_variant(&cluster, &checkout)?;
     the_native_patches_fit_a_deployment(&cluster, &checkout)
 }
 
-fn switching_leaves_one_egress_filter(cluster: &ApiServer, checkout: &Checkout) -> Result<()> {
-    let egress = "-l app.kubernetes.io/component=egress";
-    for (old, new, kind) in
-        [(BASE, PER_CONNECTION, "envoyfilter."), (PER_CONNECTION, BASE, "wasmplugin.")]
-    {
-        cluster.kubectl(checkout, &format!("delete -k {old} {egress}"))?;
-        cluster.kubectl(checkout, &format!("apply -k {new}"))?;
-        let list = format!("get wasmplugins,envoyfilters -A -oname {egress}");
-        let left = cluster.kubectl(checkout, &list)?;
-        assert!(left.lines().count() == 1 && left.starts_with(kind), "{left}");
+fn pruning_leaves_only_the_new_variant(cluster: &ApiServer, checkout: &Checkout) -> Result<()> {
+    let prune = "--prune -l app.kubernetes.io/name=jwt-split \
+        --prune-allowlist extensions.istio.io/v1alpha1/WasmPlugin \
+        --prune-allowlist extensions.istio.io/v1alpha1/TrafficExtension \
+        --prune-allowlist networking.istio.io/v1alpha3/EnvoyFilter";
+    let names = |resources: &[Value]| -> BTreeSet<String> {
+        resources.iter().map(|one| format!("{} {}", one["kind"], one["metadata"]["name"])).collect()
+    };
+    for folder in [BASE, PER_CONNECTION, NATIVE, "istio/variants/traffic-extension", BASE] {
+        cluster.kubectl(checkout, &format!("apply -k {folder} {prune}"))?;
+        assert_eq!(names(&cluster.resources()?), names(&checkout.render(folder)?));
     }
     Ok(())
 }

@@ -3,6 +3,8 @@
 //! There is no istiod: [`mesh`] does its part. The tests find their tools on PATH, and fail
 //! without them. Run them with `cargo test -p jwt-split-tests --test istio -- --ignored`.
 
+mod changes;
+mod chart;
 mod checkout;
 mod envoy_filters;
 mod fail_open;

@@ -2,22 +2,24 @@
 
 use std::collections::BTreeSet;
 use std::fs;
+use std::process::Command;
 
 use anyhow::{Context, Result};
-use jwt_split_harness::{Hop, Issuer, Protocol, Request, RunningHop, filter, wait_for};
+use jwt_split_core::{Dictionary, packed::pack};
+use jwt_split_harness::{Hop, Issuer, Protocol, Request, RunningHop, filter, wait_for, workload};
 use jwt_split_tests::fixtures::{self, counter, echo};
-use jwt_split_tests::{envoys, istio};
+use jwt_split_tests::{data, envoys, istio};
 use serde_json::{Value, json};
 
 use crate::checkout::{BASE, Checkout, NATIVE, PER_CONNECTION, ROOT};
 use crate::pods::Pods;
 use crate::servers::Prometheus;
-use crate::tools::{items, text, yaml_documents};
+use crate::tools::{items, run, text, yaml_documents};
 
 #[tokio::test]
 #[ignore = "needs prometheus and kubectl"]
 async fn every_dashboard_query_gives_a_number() -> Result<()> {
-    let hop = installed(PER_CONNECTION).await?;
+    let hop = installed(PER_CONNECTION, None).await?;
     let request = echo(Protocol::Grpc, &fixtures::token()?)?;
     let pods = [("shop", &hop.egress), ("shop", &hop.ingress)];
     let prometheus = Prometheus::start(&pods, &file("alerts.yaml")).await?;
@@ -73,7 +75,7 @@ async fn every_dashboard_query_gives_a_number() -> Result<()> {
 #[tokio::test]
 #[ignore = "needs prometheus and kubectl"]
 async fn the_native_module_has_the_series_of_the_wasm_filters() -> Result<()> {
-    let (wasm, native) = (installed(PER_CONNECTION).await?, installed(NATIVE).await?);
+    let (wasm, native) = (installed(PER_CONNECTION, None).await?, installed(NATIVE, None).await?);
     let pods = [
         ("wasm", &wasm.egress),
         ("wasm", &wasm.ingress),
@@ -112,32 +114,40 @@ async fn each_alert_rises_for_its_own_trouble_only() -> Result<()> {
         [filter::egress(&config)]
     };
     let ingress = || [filter::ingress(&json!({}))];
-    let trained = json!({"dictionaries": [fixtures::train(&tokens)?]});
+    let dictionary = fixtures::train(&tokens)?;
+    let trained = json!({"dictionaries": [dictionary]});
     let guard = istio::jwt_authn(&Issuer::jwks([&issuer]));
     let troubles = [
         ("JwtSplitWrongConfiguration", Hop::split(&json!({"no_such_key": 1})), request.clone()),
-        ("JwtSplitCannotRejoin", Hop::with_filters(forcing(trained), ingress()), request.clone()),
+        (
+            "JwtSplitCannotRejoin",
+            Hop::with_filters(forcing(trained.clone()), ingress()),
+            request.clone(),
+        ),
         (
             "JwtSplitDamagedTokens",
             Hop::with_filters([], ingress()),
             echo(Protocol::Grpc, "split1.cut")?,
         ),
-        ("JwtSplitIngressMissing", Hop::with_filters(forcing(json!({})), [guard]), request.clone()),
-        ("JwtSplitSavesLittle", Hop::split(&json!({"format": "parts"})), request.clone()),
+        ("JwtSplitIngressMissing", Hop::with_filters(forcing(trained), [guard]), request.clone()),
+        ("JwtSplitSavesLittle", Hop::split(&json!({})), request.clone()),
     ];
     // Each namespace is named after the alert that it should raise.
-    let expected: BTreeSet<_> =
+    let mut expected: BTreeSet<_> =
         troubles.iter().map(|(name, ..)| [*name; 2].map(String::from)).collect();
     let rules = yaml_documents(&fs::read_to_string(file("alerts.yaml"))?)?;
-    assert_eq!(items(&rules[0]["groups"][0]["rules"]).len(), expected.len());
+    let rules = items(&rules[0]["groups"][0]["rules"]);
+    assert_eq!(rules.iter().filter_map(|rule| rule.get("alert")).count(), expected.len());
+    expected.insert(["JwtSplitSavesLittle", "referring untrained"].map(String::from));
 
     // After a reload, callers still refer to tokens that are gone.
     let reloaded = Hop::with_filters([], [filter::ingress(&json!({"references": true}))]);
     let reference = echo(Protocol::Grpc, "split2.AAAAAAAAAAAAAAAA")?;
     let mut namespaces: Vec<(_, _, Request)> = vec![
         ("reloaded", reloaded.with_options(&envoys::default()?).start().await?, reference),
-        ("healthy", installed(BASE).await?, request.clone()),
-        ("referring", installed(NATIVE).await?, request),
+        ("healthy", installed(BASE, Some(&dictionary)).await?, request.clone()),
+        ("referring", installed(NATIVE, Some(&dictionary)).await?, request.clone()),
+        ("referring untrained", installed(NATIVE, None).await?, request),
     ];
     for (name, hop, request) in troubles {
         namespaces.push((name, hop.with_options(&envoys::default()?).start().await?, request));
@@ -146,9 +156,17 @@ async fn each_alert_rises_for_its_own_trouble_only() -> Result<()> {
         namespaces.iter().flat_map(|(name, hop, _)| [(*name, &hop.egress), (*name, &hop.ingress)]);
     let prometheus = Prometheus::start(&pods.collect::<Vec<_>>(), &file("alerts.yaml")).await?;
 
+    let mut user = 0;
     let alerts = wait_for("every alert", async || {
-        for (_, hop, request) in &namespaces {
+        // Where every call is a reference, no token is packed, well or badly.
+        user += 1;
+        let newcomer = workload::tokens(&issuer, user..user + 1)?;
+        let newcomer = echo(Protocol::Grpc, &newcomer[0])?;
+        for (name, hop, request) in &namespaces {
             hop.client.send(request).await?;
+            if name.starts_with("referring") {
+                hop.client.send(&newcomer).await?;
+            }
         }
         let alerts = items(&prometheus.api("alerts").await?["alerts"]).to_vec();
         Ok(Some(alerts).filter(|alerts| raised(alerts).is_superset(&expected)))
@@ -163,10 +181,65 @@ async fn each_alert_rises_for_its_own_trouble_only() -> Result<()> {
     Ok(())
 }
 
+/// The figures that docs/operations.md gives for this alert.
+#[test]
+#[ignore = "needs JWT_SPLIT_DATA and promtool"]
+fn saves_little_tells_a_fitting_dictionary_from_none_for_most_issuers() -> Result<()> {
+    let mut issuers = Vec::new();
+    for entry in fs::read_dir(data::path("issuers")?)? {
+        if let Some(name) = entry?.file_name().to_string_lossy().strip_suffix(".txt") {
+            let tokens = data::issuer_tokens(name)?;
+            let trained: Dictionary = fixtures::train(&tokens[..100])?.parse()?;
+            issuers.push((name.to_owned(), trained, tokens[100..].to_vec()));
+        }
+    }
+    assert_eq!(issuers.len(), 17);
+
+    let (built_in, stale) = (Dictionary::built_in(), fixtures::train(&fixtures::users(30)?.1)?);
+    let stale: Dictionary = stale.parse()?;
+    let (mut series, mut firing) = (Vec::new(), Vec::new());
+    for (issuer, trained, tokens) in &issuers {
+        let is_missed = ["github-actions", "keycloak-large"].contains(&issuer.as_str());
+        for (kind, dictionary) in [("trained", trained), ("none", &built_in), ("stale", &stale)] {
+            let (mut whole, mut packed) = (0, 0);
+            for token in tokens {
+                whole += token.len();
+                packed += pack(token.as_bytes(), dictionary)?.len();
+            }
+            for repeats in [0, 20] {
+                let labels = format!(r#"{{namespace="{issuer} {kind} {repeats}"}}"#);
+                let references = tokens.len() * repeats;
+                for (name, step) in [
+                    ("token_bytes_before", whole * (1 + repeats)),
+                    ("token_bytes_after", packed + references * "split2.AAAAAAAAAAAAAAAA".len()),
+                    ("rewritten_inline", tokens.len()),
+                    ("rewritten_indexed", 0),
+                    ("rewritten_reference", references),
+                ] {
+                    let name = format!("jwt_split_egress_{name}_total{labels}");
+                    series.push(json!({"series": name, "values": format!("0+{step}x20")}));
+                }
+                if kind != "trained" && !is_missed {
+                    firing.push(json!({"labels": labels, "value": 1}));
+                }
+            }
+        }
+    }
+    let query = r#"count by (namespace) (ALERTS{alertstate="firing"})"#;
+    let check = json!({"expr": query, "eval_time": "90m", "exp_samples": firing});
+    let test = json!({"interval": "5m", "input_series": series, "promql_expr_test": [check]});
+    let tests =
+        json!({"rule_files": [file("alerts.yaml")], "evaluation_interval": "5m", "tests": [test]});
+    let saved = tempfile::NamedTempFile::new()?;
+    fs::write(&saved, tests.to_string())?;
+    run(Command::new("promtool").args(["test", "rules"]).arg(saved.path())).map(drop)
+}
+
 /// A variant with references on.
-async fn installed(folder: &str) -> Result<RunningHop> {
+async fn installed(folder: &str, dictionary: Option<&str>) -> Result<RunningHop> {
     let checkout = Checkout::new()?;
     checkout.turn_references_on()?;
+    dictionary.map(|line| checkout.add_dictionary(line)).transpose()?;
     let pods = match folder {
         NATIVE => Pods::like(&checkout.pod_template(NATIVE, "pod")?),
         _ => Pods::default(),

@@ -65,6 +65,12 @@ impl ApiServer {
         run(kubectl(self.folder.path()).current_dir(checkout.path("")).args(arguments))
     }
 
+    /// Runs `helm ARGUMENTS` in the checkout.
+    pub(crate) fn helm(&self, checkout: &Checkout, arguments: &str) -> Result<String> {
+        let kubeconfig = self.folder.path().join("kubeconfig");
+        run(checkout.helm().env("KUBECONFIG", kubeconfig).args(arguments.split_whitespace()))
+    }
+
     /// What istiod would read.
     pub(crate) fn resources(&self) -> Result<Vec<Value>> {
         let arguments = ["get", "wasmplugins,trafficextensions,envoyfilters", "-A", "-ojson"];

@@ -45,13 +45,39 @@ groups:
           summary: Calls from {{ $labels.namespace }} are refused by a server that has no ingress filter.
           description: Restore the ingress filter there, or add the service to `exclude_destinations`.
 
+      # The mean characters of a token, and of a packed one. A name takes 23, and is left out.
+      - record: namespace:jwt_split_whole_token_bytes:mean30m
+        expr: |
+          sum by (namespace) (rate(jwt_split_egress_token_bytes_before_total[30m]))
+          / sum by (namespace) (
+              rate(jwt_split_egress_rewritten_inline_total[30m])
+            + rate(jwt_split_egress_rewritten_indexed_total[30m])
+            + rate(jwt_split_egress_rewritten_reference_total[30m])
+          )
+      - record: namespace:jwt_split_packed_token_bytes:mean30m
+        expr: |
+          sum by (namespace) (
+              rate(jwt_split_egress_token_bytes_after_total[30m])
+            - 23 * rate(jwt_split_egress_rewritten_indexed_total[30m])
+            - 23 * rate(jwt_split_egress_rewritten_reference_total[30m])
+          )
+          / (sum by (namespace) (
+              rate(jwt_split_egress_rewritten_inline_total[30m])
+            + rate(jwt_split_egress_rewritten_indexed_total[30m])
+          ) > 0)
+          unless sum by (namespace) (rate(jwt_split_egress_rewritten_parts_total[30m])) > 0
+
+      # No dictionary shrinks a signature, so this is the share that is left of the rest. RS256's
+      # takes 342 characters. A token that packs smaller than that is taken to have ES256's 86.
       - alert: JwtSplitSavesLittle
         expr: |
-          sum by (namespace) (rate(jwt_split_egress_token_bytes_after_total[30m]))
-            / sum by (namespace) (rate(jwt_split_egress_token_bytes_before_total[30m]))
-            > 0.75
+          ((namespace:jwt_split_packed_token_bytes:mean30m >= 342) - 342)
+            / (namespace:jwt_split_whole_token_bytes:mean30m - 342) > 0.3
+          or
+          ((namespace:jwt_split_packed_token_bytes:mean30m < 342) - 86)
+            / (namespace:jwt_split_whole_token_bytes:mean30m - 86) > 0.2
         for: 1h
         labels: { severity: info }
         annotations:
-          summary: Tokens from {{ $labels.namespace }} keep {{ $value | humanizePercentage }} of their size.
-          description: "Train a dictionary on current tokens. With `format: parts` this is normal."
+          summary: Packed claims from {{ $labels.namespace }} keep {{ $value | humanizePercentage }} of their size.
+          description: They seem to have no dictionary that fits them. Train one on current tokens.
