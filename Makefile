@@ -31,9 +31,11 @@ compatibility: baseline ## Check the wire, metrics, configuration and command ag
 
 dist: images command ## Write the command, the modules, their images and a release archive to dist/
 	install $(BUILD)/release/jwt-split dist/
+	release/describe.py dist
 	tar --create --gzip --file dist/$(ARCHIVE).tar.gz --owner=0 --group=0 --sort=name \
-		--transform 's,^dist/jwt-split$$,jwt-split,;s,^,$(ARCHIVE)/,S' \
-		dist/jwt-split $(addprefix dist/,$(MODULES) images) LICENSE README.md docs envoy istio
+		--transform 's,^dist/\(jwt-split$$\|sbom\|licenses\),\1,S;s,^,$(ARCHIVE)/,S' \
+		$(addprefix dist/,jwt-split $(MODULES) images sbom licenses) \
+		CHANGELOG.md LICENSE README.md SECURITY.md docs envoy istio
 	cd dist && sha256sum $(ARCHIVE).tar.gz $(MODULES) > SHA256SUMS
 
 modules: wasm-target ## Write the modules to dist/
