@@ -22,12 +22,18 @@ pub struct Config {
     /// Both filters: lines printed by `jwt-split train`, for several issuers or a rotation.
     #[cfg_attr(feature = "schema", schemars(length(max = MAX_DICTIONARIES)))]
     pub dictionaries: Vec<Dictionary>,
+    /// Both filters: lines that receivers still read, but that no one offers or packs with.
+    #[cfg_attr(feature = "schema", schemars(length(max = MAX_DICTIONARIES)))]
+    pub retired_dictionaries: Vec<Dictionary>,
     /// Both filters: the headers that carry tokens.
     #[cfg_attr(feature = "schema", schemars(length(min = 1, max = MAX_CREDENTIAL_HEADERS)))]
     pub headers: Vec<String>,
     /// Both filters: the longest token to split or rebuild.
     #[cfg_attr(feature = "schema", schemars(range(min = 1, max = crate::jws::MAX_TOKEN_LEN)))]
     pub max_token_bytes: u32,
+    /// Both filters: put each request's outcome and bytes in filter state, for access logs and
+    /// Istio's Telemetry.
+    pub filter_state: bool,
     /// Egress: the wire format.
     pub format: Format,
     /// Egress: whether a packed token goes in a header that HPACK indexes.
@@ -55,8 +61,8 @@ pub struct Config {
 }
 
 impl Config {
-    /// The configured dictionaries, then the built-in one.
-    pub(crate) fn all_dictionaries(&self) -> Vec<Dictionary> {
+    /// The dictionaries to pack with: the configured ones, then the built-in one.
+    pub(crate) fn active_dictionaries(&self) -> Vec<Dictionary> {
         self.dictionaries.iter().cloned().chain([Dictionary::built_in()]).collect()
     }
 }
@@ -65,8 +71,10 @@ impl Default for Config {
     fn default() -> Self {
         Self {
             dictionaries: Vec::new(),
+            retired_dictionaries: Vec::new(),
             headers: vec![AUTHORIZATION.into()],
             max_token_bytes: 64 * 1024,
+            filter_state: false,
             format: Format::Packed,
             index: Index::Auto,
             hpack_table_size: 4096,

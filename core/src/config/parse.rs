@@ -36,13 +36,11 @@ impl Config {
     /// serde's own messages quote the value, which could be a token pasted in the wrong place.
     fn set(&mut self, key: &str, value: &Value, problems: &mut Problems) -> Result<(), String> {
         match key {
-            "dictionaries" => {
-                let lines = value.as_array().ok_or("expected a list")?;
-                let parse = |line: &Value| line.as_str().unwrap_or_default().parse();
-                self.dictionaries = validate::usable(lines.iter().map(parse), problems);
-            }
+            "dictionaries" => self.dictionaries = read_lines(key, value, problems)?,
+            "retired_dictionaries" => self.retired_dictionaries = read_lines(key, value, problems)?,
             "headers" => self.headers = read(value, LIST)?,
             "max_token_bytes" => self.max_token_bytes = read(value, NUMBER)?,
+            "filter_state" => self.filter_state = read(value, BOOLEAN)?,
             "format" => self.format = read(value, "`packed` or `parts`")?,
             "index" => self.index = read(value, "one of `auto`, `always`, `never`")?,
             "hpack_table_size" => self.hpack_table_size = read(value, NUMBER)?,
@@ -71,8 +69,10 @@ impl<'de> Deserialize<'de> for Config {
 #[serde(remote = "Config", rename = "Config", default = "Config::default", deny_unknown_fields)]
 struct Unchecked {
     dictionaries: Vec<Dictionary>,
+    retired_dictionaries: Vec<Dictionary>,
     headers: Vec<String>,
     max_token_bytes: u32,
+    filter_state: bool,
     format: Format,
     index: Index,
     hpack_table_size: u32,
@@ -118,10 +118,21 @@ fn read<'a, T: Deserialize<'a>>(value: &'a Value, expected: &str) -> Result<T, S
     T::deserialize(value).map_err(|_| format!("expected {expected}"))
 }
 
+fn read_lines(
+    key: &str,
+    value: &Value,
+    problems: &mut Problems,
+) -> Result<Vec<Dictionary>, String> {
+    let lines = value.as_array().ok_or("expected a list")?;
+    let parse = |line: &Value| line.as_str().unwrap_or_default().parse();
+    Ok(validate::usable(key, lines.iter().map(parse), problems))
+}
+
 const BOOLEAN: &str = "a boolean";
 const LIST: &str = "a list of strings";
 const NUMBER: &str = "a whole number from 0 to 4294967295";
-const KEYS: &str = "`dictionaries`, `headers`, `max_token_bytes`, `format`, `index`, \
-    `hpack_table_size`, `destinations`, `exclude_destinations`, `negotiate`, `observe_only`, \
-    `accept_bare_parts`, `references`, `reference_seconds`, `reference_store_bytes`";
+const KEYS: &str = "`dictionaries`, `retired_dictionaries`, `headers`, `max_token_bytes`, \
+    `filter_state`, `format`, `index`, `hpack_table_size`, `destinations`, \
+    `exclude_destinations`, `negotiate`, `observe_only`, `accept_bare_parts`, `references`, \
+    `reference_seconds`, `reference_store_bytes`";
 const MAX_JSON_LEN: usize = 4 << 20;

@@ -50,21 +50,39 @@ impl Config {
             problems.add("headers", problem);
             self.headers = defaults.headers;
         }
-        self.dictionaries = usable(self.dictionaries.drain(..).map(Ok), problems);
+        for (key, list) in [
+            ("dictionaries", &mut self.dictionaries),
+            ("retired_dictionaries", &mut self.retired_dictionaries),
+        ] {
+            *list = usable(key, list.drain(..).map(Ok), problems);
+        }
+        // The retired one stays, since callers may still be packing with it.
+        self.dictionaries.retain(|active| {
+            let id = active.id();
+            let is_retired = self.retired_dictionaries.iter().any(|retired| retired.id() == id);
+            if is_retired {
+                problems.add(
+                    "dictionaries",
+                    format_args!("{id:08x} is in `retired_dictionaries` too: keep it in one list"),
+                );
+            }
+            !is_retired
+        });
     }
 }
 
 /// A bad dictionary costs no good one.
 pub(super) fn usable(
+    key: &str,
     dictionaries: impl ExactSizeIterator<Item = Result<Dictionary, crate::DictionaryError>>,
     problems: &mut Problems,
 ) -> Vec<Dictionary> {
     if dictionaries.len() > MAX_DICTIONARIES {
-        problems.add("dictionaries", format_args!("expected at most {MAX_DICTIONARIES}"));
+        problems.add(key, format_args!("expected at most {MAX_DICTIONARIES}"));
     }
     let mut usable: Vec<Dictionary> = Vec::new();
     for (position, dictionary) in dictionaries.take(MAX_DICTIONARIES).enumerate() {
-        let key = format!("dictionaries[{position}]");
+        let key = format!("{key}[{position}]");
         match dictionary {
             Ok(new) if usable.iter().any(|held| held.id() == new.id() && *held != new) => {
                 problems.add(

@@ -46,7 +46,7 @@ impl Egress {
     pub fn new(config: Config) -> Self {
         let config = config.validated().unwrap_or_else(|error| error.into_valid_part());
         Self {
-            dictionaries: config.all_dictionaries(),
+            dictionaries: config.active_dictionaries(),
             config,
             peers: Peers::new(),
             cache: Cache::new(),

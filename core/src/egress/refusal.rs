@@ -13,8 +13,17 @@ use crate::{
 pub(super) struct Failure {
     /// The filter runs for each attempt, so the router can retry with the whole token.
     pub(super) is_upstream: bool,
+    pub(super) cause: Cause,
+}
+
+/// Why a wire form may not have been rejoined.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Cause {
+    NoIngress,
     /// An ingress filter answered, but on other terms than the request was sent on.
-    pub(super) terms_changed: bool,
+    OtherTerms,
+    /// They differ only in a dictionary, which may be retired and still read.
+    OtherDictionaries,
 }
 
 impl Failure {
@@ -25,21 +34,25 @@ impl Failure {
         // Envoy adds this header to what its application sent, and not to replies of its own.
         let is_from_proxy = || host.response_header("x-envoy-upstream-service-time").is_none();
         let is_refusal = match (status.as_deref(), grpc_status.as_deref()) {
+            // How a 0.1.0 ingress filter refuses an unknown dictionary or version.
+            (Some(b"503"), None) => {
+                self.is_upstream && self.cause != Cause::NoIngress && is_from_proxy()
+            }
+            // An unknown dictionary brings no other refusal, so this one is of the token itself.
+            _ if self.cause == Cause::OtherDictionaries => false,
             // By definition these mean that the request was not applied.
             (Some(b"401"), _) | (_, Some(UNAUTHENTICATED)) => true,
             // An application may say this halfway through its work.
             (Some(b"403"), _) | (_, Some(PERMISSION_DENIED)) => {
                 !self.is_upstream || is_from_proxy()
             }
-            // How a 0.1.0 ingress filter refuses an unknown dictionary or version.
-            (Some(b"503"), None) => self.is_upstream && self.terms_changed && is_from_proxy(),
             _ => false,
         };
         if !is_refusal {
             return Vec::new();
         }
 
-        let cause = if self.terms_changed { OTHER_TERMS } else { NO_INGRESS };
+        let cause = if self.cause == Cause::NoIngress { NO_INGRESS } else { OTHER_TERMS };
         let mut edits = Vec::new();
         if matches!(status.as_deref(), Some(b"401" | b"403" | b"503")) {
             edits.extend([Edit::set(STATUS, b"503"), Edit::set(wire::ERROR, cause)]);

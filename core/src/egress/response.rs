@@ -5,7 +5,7 @@ use alloc::vec::Vec;
 use super::{
     Egress,
     exchange::{Sent, State},
-    refusal::Failure,
+    refusal::{Cause, Failure},
     ticket::Returning,
 };
 use crate::{
@@ -37,19 +37,16 @@ impl Egress {
         }
         self.learn(sent, answer, host);
 
-        let terms_changed = self.config.negotiate && answer.is_some_and(|new| sent.outruns(new));
-        let may_have_failed = sent.rewritten.is_some() && (answer.is_none() || terms_changed);
-        let mut edits = match may_have_failed {
-            true => Failure { is_upstream, terms_changed }.retry_edits(host),
-            false => Vec::new(),
-        };
+        let cause = sent.may_have_failed(answer, self.config.negotiate);
+        let failure = cause.map(|cause| Failure { is_upstream, cause });
+        let mut edits = failure.map(|failure| failure.retry_edits(host)).unwrap_or_default();
         let made_retryable = !edits.is_empty();
         edits.extend(answer.map(|_| Edit::remove(wire::ANSWER)));
         Returning {
             edits,
             unanswered: answer.is_none(),
             made_retryable,
-            wants_trailers: may_have_failed && answer.is_none() && !made_retryable,
+            wants_trailers: cause == Some(Cause::NoIngress) && !made_retryable,
         }
     }
 
@@ -86,13 +83,22 @@ impl Egress {
 }
 
 impl Sent {
-    /// Whether the request may have used something that the peer no longer takes.
-    fn outruns(&self, answer: Answer) -> bool {
-        self.rewritten.is_some_and(|used| match answer {
+    /// Whether the request may have used something that the peer does not take.
+    fn may_have_failed(&self, answer: Option<Answer>, negotiates: bool) -> Option<Cause> {
+        let used = self.rewritten?;
+        match answer {
+            None => Some(Cause::NoIngress),
+            Some(_) if !negotiates => None,
             // Terms that allow nothing come from a filter that had nothing to refuse.
-            Answer::Terms(now) => now.version.is_some() && !now.covers(used),
+            Some(Answer::Terms(now)) if now.version.is_none() || now.covers(used) => None,
+            Some(Answer::Terms(now)) if now.covers_but_for_dictionaries(used) => {
+                Some(Cause::OtherDictionaries)
+            }
+            Some(Answer::Terms(_)) => Some(Cause::OtherTerms),
             // A refusal comes with the terms, but a header that is no longer read passes in silence.
-            Answer::Receipt(receipt) => receipt.tag != used.tag && self.has_other_header,
-        })
+            Some(Answer::Receipt(receipt)) => {
+                (receipt.tag != used.tag && self.has_other_header).then_some(Cause::OtherTerms)
+            }
+        }
     }
 }

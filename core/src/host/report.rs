@@ -27,7 +27,14 @@ impl Side {
     pub fn describe(self, config: &Result<Config, ConfigError>) -> String {
         let filter = format!("jwt-split {} {}", self.label(), env!("CARGO_PKG_VERSION"));
         match config {
-            Ok(config) => format!("{filter} holds {:?}", config.dictionaries),
+            Ok(Config { dictionaries, retired_dictionaries: retired, .. })
+                if retired.is_empty() =>
+            {
+                format!("{filter} holds {dictionaries:?}")
+            }
+            Ok(Config { dictionaries, retired_dictionaries: retired, .. }) => {
+                format!("{filter} holds {dictionaries:?}, and has retired {retired:?}")
+            }
             Err(error) => format!("{filter} has a wrong configuration: {error}"),
         }
     }

@@ -17,6 +17,7 @@ use crate::{
 /// Rejoins split tokens and answers offers. One can serve any number of threads.
 pub struct Ingress {
     config: Config,
+    /// All that it reads, which is more than its terms offer.
     dictionaries: Vec<Dictionary>,
     terms: Terms,
     /// The same, for requests that have a [`Store`] behind them.
@@ -57,7 +58,8 @@ impl Ingress {
     pub fn new(config: Config) -> Self {
         let config = config.validated().unwrap_or_else(|error| error.into_valid_part());
         Self {
-            dictionaries: config.all_dictionaries(),
+            dictionaries: [config.active_dictionaries(), config.retired_dictionaries.clone()]
+                .concat(),
             terms: Terms::new(&config, false),
             keeping_terms: Terms::new(&config, true),
             store_bytes: Arc::default(),

@@ -160,6 +160,11 @@ impl Support {
         earlier.shared_with(self) == earlier
     }
 
+    /// The same, whatever became of the dictionaries.
+    pub(crate) fn covers_but_for_dictionaries(self, earlier: Self) -> bool {
+        Self { dictionaries: u32::MAX, ..self }.covers(earlier)
+    }
+
     pub(crate) fn has_header(self, position: usize) -> bool {
         self.version.is_some() && self.headers >> position & 1 == 1
     }

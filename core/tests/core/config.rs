@@ -27,6 +27,10 @@ fn errors_name_the_key_and_never_quote_the_value() {
         (json!({"destinations": "SECRET"}), "`destinations`: expected a list"),
         (json!({"dictionaries": "SECRET"}), "`dictionaries`: expected a list"),
         (json!({"dictionaries": ["SECRET"]}), "`dictionaries[0]`: not a dictionary"),
+        (
+            json!({"retired_dictionaries": ["SECRET"]}),
+            "`retired_dictionaries[0]`: not a dictionary",
+        ),
         (json!({"headers": ["a", ":SECRET"]}), "`headers`: entry 1 is not the name of a header"),
         (json!({"headers": ["x-jwt-packed"]}), "`headers`: entry 0 is not the name of a header"),
         (json!({"headers": ["a", "A"]}), "`headers`: entry 1 repeats"),

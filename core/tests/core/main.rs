@@ -19,6 +19,7 @@ mod pod;
 mod properties;
 mod proxy;
 mod references;
+mod rotation;
 mod round_trip;
 mod samples;
 mod schedules;

@@ -17,6 +17,7 @@ use plugin::Plugin;
 on_every_envoy!(
     removing_ingress_first_fails_only_attempts_under_way,
     dropping_a_dictionary_in_use_fails_only_attempts_under_way,
+    retiring_a_dictionary_in_either_order_fails_no_attempt,
 );
 on_each_runtime!(
     adding_in_either_order_and_removing_egress_first_fails_nothing,
@@ -58,6 +59,15 @@ impl Mesh {
 
     async fn set_ingress(&mut self, dictionaries: Option<&[&str]>) -> Result<()> {
         self.ingress.set(&self.hop.ingress, &slot(filter::ingress, dictionaries)).await?;
+        self.load.advance(20).await
+    }
+
+    /// Gives one filter the configuration that a commit holds for both.
+    async fn sync(&mut self, is_egress: bool, config: &Value) -> Result<()> {
+        match is_egress {
+            true => self.egress.set(&self.hop.egress, &filter::egress(config)).await?,
+            false => self.ingress.set(&self.hop.ingress, &filter::ingress(config)).await?,
+        }
         self.load.advance(20).await
     }
 
@@ -161,6 +171,30 @@ async fn rotating_a_dictionary_fails_nothing(options: Options) -> Result<()> {
     mesh.set_ingress(Some(&[])).await?;
     mesh.until_using(None).await?;
     mesh.assert_no_failures();
+    Ok(())
+}
+
+async fn retiring_a_dictionary_in_either_order_fails_no_attempt(options: Options) -> Result<()> {
+    let mut mesh = Mesh::start(options).await?;
+    let (first, second) = (&mesh.train(100)?, &mesh.train(200)?);
+    mesh.set_ingress(Some(&[first])).await?;
+    mesh.set_egress(Some(&[first])).await?;
+    mesh.until_using(Some(first)).await?;
+
+    for (old, new, egress_first) in [(first, second, false), (second, first, true)] {
+        // Halfway through the first commit, the two ends share only the built-in dictionary.
+        for (retired, halfway) in [(json!([old]), None), (json!([]), Some(new.as_str()))] {
+            let commit =
+                json!({"dictionaries": [new], "retired_dictionaries": retired, "index": "never"});
+            mesh.sync(egress_first, &commit).await?;
+            mesh.until_using(halfway).await?;
+            mesh.sync(!egress_first, &commit).await?;
+            mesh.until_using(Some(new)).await?;
+        }
+    }
+    mesh.assert_no_failures();
+    let refusals = fixtures::counter("ingress_rejected_unknown_dictionary");
+    assert_eq!(mesh.hop.ingress.stat(&refusals).await?, 0);
     Ok(())
 }
 
