@@ -6,29 +6,41 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Context;
 use indicatif::{ProgressBar, ProgressStyle};
-use jwt_split_traffic::{Reader, Request};
+use jwt_split_traffic::{Reader, Request, Summary};
 
 use crate::failure::{Exit, OrExit, Result};
 use crate::output;
 
 /// Calls `each` with every request in `paths`. `-`, or no path at all, is standard input.
-pub(crate) fn read(paths: &[PathBuf], reader: &Reader, mut each: impl FnMut(Request)) -> Result {
+pub(crate) fn read(
+    paths: &[PathBuf],
+    reader: &Reader,
+    mut each: impl FnMut(Request),
+) -> Result<Summary> {
     let paths = or_standard_input(paths)?;
 
     // A mistyped name should not wait behind a gigabyte.
     for path in paths.iter().filter(|path| !is_standard_input(path)) {
         path.metadata().with_context(|| cannot_read(path)).or_exit(Exit::Input)?;
     }
+    let mut all = Summary::default();
     for path in &paths {
         let (input, length) = open(path)?;
         let progress = progress_bar(length)?;
-        let notices = reader.read(progress.wrap_read(input), &mut each);
+        let summary = reader.read(progress.wrap_read(input), &mut each);
         progress.finish_and_clear();
-        for notice in notices.with_context(|| cannot_read(path)).or_exit(Exit::Input)? {
+        let summary = summary.with_context(|| cannot_read(path)).or_exit(Exit::Input)?;
+        for notice in &summary.notices {
             output::note(format_args!("warning: {}: {notice}", name(path)));
         }
+        for (destination, bytes) in summary.destinations {
+            *all.destinations.entry(destination).or_default() += bytes;
+        }
+        all.other_destinations += summary.other_destinations;
+        all.unread_bytes += summary.unread_bytes;
+        all.notices.extend(summary.notices);
     }
-    Ok(())
+    Ok(all)
 }
 
 /// `paths`, or if there are none `-`, unless that would wait on a terminal.

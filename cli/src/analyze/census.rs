@@ -45,7 +45,7 @@ impl Census {
     pub(super) fn add(&mut self, request: &Request, jwt: Option<&Jwt<'_>>) {
         self.requests += 1;
         let Some(jwt) = jwt else {
-            self.other_credentials += u64::from(request.credential.is_some());
+            self.other_credentials += u64::from(request.credential().is_some());
             return;
         };
         self.tokens += 1;
@@ -58,11 +58,11 @@ impl Census {
         self.issuers.add(&jwt.claims.string("iss").unwrap_or_default(), jwt.text.len(), subject);
         jwt.claims.weights().for_each(|(name, length)| self.claims.add(name, length, subject));
 
-        if let Some(captured) = &request.captured {
+        if let Some((captured, sent)) = request.captured.as_ref().zip(request.credentials.first()) {
             self.captured_tokens += 1;
-            self.captured.bytes += captured.token_bytes as u64;
+            self.captured.bytes += sent.wire_bytes as u64;
             self.captured.evicted_bytes += captured.evicted_bytes as u64;
-            self.captured.hits += u64::from(captured.token_hit);
+            self.captured.hits += u64::from(sent.hit);
         }
     }
 

@@ -64,12 +64,12 @@ pub(crate) fn run(args: Args) -> Result {
     let mut config = Config::default();
     config.dictionaries = dictionaries::read(&dictionary)?;
     config.headers = vec![source.header.clone()];
-    let reader = Reader::new(&source.header, &config.dictionaries);
+    let reader = Reader::new(&config.headers, &config.dictionaries);
 
     let mut census = Census::new(source.min_subjects.get());
     let mut simulation = Simulation::new(config, source.min_subjects.get(), istio, place);
     input::read(&source.files, &reader, |request| {
-        let jwt = request.credential.as_deref().and_then(Jwt::parse);
+        let jwt = request.credential().and_then(Jwt::parse);
         census.add(&request, jwt.as_ref());
         simulation.add(&request, jwt.as_ref());
     })?;

@@ -32,10 +32,10 @@ impl Forwarder {
         let connection = distinct::hash((request.captured.as_ref().map(|c| c.client), authority));
 
         let token = jwt.map(|_| headers.len());
-        if let Some(credential) = &request.credential {
+        if let Some(credential) = request.credential() {
             let scheme = &credential[..credential.len() - jwt::token(credential).len()];
             let value =
-                jwt.map_or_else(|| credential.clone(), |jwt| [scheme, &jwt.whole()].concat());
+                jwt.map_or_else(|| credential.to_vec(), |jwt| [scheme, &jwt.whole()].concat());
             headers.push((self.credential_header.clone().into_bytes(), value));
         }
 

@@ -77,7 +77,7 @@ fn as_call(recorded: jwt_split_traffic::Request) -> anyhow::Result<Request> {
     ensure!(body_bytes <= MAX_BODY_BYTES, "its body is over gRPC's limit of 4 MiB");
 
     let call = Request { body_bytes: body_bytes as usize, ..Request::new(Protocol::Grpc, path) };
-    match recorded.credential {
+    match recorded.credential() {
         Some(credential) => call.header("authorization", credential),
         None => Ok(call),
     }

@@ -29,8 +29,12 @@ impl Pasted {
         }
         let (mut first, mut others) = (None, 0);
         let read = Reader::default().read(text.as_bytes(), |request| {
-            let Some(credential) = request.credential else { return };
-            others += u64::from(*first.get_or_insert_with(|| credential.clone()) != credential);
+            let Some(credential) =
+                request.credential().or(request.cookie_tokens.first().map(|t| &**t))
+            else {
+                return;
+            };
+            others += u64::from(*first.get_or_insert_with(|| credential.to_vec()) != credential);
         });
         read.or_exit(Exit::Input)?;
         if others > 0 {

@@ -87,8 +87,8 @@ fn requests(trace: &str) -> Result<(Vec<Request>, Vec<Request>)> {
     let mut read = Vec::new();
     Reader::default().read(trace.as_bytes(), |request| read.push(request))?;
     let both = read.into_iter().map(|request| {
-        let anonymous = Request::new(Protocol::Grpc, &request.path.context("no path")?);
-        let credential = request.credential.context("no token")?;
+        let anonymous = Request::new(Protocol::Grpc, request.path.as_ref().context("no path")?);
+        let credential = request.credential().context("no token")?;
         Ok((anonymous.clone().header("authorization", credential)?, anonymous))
     });
     both.collect()

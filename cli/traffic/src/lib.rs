@@ -5,10 +5,10 @@
 //! ```
 //! let trace = br#"{"t": 0.5, "path": "/shop.Cart/Get", "authorization": "Bearer e30.e30.c2ln"}"#;
 //! let mut requests = Vec::new();
-//! let notices = jwt_split_traffic::Reader::default().read(&trace[..], |r| requests.push(r))?;
+//! let summary = jwt_split_traffic::Reader::default().read(&trace[..], |r| requests.push(r))?;
 //!
-//! assert_eq!(requests[0].credential.as_deref(), Some(&b"Bearer e30.e30.c2ln"[..]));
-//! assert!(notices.is_empty());
+//! assert_eq!(requests[0].credential(), Some(&b"Bearer e30.e30.c2ln"[..]));
+//! assert!(summary.notices.is_empty());
 //! # Ok::<(), jwt_split_traffic::Error>(())
 //! ```
 
@@ -22,10 +22,14 @@ mod reader;
 mod receiver;
 mod rejoin;
 mod request;
+mod scan;
+mod summary;
 mod text;
+mod wanted;
 
 pub use error::Error;
 pub use notice::{Notice, Problem};
 pub use reader::Reader;
-pub use request::{Captured, Header, Request};
+pub use request::{Captured, Credential, Header, Protocol, Request};
+pub use summary::{HopBytes, Summary};
 pub use text::read_text;

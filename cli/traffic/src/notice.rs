@@ -18,7 +18,7 @@ pub enum Problem {
     NoToken,
     /// A line of a trace is not a JSON object.
     BadJson,
-    /// A trace's `t` or `body_bytes` is not a number from zero up.
+    /// A trace's time or size is not a number from zero up.
     BadNumber,
     /// A connection is encrypted.
     Tls,
@@ -60,7 +60,7 @@ impl Problem {
             }
             Self::BadNumber => (
                 "line",
-                "with a `t` or `body_bytes` that was ignored",
+                "with a `t`, `body_bytes` or `response_bytes` that was ignored",
                 "Give seconds and bytes as plain numbers, such as 1.5",
             ),
             Self::Tls => (

@@ -4,26 +4,29 @@ use jwt_split_core::Dictionary;
 
 use crate::notice::Notices;
 use crate::rejoin::Rejoiner;
-use crate::{Error, Notice, Problem, Request, capture, text};
+use crate::wanted::Wanted;
+use crate::{Error, Problem, Request, Summary, capture, text};
 
-/// Reads any supported input. The default looks for tokens in `authorization`.
+/// Reads any supported input. The default looks for tokens in all headers.
+#[derive(Default)]
 pub struct Reader {
-    header: String,
+    wanted: Wanted,
     dictionaries: Vec<Dictionary>,
 }
 
 impl Reader {
-    /// Looks for tokens in `header`, and rejoins packed ones with `dictionaries`.
-    pub fn new(header: &str, dictionaries: &[Dictionary]) -> Self {
-        Self { header: header.to_ascii_lowercase(), dictionaries: dictionaries.to_vec() }
+    /// Looks for tokens in `headers`, or in all if there are none, and rejoins packed ones with
+    /// `dictionaries`.
+    pub fn new(headers: &[String], dictionaries: &[Dictionary]) -> Self {
+        Self { wanted: Wanted::new(headers), dictionaries: dictionaries.to_vec() }
     }
 
-    /// Calls `each` with every request of `input`, in order, and returns what had to be left out.
+    /// Calls `each` with every request of `input`, in order.
     pub fn read(
         &self,
         mut input: impl Read,
         mut each: impl FnMut(Request),
-    ) -> Result<Vec<Notice>, Error> {
+    ) -> Result<Summary, Error> {
         let mut start = Vec::new();
         input.by_ref().take(SNIFFED_BYTES).read_to_end(&mut start)?;
         if let Some(&(_, format, remedy)) = PACKAGED.iter().find(|p| start.starts_with(p.0)) {
@@ -40,23 +43,20 @@ impl Reader {
             }
             each(request);
         };
-        let mut rejoiner = Rejoiner::new(&self.header, &self.dictionaries);
+        let mut rejoiner = Rejoiner::new(&self.wanted, &self.dictionaries);
+        let mut summary = Summary::default();
         if capture::is_capture(&start) {
-            capture::read(&mut input, &mut notices, &mut |head| deliver(rejoiner.request(head)))?;
+            capture::read(&mut input, &mut notices, &mut summary, &mut |head| {
+                deliver(rejoiner.request(head))
+            })?;
         } else {
             let encoding = text::encoding(&start)?;
-            text::read(&mut input, encoding, &self.header, &mut notices, &mut |mut request| {
+            text::read(&mut input, encoding, &self.wanted, &mut notices, &mut |mut request| {
                 let problem = rejoiner.rejoin(&mut request);
                 deliver((request, problem));
             })?;
         }
-        Ok([notices.0, not_rejoined.0].concat())
-    }
-}
-
-impl Default for Reader {
-    fn default() -> Self {
-        Self::new("authorization", &[])
+        Ok(Summary { notices: [notices.0, not_rejoined.0].concat(), ..summary })
     }
 }
 

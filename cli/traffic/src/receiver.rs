@@ -16,11 +16,10 @@ pub(crate) struct Receiver {
 }
 
 impl Receiver {
-    pub(crate) fn new(header: &str, dictionaries: &[Dictionary]) -> Self {
+    pub(crate) fn new(dictionaries: &[Dictionary]) -> Self {
         let mut config = Config::default();
         config.dictionaries = dictionaries.to_vec();
-        config.accept_bare_parts = header == "authorization";
-        config.headers = vec![header.to_owned()];
+        config.accept_bare_parts = true;
         (config.references, config.reference_store_bytes) = (true, u32::MAX);
         let ingress = Ingress::new(config);
         Self { stores: [Store::new(&ingress, 0), None], ingress, older_bytes: 0 }

@@ -1,57 +1,110 @@
-//! Finds a request's credential among its headers, rejoining it as the ingress filter would.
+//! Finds a request's credentials among its headers, rejoining them as the ingress filter would.
 
 use jwt_split_core::Dictionary;
 
 use crate::capture::Head;
+use crate::hpack::Decoded;
 use crate::receiver::Receiver;
-use crate::{Captured, Problem, Request};
+use crate::request::AUTHORIZATION;
+use crate::wanted::Wanted;
+use crate::{Captured, Credential, Problem, Protocol, Request, scan};
 
-/// Serves one input, since it remembers tokens by that input's connections.
+/// Remembers tokens by the connections of what it has read.
 pub(crate) struct Rejoiner<'a> {
-    header: &'a str,
+    wanted: &'a Wanted,
     receiver: Receiver,
 }
 
 impl<'a> Rejoiner<'a> {
-    pub(crate) fn new(header: &'a str, dictionaries: &[Dictionary]) -> Self {
-        Self { header, receiver: Receiver::new(header, dictionaries) }
+    pub(crate) fn new(wanted: &'a Wanted, dictionaries: &[Dictionary]) -> Self {
+        Self { wanted, receiver: Receiver::new(dictionaries) }
     }
 
-    /// Rejoins a credential that came without other headers.
+    /// Rejoins credentials that each stand alone, and drops those that cannot be rejoined.
     pub(crate) fn rejoin(&mut self, request: &mut Request) -> Option<Problem> {
-        let sent = request.credential.take()?;
-        let edits = match self.receiver.receive(&[(self.header.as_bytes(), &sent)], None) {
-            Ok(edits) => edits,
-            Err(problem) => return Some(problem),
-        };
-        request.credential = edits.into_iter().find_map(|edit| edit.value).or(Some(sent));
-        None
+        let mut problem = None;
+        request.credentials.retain_mut(|credential| {
+            self.rejoin_inline(credential).map_err(|found| problem = Some(found)).is_ok()
+        });
+        problem
     }
 
     pub(crate) fn request(&mut self, head: Head) -> (Request, Option<Problem>) {
-        let headers: Vec<_> = head.fields.iter().map(|f| (&*f.header.0, &*f.header.1)).collect();
-        let value = |name: &[u8]| headers.iter().find(|h| h.0 == name).map(|h| h.1.to_vec());
-        let path = value(b":path").map(|path| String::from_utf8_lossy(&path).into_owned());
-        let edits = self.receiver.receive(&headers, Some(head.connection));
-        let credential = edits.as_ref().ok().and_then(|edits| {
-            let rejoined = edits.iter().find_map(|edit| edit.value.clone());
-            rejoined.or_else(|| value(self.header.as_bytes()))
-        });
-
-        let is_edited = |name: &[u8]| edits.iter().flatten().any(|e| e.name.as_bytes() == name);
-        let evicted_bytes = head.fields.iter().map(|field| field.evicted_bytes).sum();
-        let (token, others): (Vec<_>, Vec<_>) = head.fields.into_iter().partition(|field| {
-            field.header.0 == self.header.as_bytes() || is_edited(&field.header.0)
-        });
-        let captured = Captured {
-            client: head.client,
-            other_headers: others.into_iter().map(|field| field.header).collect(),
-            token_bytes: token.iter().map(|field| field.wire_bytes).sum(),
-            token_hit: token.iter().max_by_key(|f| f.header.1.len()).is_some_and(|f| f.hit),
-            evicted_bytes,
+        let destination = Some(head.destination());
+        let Head { time, client, server, connection, mut fields } = head;
+        let values = |name: &'static [u8]| {
+            fields.iter().filter(move |field| field.header.0 == name).map(|field| &*field.header.1)
         };
-        let (time, captured) = (Some(head.time), Some(captured));
-        let request = Request { time, path, body_bytes: None, credential, captured };
-        (request, edits.err())
+        let mut request = Request {
+            time: Some(time),
+            path: values(b":path").next().map(|path| String::from_utf8_lossy(path).into_owned()),
+            destination,
+            protocol: Some(Protocol::Http2),
+            cookie_tokens: values(b"cookie").flat_map(scan::cookie_tokens).collect(),
+            ..Request::default()
+        };
+        let mut captured = Captured {
+            client: client.ip(),
+            server,
+            connection,
+            other_headers: Vec::with_capacity(fields.len()),
+            head_bytes: fields.iter().map(|field| field.wire_bytes).sum(),
+            evicted_bytes: fields.iter().map(|field| field.evicted_bytes).sum(),
+        };
+
+        let mut problem = self.rejoin_authorization(&mut fields, connection).err();
+        for Decoded { header: (name, value), wire_bytes, hit, .. } in fields {
+            if !self.wanted.takes(&name, &value) {
+                captured.other_headers.push((name, value));
+                continue;
+            }
+            let header = Some(String::from_utf8_lossy(&name).into_owned());
+            request.credentials.push(Credential { header, value, wire_bytes, hit });
+        }
+        problem = problem.or(self.rejoin(&mut request));
+        (Request { captured: Some(captured), ..request }, problem)
+    }
+
+    /// The inline form is the same in any header.
+    fn rejoin_inline(&mut self, credential: &mut Credential) -> Result<(), Problem> {
+        let edits =
+            self.receiver.receive(&[(AUTHORIZATION.as_bytes(), &credential.value)], None)?;
+        if let Some(whole) = edits.into_iter().find_map(|edit| edit.value) {
+            credential.value = whole;
+        }
+        Ok(())
+    }
+
+    /// Folds the headers of a split token into one `authorization`, which takes their cost.
+    fn rejoin_authorization(
+        &mut self,
+        fields: &mut Vec<Decoded>,
+        connection: u64,
+    ) -> Result<(), Problem> {
+        let name = AUTHORIZATION.as_bytes();
+        if !self.wanted.names(name) {
+            return Ok(());
+        }
+        let headers: Vec<_> = fields.iter().map(|f| (&*f.header.0, &*f.header.1)).collect();
+        let edits = self.receiver.receive(&headers, Some(connection));
+        let edits = edits.inspect_err(|_| fields.retain(|field| field.header.0 != name))?;
+
+        let is_part = |field: &Decoded| {
+            field.header.0 == name
+                || edits.iter().any(|edit| edit.name.as_bytes() == field.header.0)
+        };
+        let Some(first) = fields.iter().position(is_part).filter(|_| !edits.is_empty()) else {
+            return Ok(());
+        };
+        let parts: Vec<_> = fields.extract_if(.., |field| is_part(field)).collect();
+        let wire_bytes = parts.iter().map(|part| part.wire_bytes).sum();
+        let hit = parts.iter().max_by_key(|part| part.header.1.len()).is_some_and(|part| part.hit);
+        let as_sent =
+            parts.into_iter().find(|part| part.header.0 == name).map(|part| part.header.1);
+        if let Some(value) = edits.into_iter().find_map(|edit| edit.value).or(as_sent) {
+            let header = (name.to_vec(), value);
+            fields.insert(first, Decoded { header, wire_bytes, hit, evicted_bytes: 0 });
+        }
+        Ok(())
     }
 }

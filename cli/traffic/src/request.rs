@@ -1,10 +1,10 @@
-use std::net::IpAddr;
+use std::net::{IpAddr, SocketAddr};
 use std::time::Duration;
 
 /// A header's name and value.
 pub type Header = (Vec<u8>, Vec<u8>);
 
-/// One request. It has no `Debug`, so that its token cannot reach a log by accident.
+/// One request. It has no `Debug`, so that its tokens cannot reach a log by accident.
 #[derive(Clone, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Request {
@@ -12,13 +12,51 @@ pub struct Request {
     pub time: Option<Duration>,
     /// Its `:path`. Lists have none.
     pub path: Option<String>,
+    /// Its `:authority` or `Host` in lower case, or else the server's address. Lists have none.
+    pub destination: Option<String>,
+    /// Captures always tell it, and traces may.
+    pub protocol: Option<Protocol>,
     /// The size of its body. Only traces have one.
     pub body_bytes: Option<u64>,
-    /// The whole value of its credential header, such as `Bearer eyJ...`, with a split token
-    /// rejoined.
-    pub credential: Option<Vec<u8>>,
+    /// The size of its response. Only traces have one.
+    pub response_bytes: Option<u64>,
+    /// Its credential headers, in order.
+    pub credentials: Vec<Credential>,
+    /// The JWTs in its cookies, which the filters cannot shrink.
+    pub cookie_tokens: Vec<Vec<u8>>,
     /// What only a capture can tell.
     pub captured: Option<Captured>,
+}
+
+impl Request {
+    /// The value of `authorization`, or else of the first credential.
+    pub fn credential(&self) -> Option<&[u8]> {
+        let usual = self.credentials.iter().find(|c| c.header.as_deref() == Some(AUTHORIZATION));
+        usual.or(self.credentials.first()).map(|credential| &*credential.value)
+    }
+}
+
+/// The version of HTTP that a request was sent in.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Protocol {
+    /// HTTP/1.1 or 1.0.
+    Http1,
+    /// HTTP/2.
+    Http2,
+}
+
+/// A header that holds a JWT, or that is meant to.
+#[derive(Clone, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Credential {
+    /// Its name in lower case, unless that entered the HPACK table before the capture began.
+    pub header: Option<String>,
+    /// Its whole value, such as `Bearer eyJ...`, with a split token rejoined.
+    pub value: Vec<u8>,
+    /// What a capture shows it to take, with the other headers of a split token. Otherwise 0.
+    pub wire_bytes: usize,
+    /// Whether the longest of those headers was sent as an index into the HPACK table.
+    pub hit: bool,
 }
 
 /// How a request looked on the wire.
@@ -27,12 +65,23 @@ pub struct Request {
 pub struct Captured {
     /// The host that sent it.
     pub client: IpAddr,
-    /// Its headers in order, but for those that carry the token.
+    /// Where its packets went.
+    pub server: SocketAddr,
+    /// Tells its connection from every other, even one with the same ports.
+    pub connection: u64,
+    /// Its headers in order and in lower case, but for the credentials. An HTTP/1 request line and
+    /// `Host` are given as pseudo-headers.
     pub other_headers: Vec<Header>,
-    /// The HPACK bytes of the headers that carry the token.
-    pub token_bytes: usize,
-    /// Whether the longest of those was sent as an index into the HPACK table.
-    pub token_hit: bool,
+    /// The size of its header block, or of its HTTP/1 head.
+    pub head_bytes: usize,
     /// The bytes that all its headers pushed out of the HPACK table.
     pub evicted_bytes: usize,
 }
+
+/// An authority, spelt one way and cut to the length of a DNS name.
+pub(crate) fn destination(authority: &[u8]) -> String {
+    let start = authority.get(..255).unwrap_or(authority);
+    start.iter().map(|&b| if b.is_ascii() { b.to_ascii_lowercase().into() } else { '?' }).collect()
+}
+
+pub(crate) const AUTHORIZATION: &str = "authorization";

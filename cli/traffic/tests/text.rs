@@ -10,14 +10,17 @@ const BOB: &str = "eyJhbGciOiJIUzI1NiJ9.eyJzdWIiOiJib2IifQ.c2lnbmF0dXJl";
 
 fn read(input: impl AsRef<[u8]>) -> (Vec<Request>, Vec<Notice>) {
     let mut requests = Vec::new();
-    let notices = Reader::default().read(input.as_ref(), |r| requests.push(r)).unwrap();
+    let notices = Reader::default().read(input.as_ref(), |r| requests.push(r)).unwrap().notices;
     (requests, notices)
 }
 
 fn credentials(input: impl AsRef<[u8]>) -> Vec<String> {
     let (requests, notices) = read(input);
     assert_eq!(notices, []);
-    requests.into_iter().map(|r| String::from_utf8(r.credential.unwrap()).unwrap()).collect()
+    requests
+        .into_iter()
+        .map(|r| String::from_utf8(r.credential().unwrap().to_vec()).unwrap())
+        .collect()
 }
 
 fn both() -> [String; 2] {
@@ -87,8 +90,8 @@ fn a_trace_gives_times_paths_and_requests_without_a_jwt() {
     assert_eq!(notices, []);
     assert_eq!(requests[0].time, Some(Duration::from_millis(1500)));
     assert_eq!(requests[0].body_bytes, Some(43));
-    assert_eq!(requests[0].credential.as_deref(), Some(&b"Basic YTpi"[..]));
-    assert_eq!((requests[1].path.as_deref(), &requests[1].credential), (Some("/b"), &None));
+    assert_eq!(requests[0].credential(), Some(&b"Basic YTpi"[..]));
+    assert_eq!((requests[1].path.as_deref(), requests[1].credential()), (Some("/b"), None));
 }
 
 #[test]

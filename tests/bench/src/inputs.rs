@@ -85,7 +85,7 @@ pub(crate) fn read_requests(path: &Path) -> Result<Vec<jwt_split_traffic::Reques
 }
 
 pub(crate) fn token_of(request: &jwt_split_traffic::Request) -> String {
-    let credential = String::from_utf8_lossy(request.credential.as_deref().unwrap_or_default());
+    let credential = String::from_utf8_lossy(request.credential().unwrap_or_default());
     credential.trim_start_matches("Bearer ").to_owned()
 }
 

@@ -9,7 +9,7 @@ mod build;
 use std::sync::LazyLock;
 
 use build::{PREFACE, Segment, USUAL, connection, request};
-use jwt_split_traffic::{Captured, Problem, Reader};
+use jwt_split_traffic::{Captured, Credential, Problem, Reader};
 
 static READER: LazyLock<Reader> = LazyLock::new(Reader::default);
 
@@ -30,11 +30,11 @@ libfuzzer_sys::fuzz_target!(|data: &[u8]| {
     assert!(read(&whole) == read(&shuffled));
 });
 
-type Found = (Option<Vec<u8>>, Option<Captured>);
+type Found = (Vec<Credential>, Option<Captured>);
 
 fn read(segments: &[Segment]) -> (Vec<Found>, Vec<Problem>) {
     let mut found = Vec::new();
     let notices =
-        READER.read(&USUAL.file(segments)[..], |r| found.push((r.credential, r.captured)));
-    (found, notices.unwrap().iter().map(|notice| notice.problem).collect())
+        READER.read(&USUAL.file(segments)[..], |r| found.push((r.credentials, r.captured)));
+    (found, notices.unwrap().notices.iter().map(|notice| notice.problem).collect())
 }

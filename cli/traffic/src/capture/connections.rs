@@ -73,7 +73,8 @@ impl Connections {
                 flow.close(sink);
                 flow.first_packet = sink.packet;
             }
-            flow.start(key.0.ip(), first_sequence);
+            sink.hops.entry(key.0).or_default();
+            flow.start(key, first_sequence);
         });
         self.ignore_unplaced((key.1, key.0), sink);
     }

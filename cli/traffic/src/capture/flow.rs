@@ -1,6 +1,6 @@
 //! One direction of a TCP connection.
 
-use std::net::IpAddr;
+use std::net::SocketAddr;
 
 use super::http2::Http2;
 use super::packet::Segment;
@@ -31,13 +31,13 @@ impl Flow {
     }
 
     /// Follows this flow as a client's that begins at `first_sequence`.
-    pub(super) fn start(&mut self, address: IpAddr, first_sequence: u32) {
+    pub(super) fn start(&mut self, ends: (SocketAddr, SocketAddr), first_sequence: u32) {
         let mut stream = Stream::new(first_sequence);
         if let State::Unplaced(early) = &self.state {
             early.iter().for_each(|(sequence, payload)| stream.push(*sequence, payload, false));
         }
         self.first_sequence = Some(first_sequence);
-        let client = Client { address, connection: self.first_packet, stream, http2: Http2::new() };
+        let client = Client { ends, connection: self.first_packet, stream, http2: Http2::new() };
         self.state = State::Client(Box::new(client));
     }
 
@@ -94,7 +94,7 @@ impl Flow {
 }
 
 pub(super) struct Client {
-    address: IpAddr,
+    ends: (SocketAddr, SocketAddr),
     connection: u64,
     stream: Stream,
     http2: Http2,
@@ -103,8 +103,12 @@ pub(super) struct Client {
 impl Client {
     /// Reads what is in order. Stops waiting for a missing segment once `patience` bytes wait.
     fn advance(&mut self, patience: usize, sink: &mut Sink<'_>) -> Result<(), Problem> {
-        let (time, client, connection) = (sink.time, self.address, self.connection);
-        let mut each = |fields| (sink.each)(Head { time, client, connection, fields });
+        let (time, (client, server), connection) = (sink.time, self.ends, self.connection);
+        let mut each = |fields| {
+            let head = Head { time, client, server, connection, fields };
+            sink.hops.entry(client).or_default().0 = Some(head.destination());
+            (sink.each)(head);
+        };
         loop {
             while let Some(bytes) = self.stream.pop() {
                 self.http2.feed(&bytes, &mut each)?;

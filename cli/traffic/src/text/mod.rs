@@ -1,7 +1,7 @@
 //! Traces and token lists. Each line is judged on its own, so the two may be mixed.
 
 mod lines;
-mod scan;
+mod list;
 mod trace;
 
 use std::io::Read;
@@ -12,12 +12,13 @@ use self::lines::Lines;
 pub(crate) use self::lines::encoding;
 pub use self::lines::read_text;
 use crate::notice::Notices;
-use crate::{Error, Problem, Request};
+use crate::wanted::Wanted;
+use crate::{Error, Problem, Request, scan};
 
 pub(crate) fn read(
     input: &mut dyn Read,
     encoding: Option<&'static Encoding>,
-    header: &str,
+    wanted: &Wanted,
     notices: &mut Notices,
     each: &mut dyn FnMut(Request),
 ) -> Result<(), Error> {
@@ -31,22 +32,20 @@ pub(crate) fn read(
         }
 
         let may_be_title = std::mem::take(&mut is_first);
-        match trace::parse(line, header) {
+        match trace::parse(line, wanted) {
             trace::Line::Request { request, bad_number } => {
                 if bad_number {
                     notices.add(Problem::BadNumber, number);
                 }
-                each(request);
+                each(*request);
             }
             trace::Line::Broken => notices.add(Problem::BadJson, number),
             trace::Line::Other => {
-                let mut credentials = scan::credentials(line, header).peekable();
-                if credentials.peek().is_none() && (!may_be_title || scan::has_long_word(line)) {
+                let mut requests = list::requests(line, wanted).peekable();
+                if requests.peek().is_none() && (!may_be_title || scan::has_long_word(line)) {
                     notices.add(Problem::NoToken, number);
                 }
-                for credential in credentials {
-                    each(Request { credential: Some(credential), ..Request::default() });
-                }
+                requests.for_each(&mut *each);
             }
         }
     }

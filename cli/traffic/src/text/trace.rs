@@ -1,16 +1,17 @@
-//! One line of a JSON Lines trace: `t`, `path`, `body_bytes` and the credential header's name.
+//! One line of a JSON Lines trace.
 
 use std::time::Duration;
 
 use serde_json::{Map, Value};
 
 use super::lines::without_colours;
-use super::scan;
-use crate::Request;
+use super::list;
+use crate::wanted::Wanted;
+use crate::{Protocol, Request, request, scan};
 
 pub(super) enum Line {
     Request {
-        request: Request,
+        request: Box<Request>,
         bad_number: bool,
     },
     /// Begins like a JSON object but is none. A token in it may be cut off, so none is taken.
@@ -19,7 +20,7 @@ pub(super) enum Line {
     Other,
 }
 
-pub(super) fn parse(line: &str, header: &str) -> Line {
+pub(super) fn parse(line: &str, wanted: &Wanted) -> Line {
     // A JSON array with one element on each line is as good as JSON Lines.
     let line = line.trim_end_matches([',', ']']).trim_start_matches(['[', '\u{1e}']).trim();
     if !line.starts_with('{') {
@@ -35,26 +36,64 @@ pub(super) fn parse(line: &str, header: &str) -> Line {
         Some(value).filter(|value| !value.is_null() && value.as_str() != Some(""))
     };
 
-    let credential = match field(header) {
-        Some(Value::String(value)) => Some(scan::tidy(&without_colours(value.into()), header)),
-        // Logs keep the token under names of their own, or deeper down.
-        _ => scan::credentials(line, header).next(),
-    };
-    let path = field("path").and_then(Value::as_str).map(str::to_owned);
+    let text = |name: &str| field(name).and_then(Value::as_str);
+
     let time = field("t").map(|t| Duration::try_from_secs_f64(number(t)?).ok());
-    let body_bytes = field("body_bytes").map(|bytes| number(bytes).map(|bytes| bytes as u64));
-    if credential.is_none() && path.is_none() && time.is_none() {
+    let sizes = ["body_bytes", "response_bytes"]
+        .map(|name| field(name).map(|bytes| number(bytes).map(|bytes| bytes as u64)));
+    let destination = ["destination", "authority", "host"].into_iter().find_map(text);
+    let mut request = Request {
+        time: time.flatten(),
+        path: text("path").map(str::to_owned),
+        destination: destination.map(|name| request::destination(name.trim().as_bytes())),
+        protocol: text("protocol").and_then(protocol),
+        body_bytes: sizes[0].flatten(),
+        response_bytes: sizes[1].flatten(),
+        ..Request::default()
+    };
+    add_tokens(&mut request, &object, line, wanted);
+    let has_tokens = !request.credentials.is_empty() || !request.cookie_tokens.is_empty();
+    if !has_tokens && request.path.is_none() && time.is_none() {
         return Line::Other;
     }
-    Line::Request {
-        bad_number: time == Some(None) || body_bytes == Some(None),
-        request: Request {
-            time: time.flatten(),
-            path,
-            body_bytes: body_bytes.flatten(),
-            credential,
-            ..Request::default()
-        },
+    let bad_number = time == Some(None) || sizes.contains(&Some(None));
+    Line::Request { request: Box::new(request), bad_number }
+}
+
+fn add_tokens(request: &mut Request, object: &Map<String, Value>, line: &str, wanted: &Wanted) {
+    for (key, value) in object {
+        let Some(value) = value.as_str().filter(|value| !value.is_empty()) else { continue };
+        let (name, value) = (key.trim().to_ascii_lowercase(), without_colours(value.into()));
+        if name == "cookie" {
+            request.cookie_tokens.extend(scan::cookie_tokens(value.as_bytes()));
+        } else if list::is_header(&name, wanted) {
+            let value = scan::tidy(&value, &name);
+            if wanted.takes(name.as_bytes(), &value) {
+                request.credentials.push(list::credential(name, value));
+            }
+        }
+    }
+    if request.credentials.is_empty() && request.cookie_tokens.is_empty() {
+        // Logs keep tokens under names of their own, or deeper down.
+        for found in list::requests(line, wanted) {
+            let is_new = |new: &_| request.credentials.iter().all(|old| !same_header(old, new));
+            let new: Vec<_> = found.credentials.into_iter().filter(is_new).collect();
+            request.credentials.extend(new);
+            request.cookie_tokens.extend(found.cookie_tokens);
+        }
+    }
+}
+
+fn same_header(one: &crate::Credential, other: &crate::Credential) -> bool {
+    one.header == other.header
+}
+
+/// As Envoy's access logs spell it, or ALPN.
+fn protocol(name: &str) -> Option<Protocol> {
+    match name.trim().to_ascii_lowercase().trim_start_matches("http").trim_start_matches('/') {
+        "1" | "1.0" | "1.1" => Some(Protocol::Http1),
+        "2" | "2.0" | "h2" | "h2c" | "grpc" => Some(Protocol::Http2),
+        _ => None,
     }
 }
 

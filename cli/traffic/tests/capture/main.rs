@@ -23,14 +23,15 @@ fn conversation() -> Vec<u8> {
 
 fn read(file: &[u8]) -> (Vec<Request>, Vec<(Problem, u64)>) {
     let mut requests = Vec::new();
-    let notices = Reader::default().read(file, |request| requests.push(request)).unwrap();
+    let notices = Reader::default().read(file, |request| requests.push(request)).unwrap().notices;
     (requests, notices.iter().map(|notice| (notice.problem, notice.count)).collect())
 }
 
 #[track_caller]
 fn check(file: &[u8], credentials: &[&str], problems: &[(Problem, u64)]) {
     let (requests, found) = read(file);
-    let text = |request: Request| String::from_utf8(request.credential.unwrap_or_default());
+    let text =
+        |request: Request| String::from_utf8(request.credential().unwrap_or_default().to_vec());
     assert_eq!(requests.into_iter().flat_map(text).collect::<Vec<_>>(), credentials);
     assert_eq!(found, problems);
 }
@@ -54,7 +55,7 @@ fn reads_every_link_type_ip_version_container_and_byte_order() {
 #[test]
 fn tells_how_each_token_was_sent() {
     let (requests, _) = read(&USUAL.file(&connection(40000, &conversation(), 1000)));
-    let sent = requests.iter().flat_map(|r| &r.captured).map(|c| (c.token_bytes, c.token_hit));
+    let sent = requests.iter().flat_map(|r| &r.credentials).map(|c| (c.wire_bytes, c.hit));
     let whole = literal("authorization", ANN).len();
     assert_eq!(sent.collect::<Vec<_>>(), [(whole, false), (whole, false), (1, true)]);
     assert_eq!(requests[0].path.as_deref(), Some("/"));

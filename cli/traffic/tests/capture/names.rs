@@ -69,7 +69,7 @@ fn the_oldest_tokens_make_room_for_new_ones() {
     let (to_ann, to_bob) = (call(&[ANNS_NAME]), call(&[BOBS_NAME]));
     let sent = [supply(ANN), others(0), to_ann.clone(), others(1000), supply(BOB), to_ann, to_bob];
     let (requests, problems) = read(&USUAL.file(&calls(40000, &sent)));
-    let credential = |position: usize| requests[position].credential.as_deref();
+    let credential = |position: usize| requests[position].credential();
     let last = requests.len() - 1;
     assert_eq!(
         [1001, last - 1, last].map(credential),

@@ -103,6 +103,6 @@ fn past_the_memory_limit_the_idlest_connections_are_dropped_and_reported_once() 
 #[test]
 fn a_notice_gives_place_cause_and_remedy() {
     let file = USUAL.file(&connection(40001, b"\x16\x03\x01\x02\x00", 50));
-    let notice = Reader::default().read(&file[..], |_| {}).unwrap()[0].to_string();
+    let notice = Reader::default().read(&file[..], |_| {}).unwrap().notices[0].to_string();
     assert!(notice.starts_with("1 connection skipped: encrypted with TLS (packet 2). Capture "));
 }

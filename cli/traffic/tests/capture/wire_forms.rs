@@ -28,7 +28,13 @@ fn inline(dictionary: &Dictionary) -> String {
 
 fn credential_with(reader: &Reader, file: &[u8]) -> Option<Vec<u8>> {
     let mut credential = None;
-    assert_eq!(reader.read(file, |request| credential = request.credential).unwrap(), []);
+    assert_eq!(
+        reader
+            .read(file, |request| credential = request.credential().map(Vec::from))
+            .unwrap()
+            .notices,
+        []
+    );
     credential
 }
 
@@ -57,7 +63,7 @@ fn a_trained_token_needs_its_dictionary() {
     let inline = inline(&dictionary);
     let trace = serde_json::json!({"authorization": inline}).to_string().into_bytes();
 
-    let reader = Reader::new("authorization", &[dictionary]);
+    let reader = Reader::new(&[], &[dictionary]);
     for file in [capture(&[("authorization", &inline)]), trace] {
         check(&file, &[""], &[(Problem::NotRejoined, 1)]);
         assert_eq!(credential_with(&reader, &file).as_deref(), Some(ANN.as_bytes()));
@@ -67,5 +73,8 @@ fn a_trained_token_needs_its_dictionary() {
 #[test]
 fn another_header_may_hold_the_token() {
     let file = capture(&[("authorization", "Basic YTpi"), ("x-id", &ANN["Bearer ".len()..])]);
-    assert_eq!(credential_with(&Reader::new("X-Id", &[]), &file).as_deref(), Some(token()));
+    assert_eq!(
+        credential_with(&Reader::new(&["X-Id".into()], &[]), &file).as_deref(),
+        Some(token())
+    );
 }

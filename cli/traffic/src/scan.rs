@@ -3,16 +3,25 @@
 use base64::Engine;
 use base64::engine::general_purpose::URL_SAFE_NO_PAD;
 
-/// The value that `header` would have for each token in `line`.
-pub(super) fn credentials<'a>(
-    line: &'a str,
-    header: &'a str,
-) -> impl Iterator<Item = Vec<u8>> + 'a {
-    tokens(line).map(move |token| credential(token, header))
+/// Whether a header's value is a JWT or an inline wire form, alone or after a scheme.
+pub(crate) fn is_credential(value: &[u8]) -> bool {
+    let mut words = value.split(|&byte| byte == b' ').filter(|word| !word.is_empty());
+    let (Some(token), _scheme, None) = (words.next_back(), words.next(), words.next()) else {
+        return false;
+    };
+    token.starts_with(b"split1.")
+        || str::from_utf8(token).is_ok_and(|token| is_token(token) && token.chars().all(is_in_word))
+}
+
+/// The JWTs in the value of `cookie`.
+pub(crate) fn cookie_tokens(cookies: &[u8]) -> Vec<Vec<u8>> {
+    // Some frameworks keep the scheme in the cookie, with its space escaped.
+    let cookies = String::from_utf8_lossy(cookies).replace("%20", " ");
+    tokens(&cookies).map(Vec::from).collect()
 }
 
 /// Spells a trace's value as a list's would be, unless it is more than a bearer token.
-pub(super) fn tidy(value: &str, header: &str) -> Vec<u8> {
+pub(crate) fn tidy(value: &str, header: &str) -> Vec<u8> {
     let value = value.trim_matches(is_blank);
     let value = without_prefix(value, header).and_then(|v| v.strip_prefix(':')).unwrap_or(value);
     let value = value.trim_matches(is_blank);
@@ -24,21 +33,21 @@ pub(super) fn tidy(value: &str, header: &str) -> Vec<u8> {
 }
 
 /// Whether `line` is more likely a broken or opaque token than a title.
-pub(super) fn has_long_word(line: &str) -> bool {
+pub(crate) fn has_long_word(line: &str) -> bool {
     words(line).any(|word| word.len() > 40)
 }
 
 /// White space, and the invisible characters that copying and concatenating leave behind.
-pub(super) fn is_blank(character: char) -> bool {
+pub(crate) fn is_blank(character: char) -> bool {
     character.is_whitespace() || matches!(character, '\u{feff}' | '\u{200b}' | '\u{1a}' | '\0')
 }
 
-fn credential(token: &str, header: &str) -> Vec<u8> {
+pub(crate) fn credential(token: &str, header: &str) -> Vec<u8> {
     let scheme = if header.ends_with("authorization") { "Bearer " } else { "" };
     [scheme, token].concat().into_bytes()
 }
 
-fn tokens(line: &str) -> impl Iterator<Item = &str> {
+pub(crate) fn tokens(line: &str) -> impl Iterator<Item = &str> {
     words(line).filter_map(|word| {
         // `=` may be padding inside a token, or come before one as in `access_token=eyJ...`.
         let after_name = word.split_once('=').map_or("", |(_, value)| value);
@@ -47,7 +56,11 @@ fn tokens(line: &str) -> impl Iterator<Item = &str> {
 }
 
 fn words(line: &str) -> impl Iterator<Item = &str> {
-    line.split(|c: char| !c.is_ascii_alphanumeric() && !matches!(c, '-' | '_' | '.' | '='))
+    line.split(|character| !is_in_word(character))
+}
+
+fn is_in_word(character: char) -> bool {
+    character.is_ascii_alphanumeric() || matches!(character, '-' | '_' | '.' | '=')
 }
 
 /// Whether `word` is dotted and begins with a JSON object in base64url.
