@@ -58,6 +58,11 @@ impl Table {
         self.rows.push(cells.into_iter().map(|cell| cell.to_string()).collect());
     }
 
+    /// Each row's cells, with whether they are aligned to the right.
+    pub(crate) fn cells(&self) -> impl Iterator<Item = impl Iterator<Item = (&String, bool)>> {
+        self.rows.iter().map(|row| row.iter().zip(self.alignment.chars().map(|side| side == '>')))
+    }
+
     fn width(&self, column: usize) -> usize {
         let cells = self.rows.iter().filter_map(|row| row.get(column));
         cells.map(|cell| cell.chars().count()).max().unwrap_or(0)

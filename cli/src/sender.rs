@@ -19,8 +19,28 @@ pub(crate) struct Sender {
 /// Where and when a request is sent.
 #[derive(Clone, Copy, Default)]
 pub(crate) struct Departure {
-    pub(crate) connection: u64,
+    /// Stands for one worker's connections to one cluster.
+    pub(crate) pool: u64,
+    /// From 0 to `last_endpoint`.
+    pub(crate) endpoint: u32,
+    pub(crate) last_endpoint: u32,
     pub(crate) time: Duration,
+}
+
+impl Departure {
+    pub(crate) fn connection(self) -> u64 {
+        self.pool.wrapping_add(self.endpoint.into())
+    }
+}
+
+/// What became of a request.
+pub(crate) struct Sent {
+    pub(crate) edits: Vec<Edit>,
+    pub(crate) outcome: EgressOutcome,
+    /// The length of the name and value of the header that its response gains.
+    pub(crate) answer_bytes: usize,
+    /// How many requests had to travel whole first, to negotiate.
+    pub(crate) warm_up: u32,
 }
 
 impl Sender {
@@ -29,29 +49,40 @@ impl Sender {
         Self { egress: Egress::new(config), place }
     }
 
-    /// The edits to a request once negotiation is over.
+    /// Sends a request as it would go once negotiation is over.
     pub(crate) fn send(
         &mut self,
         headers: &[Header<'_>],
         departure: Departure,
         receiver: &mut Receiver,
-    ) -> (Vec<Edit>, EgressOutcome) {
+    ) -> Sent {
+        let mut warm_up = 0;
         loop {
-            let outcome = Cell::new(EgressOutcome::NoCredential);
-            let mut call = Call { departure, place: self.place, answer: None, outcome };
+            // Ahead of the router, negotiation hears from each of the cluster's endpoints.
+            let step = if self.place == Place::Upstream { 0 } else { warm_up };
+            let endpoint = (departure.endpoint + step) % (departure.last_endpoint + 1);
+            let mut call = Call::new(Departure { endpoint, ..departure }, self.place);
             let mut exchange = EgressExchange::default();
             let edits = exchange.on_request(&mut self.egress, headers, &call);
 
             // Any other answer is a receipt that changes nothing, and costs an unpacking.
-            let asks = edits.iter().any(|edit| edit.name == OFFER);
-            if asks {
+            if edits.iter().any(|edit| edit.name == OFFER) {
                 call.answer = receiver.answer(headers, &edits, &call);
                 exchange.on_response(&mut self.egress, &call);
             }
             exchange.on_end(&mut self.egress);
-            if call.outcome.get() != EgressOutcome::Negotiating || call.answer.is_none() {
-                return (edits, call.outcome.get());
-            }
+
+            let outcome = call.outcome.get();
+            let answer_bytes = match &call.answer {
+                Some(_) if outcome == EgressOutcome::Negotiating => {
+                    warm_up += 1;
+                    continue;
+                }
+                Some((name, value)) => name.len() + value.len(),
+                None if edits.is_empty() => 0,
+                None => RECEIPT_BYTES,
+            };
+            return Sent { edits, outcome, answer_bytes, warm_up };
         }
     }
 }
@@ -85,12 +116,18 @@ impl Receiver {
 
 type Answer = (&'static str, String);
 
-/// Both proxies, for one request. Each connection has a cluster and an endpoint to itself.
+/// Both proxies, for one request.
 struct Call {
     departure: Departure,
     place: Place,
     answer: Option<Answer>,
     outcome: Cell<EgressOutcome>,
+}
+
+impl Call {
+    fn new(departure: Departure, place: Place) -> Self {
+        Self { departure, place, answer: None, outcome: Cell::new(EgressOutcome::NoCredential) }
+    }
 }
 
 impl Host for Call {
@@ -107,16 +144,16 @@ impl Host for Call {
 
 impl EgressHost for Call {
     fn cluster(&self) -> Option<Cow<'_, [u8]>> {
-        Some(self.departure.connection.to_string().into_bytes().into())
+        Some(self.departure.pool.to_le_bytes().to_vec().into())
     }
 
     fn endpoint(&self) -> Option<Cow<'_, [u8]>> {
-        self.connection().and_then(|_| self.cluster())
+        self.connection().map(|connection| connection.to_le_bytes().to_vec().into())
     }
 
     fn connection(&self) -> Option<u64> {
         let is_routed = self.place == Place::Upstream || self.answer.is_some();
-        is_routed.then_some(self.departure.connection)
+        is_routed.then_some(self.departure.connection())
     }
 
     fn response_header(&self, name: &str) -> Option<Cow<'_, [u8]>> {
@@ -127,7 +164,7 @@ impl EgressHost for Call {
 
 impl IngressHost for Call {
     fn downstream_connection(&self) -> Option<u64> {
-        Some(self.departure.connection)
+        Some(self.departure.connection())
     }
 
     fn response_size(&self) -> (usize, usize) {
@@ -135,4 +172,5 @@ impl IngressHost for Call {
     }
 }
 
-const OFFER: &str = "x-jwt-split-offer";
+pub(crate) const OFFER: &str = "x-jwt-split-offer";
+const RECEIPT_BYTES: usize = "x-jwt-split-answer".len() + "=0a1b2c".len();

@@ -14,9 +14,9 @@ pub(crate) struct Source {
     #[arg(value_name = "FILE")]
     pub(crate) files: Vec<PathBuf>,
 
-    /// The header that carries the token
-    #[arg(long, value_name = "NAME", default_value = "authorization", value_parser = header_name)]
-    pub(crate) header: String,
+    /// Take tokens only from this header; may be repeated [default: all headers]
+    #[arg(long = "header", value_name = "NAME", value_parser = header_name)]
+    pub(crate) headers: Vec<String>,
 
     /// Keep or show a value only if this many subjects share it
     #[arg(long, value_name = "N", default_value_t = DEFAULT_MIN_SUBJECTS)]
@@ -26,22 +26,25 @@ pub(crate) struct Source {
 impl Source {
     /// The failure for an input that had `requests` requests but no JWT.
     pub(crate) fn no_tokens(&self, requests: u64) -> Failure {
+        let (place, remedy) = match &self.headers[..] {
+            [] => ("any header".to_owned(), "tokens in cookies cannot either"),
+            names => (format!("`{}`", names.join("` or `")), "without --header all are searched"),
+        };
         Exit::Input.because(match requests {
-            0 => "found no requests and no tokens; give a capture of cleartext HTTP/2, a JSON \
-                  Lines trace, or a list with one JWT on each line"
+            0 => "found no requests and no tokens; give a capture of cleartext HTTP, a JSON Lines \
+                  trace, or a list with one JWT on each line"
                 .to_owned(),
             _ => format!(
-                "found {}, but no readable JWT in `{}`; encrypted and opaque tokens cannot be \
-                 split, and if another header carries the token, name it with --header",
+                "found {}, but no readable JWT in {place}; encrypted and opaque tokens cannot be \
+                 split, and {remedy}",
                 crate::output::count(requests, "request"),
-                self.header
             ),
         })
     }
 }
 
 /// Accepts what the filters' `headers` key does.
-fn header_name(name: &str) -> Result<String, &'static str> {
+pub(crate) fn header_name(name: &str) -> Result<String, &'static str> {
     let config = Config::from_json(json!({ "headers": [name] }).to_string().as_bytes());
     let accepted = config.ok().and_then(|mut config| config.headers.pop());
     accepted.ok_or("not the name of a header that can carry a token")

@@ -46,19 +46,19 @@ pub(crate) struct Args {
 
 pub(crate) fn run(args: Args) -> Result {
     let Args { source, max_bytes, dictionary } = args;
-    let reader =
-        Reader::new(std::slice::from_ref(&source.header), &dictionaries::read(&dictionary)?);
+    let reader = Reader::new(&source.headers, &dictionaries::read(&dictionary)?);
     let mut samples = Samples::new(source.min_subjects.get(), max_bytes);
     let (mut requests, mut used, mut unusable, mut unsigned) = (0, 0, 0, 0);
     input::read(&source.files, &reader, |request| {
         requests += 1;
-        let Some(credential) = request.credential() else { return };
-        match Jwt::parse(credential).filter(|jwt| samples.add(jwt)) {
-            Some(jwt) => {
-                used += 1;
-                unsigned += u64::from(jwt.signature.is_empty());
+        for credential in &request.credentials {
+            match Jwt::parse(&credential.value).filter(|jwt| samples.add(jwt)) {
+                Some(jwt) => {
+                    used += 1;
+                    unsigned += u64::from(jwt.signature.is_empty());
+                }
+                None => unusable += 1,
             }
-            None => unusable += 1,
         }
     })?;
     if used == 0 {

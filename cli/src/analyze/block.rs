@@ -1,75 +1,122 @@
-//! One request's header block, as HPACK measures it.
+//! One request's headers without their text, so that a batch of them takes little memory.
 
-use jwt_split_core::{Edit, Header};
+use jwt_split_core::Header;
 use jwt_split_traffic::hpack::{Encoder, Field};
 
 use super::outgoing::Outgoing;
 use super::report::Totals;
+use crate::sender::{OFFER, Sent};
 
 #[derive(Clone)]
 pub(super) struct Block {
     fields: Vec<Field>,
-    /// The field that holds the token, or most of it.
+    /// The field that holds the main token, or most of it.
     token: Option<usize>,
+    /// Its length as the head of an HTTP/1.1 request.
+    pub(super) http1_bytes: usize,
 }
 
-/// A filter's edits without their text, so that a batch of them takes little memory.
+/// What one way to send does to a [`Block`].
 #[derive(Default)]
 pub(super) struct Changes {
-    /// A position past the end adds a field.
-    fields: Vec<(usize, Field)>,
+    /// A position past the end adds a field, and no field removes one.
+    fields: Vec<(u32, Option<Field>)>,
     token: Option<usize>,
+    http1_growth: isize,
+    /// What the response gains over HTTP/1.1.
+    pub(super) http1_answer_bytes: usize,
 }
 
 impl Block {
-    pub(super) fn new(request: &Outgoing) -> Self {
-        let fields = request.headers.iter().map(|(name, value)| Field::new(name, value));
-        Self { fields: fields.collect(), token: request.token }
-    }
-
-    pub(super) fn remove_token(&mut self) {
-        if let Some(position) = self.token.take() {
-            self.fields.remove(position);
+    pub(super) fn new(headers: &[Header<'_>], token: Option<usize>) -> Self {
+        Self {
+            fields: headers.iter().map(|(name, value)| Field::new(name, value)).collect(),
+            token,
+            http1_bytes: headers.iter().copied().map(http1_bytes).sum::<usize>() + "\r\n".len(),
         }
     }
 
-    pub(super) fn apply(&mut self, changes: &Changes) {
+    pub(super) fn with(&self, changes: &Changes) -> Self {
+        let mut fields = Vec::with_capacity(self.fields.len() + changes.fields.len());
+        fields.extend_from_slice(&self.fields);
         for &(position, field) in &changes.fields {
-            match self.fields.get_mut(position) {
-                Some(old) => *old = field,
-                None => self.fields.push(field),
+            match (field, fields.get_mut(position as usize)) {
+                (Some(field), Some(old)) => *old = field,
+                (Some(field), None) => fields.push(field),
+                (None, _) => _ = fields.remove(position as usize),
             }
         }
-        self.token = changes.token.or(self.token);
+        let http1_bytes = self.http1_bytes.saturating_add_signed(changes.http1_growth);
+        Self { fields, token: changes.token.or(self.token), http1_bytes }
     }
 
-    pub(super) fn send(&self, encoder: &mut Encoder, totals: &mut Totals) {
+    /// Gives its bytes after HPACK.
+    pub(super) fn send(&self, encoder: &mut Encoder, totals: &mut Totals) -> usize {
+        let mut bytes = 0;
         for (position, field) in self.fields.iter().enumerate() {
             let sent = encoder.send(field);
-            totals.bytes += sent.bytes as u64;
+            bytes += sent.bytes;
             if self.token.is_some() {
                 totals.evicted_bytes += sent.evicted_bytes as u64;
             }
             totals.hits += u64::from(sent.hit && self.token == Some(position));
         }
+        totals.bytes += bytes as u64;
+        bytes
+    }
+
+    pub(super) fn memory(&self) -> usize {
+        self.fields.capacity() * size_of::<Field>()
     }
 }
 
 impl Changes {
-    pub(super) fn new(headers: &[Header<'_>], edits: &[Edit]) -> Self {
-        let mut changes = Self { fields: Vec::with_capacity(edits.len()), token: None };
-        let (mut end, mut longest) = (headers.len(), 0);
-        for Edit { name, value } in edits {
-            let Some(value) = value else { continue };
-            let present = headers.iter().position(|header| header.0 == name.as_bytes());
+    pub(super) fn by_filter(headers: &[Header<'_>], sent: &Sent) -> Self {
+        let mut changes = Self { fields: Vec::with_capacity(sent.edits.len()), ..Self::default() };
+        let (mut end, mut longest_added) = (headers.len(), 0);
+        for edit in &sent.edits {
+            let (name, Some(value)) = (edit.name.as_bytes(), &edit.value) else { continue };
+            let present = headers.iter().position(|header| header.0 == name);
             let position = present.unwrap_or(end);
-            end += usize::from(present.is_none());
-            changes.fields.push((position, Field::new(name.as_bytes(), value)));
-            // One edit alone is the offer, or the token rewritten in place.
-            if edits.len() > 1 && value.len() > longest {
-                (longest, changes.token) = (value.len(), Some(position));
+            changes.fields.push((position as u32, Some(Field::new(name, value))));
+            changes.http1_growth += http1_bytes((name, value)) as isize;
+            match present {
+                Some(old) => changes.http1_growth -= http1_bytes(headers[old]) as isize,
+                None => end += 1,
             }
+            if present.is_none() && edit.name != OFFER && value.len() > longest_added {
+                (longest_added, changes.token) = (value.len(), Some(position));
+            }
+        }
+        if sent.answer_bytes > 0 {
+            changes.http1_answer_bytes = sent.answer_bytes + PUNCTUATION;
         }
         changes
     }
+
+    pub(super) fn removing_tokens(headers: &[Header<'_>], request: &Outgoing) -> Self {
+        let positions = || request.tokens.clone().rev();
+        Self {
+            fields: positions().map(|position| (position as u32, None)).collect(),
+            http1_growth: positions().map(|at| -(http1_bytes(headers[at]) as isize)).sum(),
+            ..Self::default()
+        }
+    }
+
+    pub(super) fn memory(&self) -> usize {
+        size_of::<Self>() + self.fields.capacity() * size_of::<(u32, Option<Field>)>()
+    }
 }
+
+/// What a header takes of an HTTP/1.1 request's head.
+pub(super) fn http1_bytes((name, value): Header<'_>) -> usize {
+    match name {
+        b":method" => value.len() + " ".len(),
+        b":path" => value.len() + " HTTP/1.1\r\n".len(),
+        b":authority" => "host".len() + value.len() + PUNCTUATION,
+        [b':', ..] => 0,
+        _ => name.len() + value.len() + PUNCTUATION,
+    }
+}
+
+const PUNCTUATION: usize = ": \r\n".len();

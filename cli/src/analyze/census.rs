@@ -1,27 +1,32 @@
 //! What the traffic is like today: its tokens, their issuers and claims, and how they were sent.
 
+use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
-use jwt_split_traffic::Request;
+use jwt_split_traffic::{Request, Summary};
 
-use super::report::{Lengths, Totals, Traffic, mean};
+use super::report::{Lengths, Share, Totals, Traffic, Weight, mean};
 use super::tally::Tally;
+use super::tokens::{Carriers, Found, Token};
 use crate::distinct::Distinct;
-use crate::jwt::Jwt;
 use crate::output::count;
 
 pub(super) struct Census {
     pub(super) requests: u64,
-    tokens: u64,
+    requests_with_token: u64,
+    /// Those of traces and lists that give no size for their response.
+    unsized_requests: u64,
+    tokens: Weight,
+    cookies: Weight,
     other_credentials: u64,
     unsigned: u64,
     signature_length: u64,
     distinct: Distinct,
     /// How many tokens have each length.
     lengths: BTreeMap<usize, u64>,
-    issuers: Tally,
-    claims: Tally,
-    captured_tokens: u64,
+    issuers: Tally<Weight>,
+    claims: Tally<Weight>,
+    captured_requests: u64,
     captured: Totals,
 }
 
@@ -29,7 +34,10 @@ impl Census {
     pub(super) fn new(min_subjects: usize) -> Self {
         Self {
             requests: 0,
-            tokens: 0,
+            requests_with_token: 0,
+            unsized_requests: 0,
+            tokens: Weight::default(),
+            cookies: Weight::default(),
             other_credentials: 0,
             unsigned: 0,
             signature_length: 0,
@@ -37,60 +45,84 @@ impl Census {
             lengths: BTreeMap::new(),
             issuers: Tally::new(min_subjects, &[""]),
             claims: Tally::new(min_subjects, REGISTERED_CLAIMS),
-            captured_tokens: 0,
+            captured_requests: 0,
             captured: Totals::default(),
         }
     }
 
-    pub(super) fn add(&mut self, request: &Request, jwt: Option<&Jwt<'_>>) {
+    pub(super) fn add(&mut self, request: &Request, Found { tokens, others }: &Found<'_>) {
         self.requests += 1;
-        let Some(jwt) = jwt else {
-            self.other_credentials += u64::from(request.credential().is_some());
-            return;
-        };
-        self.tokens += 1;
+        self.unsized_requests +=
+            u64::from(request.captured.is_none() && request.response_bytes.is_none());
+        self.other_credentials += others.len() as u64;
+        request.cookie_tokens.iter().for_each(|token| self.cookies.add(token.len()));
+        let Some(main) = tokens.first() else { return };
+
+        self.requests_with_token += 1;
+        tokens.iter().for_each(|token| self.add_token(token));
+        if let Some(captured) = &request.captured {
+            self.captured_requests += 1;
+            self.captured.bytes +=
+                tokens.iter().map(|t| t.credential.wire_bytes as u64).sum::<u64>();
+            self.captured.evicted_bytes += captured.evicted_bytes as u64;
+            self.captured.hits += u64::from(main.credential.hit);
+        }
+    }
+
+    fn add_token(&mut self, Token { jwt, .. }: &Token<'_>) {
+        self.tokens.add(jwt.text.len());
         self.unsigned += u64::from(jwt.signature.is_empty());
         self.signature_length += jwt.signature.len() as u64;
         self.distinct.add(jwt.text);
         *self.lengths.entry(jwt.text.len()).or_default() += 1;
 
-        let subject = jwt.subject();
-        self.issuers.add(&jwt.claims.string("iss").unwrap_or_default(), jwt.text.len(), subject);
-        jwt.claims.weights().for_each(|(name, length)| self.claims.add(name, length, subject));
-
-        if let Some((captured, sent)) = request.captured.as_ref().zip(request.credentials.first()) {
-            self.captured_tokens += 1;
-            self.captured.bytes += sent.wire_bytes as u64;
-            self.captured.evicted_bytes += captured.evicted_bytes as u64;
-            self.captured.hits += u64::from(sent.hit);
+        let subject = &[jwt.subject()];
+        let issuer = jwt.claims.string("iss").unwrap_or_default();
+        self.issuers.entry(&issuer, subject).add(jwt.text.len());
+        for (name, length) in jwt.claims.weights() {
+            self.claims.entry(name, subject).add(length);
         }
     }
 
-    /// `None` if there was no token.
-    pub(super) fn summary(&self) -> Option<Traffic> {
-        let total_length = self.lengths.iter().map(|(&length, count)| length as u64 * count).sum();
-        let distinct_tokens = self.distinct.count().min(self.tokens);
-        Some(Traffic {
-            requests: self.requests,
-            requests_with_token: self.tokens,
-            distinct_tokens,
-            requests_per_token: mean(self.tokens, distinct_tokens),
-            token_length: Lengths {
-                min: self.percentile(0)?,
-                median: self.percentile(50)?,
-                p99: self.percentile(99)?,
-                max: self.percentile(100)?,
-                mean: mean(total_length, self.tokens),
-            },
-            issuers: self.issuers.heaviest(20),
-            claims: self.claims.heaviest(8),
-            signature_length: mean(self.signature_length, self.tokens),
-            captured: (self.captured_tokens > 0)
-                .then(|| self.captured.means(0, self.captured_tokens)),
-        })
+    pub(super) fn has_tokens(&self) -> bool {
+        self.tokens.count + self.cookies.count > 0
     }
 
-    pub(super) fn caveats(&self) -> Vec<String> {
+    /// Whether the size of every response is known.
+    pub(super) fn has_responses(&self, summary: &Summary) -> bool {
+        let captured = summary.total();
+        self.unsized_requests == 0 && (captured.sent == 0 || captured.received > 0)
+    }
+
+    pub(super) fn finish(self, carriers: &Carriers, summary: &Summary) -> Traffic {
+        let tokens = self.tokens.count;
+        let distinct_tokens = self.distinct.count().min(tokens);
+        Traffic {
+            requests: self.requests,
+            requests_with_token: self.requests_with_token,
+            lost_requests: summary.lost_requests,
+            tokens,
+            distinct_tokens,
+            requests_per_token: mean(tokens, distinct_tokens),
+            token_length: Lengths {
+                min: self.percentile(0),
+                median: self.percentile(50),
+                p99: self.percentile(99),
+                max: self.percentile(100),
+                mean: self.tokens.mean_length(),
+            },
+            headers: carriers.shares(),
+            cookie_tokens: self.cookies.count,
+            cookie_token_length: self.cookies.mean_length(),
+            issuers: heaviest(self.issuers, 20),
+            claims: heaviest(self.claims, 8),
+            signature_length: mean(self.signature_length, tokens),
+            captured: (self.captured_requests > 0)
+                .then(|| self.captured.means(0, self.captured_requests)),
+        }
+    }
+
+    pub(super) fn caveats(&self, summary: &Summary) -> Vec<String> {
         let mut caveats = Vec::new();
         if self.other_credentials > 0 {
             let credentials = count(self.other_credentials, "credential");
@@ -101,25 +133,44 @@ impl Census {
             let tokens = count(self.unsigned, "token");
             caveats.push(format!("{tokens} had no signature, so the costs are too low."));
         }
+        if summary.lost_requests > 0 {
+            caveats.push(format!(
+                "{} could not be decoded. The hop's bytes include theirs and the savings do not.",
+                count(summary.lost_requests, "request")
+            ));
+        }
         if !self.distinct.is_exact() {
             caveats.push("The number of distinct tokens is an estimate, good to 1%.".to_owned());
         }
-        if self.distinct.count() == self.tokens {
+        if self.tokens.count > 0 && self.distinct.count() == self.tokens.count {
             let advice =
                 "No token repeats here. If yours do, a capture or trace will show lower costs.";
+            caveats.push(advice.to_owned());
+        }
+        if self.tokens.count > 0 && !self.has_responses(summary) {
+            let advice = "Responses of unknown size were taken to be empty, so the share of the \
+                          hop is the most that it can be. A capture of both directions, or a trace \
+                          with `response_bytes`, will tell.";
             caveats.push(advice.to_owned());
         }
         caveats
     }
 
-    fn percentile(&self, percent: u64) -> Option<usize> {
+    fn percentile(&self, percent: u64) -> usize {
         let mut seen = 0;
         let reached = self.lengths.iter().find(|&(_, count)| {
             seen += count;
-            seen * 100 >= self.tokens * percent
+            seen * 100 >= self.tokens.count * percent
         });
-        reached.map(|(&length, _)| length)
+        reached.map_or(0, |(&length, _)| length)
     }
+}
+
+/// The `count` names with the most bytes in all.
+fn heaviest(tally: Tally<Weight>, count: usize) -> Vec<Share> {
+    let mut rows = tally.into_rows(|_| false);
+    rows.sort_by_key(|(_, weight)| Reverse(weight.length));
+    rows.into_iter().take(count).map(|(name, weight)| weight.share(name)).collect()
 }
 
 /// These names say nothing about anyone (RFC 7519, RFC 8693).

@@ -2,25 +2,57 @@
 
 use std::time::Duration;
 
+use super::money::{Rate, RateSource};
+use super::report::rounded;
+
 #[derive(Default)]
 pub(super) struct Clock {
+    /// From `--rate`.
+    given_rate: Option<f64>,
     now: Duration,
     latest_reading: Option<Duration>,
-    pub(super) has_guessed: bool,
+    has_guessed: bool,
 }
 
 impl Clock {
-    pub(super) const GUESSED_CALLS_A_SECOND: u32 = 1000;
+    pub(super) fn new(given_rate: Option<f64>) -> Self {
+        Self { given_rate, ..Self::default() }
+    }
 
     pub(super) fn advance(&mut self, reading: Option<Duration>) -> Duration {
         let Some(reading) = reading else {
             self.has_guessed = true;
-            return self.pass(Duration::from_secs(1) / Self::GUESSED_CALLS_A_SECOND);
+            let rate = self.given_rate.unwrap_or(ASSUMED_RATE);
+            return self.pass(Duration::from_secs_f64(rate.recip()));
         };
         let latest = self.latest_reading.unwrap_or(reading);
         let is_only_late = reading < latest && latest - reading < MOST_LATENESS;
         self.latest_reading = Some(if is_only_late { latest } else { reading });
         self.pass(reading.saturating_sub(latest))
+    }
+
+    /// The rate of the requests that it has timed.
+    pub(super) fn rate(&self, requests: u64) -> Rate {
+        let (requests_per_second, rate_source) = match self.given_rate {
+            Some(rate) => (rate, RateSource::Given),
+            None if self.has_guessed || self.now.is_zero() => (ASSUMED_RATE, RateSource::Assumed),
+            None => (rounded((requests - 1) as f64 / self.now.as_secs_f64()), RateSource::Input),
+        };
+        Rate { requests_per_second, rate_source }
+    }
+
+    pub(super) fn caveat(&self) -> Option<&'static str> {
+        match self.given_rate {
+            None if self.has_guessed => Some(
+                "Requests with no time were taken to come 1,000 a second. The money follows the \
+                 rate, and at a lower one more kept tokens expire; give yours with --rate.",
+            ),
+            None if self.now < SHORTEST_SAMPLE => Some(
+                "The input spans under 10 seconds, which says little of a month's rate; give \
+                 yours with --rate.",
+            ),
+            _ => None,
+        }
     }
 
     fn pass(&mut self, time: Duration) -> Duration {
@@ -29,5 +61,7 @@ impl Clock {
     }
 }
 
+const ASSUMED_RATE: f64 = 1000.0;
+const SHORTEST_SAMPLE: Duration = Duration::from_secs(10);
 /// Logs list a request when it ends. A longer step back starts another recording.
 const MOST_LATENESS: Duration = Duration::from_secs(30);

@@ -1,136 +1,122 @@
-//! Sends each request in every form, through each codec with each table size.
+//! Counts each lane's bytes on the hop: as HTTP/1.1, and through each HTTP/2 codec.
 
-use jwt_split_core::{Config, Format};
+use std::collections::HashMap;
+
 use jwt_split_traffic::hpack::{Codec, Encoder};
 
-use super::block::{Block, Changes};
-use super::outgoing::Outgoing;
+use super::filters::{DEFAULT_TABLE, Filtered, Lane};
+use super::mesh::Protocol;
 use super::report::{Cost, Form, Totals};
-use crate::place::Place;
-use crate::sender::{Receiver, Sender};
+use super::tally::Tally;
+use super::usage::{Bytes, Usage};
 
-pub(super) const DEFAULT_TABLE: u32 = 4096;
-pub(super) const LARGE_TABLE: u32 = 65536;
 pub(super) const NGHTTP2: &str = "nghttp2";
 pub(super) const OGHTTP2: &str = "oghttp2";
 const CODECS: [(Codec, &str); 2] = [(Codec::Nghttp2, NGHTTP2), (Codec::Oghttp2, OGHTTP2)];
 
 pub(super) struct Model {
-    lanes: Vec<Lane>,
-    receiver: Receiver,
-    /// One store serves both table sizes, since they supply the same tokens at the same times.
-    keeping_receiver: Receiver,
-    tokens: u64,
-}
-
-/// One way to send, with one table size.
-struct Lane {
-    /// `None` is the baseline: the same requests without their tokens.
-    form: Option<Form>,
-    table_size: u32,
-    filter: Option<Sender>,
-    /// By codec.
-    totals: [Totals; 2],
+    /// With their totals by codec.
+    lanes: Vec<(Lane, [Totals; 2])>,
+    requests_with_token: u64,
+    batch: Vec<Filtered>,
+    batch_bytes: usize,
+    /// Those that the last batch had room for. Others start with empty tables.
+    connections: HashMap<u64, Connection>,
 }
 
 /// The HPACK tables of one connection, by lane and codec.
-pub(super) struct Connection(Vec<[Encoder; 2]>);
-
-/// What the lanes with references do to one request.
-pub(super) struct Referred(Vec<Changes>);
+type Connection = Vec<[Encoder; 2]>;
 
 impl Model {
-    pub(super) fn new(config: &Config, place: Place) -> Self {
-        let is_authorization = config.headers == Config::default().headers;
-        let forms = [
-            (None, true),
-            (Some(Form::Plain), true),
-            (Some(Form::Parts), is_authorization),
-            (Some(Form::Packed), true),
-            (Some(Form::Trained), !config.dictionaries.is_empty()),
-            (Some(Form::References), is_authorization && place == Place::Upstream),
-        ];
-        let forms = forms.into_iter().filter_map(|(form, applies)| applies.then_some(form));
-
-        let lane = |form: Option<Form>, table_size| {
-            let filter = form.and_then(|form| configure(config, form)).map(|mut config| {
-                config.hpack_table_size = table_size;
-                Sender::new(config, place)
-            });
-            Lane { form, table_size, filter, totals: Default::default() }
-        };
-        let both_sizes = |form| [DEFAULT_TABLE, LARGE_TABLE].map(|size| lane(form, size));
+    pub(super) fn new(lanes: Vec<Lane>) -> Self {
         Self {
-            lanes: forms.flat_map(both_sizes).collect(),
-            receiver: Receiver::new(config.clone()),
-            keeping_receiver: Receiver::new(
-                configure(config, Form::References).unwrap_or_default(),
-            ),
-            tokens: 0,
+            lanes: lanes.into_iter().map(|lane| (lane, Default::default())).collect(),
+            requests_with_token: 0,
+            batch: Vec::new(),
+            batch_bytes: 0,
+            connections: HashMap::new(),
         }
     }
 
-    pub(super) fn connect(&self) -> Connection {
-        let encoders = |lane: &Lane| CODECS.map(|c| Encoder::new(c.0, lane.table_size as usize));
-        Connection(self.lanes.iter().map(encoders).collect())
-    }
-
-    /// References expire and share one store, so this must see requests in the input's order.
-    pub(super) fn refer(&mut self, request: &Outgoing) -> Referred {
-        let lanes = self.lanes.iter_mut().filter(|lane| lane.form == Some(Form::References));
-        Referred(lanes.map(|lane| lane.filter(request, &mut self.keeping_receiver)).collect())
-    }
-
-    pub(super) fn send(&mut self, request: &Outgoing, referred: &Referred, on: &mut Connection) {
-        self.tokens += u64::from(request.token.is_some());
-        let (unchanged, mut referred) = (Block::new(request), referred.0.iter());
-
-        for (lane, encoders) in self.lanes.iter_mut().zip(&mut on.0) {
-            let mut block = unchanged.clone();
-            match lane.form {
-                None => block.remove_token(),
-                Some(Form::References) => referred.next().into_iter().for_each(|c| block.apply(c)),
-                Some(_) => block.apply(&lane.filter(request, &mut self.receiver)),
-            }
-            for (encoder, totals) in encoders.iter_mut().zip(&mut lane.totals) {
-                block.send(encoder, totals);
-            }
+    pub(super) fn add(&mut self, request: Filtered, destinations: &mut Tally<Usage>) {
+        self.batch_bytes += request.memory();
+        self.batch.push(request);
+        if self.batch_bytes > MAX_BATCH_BYTES {
+            self.run_batch(destinations);
         }
     }
 
-    pub(super) fn costs(&self) -> Vec<Cost> {
+    pub(super) fn finish(mut self, destinations: &mut Tally<Usage>) -> Vec<Cost> {
+        self.run_batch(destinations);
         let mut costs = Vec::new();
-        // The first two lanes are the baselines, and table sizes alternate.
-        for (lane, baseline) in self.lanes.iter().zip(self.lanes[..2].iter().cycle()) {
+        for ((lane, totals), (_, baseline)) in self.lanes.iter().zip(self.lanes[..2].iter().cycle())
+        {
             let Some(format) = lane.form else { continue };
             for (i, (_, codec)) in CODECS.into_iter().enumerate() {
-                let hpack = lane.totals[i].means(baseline.totals[i].bytes, self.tokens);
+                let hpack = totals[i].means(baseline[i].bytes, self.requests_with_token);
                 costs.push(Cost { format, codec, table_size: lane.table_size, hpack });
             }
         }
         costs
     }
-}
 
-impl Lane {
-    fn filter(&mut self, request: &Outgoing, receiver: &mut Receiver) -> Changes {
-        let Some(filter) = self.filter.as_mut().filter(|_| request.token.is_some()) else {
-            return Changes::default();
-        };
-        let headers: Vec<_> = request.headers.iter().map(|(n, v)| (&**n, &**v)).collect();
-        Changes::new(&headers, &filter.send(&headers, request.departure, receiver).0)
+    /// Runs one connection at a time, so that not all need to be held.
+    fn run_batch(&mut self, destinations: &mut Tally<Usage>) {
+        let batch = std::mem::take(&mut self.batch);
+        let key = |request: &&Filtered| request.call.departure.connection();
+        let mut sorted: Vec<_> = batch.iter().collect();
+        sorted.sort_by_key(key);
+
+        let (mut earlier, mut held_bytes) = (std::mem::take(&mut self.connections), 0);
+        for requests in sorted.chunk_by(|a, b| key(a) == key(b)) {
+            let key = key(&requests[0]);
+            let mut connection = earlier.remove(&key).unwrap_or_else(|| self.connect());
+            for request in requests {
+                let usage = destinations.entry(&request.call.host, &request.call.subjects);
+                *usage += &self.send(request, &mut connection);
+            }
+            if held_bytes < MAX_HELD_BYTES {
+                held_bytes += connection.iter().flatten().map(Encoder::memory).sum::<usize>();
+                self.connections.insert(key, connection);
+            }
+        }
+        self.batch_bytes = 0;
+    }
+
+    fn connect(&self) -> Connection {
+        let encoders = |lane: &Lane| CODECS.map(|c| Encoder::new(c.0, lane.table_size as usize));
+        self.lanes.iter().map(|(lane, _)| encoders(lane)).collect()
+    }
+
+    fn send(&mut self, request: &Filtered, connection: &mut Connection) -> Usage {
+        let mut usage = Usage::of(request);
+        self.requests_with_token += usage.with_token;
+        let lanes = self.lanes.iter_mut().zip(connection).zip(&request.changes);
+        for (((lane, totals), encoders), changes) in lanes {
+            let block = request.block.with(changes);
+            let [hpack, _] =
+                [0, 1].map(|codec| block.send(&mut encoders[codec], &mut totals[codec]));
+            if lane.table_size != DEFAULT_TABLE {
+                continue;
+            }
+            // HPACK sends an answer as an index.
+            let hpack_answer = usize::from(changes.http1_answer_bytes > 0);
+            let (head, answer) = match request.call.protocol {
+                Protocol::Http1 => (block.http1_bytes, changes.http1_answer_bytes),
+                Protocol::Http2 => (hpack, hpack_answer),
+            };
+            let [head, answer, upgraded] = [head, answer, hpack + hpack_answer].map(|n| n as u64);
+            let Some(form) = lane.form else {
+                usage.baseline = head;
+                continue;
+            };
+            let is_whole = request.is_warm_up && form != Form::Plain;
+            let cold_head = if is_whole { usage[Form::Plain].head } else { head };
+            usage[form] = Bytes { head, cold_head, answer, upgraded };
+        }
+        usage
     }
 }
 
-/// The filters' configuration for a form, if it needs the filters.
-pub(super) fn configure(config: &Config, form: Form) -> Option<Config> {
-    let mut config = config.clone();
-    match form {
-        Form::Plain => return None,
-        Form::Parts => (config.format, config.dictionaries) = (Format::Parts, Vec::new()),
-        Form::Packed => config.dictionaries.clear(),
-        Form::Trained => {}
-        Form::References => config.references = true,
-    }
-    Some(config)
-}
+const MAX_BATCH_BYTES: usize = 24 << 20;
+const MAX_HELD_BYTES: usize = 12 << 20;

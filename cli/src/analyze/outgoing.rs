@@ -1,59 +1,91 @@
 //! A request as the caller's Envoy would send it on, before any jwt-split filter.
 
-use jwt_split_traffic::{Header, Request};
+use std::ops::Range;
 
+use jwt_split_traffic::{self as traffic, Header, Request};
+
+use super::block::http1_bytes;
 use super::clock::Clock;
-use crate::distinct;
-use crate::jwt::{self, Jwt};
+use super::destination;
+use super::mesh::{Balancer, Mesh, Protocol};
+use super::tokens::Found;
 use crate::sender::Departure;
+use crate::{distinct, jwt};
 
 pub(super) struct Outgoing {
-    /// Envoy pools requests, so all from one host to one authority share a connection.
-    pub(super) departure: Departure,
+    pub(super) call: Call,
     pub(super) headers: Vec<Header>,
-    /// Which of the headers holds a JWT.
-    pub(super) token: Option<usize>,
+    /// Which of the headers hold JWTs.
+    pub(super) tokens: Range<usize>,
+}
+
+/// All that matters of a request but its headers.
+pub(super) struct Call {
+    pub(super) departure: Departure,
+    pub(super) protocol: Protocol,
+    /// Empty if the input names none.
+    pub(super) host: String,
+    pub(super) subjects: Vec<u64>,
+    /// Of all its tokens together.
+    pub(super) token_length: u64,
+    pub(super) captured_head: u64,
+    /// Its body, its response and their framing, as far as no capture held them.
+    pub(super) other_bytes: u64,
+    /// The part of those that HTTP/2 is known to save.
+    pub(super) upgrade_saves: u64,
 }
 
 pub(super) struct Forwarder {
-    pub(super) credential_header: String,
-    pub(super) istio: bool,
+    mesh: Mesh,
+    balancer: Balancer,
     pub(super) requests: u64,
     pub(super) clock: Clock,
 }
 
 impl Forwarder {
-    pub(super) fn forward(&mut self, request: &Request, jwt: Option<&Jwt<'_>>) -> Outgoing {
-        let mut headers = match &request.captured {
-            Some(captured) => captured.other_headers.clone(),
-            None => grpc_headers(request.path.as_deref().unwrap_or("/shop.Cart/GetCart")),
-        };
-        let authority = headers.iter().find(|(name, _)| name == b":authority");
-        let connection = distinct::hash((request.captured.as_ref().map(|c| c.client), authority));
+    pub(super) fn new(mesh: Mesh, clock: Clock) -> Self {
+        Self { mesh, balancer: Balancer::new(mesh), requests: 0, clock }
+    }
 
-        let token = jwt.map(|_| headers.len());
-        if let Some(credential) = request.credential() {
-            let scheme = &credential[..credential.len() - jwt::token(credential).len()];
-            let value =
-                jwt.map_or_else(|| credential.to_vec(), |jwt| [scheme, &jwt.whole()].concat());
-            headers.push((self.credential_header.clone().into_bytes(), value));
+    pub(super) fn forward(&mut self, request: &Request, found: &Found<'_>) -> Outgoing {
+        let captured = request.captured.as_ref();
+        let protocol = match request.protocol {
+            Some(traffic::Protocol::Http1) => Protocol::Http1,
+            Some(_) => Protocol::Http2,
+            None => self.mesh.protocol,
+        };
+        let (mut headers, other_bytes) = match captured {
+            Some(captured) => (forwarded(&captured.other_headers), 0),
+            None => typical(request, protocol),
+        };
+        headers.extend(found.others.iter().map(|&(name, value)| (name.into(), value.into())));
+        let tokens = headers.len()..headers.len() + found.tokens.len();
+        for token in &found.tokens {
+            let value = &token.credential.value;
+            let scheme = &value[..value.len() - jwt::token(value).len()];
+            headers.push((token.header.into(), [scheme, &token.jwt.whole()].concat()));
         }
 
         self.requests += 1;
-        let mut add = |name: &str, value: &str| {
-            if headers.iter().all(|(present, _)| present != name.as_bytes()) {
-                headers.push((name.into(), value.into()));
-            }
+        add(&mut headers, "x-forwarded-proto", "http");
+        add(&mut headers, "x-request-id", &request_id(self.requests));
+        // Responses carry the same, and only HPACK makes that cheap.
+        let peer_bytes = if self.mesh.istio { add_peer_metadata(&mut headers) } else { 0 };
+        let upgrade_saves = if protocol == Protocol::Http1 { peer_bytes as u64 } else { 0 };
+
+        let route = distinct::hash((captured.map(|c| c.client), &request.destination, protocol));
+        let time = self.clock.advance(request.time);
+        let call = Call {
+            departure: self.balancer.pick(route, captured.map(|c| c.connection), time),
+            protocol,
+            host: request.destination.as_deref().map(destination::host).unwrap_or_default(),
+            subjects: found.tokens.iter().map(|token| token.jwt.subject()).collect(),
+            token_length: found.tokens.iter().map(|token| token.jwt.text.len() as u64).sum(),
+            captured_head: captured.map_or(0, |captured| captured.head_bytes as u64),
+            other_bytes: other_bytes.saturating_add(upgrade_saves),
+            upgrade_saves,
         };
-        add("x-forwarded-proto", "http");
-        // Its characters cost the same with and without a token. What counts is its room in the table.
-        add("x-request-id", &format!("{:036}", self.requests));
-        if self.istio {
-            add("x-envoy-peer-metadata", &PEER_METADATA_PIECE.repeat(12));
-            add("x-envoy-peer-metadata-id", PEER_ID);
-        }
-        let departure = Departure { connection, time: self.clock.advance(request.time) };
-        Outgoing { departure, headers, token }
+        Outgoing { call, headers, tokens }
     }
 }
 
@@ -65,18 +97,56 @@ impl Outgoing {
     }
 }
 
-/// Traces and lists do not say what else a request had, so it is taken for a gRPC call.
-fn grpc_headers(path: &str) -> Vec<Header> {
-    let headers = [
-        (":method", "POST"),
-        (":scheme", "http"),
-        (":path", path),
-        (":authority", "cart.shop:7070"),
-        ("te", "trailers"),
-        ("content-type", "application/grpc"),
-    ];
-    headers.map(|(name, value)| (name.into(), value.into())).into()
+/// Envoy drops the headers that are about one connection.
+fn forwarded(headers: &[Header]) -> Vec<Header> {
+    let dropped: [&[u8]; 4] = [b"connection", b"keep-alive", b"upgrade", b"http2-settings"];
+    headers.iter().filter(|(name, _)| !dropped.contains(&&**name)).cloned().collect()
 }
+
+/// Traces and lists do not say what else a request had, so it is taken for a bare gRPC or REST call.
+/// Gives its headers, and all its other bytes.
+fn typical(request: &Request, protocol: Protocol) -> (Vec<Header>, u64) {
+    let (body, response) = (request.body_bytes.unwrap_or(0), request.response_bytes.unwrap_or(0));
+    let length = body.to_string();
+    let (method, more, framing): (_, &[_], _) = match protocol {
+        Protocol::Http2 => ("POST", &GRPC_HEADERS, GRPC_FRAMING_BYTES),
+        Protocol::Http1 if body == 0 => ("GET", &[], REST_RESPONSE_HEAD_BYTES),
+        Protocol::Http1 => ("POST", &[("content-length", &*length)], REST_RESPONSE_HEAD_BYTES),
+    };
+    let pseudo = [
+        (":method", method),
+        (":scheme", "http"),
+        (":path", request.path.as_deref().unwrap_or("/shop.Cart/GetCart")),
+        (":authority", request.destination.as_deref().unwrap_or("cart.shop:7070")),
+    ];
+    let headers = pseudo.iter().chain(more).map(|&(name, value)| (name.into(), value.into()));
+    (headers.collect(), body.saturating_add(response).saturating_add(framing))
+}
+
+/// Adds a header unless the request has one, and gives the HTTP/1.1 bytes that it added.
+fn add(headers: &mut Vec<Header>, name: &str, value: &str) -> usize {
+    if headers.iter().any(|(present, _)| present == name.as_bytes()) {
+        return 0;
+    }
+    headers.push((name.into(), value.into()));
+    http1_bytes((name.as_bytes(), value.as_bytes()))
+}
+
+fn add_peer_metadata(headers: &mut Vec<Header>) -> usize {
+    add(headers, "x-envoy-peer-metadata", &PEER_METADATA_PIECE.repeat(12))
+        + add(headers, "x-envoy-peer-metadata-id", PEER_ID)
+}
+
+/// As long as a UUID, before and after Huffman coding.
+fn request_id(number: u64) -> String {
+    format!("{number:016x}-47c9-4e5b-b8d3-9f6e")
+}
+
+const GRPC_HEADERS: [(&str, &str); 2] = [("te", "trailers"), ("content-type", "application/grpc")];
+/// Six frame headers, two message prefixes, and the response's headers and trailers as indexes.
+const GRPC_FRAMING_BYTES: u64 = 6 * 9 + 2 * 5 + 12;
+/// The status, `content-length`, `date`, `server` and `x-envoy-upstream-service-time`.
+const REST_RESPONSE_HEAD_BYTES: u64 = 125;
 
 /// Istio's header is a protobuf in base64, about twelve times as long as this.
 const PEER_METADATA_PIECE: &str = "ChoKCkNMVVNURVJfSUQSDBoKS3ViZXJuZXRlcwoT";

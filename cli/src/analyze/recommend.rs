@@ -1,88 +1,231 @@
-//! From the predicted costs to advice, for a hop with Envoy's defaults: nghttp2 and 4 KiB.
+//! From the plan to advice, for a hop with Envoy's defaults: nghttp2 and 4 KiB.
 
 use jwt_split_core::Config;
 use serde_json::{Map, Value, json};
 
-use super::model::{self, DEFAULT_TABLE, LARGE_TABLE, NGHTTP2, OGHTTP2};
-use super::report::{Form, Recommendation};
-use super::simulation::Prediction;
+use super::figures::{amount, dollars, percent, whole};
+use super::filters::{self, DEFAULT_TABLE, LARGE_TABLE};
+use super::model::{NGHTTP2, OGHTTP2};
+use super::money::Money;
+use super::plan::{Plan, is_clearly_less};
+use super::report::{Cost, Destination, Form, Recommendation, rounded};
+use super::usage::Usage;
+use crate::output::count;
 
-pub(super) fn recommend(prediction: &Prediction) -> Recommendation {
-    let cost = |form, codec, table_size| {
+/// What the advice rests on.
+pub(super) struct Case<'a> {
+    pub(super) plan: &'a Plan,
+    pub(super) all: &'a Usage,
+    pub(super) costs: &'a [Cost],
+    pub(super) money: &'a Money,
+    /// With the dictionaries and `headers`.
+    pub(super) config: &'a Config,
+    pub(super) has_responses: bool,
+}
+
+impl Case<'_> {
+    pub(super) fn recommend(&self) -> Recommendation {
+        let chosen = self.chosen();
+        let rival = self.rival();
+        let reasons = match chosen {
+            Form::Plain => [Some(self.against()), None, self.few_that_pay()],
+            _ => [Some(self.in_favour()), self.references(), self.unlisted()],
+        };
+        let others = [self.upgrade(), rival.clone(), self.larger_table_too()];
+        Recommendation {
+            format: self.format(),
+            references: chosen == Form::References,
+            saving: rounded(self.of_the_whole_hop(chosen)),
+            destinations: self.patterns(true),
+            larger_table_suffices: rival.is_some(),
+            reasons: reasons.into_iter().chain(others).flatten().collect(),
+            plugin_config: self.plugin_config(),
+        }
+    }
+
+    fn chosen(&self) -> Form {
+        if self.plan.is_worthwhile { self.plan.form } else { Form::Plain }
+    }
+
+    /// The chosen form, less references.
+    fn format(&self) -> Form {
+        match self.chosen() {
+            Form::References if self.config.dictionaries.is_empty() => Form::Packed,
+            Form::References => Form::Trained,
+            form => form,
+        }
+    }
+
+    fn in_favour(&self) -> String {
+        let Plan { form, covered, ranking, .. } = self.plan;
+        let references = if *form == Form::References { ", with references" } else { "" };
+        let what = format!("jwt-split ({}{references})", self.format().label());
+        let share = self.share(self.of_the_whole_hop(*form));
+        let (place, saving) = match self.paying().count() {
+            paying if paying == ranking.len() => {
+                (String::new(), format!("{share} of all bytes on the hop"))
+            }
+            paying => (
+                format!(" for {paying} of {}", count(ranking.len() as u64, "destination")),
+                format!(
+                    "{} of all bytes there, which is {share} of the whole hop",
+                    self.share(covered.saving(*form))
+                ),
+            ),
+        };
+        let Money { rate, dollars_saved, native, wasm, .. } = self.money;
+        let condition = match native.net_dollars.max(wasm.net_dollars) < 0.0 {
+            true => " only if bandwidth is short, since at these prices it loses money",
+            false => "",
+        };
+        format!(
+            "Install {what}{place}{condition}. It saves {saving}: a token costs {} bytes a request \
+             instead of {}. At {} requests a second that is {} a month, for {} of CPU with the \
+             native module or {} with Wasm.",
+            self.token_bytes(*form),
+            self.token_bytes(Form::Plain),
+            amount(rate.requests_per_second),
+            dollars(*dollars_saved),
+            dollars(native.dollars),
+            dollars(wasm.dollars),
+        )
+    }
+
+    fn against(&self) -> String {
+        let reason = match self.all.with_token {
+            0 => "its tokens are all in cookies, which do not shrink".to_owned(),
+            _ => format!(
+                "it would save {} of all bytes on the hop. A token costs {} bytes, and a request \
+                 with its response {}",
+                self.share(self.of_the_whole_hop(self.plan.form)),
+                self.token_bytes(Form::Plain),
+                whole(self.all.for_each_request(self.all.bytes(Form::Plain))),
+            ),
+        };
+        format!("Do not install jwt-split for this traffic: {reason}.")
+    }
+
+    fn few_that_pay(&self) -> Option<String> {
+        let paying = Some(self.paying().count()).filter(|&paying| paying > 0)?;
+        let patterns = match self.patterns(true) {
+            patterns if patterns.is_empty() => String::new(),
+            patterns => format!(" To split there alone, set `destinations: {}`.", json!(patterns)),
+        };
+        let destinations = count(paying as u64, "destination");
+        Some(format!("It would pay for {destinations} with under a tenth of the tokens.{patterns}"))
+    }
+
+    fn references(&self) -> Option<String> {
+        let overlap = match self.plan.covered.http1 {
+            0 => "",
+            _ => {
+                " HTTP/1.1 calls that overlap take a connection each, so multiply --endpoints by \
+                 the calls that a worker has under way to one."
+            }
+        };
+        (self.plan.form == Form::References).then(|| {
+            format!(
+                "References need the egress filter in the router's `upstream_http_filters` \
+                 (istio/variants/per-connection, or envoy/egress.yaml), and retries on \
+                 `unavailable`. A WasmPlugin cannot place it there. Without them a token costs {} \
+                 bytes.{overlap}",
+                self.token_bytes(self.format())
+            )
+        })
+    }
+
+    /// Of the destinations that pay but that `destinations` lacks.
+    fn unlisted(&self) -> Option<String> {
+        let unlisted = self.paying().filter(|destination| destination.pattern.is_none());
+        let saved: f64 = unlisted.map(|it| it.saved_bytes * it.requests as f64).sum();
+        (saved > 0.0 && !self.patterns(true).is_empty()).then(|| {
+            format!(
+                "{} of the saving is at addresses, or at hosts whose names are withheld or unusual. \
+                 Add their services to `destinations` yourself.",
+                percent(saved / self.plan.covered.saved_bytes(self.plan.form))
+            )
+        })
+    }
+
+    fn upgrade(&self) -> Option<String> {
+        let (usage, form) = (&self.plan.covered, self.plan.form);
+        let saving = |form| 1.0 - usage.upgraded_bytes(form) / usage.bytes(Form::Plain);
+        (usage.http1 > 0 && usage.with_token > 0).then(|| {
+            format!(
+                "Upgrading HTTP/1.1 to HTTP/2 between the proxies (Istio's `h2UpgradePolicy`) would \
+                 save {} with no filter, and {} with jwt-split, against {} for jwt-split alone.",
+                percent(saving(Form::Plain)),
+                percent(saving(form)),
+                percent(usage.saving(form)),
+            )
+        })
+    }
+
+    /// A change to Envoy alone that does as well as the filters.
+    fn rival(&self) -> Option<String> {
+        let by_default = |form| self.cost(form, NGHTTP2, DEFAULT_TABLE);
+        let (plain, best) = (by_default(Form::Plain)?, by_default(self.plan.form)?);
+        WITHOUT_FILTERS.into_iter().find_map(|(codec, table_size, change)| {
+            let bytes = self.cost(Form::Plain, codec, table_size)?;
+            (is_clearly_less(bytes, plain) && !is_clearly_less(best, bytes))
+                .then(|| format!("{change} would do as well with no filter: {bytes:.0} bytes."))
+        })
+    }
+
+    fn larger_table_too(&self) -> Option<String> {
+        let cost = |table_size| self.cost(self.plan.form, NGHTTP2, table_size);
+        let (best, both) = (cost(DEFAULT_TABLE)?, cost(LARGE_TABLE)?);
+        (self.plan.is_worthwhile && is_clearly_less(both, best)).then(|| {
+            format!(
+                "jwt-split and a 64 KiB table together reach {both:.0} bytes. For that, raise the \
+                 table on both proxies and add `hpack_table_size: {LARGE_TABLE}` to the \
+                 configuration."
+            )
+        })
+    }
+
+    fn plugin_config(&self) -> Option<Map<String, Value>> {
+        let mut config = filters::configure(self.config, self.chosen())?;
+        match self.patterns(true) {
+            patterns if patterns.is_empty() => config.exclude_destinations = self.patterns(false),
+            patterns => config.destinations = patterns,
+        }
+        let (defaults, config) = (json!(Config::default()), json!(config));
+        let changed = config.as_object()?.iter().filter(|&(key, value)| defaults[key] != *value);
+        Some(changed.map(|(key, value)| (key.clone(), value.clone())).collect())
+    }
+
+    fn paying(&self) -> impl Iterator<Item = &Destination> {
+        self.plan.ranking.iter().filter(|destination| destination.pays)
+    }
+
+    /// Of the destinations that pay, or that do not.
+    fn patterns(&self, pay: bool) -> Vec<String> {
+        let destinations = self.plan.ranking.iter().filter(|destination| destination.pays == pay);
+        let mut patterns: Vec<_> = destinations.filter_map(|it| it.pattern.clone()).collect();
+        patterns.sort();
+        patterns.dedup();
+        patterns
+    }
+
+    /// A token's cost over HTTP/2. Codecs and tables are no answer where most is HTTP/1.1.
+    fn cost(&self, form: Form, codec: &str, table_size: u32) -> Option<f64> {
         let setting = (form, codec, table_size);
-        let found = prediction.costs.iter().find(|c| (c.format, c.codec, c.table_size) == setting);
-        found.map_or(f64::INFINITY, |cost| cost.hpack.token_bytes)
-    };
-    let by_default = |form| cost(form, NGHTTP2, DEFAULT_TABLE);
-    let simplest_good = |best, next| match is_clearly_less(by_default(next), by_default(best)) {
-        true => next,
-        false => best,
-    };
-    let without_references =
-        [Form::Packed, Form::Parts, Form::Trained].into_iter().fold(Form::Plain, simplest_good);
-    let chosen = simplest_good(without_references, Form::References);
-    let references = chosen == Form::References;
-    let format = match (references, prediction.config.dictionaries.is_empty()) {
-        (false, _) => chosen,
-        (true, true) => Form::Packed,
-        (true, false) => Form::Trained,
-    };
-    let (plain, best) = (by_default(Form::Plain), by_default(chosen));
-
-    let mut reasons = vec![match format {
-        Form::Plain => format!(
-            "Do not install jwt-split for this traffic: a token costs {plain:.0} bytes a request, \
-             and no format takes much off that."
-        ),
-        _ => format!(
-            "Install jwt-split ({}{}). With Envoy's defaults a token then costs {best:.0} bytes a \
-             request instead of {plain:.0}, {:.0}% less.",
-            format.label(),
-            if references { ", with references" } else { "" },
-            100.0 * (1.0 - best / plain)
-        ),
-    }];
-    if references {
-        reasons.push(format!(
-            "References need the egress filter in the router's `upstream_http_filters` \
-             (istio/variants/per-connection, or envoy/egress.yaml), and retries on `unavailable`. \
-             A WasmPlugin cannot place it there. Without them a token costs {:.0} bytes.",
-            by_default(format)
-        ));
+        let found = self.costs.iter().find(|c| (c.format, c.codec, c.table_size) == setting);
+        found.filter(|_| self.all.http1 * 2 < self.all.requests).map(|cost| cost.hpack.token_bytes)
     }
 
-    let rival = WITHOUT_FILTERS.into_iter().find(|&(codec, table_size, _)| {
-        let bytes = cost(Form::Plain, codec, table_size);
-        is_clearly_less(bytes, plain) && !is_clearly_less(best, bytes)
-    });
-    if let Some((codec, table_size, change)) = rival {
-        let bytes = cost(Form::Plain, codec, table_size);
-        reasons.push(format!("{change} would do as well with no filter: {bytes:.0} bytes."));
-    }
-    let both = cost(chosen, NGHTTP2, LARGE_TABLE);
-    if format != Form::Plain && is_clearly_less(both, best) {
-        reasons.push(format!(
-            "jwt-split and a 64 KiB table together reach {both:.0} bytes. For that, raise the table \
-             on both proxies and add `hpack_table_size: {LARGE_TABLE}` to the configuration."
-        ));
+    fn token_bytes(&self, form: Form) -> String {
+        whole(self.plan.covered.token_bytes(self.plan.covered[form].head))
     }
 
-    let plugin_config = model::configure(&prediction.config, chosen).map(|c| without_defaults(&c));
-    let larger_table_suffices = rival.is_some();
-    Recommendation { format, references, larger_table_suffices, reasons, plugin_config }
-}
+    fn of_the_whole_hop(&self, form: Form) -> f64 {
+        self.plan.covered.saved_bytes(form) / self.all.bytes(Form::Plain)
+    }
 
-/// Whether the difference is worth a change: a tenth, and more than a few bytes.
-fn is_clearly_less(bytes: f64, than: f64) -> bool {
-    bytes < than * 0.9 && bytes < than - 10.0
-}
-
-fn without_defaults(config: &Config) -> Map<String, Value> {
-    let (defaults, config) = (json!(Config::default()), json!(config));
-    let keys = config.as_object().into_iter().flatten();
-    keys.filter(|&(key, value)| defaults[key] != *value)
-        .map(|(k, v)| (k.clone(), v.clone()))
-        .collect()
+    fn share(&self, share: f64) -> String {
+        format!("{}{}", if self.has_responses { "" } else { "at most " }, percent(share))
+    }
 }
 
 /// Changes to Envoy alone, smallest first.

@@ -1,15 +1,19 @@
-//! Streams requests through the model in batches. The first batch also trains a dictionary.
-
-use std::collections::HashMap;
+//! Streams requests through the filters and the model. The first ones also train a dictionary.
 
 use jwt_split_core::{Config, Trainer};
-use jwt_split_traffic::Request;
+use jwt_split_traffic::{HopBytes, Request, Summary};
 
 use super::clock::Clock;
-use super::model::{Connection, Model};
+use super::destination;
+use super::filters::{Filters, Lane};
+use super::mesh::Mesh;
+use super::model::Model;
+use super::money::Rate;
 use super::outgoing::{Forwarder, Outgoing};
 use super::report::Cost;
-use crate::jwt::Jwt;
+use super::tally::Tally;
+use super::tokens::Found;
+use super::usage::Usage;
 use crate::output::count;
 use crate::place::Place;
 use crate::samples::Samples;
@@ -18,101 +22,113 @@ pub(super) struct Simulation {
     forwarder: Forwarder,
     config: Config,
     place: Place,
-    samples: Samples,
-    batch: Vec<Outgoing>,
-    batch_bytes: usize,
-    /// Made at the end of the first batch.
-    model: Option<Model>,
-    connections: HashMap<u64, Connection>,
+    /// `None` if a dictionary was given, and once one is trained.
+    samples: Option<Samples>,
+    /// The requests that wait for the dictionary.
+    held: Vec<Outgoing>,
+    held_bytes: usize,
+    running: Option<(Filters, Model)>,
+    destinations: Tally<Usage>,
     caveats: Vec<String>,
 }
 
 pub(super) struct Prediction {
     pub(super) costs: Vec<Cost>,
+    pub(super) destinations: Vec<(Option<String>, Usage)>,
     /// With the dictionaries of the trained form.
     pub(super) config: Config,
-    pub(super) has_guessed_times: bool,
+    pub(super) rate: Rate,
     pub(super) caveats: Vec<String>,
 }
 
 impl Simulation {
-    pub(super) fn new(config: Config, min_subjects: usize, istio: bool, place: Place) -> Self {
-        let credential_header = config.headers.concat();
+    pub(super) fn new(config: Config, min_subjects: usize, mesh: Mesh, clock: Clock) -> Self {
+        let trains = config.dictionaries.is_empty();
         Self {
-            forwarder: Forwarder { credential_header, istio, requests: 0, clock: Clock::default() },
+            forwarder: Forwarder::new(mesh, clock),
             config,
-            place,
-            samples: Samples::new(min_subjects, Trainer::DEFAULT_MAX_BYTES),
-            batch: Vec::new(),
-            batch_bytes: 0,
-            model: None,
-            connections: HashMap::new(),
+            place: mesh.place,
+            samples: trains.then(|| Samples::new(min_subjects, Trainer::DEFAULT_MAX_BYTES)),
+            held: Vec::new(),
+            held_bytes: 0,
+            running: None,
+            destinations: Tally::new(min_subjects, &[""]),
             caveats: Vec::new(),
         }
     }
 
-    pub(super) fn add(&mut self, request: &Request, jwt: Option<&Jwt<'_>>) {
-        if self.batch_bytes > MAX_BATCH_BYTES {
-            if self.trains() {
+    /// `headers` are those that the filters are to split. They may grow.
+    pub(super) fn add(&mut self, request: &Request, found: &Found<'_>, headers: &[String]) {
+        if self.config.headers.len() != headers.len() {
+            self.config.headers = headers.to_vec();
+            if let Some((filters, _)) = &mut self.running {
+                *filters = Filters::new(&self.config, self.place);
+            }
+        }
+        if self.running.is_none() && self.held_bytes > MAX_HELD_BYTES {
+            if self.samples.is_some() {
                 let requests = count(self.forwarder.requests, "request");
                 self.caveats.push(format!(
                     "Only the first {requests} were trained on; `jwt-split train` samples them all."
                 ));
             }
-            self.model = Some(self.run_batch());
+            self.running = Some(self.start());
         }
-        if let Some(jwt) = jwt.filter(|_| self.trains()) {
-            self.samples.add(jwt);
+
+        let outgoing = self.forwarder.forward(request, found);
+        if let Some((filters, model)) = &mut self.running {
+            return model.add(filters.run(outgoing), &mut self.destinations);
         }
-        let outgoing = self.forwarder.forward(request, jwt);
-        self.batch_bytes += outgoing.memory();
-        self.batch.push(outgoing);
+        if let Some(samples) = &mut self.samples {
+            found.tokens.iter().for_each(|token| _ = samples.add(&token.jwt));
+        }
+        self.held_bytes += outgoing.memory();
+        self.held.push(outgoing);
     }
 
-    pub(super) fn finish(mut self) -> Prediction {
-        let costs = self.run_batch().costs();
-        let has_guessed_times = self.forwarder.clock.has_guessed;
-        Prediction { costs, config: self.config, has_guessed_times, caveats: self.caveats }
-    }
+    pub(super) fn finish(mut self, summary: &Summary) -> Prediction {
+        let (_, model) = self.running.take().unwrap_or_else(|| self.start());
+        let Self { forwarder, config, mut destinations, mut caveats, .. } = self;
+        let costs = model.finish(&mut destinations);
 
-    fn trains(&self) -> bool {
-        self.model.is_none() && self.config.dictionaries.is_empty()
-    }
-
-    /// Runs one connection at a time, so that only a few need to be held.
-    fn run_batch(&mut self) -> Model {
-        if self.trains() {
-            self.train();
+        let both_ways = |bytes: &HopBytes| bytes.sent + bytes.received;
+        for (name, bytes) in &summary.destinations {
+            destinations.entry(&destination::host(name), &[]).captured_bytes += both_ways(bytes);
         }
-        let mut model = self.model.take().unwrap_or_else(|| Model::new(&self.config, self.place));
-        let mut batch: Vec<_> = self.batch.iter().map(|one| (one, model.refer(one))).collect();
-        batch.sort_by_key(|(request, _)| request.departure.connection);
-        let mut earlier = std::mem::take(&mut self.connections);
-        for requests in batch.chunk_by(|a, b| a.0.departure.connection == b.0.departure.connection)
-        {
-            let key = requests[0].0.departure.connection;
-            let mut connection = earlier.remove(&key).unwrap_or_else(|| model.connect());
-            requests
-                .iter()
-                .for_each(|(request, referred)| model.send(request, referred, &mut connection));
-            if self.connections.len() < MAX_HELD_CONNECTIONS {
-                self.connections.insert(key, connection);
-            }
+        if let bytes @ 1.. = both_ways(&summary.other_destinations) {
+            destinations.unnamed().captured_bytes += bytes;
         }
-        self.batch.clear();
-        self.batch_bytes = 0;
-        model
+        caveats.extend(forwarder.clock.caveat().map(str::to_owned));
+        Prediction {
+            costs,
+            destinations: destinations.into_rows(Usage::is_uncounted),
+            config,
+            rate: forwarder.clock.rate(forwarder.requests),
+            caveats,
+        }
     }
 
-    fn train(&mut self) {
-        let dictionary = match self.samples.train() {
+    fn start(&mut self) -> (Filters, Model) {
+        if let Some(samples) = self.samples.take().filter(|samples| samples.subjects() > 0) {
+            self.train(&samples);
+        }
+        let mut filters = Filters::new(&self.config, self.place);
+        let mut model = Model::new(Lane::all(&self.config, self.place));
+        for request in std::mem::take(&mut self.held) {
+            model.add(filters.run(request), &mut self.destinations);
+        }
+        (filters, model)
+    }
+
+    fn train(&mut self, samples: &Samples) {
+        let dictionary = match samples.train() {
             Ok(dictionary) => dictionary,
             Err(error) => {
                 let remedy = "Add tokens of more users, or lower --min-subjects";
                 return self.caveats.push(format!("No dictionary was trained: {error}. {remedy}."));
             }
         };
-        self.caveats.extend(match self.samples.optimism(&dictionary) {
+        self.caveats.extend(match samples.optimism(&dictionary) {
             Some(..3.0) => None,
             Some(bytes) => Some(format!(
                 "The dictionary was trained on these users. A new user's token packs about \
@@ -127,6 +143,4 @@ impl Simulation {
     }
 }
 
-const MAX_BATCH_BYTES: usize = 32 << 20;
-/// The others start the next batch with empty tables.
-const MAX_HELD_CONNECTIONS: usize = 16;
+const MAX_HELD_BYTES: usize = 32 << 20;

@@ -60,7 +60,8 @@ fn second_call(credential: &[u8], config: Config) -> (Vec<Edit>, EgressOutcome) 
     let mut call =
         || sender.send(&[(b"authorization", credential)], Departure::default(), &mut receiver);
     call();
-    call()
+    let sent = call();
+    (sent.edits, sent.outcome)
 }
 
 fn form(name: &str, headers: &[(&str, &[u8])]) -> String {

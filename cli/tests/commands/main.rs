@@ -1,9 +1,12 @@
 //! `analyze`, `train` and `inspect`, run as a user would.
 
+mod advice;
 mod analyze;
 mod check;
 mod check_places;
+mod headers;
 mod inspect;
+mod page;
 mod predictions;
 mod train;
 
@@ -77,6 +80,22 @@ fn tokens(users: u64) -> Vec<String> {
     workload::tokens(&issuer(), 0..users).unwrap()
 }
 
+/// A trace of `count` calls that take `tokens` in turn, each with the keys of `more`.
+fn calls(tokens: &[String], count: usize, mut more: Value) -> String {
+    let line = |token| {
+        more["authorization"] = format!("Bearer {token}").into();
+        format!("{more}\n")
+    };
+    tokens.iter().cycle().take(count).map(line).collect()
+}
+
+/// A figure of one format, from what `analyze --json` says of the whole hop.
+#[track_caller]
+fn on_the_hop(report: &Value, format: &str, key: &str) -> f64 {
+    let mut formats = report["hop"]["formats"].as_array().unwrap().iter();
+    formats.find(|it| it["format"] == format).unwrap()[key].as_f64().unwrap()
+}
+
 fn data(name: &str) -> String {
     let folder = std::env::var_os("JWT_SPLIT_DATA").expect("set JWT_SPLIT_DATA");
     PathBuf::from(folder).join(name).to_str().unwrap().to_owned()
@@ -117,7 +136,8 @@ fn unusable_input_gets_its_cause_and_code_3() {
     for command in ["analyze", "train"] {
         run(&[command], "").fails(3, "found no requests and no tokens");
         run(&[command], b"\x1f\x8b\x08").fails(3, "gzip -dc");
-        run(&[command], r#"{"path": "/", "authorization": "Basic YTpi"}"#).fails(3, "--header");
+        run(&[command], r#"{"path": "/", "authorization": "Basic YTpi"}"#)
+            .fails(3, "in any header");
         run(&[command, "no-such-file"], "").fails(3, "cannot read no-such-file");
         assert!(!run(&[command, &token], "").err.contains(&token[..60]));
     }

@@ -1,22 +1,25 @@
 //! What `analyze` predicts, against what real Envoys send.
 
-use std::fs;
+use std::hash::{BuildHasher, RandomState};
+use std::{fs, slice};
 
 use anyhow::{Context, Result};
-use jwt_split_harness::{Codec, Hop, Options, Place, Protocol, Request, binary, workload};
+use jwt_split_harness::{
+    Client, Codec, Cost, Hop, Options, Place, Protocol, Request, Runtime, Traffic, binary, workload,
+};
 use jwt_split_traffic::Reader;
 use serde_json::{Value, json};
 
-use crate::{data, run, tokens};
+use crate::{data, on_the_hop, run, tokens};
 
 #[tokio::test]
 async fn between_istio_sidecars() -> Result<()> {
-    compare(&shop_trace()?, true, Place::Upstream, &["plain", "trained", "references"]).await
+    compare(&shop_trace(600)?, true, Place::Upstream, &["plain", "trained", "references"]).await
 }
 
 #[tokio::test]
 async fn ahead_of_the_router() -> Result<()> {
-    compare(&shop_trace()?, false, Place::AheadOfRouter, &["trained"]).await
+    compare(&shop_trace(600)?, false, Place::AheadOfRouter, &["trained"]).await
 }
 
 #[tokio::test]
@@ -27,25 +30,29 @@ async fn on_the_thesis_trace() -> Result<()> {
     compare(&trace, false, Place::Upstream, &formats).await
 }
 
-fn shop_trace() -> Result<String> {
+fn shop_trace(calls: usize) -> Result<String> {
+    Ok(trace(&workload::requests(&tokens(100), calls)?))
+}
+
+/// The server answers each request with its own body.
+fn trace(requests: &[Request]) -> String {
     let line = |request: &Request| {
         let credential = request.headers["authorization"].to_str().unwrap();
-        json!({"path": request.path, "authorization": credential}).to_string() + "\n"
+        let (path, bytes) = (&request.path, request.body_bytes);
+        let line = json!({"path": path, "body_bytes": bytes, "response_bytes": bytes, "authorization": credential});
+        format!("{line}\n")
     };
-    Ok(workload::requests(&tokens(100), 600)?.iter().map(line).collect())
+    requests.iter().map(line).collect()
 }
 
 /// Checks each of `formats` with both codecs and both table sizes.
 async fn compare(trace: &str, istio: bool, place: Place, formats: &[&str]) -> Result<()> {
     binary::install(binary::DEFAULT_VERSION)?;
-    let place_name = if place == Place::Upstream { "upstream" } else { "ahead-of-router" };
-    let arguments =
-        ["analyze", "--json", "--place", place_name, if istio { "--istio" } else { "-" }];
-    let report = run(&arguments, trace).json();
+    let report = analyze(istio, place, "--protocol http2", trace);
     let costs = report["costs"].as_array().context("no costs")?;
     let dictionaries = &report["recommendation"]["plugin_config"]["dictionaries"];
 
-    let (requests, anonymous) = requests(trace)?;
+    let (requests, anonymous) = requests(trace, Protocol::Grpc)?;
     for (codec, codec_name) in [(Codec::Nghttp2, "nghttp2"), (Codec::Oghttp2, "oghttp2")] {
         for hpack_table_size in [4096, 65536] {
             let options = Options { place, codec, hpack_table_size, ..Options::default() };
@@ -83,11 +90,12 @@ fn hop(format: &str, dictionaries: &Value, hpack_table_size: u32) -> Hop {
 }
 
 /// The trace's requests, with and without their tokens.
-fn requests(trace: &str) -> Result<(Vec<Request>, Vec<Request>)> {
+fn requests(trace: &str, protocol: Protocol) -> Result<(Vec<Request>, Vec<Request>)> {
     let mut read = Vec::new();
     Reader::default().read(trace.as_bytes(), |request| read.push(request))?;
     let both = read.into_iter().map(|request| {
-        let anonymous = Request::new(Protocol::Grpc, request.path.as_ref().context("no path")?);
+        let (path, body_bytes) = (request.path.as_ref(), request.body_bytes.unwrap_or(0) as usize);
+        let anonymous = Request { body_bytes, ..Request::new(protocol, path.context("no path")?) };
         let credential = request.credential().context("no token")?;
         Ok((anonymous.clone().header("authorization", credential)?, anonymous))
     });
@@ -107,4 +115,125 @@ async fn header_bytes(
     let warm_up = Request::new(Protocol::Grpc, "/warm.Up/Call").bearer("eyJhIjoxfQ.e30.c2ln")?;
     running.replay(&vec![warm_up; 50]).await?;
     Ok(running.replay(requests).await?.request_header_bytes as f64 / requests.len() as f64)
+}
+
+/// A mesh that the default settings do not describe.
+#[derive(Clone, Copy, Debug)]
+struct Mesh {
+    istio: bool,
+    place: Place,
+    protocol: Protocol,
+    workers: usize,
+    endpoints: usize,
+}
+
+const ENVOY: Mesh = Mesh {
+    istio: false,
+    place: Place::Upstream,
+    protocol: Protocol::Grpc,
+    workers: 1,
+    endpoints: 1,
+};
+const ISTIO: Mesh = Mesh { istio: true, workers: 2, endpoints: 10, ..ENVOY };
+const UPSTREAM_FORMATS: &[&str] = &["plain", "trained", "references"];
+
+#[tokio::test]
+async fn with_ten_endpoints() -> Result<()> {
+    Mesh { endpoints: 10, ..ENVOY }.compare(&shop_trace(1500)?, UPSTREAM_FORMATS).await
+}
+
+#[tokio::test]
+async fn with_two_workers_and_ten_endpoints_picked_at_random() -> Result<()> {
+    ISTIO.compare(&shop_trace(3000)?, UPSTREAM_FORMATS).await
+}
+
+#[tokio::test]
+async fn with_two_workers_and_ten_endpoints_ahead_of_the_router() -> Result<()> {
+    Mesh { place: Place::AheadOfRouter, ..ISTIO }.compare(&shop_trace(1500)?, &["trained"]).await
+}
+
+#[tokio::test]
+async fn over_http1() -> Result<()> {
+    let formats = ["plain", "parts", "packed", "trained", "references"];
+    Mesh { protocol: Protocol::Http1, ..ENVOY }.compare(&shop_trace(600)?, &formats).await
+}
+
+#[tokio::test]
+async fn over_http1_with_ten_endpoints_in_either_place() -> Result<()> {
+    let (mesh, trace) =
+        (Mesh { protocol: Protocol::Http1, workers: 1, ..ISTIO }, shop_trace(2000)?);
+    mesh.compare(&trace, &["plain", "references"]).await?;
+    Mesh { place: Place::AheadOfRouter, ..mesh }.compare(&trace, &["trained"]).await
+}
+
+#[tokio::test]
+#[ignore = "needs JWT_SPLIT_DATA"]
+async fn on_the_thesis_trace_in_other_meshes() -> Result<()> {
+    let trace = fs::read_to_string(data("thesis/trace.jsonl"))?;
+    Mesh { protocol: Protocol::Http1, ..ENVOY }.compare(&trace, UPSTREAM_FORMATS).await?;
+    ISTIO.compare(&trace, UPSTREAM_FORMATS).await?;
+    Mesh { place: Place::AheadOfRouter, ..ISTIO }.compare(&trace, &["trained"]).await
+}
+
+impl Mesh {
+    /// Checks the token's cost and all bytes on the hop from a cold start, with Envoy's defaults.
+    async fn compare(self, trace: &str, formats: &[&str]) -> Result<()> {
+        binary::install(binary::DEFAULT_VERSION)?;
+        let (requests, anonymous) = requests(trace, self.protocol)?;
+        let report = self.analyze(&requests);
+        let dictionaries = &report["recommendation"]["plugin_config"]["dictionaries"];
+        let baseline = self.traffic(Hop::plain(), &anonymous).await?;
+
+        for &format in formats {
+            let traffic = self.traffic(hop(format, dictionaries, 4096), &requests).await?;
+            let real = Cost::new(traffic, baseline, requests.len());
+            let predicted = |key: &str| on_the_hop(&report, format, key);
+            let token = predicted("cold_token_bytes");
+            let all = predicted("bytes") + token - predicted("token_bytes");
+            for (what, predicted, real) in [
+                ("token", token, real.token_bytes),
+                ("hop", all, real.request_bytes + real.response_bytes),
+            ] {
+                println!("{self:?}, {format}, {what}: predicted {predicted:.1}, real {real:.1}");
+                assert!((predicted - real).abs() <= 0.05 * real, "{format}, {what}");
+            }
+        }
+        Ok(())
+    }
+
+    fn analyze(self, requests: &[Request]) -> Value {
+        let Self { istio, place, protocol, workers, endpoints } = self;
+        let protocol = if protocol == Protocol::Http1 { "http1" } else { "http2" };
+        let flags = format!("--protocol {protocol} --workers {workers} --endpoints {endpoints}");
+        analyze(istio, place, &flags, &trace(requests))
+    }
+
+    /// Each call takes one of the client's connections at random, and each worker serves one.
+    async fn traffic(self, hop: Hop, requests: &[Request]) -> Result<Traffic> {
+        let Self { place, workers, endpoints, .. } = self;
+        let options = Options { place, workers, runtime: Runtime::Native, ..Options::default() };
+        let mut hop = Hop { endpoints, ..hop.with_options(&options) };
+        if self.istio {
+            hop = hop.with_peer_metadata();
+            hop.egress.cluster()["lb_policy"] = "LEAST_REQUEST".into();
+        }
+        let mut running = hop.start().await?;
+        let clients: Vec<_> = (0..workers).map(|_| Client::new(running.egress.address())).collect();
+
+        let (mut sum, random) = (Traffic::default(), RandomState::new());
+        for (number, request) in requests.iter().enumerate() {
+            running.client = clients[random.hash_one(number) as usize % workers].clone();
+            let traffic = running.replay(slice::from_ref(request)).await?;
+            sum.request_header_bytes += traffic.request_header_bytes;
+            sum.request_bytes += traffic.request_bytes;
+            sum.response_bytes += traffic.response_bytes;
+        }
+        Ok(sum)
+    }
+}
+
+fn analyze(istio: bool, place: Place, flags: &str, trace: &str) -> Value {
+    let place = if place == Place::Upstream { "upstream" } else { "ahead-of-router" };
+    let arguments = ["analyze", "--json", "--place", place, if istio { "--istio" } else { "-" }];
+    run(&Vec::from_iter(arguments.into_iter().chain(flags.split(' '))), trace).json()
 }

@@ -1,8 +1,9 @@
 //! Counts the bytes that Envoy's HPACK encoders would send, without producing them.
 
 use std::collections::{HashMap, VecDeque};
-use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
+use std::hash::BuildHasher;
 
+use foldhash::{fast, quality};
 use httlib_huffman::encoder::table::ENCODE_TABLE;
 
 use super::entry_bytes;
@@ -22,10 +23,10 @@ pub enum Codec {
 pub struct Field {
     name_hash: u64,
     hash: u64,
-    name_bytes: usize,
-    value_bytes: usize,
-    entry_bytes: usize,
-    static_name: Option<usize>,
+    name_bytes: u32,
+    value_bytes: u32,
+    entry_bytes: u32,
+    static_name: Option<u8>,
     static_match: bool,
     nghttp2_indexes: bool,
     oghttp2_indexes: bool,
@@ -34,16 +35,17 @@ pub struct Field {
 impl Field {
     /// Measures a header. `name` is in lower case.
     pub fn new(name: &[u8], value: &[u8]) -> Self {
-        let hasher = BuildHasherDefault::<DefaultHasher>::default();
+        let hasher = quality::FixedState::default();
+        let static_name = STATIC_TABLE.iter().position(|entry| entry.0 == name);
         let short_cookie = name == b"cookie" && value.len() < 20;
         Self {
             name_hash: hasher.hash_one(name),
             hash: hasher.hash_one((name, value)),
-            name_bytes: string_bytes(name),
-            value_bytes: string_bytes(value),
-            entry_bytes: entry_bytes(name, value),
-            static_name: STATIC_TABLE.iter().position(|entry| entry.0 == name).map(|i| i + 1),
-            static_match: STATIC_TABLE.contains(&(name, value)),
+            name_bytes: string_bytes(name) as u32,
+            value_bytes: string_bytes(value) as u32,
+            entry_bytes: entry_bytes(name, value) as u32,
+            static_name: static_name.map(|position| position as u8 + 1),
+            static_match: static_name.is_some_and(|at| STATIC_TABLE[at..].contains(&(name, value))),
             nghttp2_indexes: !short_cookie && !NGHTTP2_UNINDEXED.contains(&name),
             oghttp2_indexes: !name.starts_with(b":") || name == b":authority",
         }
@@ -69,7 +71,7 @@ pub struct Encoder {
     /// Oldest first.
     table: VecDeque<Entry>,
     /// For the hash of each name and each field in the table, the number of its newest insertion.
-    newest: HashMap<u64, usize>,
+    newest: HashMap<u64, usize, fast::FixedState>,
     insertions: usize,
 }
 
@@ -86,21 +88,31 @@ impl Encoder {
 
     /// Sends the next field of a header block.
     pub fn send(&mut self, field: &Field) -> Sent {
-        let found = if field.static_match { field.static_name } else { self.index(field.hash) };
+        let (static_name, entry_bytes) = (field.static_name.map(usize::from), field.entry_bytes);
+        let found = if field.static_match { static_name } else { self.index(field.hash) };
         if let Some(index) = found {
             return Sent { bytes: integer_bytes(index, 7), hit: true, evicted_bytes: 0 };
         }
 
         let indexed = match self.codec {
-            Codec::Nghttp2 => field.nghttp2_indexes && field.entry_bytes <= self.capacity * 3 / 4,
+            Codec::Nghttp2 => {
+                field.nghttp2_indexes && entry_bytes as usize <= self.capacity * 3 / 4
+            }
             Codec::Oghttp2 => field.oghttp2_indexes,
         };
-        let name_bytes = match field.static_name.or_else(|| self.index(field.name_hash)) {
+        let name_bytes = match static_name.or_else(|| self.index(field.name_hash)) {
             Some(index) => integer_bytes(index, if indexed { 6 } else { 4 }),
-            None => 1 + field.name_bytes,
+            None => 1 + field.name_bytes as usize,
         };
         let evicted_bytes = if indexed { self.insert(field) } else { 0 };
-        Sent { bytes: name_bytes + field.value_bytes, hit: false, evicted_bytes }
+        Sent { bytes: name_bytes + field.value_bytes as usize, hit: false, evicted_bytes }
+    }
+
+    /// Roughly the memory that it takes.
+    pub fn memory(&self) -> usize {
+        size_of::<Self>()
+            + self.table.capacity() * size_of::<Entry>()
+            + self.newest.capacity() * size_of::<(u64, usize)>() * 5 / 4
     }
 
     fn index(&self, hash: u64) -> Option<usize> {
@@ -110,9 +122,9 @@ impl Encoder {
     fn insert(&mut self, field: &Field) -> usize {
         let hashes = [field.name_hash, field.hash];
         self.newest.extend(hashes.map(|hash| (hash, self.insertions)));
-        self.table.push_back(Entry { hashes, bytes: field.entry_bytes });
+        self.table.push_back(Entry { hashes, bytes: field.entry_bytes as usize });
         self.insertions += 1;
-        self.used += field.entry_bytes;
+        self.used += field.entry_bytes as usize;
 
         let before = self.used;
         while self.used > self.capacity

@@ -1,0 +1,89 @@
+//! The CPU that the filters cost, from the benchmarks in `docs/performance.md`.
+
+/// Microseconds a request in both Envoys, with tokens of 1 KB and of 10 KB.
+type Times = [f64; 2];
+
+/// One build of the filters.
+pub(super) struct Runtime {
+    /// No token repeats.
+    split: Times,
+    /// [`MEASURED_REFERENCES`] of the requests are references.
+    references: Times,
+    /// A request that it leaves alone, measured at 1 KB.
+    idle: f64,
+}
+
+const BARE: Times = [270.4, 551.9];
+pub(super) const WASM: Runtime =
+    Runtime { split: [426.0, 704.0], references: [409.3, 665.9], idle: 348.8 };
+pub(super) const NATIVE: Runtime =
+    Runtime { split: [328.9, 575.2], references: [299.8, 504.1], idle: 293.3 };
+/// Each token made 20 calls.
+const MEASURED_REFERENCES: f64 = 0.95;
+
+impl Runtime {
+    /// The microseconds that it adds to a request with a token, where that share are references.
+    pub(super) fn splitting(&self, token_length: f64, references: f64) -> f64 {
+        let size = ((token_length - 1000.0) / 9000.0).clamp(0.0, 1.0);
+        let added = |times: Times| between(times[0] - BARE[0], times[1] - BARE[1], size);
+        between(added(self.split), added(self.references), references / MEASURED_REFERENCES)
+    }
+
+    /// The microseconds that it adds to any other request.
+    pub(super) fn passing(&self) -> f64 {
+        self.idle - BARE[0]
+    }
+}
+
+fn between(from: f64, to: f64, share: f64) -> f64 {
+    from + (to - from) * share
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::Value;
+
+    use super::*;
+
+    const CPU: [&str; 2] = [
+        include_str!("../../../docs/results/cpu-1.json"),
+        include_str!("../../../docs/results/cpu-10.json"),
+    ];
+
+    fn rows(table: &str) -> Vec<Value> {
+        serde_json::from_str::<Value>(table).unwrap()["rows"].as_array().unwrap().clone()
+    }
+
+    #[test]
+    fn the_times_are_those_that_are_published() {
+        for (name, times) in [
+            ("no filter", &BARE[..]),
+            ("Wasm", &WASM.split),
+            ("Wasm, references", &WASM.references),
+            ("floor Wasm filter", &[WASM.idle]),
+            ("native", &NATIVE.split),
+            ("native, references", &NATIVE.references),
+            ("native, nothing to split", &[NATIVE.idle]),
+        ] {
+            for (time, table) in times.iter().zip(CPU) {
+                let row = rows(table).into_iter().find(|row| row["name"] == name).unwrap();
+                let both: f64 =
+                    [1, 2].map(|end| row["cells"][end]["value"].as_f64().unwrap()).iter().sum();
+                assert!((both - time).abs() < 0.1, "{name} is published as {both:.1}");
+            }
+        }
+    }
+
+    #[test]
+    fn any_reuse_costs_what_was_measured_to_within_the_quartiles() {
+        for row in rows(include_str!("../../../docs/results/reuse.json")) {
+            let calls: f64 = row["name"].as_str().unwrap().parse().unwrap();
+            for (runtime, column) in [(NATIVE, 2), (WASM, 3)] {
+                let ratio = 1.0 + runtime.splitting(1000.0, 1.0 - 1.0 / calls) / BARE[0];
+                let [low, high] =
+                    [0, 1].map(|end| row["cells"][column]["spread"][end].as_f64().unwrap());
+                assert!((low..high).contains(&ratio), "{calls} calls a token: {ratio:.2}");
+            }
+        }
+    }
+}

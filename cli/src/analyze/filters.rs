@@ -1,0 +1,129 @@
+//! Runs the filters on each request, in every form and with each table size.
+
+use hashlink::LruCache;
+use jwt_split_core::{Config, EgressOutcome, Format, Header};
+
+use super::block::{Block, Changes};
+use super::mesh::MAX_POOLS;
+use super::outgoing::{Call, Outgoing};
+use super::report::Form;
+use crate::place::Place;
+use crate::sender::{Receiver, Sender};
+
+pub(super) const DEFAULT_TABLE: u32 = 4096;
+pub(super) const LARGE_TABLE: u32 = 65536;
+
+/// One way to send, with one table size.
+#[derive(Clone, Copy)]
+pub(super) struct Lane {
+    /// `None` is the baseline: the same requests without their tokens.
+    pub(super) form: Option<Form>,
+    pub(super) table_size: u32,
+}
+
+impl Lane {
+    /// The baselines first, then the forms in order. Table sizes alternate.
+    pub(super) fn all(config: &Config, place: Place) -> Vec<Self> {
+        let forms = Form::ALL.into_iter().filter(|form| match form {
+            Form::Trained => !config.dictionaries.is_empty(),
+            Form::References => place == Place::Upstream,
+            _ => true,
+        });
+        let both_sizes =
+            |form| [DEFAULT_TABLE, LARGE_TABLE].map(|table_size| Self { form, table_size });
+        [None].into_iter().chain(forms.map(Some)).flat_map(both_sizes).collect()
+    }
+}
+
+pub(super) struct Filters {
+    senders: Vec<(Lane, Option<Sender>)>,
+    receiver: Receiver,
+    /// One store serves both table sizes, since they supply the same tokens at the same times.
+    keeping_receiver: Receiver,
+    /// By pool, how many more requests would travel whole after a cold start.
+    warm_ups: LruCache<u64, u32>,
+}
+
+/// A request, with what each lane does to it.
+pub(super) struct Filtered {
+    pub(super) call: Call,
+    pub(super) block: Block,
+    pub(super) changes: Vec<Changes>,
+    /// Whether it would travel whole after a cold start.
+    pub(super) is_warm_up: bool,
+    pub(super) is_reference: bool,
+}
+
+impl Filters {
+    pub(super) fn new(config: &Config, place: Place) -> Self {
+        let sender = |lane: Lane| {
+            let mut config = configure(config, lane.form?)?;
+            config.hpack_table_size = lane.table_size;
+            Some(Sender::new(config, place))
+        };
+        let keeping = configure(config, Form::References).unwrap_or_default();
+        Self {
+            senders: Lane::all(config, place).into_iter().map(|it| (it, sender(it))).collect(),
+            receiver: Receiver::new(config.clone()),
+            keeping_receiver: Receiver::new(keeping),
+            warm_ups: LruCache::new(MAX_POOLS),
+        }
+    }
+
+    /// References expire and share one store, so this must see requests in the input's order.
+    pub(super) fn run(&mut self, request: Outgoing) -> Filtered {
+        let headers: Vec<Header<'_>> = request.headers.iter().map(|(n, v)| (&**n, &**v)).collect();
+        let departure = request.call.departure;
+        let (mut warm_up, mut is_reference) = (0, false);
+
+        let changes = self.senders.iter_mut().map(|(lane, sender)| {
+            let receiver = match lane.form {
+                None => return Changes::removing_tokens(&headers, &request),
+                Some(Form::References) => &mut self.keeping_receiver,
+                Some(_) => &mut self.receiver,
+            };
+            let Some(sender) = sender.as_mut().filter(|_| !request.tokens.is_empty()) else {
+                return Changes::default();
+            };
+            let sent = sender.send(&headers, departure, receiver);
+            warm_up = sent.warm_up;
+            is_reference |= sent.outcome == EgressOutcome::Reference;
+            Changes::by_filter(&headers, &sent)
+        });
+        let changes = changes.collect();
+
+        let is_warm_up = !request.tokens.is_empty() && self.warms_up(departure.pool, warm_up);
+        let block = Block::new(&headers, request.tokens.clone().next());
+        Filtered { call: request.call, block, changes, is_warm_up, is_reference }
+    }
+
+    /// A sender negotiates all at once. A real one would spend the pool's next requests on it.
+    fn warms_up(&mut self, pool: u64, more: u32) -> bool {
+        let left = self.warm_ups.remove(&pool).unwrap_or(0) + more;
+        if left > 1 {
+            self.warm_ups.insert(pool, left - 1);
+        }
+        left > 0
+    }
+}
+
+impl Filtered {
+    /// Roughly the memory that it takes.
+    pub(super) fn memory(&self) -> usize {
+        let changes: usize = self.changes.iter().map(Changes::memory).sum();
+        size_of::<Self>() + self.call.host.len() + self.block.memory() + changes
+    }
+}
+
+/// The filters' configuration for a form, if it needs the filters.
+pub(super) fn configure(config: &Config, form: Form) -> Option<Config> {
+    let mut config = config.clone();
+    match form {
+        Form::Plain => return None,
+        Form::Parts => (config.format, config.dictionaries) = (Format::Parts, Vec::new()),
+        Form::Packed => config.dictionaries.clear(),
+        Form::Trained => {}
+        Form::References => config.references = true,
+    }
+    Some(config)
+}

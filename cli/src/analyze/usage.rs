@@ -1,0 +1,141 @@
+//! The bytes of some requests on the hop, with Envoy's default codec and table size.
+
+use std::iter::Sum;
+use std::ops::{AddAssign, Index, IndexMut};
+
+use super::filters::Filtered;
+use super::mesh::Protocol;
+use super::report::{Form, mean};
+
+#[derive(Clone, Default)]
+pub(super) struct Usage {
+    pub(super) requests: u64,
+    pub(super) with_token: u64,
+    pub(super) http1: u64,
+    pub(super) warm_up: u64,
+    pub(super) references: u64,
+    pub(super) token_length: u64,
+    /// All that captures held, and of that the request headers, which are modelled instead.
+    pub(super) captured_bytes: u64,
+    captured_heads: u64,
+    /// Bodies, responses and framing that no capture held.
+    other_bytes: u64,
+    /// The part of those that HTTP/2 is known to save.
+    upgrade_saves: u64,
+    /// Request headers without their tokens.
+    pub(super) baseline: u64,
+    forms: [Bytes; Form::ALL.len()],
+}
+
+/// The bytes that depend on the form.
+#[derive(Clone, Default)]
+pub(super) struct Bytes {
+    /// Request headers.
+    pub(super) head: u64,
+    /// The same after a cold start.
+    pub(super) cold_head: u64,
+    /// What the ingress filter adds to responses.
+    pub(super) answer: u64,
+    /// Request headers and answers, if all were HTTP/2.
+    pub(super) upgraded: u64,
+}
+
+impl Usage {
+    /// All but the bytes of its headers.
+    pub(super) fn of(request: &Filtered) -> Self {
+        let call = &request.call;
+        Self {
+            requests: 1,
+            with_token: (call.token_length > 0).into(),
+            http1: (call.protocol == Protocol::Http1).into(),
+            warm_up: request.is_warm_up.into(),
+            references: request.is_reference.into(),
+            token_length: call.token_length,
+            captured_heads: call.captured_head,
+            other_bytes: call.other_bytes,
+            upgrade_saves: call.upgrade_saves,
+            ..Self::default()
+        }
+    }
+
+    /// Everything on the hop, both ways.
+    pub(super) fn bytes(&self, form: Form) -> f64 {
+        self.beside_heads() + (self[form].head + self[form].answer) as f64
+    }
+
+    pub(super) fn upgraded_bytes(&self, form: Form) -> f64 {
+        self.beside_heads() - self.upgrade_saves as f64 + self[form].upgraded as f64
+    }
+
+    /// Whether it has captured requests, but the reader had no room to count their other bytes.
+    pub(super) fn is_uncounted(&self) -> bool {
+        self.captured_heads > 0 && self.captured_bytes == 0
+    }
+
+    pub(super) fn saved_bytes(&self, form: Form) -> f64 {
+        self.bytes(Form::Plain) - self.bytes(form)
+    }
+
+    /// The share of everything on the hop that `form` saves.
+    pub(super) fn saving(&self, form: Form) -> f64 {
+        self.saved_bytes(form) / self.bytes(Form::Plain).max(1.0)
+    }
+
+    /// What tokens add to `head_bytes`, for each request that has one.
+    pub(super) fn token_bytes(&self, head_bytes: u64) -> f64 {
+        mean(head_bytes.saturating_sub(self.baseline), self.with_token)
+    }
+
+    pub(super) fn for_each_request(&self, total: f64) -> f64 {
+        total / self.requests.max(1) as f64
+    }
+
+    fn beside_heads(&self) -> f64 {
+        self.captured_bytes.saturating_sub(self.captured_heads) as f64 + self.other_bytes as f64
+    }
+}
+
+impl Index<Form> for Usage {
+    type Output = Bytes;
+
+    fn index(&self, form: Form) -> &Bytes {
+        &self.forms[form as usize]
+    }
+}
+
+impl IndexMut<Form> for Usage {
+    fn index_mut(&mut self, form: Form) -> &mut Bytes {
+        &mut self.forms[form as usize]
+    }
+}
+
+impl AddAssign<&Self> for Usage {
+    fn add_assign(&mut self, other: &Self) {
+        self.requests += other.requests;
+        self.with_token += other.with_token;
+        self.http1 += other.http1;
+        self.warm_up += other.warm_up;
+        self.references += other.references;
+        self.token_length += other.token_length;
+        self.captured_bytes += other.captured_bytes;
+        self.captured_heads += other.captured_heads;
+        // A trace may state any size.
+        self.other_bytes = self.other_bytes.saturating_add(other.other_bytes);
+        self.upgrade_saves += other.upgrade_saves;
+        self.baseline += other.baseline;
+        for (bytes, more) in self.forms.iter_mut().zip(&other.forms) {
+            bytes.head += more.head;
+            bytes.cold_head += more.cold_head;
+            bytes.answer += more.answer;
+            bytes.upgraded += more.upgraded;
+        }
+    }
+}
+
+impl<'a> Sum<&'a Self> for Usage {
+    fn sum<I: Iterator<Item = &'a Self>>(all: I) -> Self {
+        let mut sum = Self::default();
+        all.for_each(|usage| sum += usage);
+        sum
+    }
+}
