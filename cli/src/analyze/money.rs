@@ -95,6 +95,10 @@ impl Money {
         }
     }
 
+    pub(super) fn is_loss(&self) -> bool {
+        self.wasm.net_dollars < 0.0 && self.native.net_dollars < 0.0
+    }
+
     pub(super) fn runtimes(&self) -> [(&'static str, &Spending); 2] {
         [("Wasm", &self.wasm), ("native", &self.native)]
     }

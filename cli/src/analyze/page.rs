@@ -9,6 +9,7 @@ use super::sections::{Section, name};
 
 pub(super) fn render(report: &Report) -> String {
     let has_tokens = report.traffic.tokens > 0;
+    let basis = [report.traffic.facts(), report.setting(), report.notes.clone()].concat();
     let page = html! {
         (DOCTYPE)
         html lang="en" {
@@ -31,9 +32,10 @@ pub(super) fn render(report: &Report) -> String {
                         (section(&destinations, destination_chart(report)))
                     }
                 }
-                (basis(report))
+                (list("Before you decide", &report.recommendation.reasons[1..]))
+                (list("What this rests on", &basis))
                 @if has_tokens { (details(report)) }
-                footer { "Predicted by jwt-split " (env!("CARGO_PKG_VERSION")) ". This page holds no token." }
+                footer { "Predicted by jwt-split " (env!("CARGO_PKG_VERSION")) "." }
             }
         }
     };
@@ -42,11 +44,8 @@ pub(super) fn render(report: &Report) -> String {
 
 fn verdict(report: &Report) -> Markup {
     let advice = &report.recommendation;
-    html! {
-        section.verdict.against[advice.format == Form::Plain] {
-            @for reason in &advice.reasons { p { (prose(reason)) } }
-        }
-    }
+    let is_against = advice.format == Form::Plain || report.money.is_loss();
+    html! { p.verdict.against[is_against] { (advice.reasons[0]) } }
 }
 
 fn tiles(report: &Report) -> Markup {
@@ -62,7 +61,7 @@ fn tiles(report: &Report) -> Markup {
     html! {
         div.tiles {
             p { b { (percent(saving)) } "of all bytes on the hop " (saved) (at_most) }
-            p { b { (amount(money.gb_saved)) " GB" } (saved) " a month" }
+            p { b { (amount(money.gb_saved)) } "GB " (saved) " a month" }
             @for (runtime, spent) in money.runtimes() {
                 p { b { (dollars(spent.net_dollars)) } "a month after CPU, " (runtime) }
             }
@@ -104,12 +103,13 @@ fn destination_chart(report: &Report) -> Option<Chart> {
     (destinations.len() > 1).then(|| Chart { legend: ["saved", "left"], bars: bars.collect() })
 }
 
-fn basis(report: &Report) -> Markup {
-    let facts = report.traffic.facts().into_iter().chain(report.setting());
+fn list(title: &str, sentences: &[String]) -> Markup {
     html! {
-        section {
-            h2 { "What this rests on" }
-            ul { @for fact in facts.chain(report.notes.clone()) { li { (prose(&fact)) } } }
+        @if !sentences.is_empty() {
+            section {
+                h2 { (title) }
+                ul { @for sentence in sentences { li { (prose(sentence)) } } }
+            }
         }
     }
 }

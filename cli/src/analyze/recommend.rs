@@ -74,7 +74,7 @@ impl Case<'_> {
             ),
         };
         let Money { rate, dollars_saved, native, wasm, .. } = self.money;
-        let condition = match native.net_dollars.max(wasm.net_dollars) < 0.0 {
+        let condition = match self.money.is_loss() {
             true => " only if bandwidth is short, since at these prices it loses money",
             false => "",
         };
@@ -148,12 +148,13 @@ impl Case<'_> {
     }
 
     fn upgrade(&self) -> Option<String> {
-        let (usage, form) = (&self.plan.covered, self.plan.form);
+        let (usage, form) = (self.all, self.plan.form);
         let saving = |form| 1.0 - usage.upgraded_bytes(form) / usage.bytes(Form::Plain);
         (usage.http1 > 0 && usage.with_token > 0).then(|| {
             format!(
                 "Upgrading HTTP/1.1 to HTTP/2 between the proxies (Istio's `h2UpgradePolicy`) would \
-                 save {} with no filter, and {} with jwt-split, against {} for jwt-split alone.",
+                 save {} of the hop with no filter, and {} with jwt-split everywhere, against {} \
+                 for jwt-split alone.",
                 percent(saving(Form::Plain)),
                 percent(saving(form)),
                 percent(usage.saving(form)),
