@@ -28,8 +28,13 @@ pub(crate) struct Estimate {
 }
 
 impl Samples {
-    pub(crate) fn new(min_subjects: usize, max_bytes: usize) -> Self {
-        let trainer = || Trainer::new().min_subjects(min_subjects).max_bytes(max_bytes);
+    pub(crate) fn new(min_subjects: usize, max_bytes: usize, excluded_claims: &[String]) -> Self {
+        let trainer = || {
+            Trainer::new()
+                .min_subjects(min_subjects)
+                .max_bytes(max_bytes)
+                .exclude_claims(excluded_claims)
+        };
         Self { all: trainer(), most: trainer(), any: Pool::default(), held_out: Pool::default() }
     }
 

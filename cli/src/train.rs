@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use clap::builder::RangedU64ValueParser;
+use clap::builder::{NonEmptyStringValueParser, RangedU64ValueParser};
 use jwt_split_core::{Dictionary, TrainError, Trainer};
 use jwt_split_traffic::Reader;
 
@@ -23,6 +23,7 @@ use crate::{dictionaries, input};
 Examples:
   jwt-split train tokens.txt > dictionary.txt
   jwt-split train capture.pcap > dictionary.txt
+  jwt-split train --exclude-claim groups --exclude-claim email tokens.txt > dictionary.txt
   cut -d. -f1,2 tokens.txt | jwt-split train > dictionary.txt
   jwt-split train --min-subjects 1 service-account.txt > dictionary.txt")]
 pub(crate) struct Args {
@@ -39,15 +40,23 @@ pub(crate) struct Args {
     )]
     max_bytes: usize,
 
+    /// Keep this claim's values out of the dictionary; may be repeated
+    ///
+    /// NAME is a claim at any depth (roles), or a path (realm_access.roles). All that it holds is
+    /// left out, from other claims too, such as a tenant id from `iss`.
+    #[arg(long, value_name = "NAME", value_parser = NonEmptyStringValueParser::new())]
+    exclude_claim: Vec<String>,
+
     /// The dictionary in use, to read samples that are already packed; may be repeated
     #[arg(long, value_name = "FILE")]
     dictionary: Vec<PathBuf>,
 }
 
 pub(crate) fn run(args: Args) -> Result {
-    let Args { source, max_bytes, dictionary } = args;
+    let Args { source, max_bytes, exclude_claim, dictionary } = args;
     let reader = Reader::new(&source.headers, &dictionaries::read(&dictionary)?);
-    let mut samples = Samples::new(source.min_subjects.get(), max_bytes);
+    let mut samples = Samples::new(source.min_subjects.get(), max_bytes, &exclude_claim);
+    let mut exclusions = Exclusions::new(exclude_claim);
     let (mut requests, mut used, mut unusable, mut unsigned) = (0, 0, 0, 0);
     input::read(&source.files, &reader, |request| {
         requests += 1;
@@ -55,6 +64,7 @@ pub(crate) fn run(args: Args) -> Result {
             match Jwt::parse(&credential.value).filter(|jwt| samples.add(jwt)) {
                 Some(jwt) => {
                     used += 1;
+                    exclusions.see(&jwt);
                     unsigned += u64::from(jwt.signature.is_empty());
                 }
                 None => unusable += 1,
@@ -66,8 +76,11 @@ pub(crate) fn run(args: Args) -> Result {
     }
     if unusable > 0 {
         let skipped = count(unusable, "credential");
-        output::note(format_args!("warning: {skipped} skipped: cut off, encrypted or not a JWT."));
+        output::note(format_args!(
+            "warning: {skipped} skipped: cut off, encrypted, too long or not a JWT."
+        ));
     }
+    exclusions.warn();
 
     let dictionary = samples.train().map_err(explain)?;
     output::print(&dictionary)?;
@@ -88,6 +101,39 @@ pub(crate) fn run(args: Args) -> Result {
     }
     output::note("Before you publish it, see what it holds: jwt-split inspect FILE");
     Ok(())
+}
+
+/// Notices where `--exclude-claim` does less than it seems to.
+struct Exclusions {
+    absent: Vec<String>,
+    is_tid_without_rh: bool,
+    has_rh: bool,
+}
+
+impl Exclusions {
+    fn new(names: Vec<String>) -> Self {
+        let excludes = |claim| names.iter().any(|name| name == claim);
+        let is_tid_without_rh = excludes("tid") && !excludes("rh");
+        Self { absent: names, is_tid_without_rh, has_rh: false }
+    }
+
+    fn see(&mut self, jwt: &Jwt<'_>) {
+        self.absent.retain(|name| !Trainer::has_claim(jwt.text.as_bytes(), name));
+        self.has_rh |= jwt.claims.members.iter().any(|(name, _)| name == "rh");
+    }
+
+    fn warn(&self) {
+        for name in &self.absent {
+            output::note(format_args!(
+                "warning: no sample has the claim \"{}\", so nothing was left out for it. Case \
+                 matters; `jwt-split inspect` shows a token's claims.",
+                output::printable(name.as_bytes())
+            ));
+        }
+        if self.is_tid_without_rh && self.has_rh {
+            output::note("warning: Entra's `rh` holds `tid` in base64; add --exclude-claim rh.");
+        }
+    }
 }
 
 fn saving(samples: &Samples, dictionary: &Dictionary) -> String {

@@ -48,7 +48,7 @@ impl Simulation {
             forwarder: Forwarder::new(mesh, clock),
             config,
             place: mesh.place,
-            samples: trains.then(|| Samples::new(min_subjects, Trainer::DEFAULT_MAX_BYTES)),
+            samples: trains.then(|| Samples::new(min_subjects, Trainer::DEFAULT_MAX_BYTES, &[])),
             held: Vec::new(),
             held_bytes: 0,
             running: None,

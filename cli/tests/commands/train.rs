@@ -1,8 +1,13 @@
+use std::collections::BTreeSet;
+use std::fs;
+
+use base64::prelude::{BASE64_URL_SAFE_NO_PAD, Engine};
 use jwt_split_core::{Dictionary, packed};
 use jwt_split_harness::workload;
 use jwt_split_traffic::hpack::string_bytes;
+use serde_json::{Value, json};
 
-use crate::{File, issuer, run, tokens};
+use crate::{File, data, issuer, run, tokens};
 
 #[test]
 fn the_expected_saving_holds_for_new_users() {
@@ -65,6 +70,53 @@ fn an_audit_shows_both_issuers_and_no_user() {
     for claims in (0..40).map(workload::claims) {
         assert!(
             ["sub", "email"].iter().all(|name| !audit.contains(claims[name].as_str().unwrap()))
+        );
+    }
+}
+
+#[test]
+fn an_excluded_claim_leaves_the_audit_and_an_absent_one_is_named() {
+    let list = tokens(20).join("\n");
+    let trained = run(&["train", "--exclude-claim", "iss", "--exclude-claim", "Email"], &list);
+    assert_eq!(trained.err.matches("warning: ").count(), 1, "{}", trained.err);
+    assert!(trained.err.contains("no sample has the claim \"Email\""));
+    let audit = run(&["inspect"], trained.ok()).ok();
+    assert!(audit.contains("shop-api") && !audit.contains("customers"), "{audit}");
+    run(&["train", "--exclude-claim", ""], list).fails(2, "--exclude-claim");
+}
+
+#[test]
+fn warns_of_the_copy_of_an_entra_tenant_id() {
+    let issuer = issuer();
+    let list = [1, 2, 3].map(|user| issuer.mint(&json!({"sub": user, "tid": "a", "rh": "1.YQ."})));
+    let list = list.map(Result::unwrap).join("\n");
+    let warns = |arguments: &[&str]| run(arguments, &list).err.contains("--exclude-claim rh");
+    assert!(warns(&["train", "--exclude-claim=tid"]));
+    assert!(!warns(&["train", "--exclude-claim=tid", "--exclude-claim=rh"]) && !warns(&["train"]));
+}
+
+#[test]
+#[ignore = "needs JWT_SPLIT_DATA"]
+fn no_group_or_tenant_of_keycloak_and_entra_is_left() {
+    for issuer in ["keycloak", "keycloak-large", "entra-v1", "entra-v2-groups"] {
+        let list = fs::read_to_string(data(&format!("issuers/{issuer}.txt"))).unwrap();
+        let claims = |token: &str| -> Value {
+            let json = BASE64_URL_SAFE_NO_PAD.decode(token.split('.').nth(1).unwrap());
+            serde_json::from_slice(&json.unwrap()).unwrap()
+        };
+        let claims: Vec<_> = list.lines().map(claims).collect();
+        let groups = claims.iter().filter_map(|one| one["groups"].as_array()).flatten();
+        let values = groups.chain(claims.iter().map(|one| &one["tid"])).filter_map(Value::as_str);
+        let values: BTreeSet<_> = values.collect();
+        let held = |arguments: &[&str]| {
+            let audit = run(&["inspect"], run(arguments, &list).ok()).ok();
+            values.iter().filter(|value| audit.contains(&value[value.len() - 12..])).count()
+        };
+        assert!(held(&["train"]) > 10, "{issuer}");
+        assert_eq!(
+            held(&["train", "--exclude-claim=groups", "--exclude-claim=tid"]),
+            0,
+            "{issuer}"
         );
     }
 }

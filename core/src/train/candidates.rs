@@ -12,11 +12,11 @@ use crate::{
     dictionary::{built_in, contents::MAX_PHRASE_LEN},
 };
 
-pub(super) fn propose(samples: &[&Sample], min_subjects: usize) -> BTreeSet<Vec<u8>> {
+pub(super) fn propose(samples: &[Sample], min_subjects: usize) -> BTreeSet<Vec<u8>> {
     let mut tally = Tally::new();
     let mut values = Vec::new();
     for sample in samples {
-        for span in spans(&sample.text) {
+        for span in spans(sample) {
             match span {
                 Span::Structure(text) => {
                     tally.add(text, sample.subject);

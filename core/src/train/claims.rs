@@ -1,6 +1,39 @@
 //! Just enough JSON to tell values from what lies between them. Any bytes are accepted.
 
 use alloc::vec::Vec;
+use core::{iter, ops::Range};
+
+use super::Sample;
+
+/// A string, a number, a literal, or any other one byte.
+pub(super) struct Word {
+    pub(super) first: u8,
+    /// A string's is inside its quotes, and that of another byte is empty.
+    pub(super) place: Range<usize>,
+    /// Whether a colon follows.
+    pub(super) is_name: bool,
+}
+
+impl Word {
+    pub(super) fn of<'a>(&self, text: &'a [u8]) -> &'a [u8] {
+        text.get(self.place.clone()).unwrap_or_default()
+    }
+}
+
+pub(super) fn words(text: &[u8]) -> impl Iterator<Item = Word> {
+    let mut position = 0;
+    iter::from_fn(move || {
+        let rest @ [first, after_first @ ..] = text.get(position..)? else { return None };
+        let is_bare = |byte: &&u8| byte.is_ascii_alphanumeric() || b"+-.".contains(byte);
+        let (start, len) = match first {
+            b'"' => (position + 1, string_len(after_first)),
+            _ => (position, rest.iter().take_while(is_bare).count()),
+        };
+        position = if *first == b'"' { start + len + 1 } else { start + len.max(1) };
+        let is_name = text.get(position..).unwrap_or_default().trim_ascii_start().starts_with(b":");
+        Some(Word { first: *first, place: start..start + len, is_name })
+    })
+}
 
 /// A stretch of text: a value (a string's without its quotes), or all that lies between two.
 pub(super) enum Span<'a> {
@@ -8,32 +41,19 @@ pub(super) enum Span<'a> {
     Value { claim: &'a [u8], text: &'a [u8] },
 }
 
-pub(super) fn spans(text: &[u8]) -> Vec<Span<'_>> {
-    let slice = |start, end| text.get(start..end).unwrap_or_default();
-    let (mut spans, mut claim) = (Vec::new(), [].as_slice());
-    let (mut position, mut structure_start) = (0, 0);
-    while let Some(rest @ [first, after_first @ ..]) = text.get(position..) {
-        let (start, len) = match first {
-            b'"' => (position + 1, string_len(after_first)),
-            _ => (
-                position,
-                rest.iter()
-                    .take_while(|byte| byte.is_ascii_alphanumeric() || b"+-.".contains(byte))
-                    .count(),
-            ),
-        };
-        let value = slice(start, start + len);
-        position = if *first == b'"' { start + len + 1 } else { start + len.max(1) };
-
-        if slice(position, text.len()).trim_ascii_start().starts_with(b":") {
-            claim = value;
-        } else if !value.is_empty() {
-            spans.push(Span::Structure(slice(structure_start, start)));
-            spans.push(Span::Value { claim, text: value });
-            structure_start = start + len;
+/// Hidden text is in none, and cuts the one around it in two.
+pub(super) fn spans(sample: &Sample) -> Vec<Span<'_>> {
+    let (mut spans, mut claim, mut structure_start) = (Vec::new(), [].as_slice(), 0);
+    for word in words(&sample.text) {
+        if word.is_name {
+            claim = word.of(&sample.text);
+        } else if !word.place.is_empty() {
+            spans.extend(sample.shown(structure_start..word.place.start).map(Span::Structure));
+            structure_start = word.place.end;
+            spans.extend(sample.shown(word.place).map(|text| Span::Value { claim, text }));
         }
     }
-    spans.push(Span::Structure(slice(structure_start, text.len())));
+    spans.extend(sample.shown(structure_start..sample.text.len()).map(Span::Structure));
     spans
 }
 

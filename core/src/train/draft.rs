@@ -30,7 +30,7 @@ pub(super) struct Draft<'a> {
     trained: Vec<Phrase>,
     phrases: Phrases,
     context_count: usize,
-    samples: &'a [&'a Sample],
+    samples: &'a [Sample],
     min_subjects: usize,
 }
 
@@ -45,7 +45,7 @@ pub(super) struct Trial {
 impl<'a> Draft<'a> {
     pub(super) fn new(
         texts: &BTreeSet<Vec<u8>>,
-        samples: &'a [&'a Sample],
+        samples: &'a [Sample],
         min_subjects: usize,
     ) -> Self {
         let mut contexts = BTreeMap::new();
@@ -77,7 +77,10 @@ impl<'a> Draft<'a> {
 
     pub(super) fn trial(&self) -> Trial {
         let mut joins = Joins::new(&self.phrases);
-        let uses = self.parse_samples(|piece, subject| joins.add(piece, subject));
+        let uses = self.parse_samples(|piece, sample| match sample.hides(piece) {
+            true => joins.skip(),
+            false => joins.add(piece, sample.subject),
+        });
         let used = (uses.iter().zip(0..))
             .filter(|&(seen, id)| self.phrases.is_trained(id) && seen.subjects >= self.min_subjects)
             .filter_map(|(seen, id)| {
@@ -92,13 +95,13 @@ impl<'a> Draft<'a> {
     pub(super) fn into_contents(self) -> Contents {
         // Each step, as exactly as a context might code it.
         let (mut steps, mut has_time) = (Tally::new(), false);
-        self.parse_samples(|Piece { step, context, .. }, subject| {
+        self.parse_samples(|piece @ Piece { step, context, .. }, sample| {
             // Later times are lifetimes, but the first is the date of sampling.
             let is_date = step.kind == Kind::Time && !core::mem::replace(&mut has_time, true);
             has_time &= step.kind != Kind::End;
-            let is_open = is_date || !step.kind.has_argument();
+            let is_open = is_date || sample.hides(piece) || !step.kind.has_argument();
             let choice = if is_open { Choice::Open(step.kind) } else { Choice::Exact(step) };
-            steps.add((context, step.kind, choice), subject);
+            steps.add((context, step.kind, choice), sample.subject);
         });
         let mut steps: Vec<_> = steps.iter().collect();
         steps.sort_unstable_by_key(|&(&step, _)| step);
@@ -123,17 +126,18 @@ impl<'a> Draft<'a> {
         Contents { phrases: self.trained, contexts: weights.iter().map(code_lengths).collect() }
     }
 
-    /// Calls `each` with every piece and its subject, and gives the uses of each phrase.
-    fn parse_samples(&self, mut each: impl FnMut(Piece<'a>, u64)) -> Vec<Seen> {
+    /// Calls `each` with every piece and its sample, and gives the uses of each phrase.
+    fn parse_samples(&self, mut each: impl FnMut(Piece<'a>, &Sample)) -> Vec<Seen> {
         let mut uses = vec![Seen::default(); self.phrases.count()];
-        for &Sample { subject, text, .. } in self.samples {
-            parse(text, &self.phrases, |piece| {
+        for sample in self.samples {
+            parse(&sample.text, &self.phrases, |piece| {
                 if piece.step.kind == Kind::Phrase
+                    && !sample.hides(piece)
                     && let Some(seen) = uses.get_mut(piece.step.argument as usize)
                 {
-                    seen.add(*subject);
+                    seen.add(sample.subject);
                 }
-                each(piece, *subject);
+                each(piece, sample);
             });
         }
         uses

@@ -52,6 +52,11 @@ impl<'a> Joins<'a> {
         }
     }
 
+    /// Takes the place of a piece that nothing may be joined to.
+    pub(super) fn skip(&mut self) {
+        self.previous_phrase = None;
+    }
+
     /// Each phrase joined to the text that always follows it: a step less, at no loss.
     pub(super) fn joined(
         &self,

@@ -4,27 +4,25 @@ mod candidates;
 mod claims;
 mod codes;
 mod draft;
+mod exclusion;
 mod joins;
 mod progress;
 mod reservoir;
+mod sample;
 mod selection;
 mod tally;
 
-use alloc::{string::ToString, vec::Vec};
+use alloc::{string::String, vec::Vec};
 
-use serde_json::Value;
 use thiserror::Error;
-use xxhash_rust::xxh64::xxh64;
 
 use self::{
     progress::Progress,
-    reservoir::Reservoir,
+    reservoir::{MAX_SAMPLE_LEN, Reservoir},
+    sample::Sample,
     selection::{EXPECTED_PASSES, Selection},
 };
-use crate::{
-    Dictionary, SplitError,
-    packed::frame::{Decoded, halves},
-};
+use crate::{Dictionary, SplitError, packed::frame::Decoded};
 
 /// Learns a [`Dictionary`] from sample tokens, in bounded memory.
 ///
@@ -52,13 +50,8 @@ use crate::{
 pub struct Trainer {
     min_subjects: usize,
     max_bytes: usize,
+    excluded_claims: Vec<String>,
     reservoir: Reservoir,
-}
-
-struct Sample {
-    subject: u64,
-    issuer: u64,
-    text: Vec<u8>,
 }
 
 impl Trainer {
@@ -86,6 +79,7 @@ impl Trainer {
         Self {
             min_subjects: Self::DEFAULT_MIN_SUBJECTS,
             max_bytes: Self::DEFAULT_MAX_BYTES,
+            excluded_claims: Vec::new(),
             reservoir: Reservoir::default(),
         }
     }
@@ -103,16 +97,33 @@ impl Trainer {
         Self { max_bytes: bytes.min(Dictionary::MAX_LINE_LEN), ..self }
     }
 
+    /// Learns none of the values and names that these claims hold, not even where they stand in
+    /// another claim. Call it before [`Self::add`].
+    ///
+    /// A name stands for a member of the claims or the header, at any depth. It may be preceded by
+    /// those of its parents, as in `realm_access.roles`.
+    #[must_use]
+    pub fn exclude_claims(mut self, names: &[String]) -> Self {
+        self.excluded_claims.extend_from_slice(names);
+        self
+    }
+
+    /// Whether a token has a claim that [`Self::exclude_claims`] knows by this name.
+    pub fn has_claim(token: &[u8], name: &str) -> bool {
+        unsigned(token).is_ok_and(|token| exclusion::contents(token.text(), name).is_some())
+    }
+
     /// Adds a token, without its scheme and with or without its signature.
     ///
     /// Past 16 tokens of one subject, or 4 MiB of claims in all, a random sample is kept. Only
-    /// the first 64 KiB of a token's claims are learned from.
+    /// the first 64 KiB of a token's claims are learned from. If claims are excluded, a longer one is
+    /// refused, since the rest might tell what to leave out.
     pub fn add(&mut self, token: &[u8]) -> Result<(), SplitError> {
-        let unsigned = match *token.splitn(4, |&byte| byte == b'.').collect::<Vec<_>>() {
-            [header, payload] | [header, payload, _] => [header, b".", payload, b"."].concat(),
-            _ => return Err(SplitError::NotJwt),
-        };
-        self.reservoir.add(Sample::new(Decoded::parse(&unsigned)?.text()));
+        let token = unsigned(token)?;
+        if token.text().len() > MAX_SAMPLE_LEN && !self.excluded_claims.is_empty() {
+            return Err(SplitError::TooLarge);
+        }
+        self.reservoir.add(Sample::new(token.text()));
         Ok(())
     }
 
@@ -136,7 +147,8 @@ impl Trainer {
             return Err(TrainError::TooFewSubjects { found: subjects, needed: self.min_subjects });
         }
         let Self { min_subjects, max_bytes, .. } = *self;
-        let samples = &self.reservoir.samples().collect::<Vec<_>>();
+        let samples = &mut self.reservoir.samples().cloned().collect::<Vec<_>>();
+        exclusion::hide(&self.excluded_claims, samples);
         let progress = Progress::new(EXPECTED_PASSES, &mut report);
         let dictionary = Selection { samples, min_subjects, max_bytes, progress }.dictionary();
         report(1.0);
@@ -147,6 +159,15 @@ impl Trainer {
 impl Default for Trainer {
     fn default() -> Self {
         Self::new()
+    }
+}
+
+fn unsigned(token: &[u8]) -> Result<Decoded, SplitError> {
+    match *token.splitn(4, |&byte| byte == b'.').collect::<Vec<_>>() {
+        [header, payload] | [header, payload, _] => {
+            Decoded::parse(&[header, b".", payload, b"."].concat())
+        }
+        _ => Err(SplitError::NotJwt),
     }
 }
 
@@ -167,21 +188,4 @@ pub enum TrainError {
     /// Not even an empty dictionary fits the size limit.
     #[error("the size limit leaves no room for a dictionary")]
     NoRoom,
-}
-
-impl Sample {
-    fn new(text: &[u8]) -> Self {
-        let claims = halves(text)
-            .and_then(|(_, payload)| serde_json::from_slice(payload).ok())
-            .unwrap_or(Value::Null);
-        let hash_of_first = |names: &[&str]| {
-            let value = names.iter().find_map(|name| claims.get(name));
-            value.map_or(0, |value| xxh64(value.to_string().as_bytes(), 0))
-        };
-        Self {
-            subject: hash_of_first(Trainer::SUBJECT_CLAIMS),
-            issuer: hash_of_first(&["iss"]),
-            text: text.to_vec(),
-        }
-    }
 }

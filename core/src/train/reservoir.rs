@@ -68,5 +68,5 @@ impl Subject {
 
 const MAX_SAMPLES_OF_A_SUBJECT: usize = 16;
 /// Leaves room for four subjects, whatever their tokens.
-const MAX_SAMPLE_LEN: usize = 64 << 10;
+pub(super) const MAX_SAMPLE_LEN: usize = 64 << 10;
 const MAX_WEIGHT: usize = 4 << 20;

@@ -15,7 +15,7 @@ use crate::{
 };
 
 pub(super) struct Selection<'a> {
-    pub(super) samples: &'a [&'a Sample],
+    pub(super) samples: &'a [Sample],
     pub(super) min_subjects: usize,
     pub(super) max_bytes: usize,
     pub(super) progress: Progress<'a>,

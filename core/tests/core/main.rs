@@ -6,6 +6,7 @@ mod choice;
 mod config;
 mod connections;
 mod damage;
+mod exclusion;
 mod forge;
 mod golden;
 mod hop;

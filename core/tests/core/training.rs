@@ -8,7 +8,7 @@ use crate::{
     samples::{HEADER, claims, noise, token, token_of, trained_on},
 };
 
-fn holds(dictionary: &Dictionary, text: &str) -> bool {
+pub fn holds(dictionary: &Dictionary, text: &str) -> bool {
     dictionary
         .trained_phrases()
         .any(|phrase| phrase.windows(text.len()).any(|window| window == text.as_bytes()))
