@@ -21,10 +21,22 @@ pub(crate) struct Jwt<'a> {
 impl<'a> Jwt<'a> {
     /// Parses a credential header's value, with or without a scheme and a signature.
     pub(crate) fn parse(credential: &'a [u8]) -> Option<Self> {
+        Self::parse_with(credential, Object::decode)
+    }
+
+    /// Also takes a signed token that holds something other than JSON, as the filters do.
+    pub(crate) fn parse_any_payload(credential: &'a [u8]) -> Option<Self> {
+        let decode = |segment: &str| Object::decode(segment).or(Some(Object::opaque(segment)));
+        // With neither claims nor a signature, it was more likely cut off.
+        let signed = Self::parse_with(credential, decode).filter(|jwt| !jwt.signature.is_empty());
+        signed.or_else(|| Self::parse(credential))
+    }
+
+    fn parse_with(credential: &'a [u8], decode: fn(&str) -> Option<Object>) -> Option<Self> {
         let text = str::from_utf8(token(credential)).ok()?;
         let mut segments = text.splitn(3, '.');
-        let header = Object::decode(segments.next()?)?;
-        let claims = Object::decode(segments.next()?)?;
+        let header = decode(segments.next()?)?;
+        let claims = decode(segments.next()?)?;
         let signature = segments.next().unwrap_or("");
         let is_base64url = |byte: u8| byte.is_ascii_alphanumeric() || b"-_=".contains(&byte);
         signature.bytes().all(is_base64url).then_some(Self { text, header, claims, signature })
@@ -56,8 +68,7 @@ pub(crate) struct Object {
 
 impl Object {
     fn decode(segment: &str) -> Option<Self> {
-        let json = BASE64_URL_SAFE_NO_PAD.decode(segment.trim_end_matches('=')).ok()?;
-        let json = String::from_utf8(json).ok()?;
+        let json = String::from_utf8(bytes(segment)?).ok()?;
         let values: BTreeMap<String, &RawValue> = serde_json::from_str(&json).ok()?;
         let place = |(name, value): (String, &RawValue)| {
             let start = value.get().as_ptr().addr() - json.as_ptr().addr();
@@ -66,6 +77,12 @@ impl Object {
         let mut members: Vec<_> = values.into_iter().map(place).collect();
         members.sort_unstable_by_key(|(_, value)| value.start);
         Some(Self { json, members })
+    }
+
+    /// Stands in for a segment that is no JSON object: its text, and no members.
+    fn opaque(segment: &str) -> Self {
+        let bytes = bytes(segment).unwrap_or_else(|| segment.into());
+        Self { json: String::from_utf8_lossy(&bytes).into_owned(), members: Vec::new() }
     }
 
     /// A member's value, if it is a string.
@@ -85,4 +102,8 @@ impl Object {
             Some((&**name, end - std::mem::replace(start, end)))
         })
     }
+}
+
+fn bytes(segment: &str) -> Option<Vec<u8>> {
+    BASE64_URL_SAFE_NO_PAD.decode(segment.trim_end_matches('=')).ok()
 }

@@ -10,7 +10,8 @@ use crate::sender::{Departure, Receiver, Sender};
 
 pub(super) fn show(jwt: &Jwt<'_>, dictionaries: &[Dictionary]) -> String {
     let [header, claims] = [&jwt.header, &jwt.claims].map(|part| printable(part.json.as_bytes()));
-    let mut sections = vec![format!("Header\n  {header}\nClaims\n  {claims}")];
+    let title = if jwt.claims.members.is_empty() { "Payload, with no claims" } else { "Claims" };
+    let mut sections = vec![format!("Header\n  {header}\n{title}\n  {claims}")];
 
     let token = jwt.whole();
     let credential = [b"Bearer ", &token[..]].concat();
@@ -99,6 +100,9 @@ fn breakdown(jwt: &Jwt<'_>, costs: &[packed::Cost]) -> Table {
     let mut rows = vec![row("(header)", jwt.text.find('.').unwrap_or(0), claims_start)];
     for ((name, characters), (_, value)) in jwt.claims.weights().zip(&jwt.claims.members) {
         rows.push(row(name, characters, claims_start + value.end));
+    }
+    if jwt.claims.members.is_empty() {
+        rows.push(row("(payload)", jwt.text.split('.').nth(1).map_or(0, str::len), usize::MAX));
     }
     let text_rows = rows.len();
     rows.push(row("(signature)", jwt.signature.len(), 0));

@@ -2,6 +2,9 @@
 
 mod audit;
 mod forms;
+mod held;
+mod key;
+mod key_set;
 mod pasted;
 mod verify;
 mod wire_form;
@@ -11,12 +14,12 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Context;
 
+use self::held::Held;
 use self::pasted::Pasted;
-use self::verify::KeySet;
 use self::wire_form::Rejoined;
 use crate::failure::{Exit, OrExit, Result};
 use crate::jwt::Jwt;
-use crate::{dictionaries, input, output};
+use crate::{input, output};
 
 /// Look into a token, a wire form or a dictionary
 ///
@@ -34,25 +37,25 @@ pub(crate) struct Args {
     /// A file, or the text itself (other users can see a command line) [default: standard input]
     input: Option<String>,
 
-    /// A dictionary to pack and unpack with; may be repeated
+    /// A dictionary to pack and unpack with, or a configuration that holds some; may be repeated
     #[arg(long, value_name = "FILE")]
     dictionary: Vec<PathBuf>,
 
-    /// Verify the signature with this key set, choosing the key by `kid`
+    /// Verify the signature with this JWKS, or map of key ids to PEM certificates
     #[arg(long, value_name = "FILE")]
     jwks: Option<PathBuf>,
 }
 
 pub(crate) fn run(args: Args) -> Result {
-    let dictionaries = dictionaries::read(&args.dictionary)?;
-    let keys = args.jwks.as_deref().map(KeySet::read).transpose()?;
-    let credential = match Pasted::parse(&text(args.input)?, &dictionaries)? {
+    let held = Held::read(&args.dictionary)?;
+    let keys = args.jwks.as_deref().map(key_set::read).transpose()?;
+    let credential = match Pasted::parse(&text(args.input)?, &held.all)? {
         Pasted::Dictionaries(_) if keys.is_some() => {
             return Err(Exit::Input.because("--jwks verifies tokens, and this is a dictionary"));
         }
         Pasted::Dictionaries(found) => return output::print(audit::list(&found)),
         Pasted::Token(credential) => {
-            output::print(forms::show(&parse(&credential)?, &dictionaries))?;
+            output::print(forms::show(&parse(&credential)?, &held.active))?;
             credential
         }
         Pasted::Rejoined(Rejoined { token, is_named }) => {
@@ -64,7 +67,7 @@ pub(crate) fn run(args: Args) -> Result {
         }
     };
     if let Some(keys) = keys {
-        let verdict = keys.verify(&parse(&credential)?);
+        let verdict = verify::verify(&parse(&credential)?, &keys);
         let key = verdict.context("not verified").or_exit(Exit::CheckFailed)?;
         output::note(format_args!("Signature {key}. Expiry and audience were not checked."));
     }
@@ -86,10 +89,9 @@ fn text(argument: Option<String>) -> Result<String> {
 }
 
 fn parse(credential: &[u8]) -> Result<Jwt<'_>> {
-    Jwt::parse(credential).ok_or_else(|| {
+    Jwt::parse_any_payload(credential).ok_or_else(|| {
         Exit::Input.because(
-            "the token's claims are not a JSON object in base64url: it is cut off, wrapped over \
-             several lines, encrypted or not a JWT",
+            "this is no whole token: it is cut off, wrapped over several lines, encrypted or not a JWT",
         )
     })
 }

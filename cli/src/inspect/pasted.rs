@@ -4,15 +4,16 @@ use jwt_split_core::Dictionary;
 use jwt_split_traffic::Reader;
 use serde_json::Value;
 
+use super::held::Held;
 use super::wire_form::{self, Rejoined, is_wire};
 use crate::failure::{Exit, OrExit, Result};
-use crate::{dictionaries, output};
+use crate::output;
 
 pub(super) enum Pasted {
     /// The value of a credential header.
     Token(Vec<u8>),
     Rejoined(Rejoined),
-    Dictionaries(Vec<Dictionary>),
+    Dictionaries(Held),
 }
 
 impl Pasted {
@@ -24,7 +25,7 @@ impl Pasted {
         if let Some(rejoined) = wire_form::rejoin(text, dictionaries) {
             return rejoined.map(Self::Rejoined).or_exit(Exit::Input);
         }
-        if let Some(found) = dictionaries::find(text) {
+        if let Some(found) = Held::find(text) {
             return found.map(Self::Dictionaries).or_exit(Exit::Input);
         }
         let (mut first, mut others) = (None, 0);

@@ -1,5 +1,6 @@
 use std::fs;
 
+use base64::prelude::{BASE64_URL_SAFE_NO_PAD, Engine};
 use jwt_split_harness::{Algorithm, Issuer, workload};
 use serde_json::json;
 
@@ -115,6 +116,54 @@ fn a_dictionary_may_be_quoted_or_wrapped_but_not_cut_off() {
     assert_eq!(run(&["inspect"], wrapped).ok(), audit);
     assert_eq!(run(&["inspect"], json!({"dictionaries": [line.trim()]}).to_string()).ok(), audit);
     run(&["inspect"], &line[..line.len() / 2]).fails(3, "cut off");
+}
+
+#[test]
+fn shows_the_wire_forms_of_any_payload_that_the_filters_split() {
+    let signed = Issuer::new(Algorithm::RS256).unwrap().mint(&json!({})).unwrap();
+    let (_, signature) = signed.rsplit_once('.').unwrap();
+    let report_on = |payload: &[u8]| {
+        let payload = BASE64_URL_SAFE_NO_PAD.encode(payload.repeat(40));
+        let token = format!("eyJhbGciOiJSUzI1NiJ9.{payload}.{signature}");
+        let report = run(&["inspect"], &token).ok();
+        assert!(report.contains("with no claims") && !report.contains('\u{1b}'), "{report}");
+        (token, report)
+    };
+    for text in ["Pay Ann five coins. ", "[\"a list\", \"of text\"]", "{\"broken\": json"] {
+        let (token, report) = report_on(text.as_bytes());
+        assert!(report.contains("  (payload) "), "{report}");
+        let inline = report.lines().find(|line| line.contains("split1.")).expect(&report);
+        assert_eq!(run(&["inspect"], inline).ok().trim_end(), token);
+    }
+    for other in [&b"\xff\x1b[2J\0"[..], b""] {
+        assert!(report_on(other).1.contains("packed, inline: "));
+    }
+}
+
+#[test]
+fn a_retired_dictionary_unpacks_and_does_not_pack() {
+    let tokens = tokens(20);
+    let [old, new] = [&tokens[..], &tokens[..3]].map(|list| run(&["train"], list.join("\n")).ok());
+    let [old, new] = [old.trim(), new.trim()];
+    let inspect = |file: &str, input: &str| {
+        run(&["inspect", "--dictionary", File::with(file).path()], input).ok()
+    };
+    let (with_old, with_new) = (inspect(old, &tokens[9]), inspect(new, &tokens[9]));
+    assert_eq!(inspect(&format!("{old} {new}"), &tokens[9]), with_old);
+
+    let config = json!({"dictionaries": [new], "retired_dictionaries": [old]});
+    for file in [
+        format!("{config:#}"),
+        json!({"configuration": {"value": config.to_string()}}).to_string(),
+        format!("retiredDictionaries: {old}\ndictionaries:\n# retiredDictionaries:\n- {new}"),
+    ] {
+        assert_eq!(inspect(&file, &tokens[9]), with_new);
+        assert_eq!(inspect(&file, wire_forms(&with_old)[1][0].1).trim_end(), tokens[9]);
+        let audit = run(&["inspect"], &file).ok();
+        let old_title = run(&["inspect"], old).ok()[..19].to_owned();
+        assert!(audit.contains(&format!("{old_title} (retired)")), "{audit}");
+        assert_eq!(audit.matches("(retired)").count(), 1);
+    }
 }
 
 #[test]

@@ -6,6 +6,7 @@ mod check;
 mod check_places;
 mod headers;
 mod inspect;
+mod inspect_keys;
 mod page;
 mod predictions;
 mod train;
