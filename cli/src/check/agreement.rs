@@ -16,7 +16,9 @@ pub(super) fn warnings<'a>(plugins: &'a [Plugin], schema: &Value) -> Vec<(&'a Pl
     let mut warnings = Vec::new();
     for &(plugin, config) in &egresses {
         let misplaced = misplaced_keys(config, Role::Ingress, &ingresses, schema);
-        let texts = cannot_rejoin(config, &ingresses).into_iter().chain(misplaced);
+        let half_retired = half_retired(config, &ingresses);
+        let texts =
+            [cannot_rejoin(config, &ingresses), half_retired, misplaced].into_iter().flatten();
         warnings.extend(texts.map(|text| (plugin, text)));
     }
     for &(plugin, config) in &ingresses {
@@ -41,7 +43,7 @@ fn cannot_rejoin(egress: &Config, ingresses: &Side<'_>) -> Vec<String> {
     };
     for dictionary in &egress.dictionaries {
         let what = format!("{} is missing from", name(dictionary));
-        require(what, "it goes unused there", &|other| other.dictionaries.contains(dictionary));
+        require(what, "it goes unused there", &|other| reads(other, dictionary));
     }
     for header in &egress.headers {
         let what = format!("header `{header}` is missing from");
@@ -54,6 +56,32 @@ fn cannot_rejoin(egress: &Config, ingresses: &Side<'_>) -> Vec<String> {
         other.max_token_bytes >= egress.max_token_bytes
     });
     warnings
+}
+
+/// The dictionaries that this egress filter and some ingress filter do not retire together.
+fn half_retired(egress: &Config, ingresses: &Side<'_>) -> Vec<String> {
+    let effect = match egress.negotiate {
+        true => "it goes unused there",
+        false => "with `negotiate: false` it is still sent, so retire it here too",
+    };
+    let there = egress.dictionaries.iter().filter_map(|one| {
+        let (ingress, _) =
+            ingresses.iter().find(|(_, other)| other.retired_dictionaries.contains(one))?;
+        Some(format!("{} is retired in {}; {effect}", name(one), ingress.label))
+    });
+    let here = egress.retired_dictionaries.iter().filter_map(|one| {
+        let (ingress, _) = ingresses.iter().find(|(_, other)| !reads(other, one))?;
+        Some(format!(
+            "retired {} is missing from {}; calls of those who still use it fail",
+            name(one),
+            ingress.label
+        ))
+    });
+    there.chain(here).collect()
+}
+
+fn reads(ingress: &Config, dictionary: &Dictionary) -> bool {
+    ingress.dictionaries.contains(dictionary) || ingress.retired_dictionaries.contains(dictionary)
 }
 
 /// What this ingress filter takes, and no egress filter would send.
@@ -69,7 +97,7 @@ fn never_sent(ingress: &Config, egresses: &Side<'_>) -> Vec<String> {
         .map(|header| format!("header `{header}`"));
     let references = (ingress.references && is_unused(&|other| other.references))
         .then(|| "`references`".to_owned());
-    let warning = |what| format!("{what} goes unused: no egress filter has it");
+    let warning = |what| format!("{what} goes unused: no egress filter has it in use");
     dictionaries.chain(headers).chain(references).map(warning).collect()
 }
 

@@ -1,26 +1,32 @@
 //! Reads a file's JSON values or YAML documents.
 
+use std::mem;
 use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
 use serde::Deserialize;
 use serde_json::Value;
+use serde_yaml_ng::Value as Yaml;
 
 const MAX_OPEN_BRACKETS: usize = 1000;
 
 /// Leaves out empty documents.
 pub(super) fn parse(file: &Path, text: &str) -> Result<Vec<Value>> {
-    let extension = file.extension().unwrap_or_default().to_ascii_lowercase();
     // YAML would forgive what the filters' JSON parser does not, such as a trailing comma.
-    let is_json = match extension.to_str() {
-        Some("json") => true,
-        Some("yaml" | "yml") => false,
-        _ => text.trim_start().starts_with('{'),
-    };
+    let is_json = is_json_by_name(file).unwrap_or_else(|| text.trim_start().starts_with('{'));
     let mut documents =
         if is_json { json(text).context("not JSON") } else { yaml(text).context("not YAML") }?;
     documents.retain(|document| !document.is_null());
     Ok(documents)
+}
+
+/// `None` if the name says neither JSON nor YAML.
+pub(super) fn is_json_by_name(file: &Path) -> Option<bool> {
+    match file.extension()?.to_ascii_lowercase().to_str()? {
+        "json" => Some(true),
+        "yaml" | "yml" => Some(false),
+        _ => None,
+    }
 }
 
 fn json(text: &str) -> Result<Vec<Value>> {
@@ -42,9 +48,37 @@ fn yaml(text: &str) -> Result<Vec<Value>> {
         );
     }
     let document = |document| {
-        let mut value = serde_yaml_ng::Value::deserialize(document)?;
+        let mut value = Yaml::deserialize(document)?;
         value.apply_merge()?;
+        read_as_proxies_get_it(&mut value);
         Ok(serde_json::to_value(value)?)
     };
     serde_yaml_ng::Deserializer::from_str(text).map(document).collect()
+}
+
+fn read_as_proxies_get_it(value: &mut Yaml) {
+    match value {
+        // Envoy heeds one tag only, on a key whose value is there to hold anchors.
+        Yaml::Mapping(mapping) => {
+            let is_ignored = |key: &Yaml| matches!(key, Yaml::Tagged(key) if key.tag == "ignore");
+            for (mut key, mut value) in mem::take(mapping) {
+                if !is_ignored(&key) {
+                    [&mut key, &mut value].into_iter().for_each(read_as_proxies_get_it);
+                    mapping.insert(key, value);
+                }
+            }
+        }
+        Yaml::Tagged(tagged) => {
+            *value = mem::take(&mut tagged.value);
+            read_as_proxies_get_it(value);
+        }
+        Yaml::Sequence(items) => items.iter_mut().for_each(read_as_proxies_get_it),
+        // Helm writes a million as 1e+06, which Kubernetes takes for a whole number.
+        Yaml::Number(number) => {
+            if let Some(float) = number.as_f64().filter(|&float| f64::from(float as u32) == float) {
+                *number = (float as u32).into();
+            }
+        }
+        _ => {}
+    }
 }

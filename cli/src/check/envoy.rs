@@ -15,8 +15,9 @@ pub(super) fn plugin(label: &str, entry: &str, message: &Value) -> Option<Plugin
 /// From a `PluginConfig`.
 fn wasm(label: &str, config: &Value) -> Option<Plugin> {
     let (name, vm) = (text(&config["name"]), field(config, "vm_config"));
-    let role = vm.is_object().then(|| identify(name, source(&vm["code"])))??;
-    let any = &config["configuration"];
+    let any = vm.is_object().then(|| &config["configuration"])?;
+    let parsed = serde_json::from_str(text(&any["value"]));
+    let role = identify(name, source(&vm["code"]), parsed.as_ref().unwrap_or(&any["value"]))?;
     Some(configured(filter_label(label, name), role, "configuration", string_value(any)))
 }
 
@@ -24,13 +25,9 @@ fn wasm(label: &str, config: &Value) -> Option<Plugin> {
 fn native(label: &str, entry: &str, filter: &Value) -> Option<Plugin> {
     let config = field(filter, "dynamic_module_config");
     let module = config["name"].as_str().unwrap_or_else(|| source(&config["module"]));
-    config.is_object().then(|| identify(entry, module))??;
+    config.is_object().then(|| identify(entry, module, &Value::Null))??;
 
-    let role = match text(field(filter, "filter_name")) {
-        "egress" => Some(Role::Egress),
-        "ingress" => Some(Role::Ingress),
-        _ => None,
-    };
+    let role = Role::selected_by(text(field(filter, "filter_name")));
     let any = field(filter, "filter_config");
     // Envoy hands these two to a dynamic module as text, unlike to a Wasm plugin.
     let json = match text(&any["@type"]).rsplit('.').next() {
@@ -75,6 +72,6 @@ fn source(source: &Value) -> &str {
     source["local"]["filename"].as_str().unwrap_or_else(remote)
 }
 
-fn filter_label(label: &str, name: &str) -> String {
+pub(super) fn filter_label(label: &str, name: &str) -> String {
     format!("{label}: filter {name}").trim_end().to_owned()
 }

@@ -1,31 +1,22 @@
-//! Finds jwt-split's plugins in Istio resources, Envoy configurations and bare files.
+//! Finds jwt-split's plugins in Kubernetes resources, Envoy configurations and bare files.
 
 use std::path::Path;
 
 use serde_json::Value;
 
-use super::plugin::{Plugin, Role, identify};
-use super::value::{field, text};
-use super::{envoy, placement, retries};
+use super::plugin::{Plugin, Role, identify, mentions_us};
+use super::value::{field, list, text};
+use super::{bare, documents, envoy, gateway, placement, retries};
 use crate::input;
 use crate::place::Place;
-
-/// A document that has one of these is no bare configuration.
-const ENCLOSING_KEYS: &[&str] = &[
-    "admin",
-    "apiVersion",
-    "dynamic_resources",
-    "kind",
-    "resources",
-    "static_resources",
-    "typed_config",
-];
 
 #[derive(Default)]
 pub(super) struct Found {
     plugins: Vec<Plugin>,
     /// Entries of filter chains that get their configuration by discovery, perhaps in another file.
     slots: Vec<(String, Place)>,
+    /// How Envoy Gateway is told to reorder its filters.
+    filter_moves: Vec<Value>,
 }
 
 /// What encloses a value.
@@ -42,17 +33,9 @@ struct Context<'a> {
 impl Found {
     /// Whether the document has a plugin.
     pub(super) fn add(&mut self, file: &Path, document: &Value) -> bool {
-        let (label, before) = (input::name(file), self.plugins.len());
-        self.search(
-            document,
-            Context { label: &label, place: None, entry: "", routes: &Value::Null },
-        );
-        let encloses = ENCLOSING_KEYS.iter().any(|key| document.get(key).is_some());
-        if self.plugins.len() == before && !encloses {
-            let role = Role::named_by(&file.to_string_lossy());
-            self.plugins.push(Plugin::parse(label, role, &document.to_string()));
-        }
-        self.plugins.len() > before
+        let role = Role::named_by(&file.to_string_lossy());
+        self.add_enclosed(&input::name(file), document)
+            || self.add_bare(&input::name(file), role, document)
     }
 
     pub(super) fn into_plugins(mut self) -> Vec<Plugin> {
@@ -60,7 +43,48 @@ impl Found {
             let slots = self.slots.iter().filter(|(name, _)| *name == plugin.entry);
             plugin.places.extend(slots.map(|&(_, place)| place));
         }
+        for plugin in &mut self.plugins {
+            plugin.warnings.extend(gateway::order_warning(plugin, &self.filter_moves));
+        }
         self.plugins
+    }
+
+    fn add_enclosed(&mut self, label: &str, document: &Value) -> bool {
+        let before = self.plugins.len();
+        self.search(document, Context { label, place: None, entry: "", routes: &Value::Null });
+        self.plugins.len() > before
+    }
+
+    fn add_bare(&mut self, label: &str, role: Option<Role>, document: &Value) -> bool {
+        let is_bare = bare::is_configuration(document);
+        if is_bare {
+            self.plugins.push(Plugin::parse(label.to_owned(), role, &document.to_string()));
+        }
+        is_bare
+    }
+
+    /// Most hold other programs' files, which may share keys with ours, or be no YAML at all.
+    fn add_config_map(&mut self, label: &str, name: &str, data: &Value) {
+        for (key, content) in data.as_object().into_iter().flatten() {
+            let (label, content) = (format!("{label}: {key}"), text(content));
+            let is_named_ours = mentions_us(name) || mentions_us(key);
+            let role = Role::named_by(key).or_else(|| Role::named_by(name));
+            let must_parse = documents::is_json_by_name(key.as_ref()).is_some()
+                && (is_named_ours || mentions_us(content));
+            match documents::parse(key.as_ref(), content) {
+                Ok(documents) => {
+                    for document in documents {
+                        if !self.add_enclosed(&label, &document) && is_named_ours {
+                            self.add_bare(&label, role, &document);
+                        }
+                    }
+                }
+                Err(error) if must_parse => {
+                    self.plugins.push(Plugin::new(label, None, Err(format!("{error:#}"))));
+                }
+                Err(_) => {}
+            }
+        }
     }
 
     fn search(&mut self, value: &Value, outer: Context<'_>) {
@@ -73,6 +97,12 @@ impl Found {
         let context = Context { label, ..outer }.inside(value);
 
         let spec = &value["spec"];
+        match text(&value["kind"]) {
+            "ConfigMap" => return self.add_config_map(label, name, &value["data"]),
+            "EnvoyExtensionPolicy" => return self.plugins.extend(gateway::plugins(label, value)),
+            "EnvoyProxy" => self.filter_moves.extend_from_slice(list(&spec["filterOrder"])),
+            _ => {}
+        }
         let wasm = spec.get("wasm").unwrap_or(spec);
         // The second test finds one whose kind is misspelt.
         let is_istio_plugin = matches!(text(&value["kind"]), "WasmPlugin" | "TrafficExtension")
@@ -126,7 +156,7 @@ impl<'a> Context<'a> {
 
 /// `wasm` is the part of `spec` that names the module.
 fn in_istio(label: &str, name: &str, spec: &Value, wasm: &Value) -> Option<Plugin> {
-    let role = identify(name, text(&wasm["url"]))?;
+    let role = identify(name, text(&wasm["url"]), &wasm["pluginConfig"])?;
     let mut plugin = Plugin::parse(label.to_owned(), role, &wasm["pluginConfig"].to_string());
     plugin.places.push(Place::AheadOfRouter);
     let warnings = role.into_iter().flat_map(|role| placement::warnings(role, spec, wasm));

@@ -1,9 +1,11 @@
 //! `jwt-split check`
 
 mod agreement;
+mod bare;
 mod documents;
 mod envoy;
 mod find;
+mod gateway;
 mod placement;
 mod plugin;
 mod retries;
@@ -14,7 +16,7 @@ use std::fmt::Display;
 use std::path::{Path, PathBuf};
 
 use anyhow::Context;
-use jwt_split_core::Config;
+use jwt_split_core::{Config, Dictionary};
 use serde_json::Value;
 
 use self::find::Found;
@@ -22,7 +24,7 @@ use self::plugin::Plugin;
 use crate::failure::{Exit, OrExit, Result};
 use crate::{input, output};
 
-/// Check plugin configurations, bare or inside Istio and Envoy files
+/// Check plugin configurations, bare or inside Istio, Envoy and Envoy Gateway files
 ///
 /// Reads each configuration, Wasm or native, with the filters' own parser. It warns where an egress
 /// and an ingress filter disagree, and of settings that are risky or have no effect in the filter's
@@ -32,6 +34,7 @@ use crate::{input, output};
 #[command(after_help = "\
 Examples:
   kubectl kustomize istio | jwt-split check
+  helm template jwt-split istio/chart -f values.yaml | jwt-split check
   kubectl get wasmplugins,envoyfilters -A -o yaml | jwt-split check
   jwt-split check envoy/egress.yaml envoy/ingress.yaml
   jwt-split check config.json")]
@@ -105,11 +108,17 @@ fn schema() -> Value {
 
 /// The ids are those in the filters' logs and errors.
 fn describe(config: &Config) -> String {
-    let ids: Vec<_> = config.dictionaries.iter().map(|one| format!("{:08x}", one.id())).collect();
-    match ids.as_slice() {
+    let ids = |list: &[Dictionary]| {
+        list.iter().map(|one| format!("{:08x}", one.id())).collect::<Vec<_>>().join(", ")
+    };
+    let active = match config.dictionaries.as_slice() {
         [] => "the built-in dictionary only".to_owned(),
-        [id] => format!("dictionary {id}"),
-        ids => format!("dictionaries {}", ids.join(", ")),
+        one @ [_] => format!("dictionary {}", ids(one)),
+        several => format!("dictionaries {}", ids(several)),
+    };
+    match config.retired_dictionaries.as_slice() {
+        [] => active,
+        retired => format!("{active}; retired: {}", ids(retired)),
     }
 }
 

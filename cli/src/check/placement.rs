@@ -9,7 +9,7 @@ pub(super) fn warnings(role: Role, spec: &Value, wasm: &Value) -> Vec<&'static s
     let Some(url) = wasm["url"].as_str() else { return Vec::new() };
     let phase = &spec["phase"];
     let risks = [
-        (url.contains("//registry.invalid/"), "no image yet: run `make push REGISTRY=...`"),
+        (lacks_image(url), NO_IMAGE),
         (
             wasm["failStrategy"] != "FAIL_OPEN",
             "a failed image pull would stop traffic: set `failStrategy: FAIL_OPEN`",
@@ -25,3 +25,9 @@ pub(super) fn warnings(role: Role, spec: &Value, wasm: &Value) -> Vec<&'static s
     ];
     risks.into_iter().filter_map(|(applies, warning)| applies.then_some(warning)).collect()
 }
+
+pub(super) fn lacks_image(url: &str) -> bool {
+    url.contains("//registry.invalid/")
+}
+
+pub(super) const NO_IMAGE: &str = "no image yet: run `istio/images/push.sh REGISTRY`";

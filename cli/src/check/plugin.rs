@@ -1,8 +1,9 @@
 //! One filter's configuration, and where it was found.
 
 use jwt_split_core::Config;
+use serde_json::Value;
 
-use super::settings;
+use super::{bare, settings};
 use crate::place::Place;
 
 pub(super) struct Plugin {
@@ -14,13 +15,27 @@ pub(super) struct Plugin {
     pub(super) entry: String,
     /// Where it runs, as far as the files tell.
     pub(super) places: Vec<Place>,
+    /// Envoy Gateway's name for this kind of filter, if that is what runs it.
+    pub(super) gateway_filter: Option<&'static str>,
     pub(super) warnings: Vec<String>,
 }
 
 impl Plugin {
     pub(super) fn parse(label: String, role: Option<Role>, json: &str) -> Self {
         let config = Config::from_json(json.as_bytes()).map_err(|error| error.to_string());
-        Self { label, role, config, entry: String::new(), places: Vec::new(), warnings: Vec::new() }
+        Self::new(label, role, config)
+    }
+
+    pub(super) fn new(label: String, role: Option<Role>, config: Result<Config, String>) -> Self {
+        Self {
+            label,
+            role,
+            config,
+            entry: String::new(),
+            places: Vec::new(),
+            gateway_filter: None,
+            warnings: Vec::new(),
+        }
     }
 
     /// Its configuration, if it is an egress filter that sends references.
@@ -34,11 +49,16 @@ impl Plugin {
 }
 
 /// `None` for another project's plugin, and `Some(None)` for ours with no role, such as a patch.
-pub(super) fn identify(name: &str, module: &str) -> Option<Option<Role>> {
-    let says_so = |text: &str| text.replace('_', "-").contains("jwt-split");
-    let is_our_file = matches!(module.rsplit('/').next(), Some("egress.wasm" | "ingress.wasm"));
-    (says_so(name) || says_so(module) || is_our_file)
+pub(super) fn identify(name: &str, module: &str, config: &Value) -> Option<Option<Role>> {
+    // Other projects call their files so too.
+    let is_our_file = matches!(module.rsplit('/').next(), Some("egress.wasm" | "ingress.wasm"))
+        && (config.is_null() || bare::is_configuration(config));
+    (mentions_us(name) || mentions_us(module) || is_our_file)
         .then(|| Role::named_by(module).or_else(|| Role::named_by(name)))
+}
+
+pub(super) fn mentions_us(text: &str) -> bool {
+    text.contains("jwt-split") || text.contains("jwt_split")
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -55,6 +75,15 @@ impl Role {
         match (name.rfind("egress"), name.rfind("ingress")) {
             (None, None) => None,
             (egress, ingress) => Some(if egress > ingress { Self::Egress } else { Self::Ingress }),
+        }
+    }
+
+    /// The filter of the native module that has this name.
+    pub(super) fn selected_by(filter_name: &str) -> Option<Self> {
+        match filter_name {
+            "egress" => Some(Self::Egress),
+            "ingress" => Some(Self::Ingress),
+            _ => None,
         }
     }
 

@@ -6,19 +6,25 @@ use super::plugin::{Plugin, Role};
 use crate::place::Place;
 
 pub(super) fn warnings(plugin: &Plugin) -> Vec<String> {
-    if plugin.role == Some(Role::Ingress) {
-        return plugin
-            .places
-            .contains(&Place::Upstream)
-            .then(|| TOO_LATE.into())
-            .into_iter()
-            .collect();
+    let is_ingress = plugin.role == Some(Role::Ingress);
+    let mut warnings = Vec::new();
+    if is_ingress && plugin.places.contains(&Place::Upstream) {
+        warnings.push(TOO_LATE.into());
     }
-    let Ok(config) = &plugin.config else { return Vec::new() };
-    let bare_marker = (config.format == Format::Parts && !config.negotiate).then(|| ALIKE.into());
-    let obstacle = obstacle_to_references(config, &plugin.places).filter(|_| config.references);
-    let no_effect = obstacle.map(|obstacle| format!("`references` has no effect {obstacle}"));
-    bare_marker.into_iter().chain(no_effect).collect()
+    let Ok(config) = &plugin.config else { return warnings };
+    if config.headers.iter().any(|name| name == "cookie") {
+        warnings.push(COOKIE.into());
+    }
+    if !is_ingress && config.format == Format::Parts && !config.negotiate {
+        warnings.push(ALIKE.into());
+    }
+    if !is_ingress
+        && config.references
+        && let Some(obstacle) = obstacle_to_references(config, &plugin.places)
+    {
+        warnings.push(format!("`references` has no effect {obstacle}"));
+    }
+    warnings
 }
 
 /// What keeps an egress filter from sending references.
@@ -37,6 +43,8 @@ pub(super) fn obstacle_to_references(config: &Config, places: &[Place]) -> Optio
 
 const TOO_LATE: &str = "upstream of the router, filters such as jwt_authn would see split tokens: \
     move the ingress filter to the front of the listener's `http_filters`";
+const COOKIE: &str = "`cookie` in `headers` has no effect: a token is split only if it is a \
+    header's whole value, so one in a cookie travels as it came";
 const ALIKE: &str = "`format: parts` with `negotiate: false` sends the bare marker, so every user \
     looks alike to caches and rate limiters between the filters: turn `negotiate` on, or use \
     `format: packed`";

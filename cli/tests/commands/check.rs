@@ -8,7 +8,7 @@ use crate::{Run, run, tokens};
 
 pub(crate) const ROOT: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/..");
 
-fn check(input: impl AsRef<[u8]>) -> Run {
+pub(crate) fn check(input: impl AsRef<[u8]>) -> Run {
     run(&["check"], input)
 }
 
@@ -102,15 +102,23 @@ fn warns_where_the_filters_disagree() {
     let (held, none) = (json!({"dictionaries": [dictionary]}), json!({}));
     let id = format!("dictionary {:08x}", dictionary.id());
     let forced = json!({"dictionaries": [dictionary], "negotiate": false});
+    let retired = json!({"retired_dictionaries": [dictionary]});
     let headers = |name| json!({"headers": [name]});
     let excluding = json!({"exclude_destinations": ["a"]});
 
     assert_eq!(check(pair(held.clone(), held.clone())).ok().matches(&id).count(), 2);
+    assert!(check(retired.to_string()).ok().contains(&format!("retired: {:08x}", dictionary.id())));
     for (egress, ingress, expected) in [
         (&held, &held, &[][..]),
         (&held, &none, &[&*format!("egress: {id} is missing from")]),
         (&none, &held, &[&*format!("ingress: {id} goes unused")]),
         (&forced, &none, &["such calls fail"]),
+        (&retired, &retired, &[]),
+        (&none, &retired, &[]),
+        (&held, &retired, &[&*format!("egress: {id} is retired in")]),
+        (&forced, &retired, &["it is still sent"]),
+        (&retired, &held, &[&*format!("ingress: {id} goes unused")]),
+        (&retired, &none, &[&*format!("egress: retired {id} is missing from")]),
         (&headers("X-A"), &headers("x-b"), &["`x-a` is missing", "`x-b` goes unused"]),
         (&none, &json!({"max_token_bytes": 9000}), &["`max_token_bytes` is lower"]),
         (&none, &excluding, &["ingress: `exclude_destinations` has no effect"]),
@@ -119,6 +127,13 @@ fn warns_where_the_filters_disagree() {
     ] {
         assert_warnings(pair(egress.clone(), ingress.clone()), expected);
     }
+}
+
+#[test]
+fn warns_of_cookie_in_headers() {
+    let config = json!({"headers": ["authorization", "Cookie"]});
+    let expected = ["egress: `cookie` in `headers`", "ingress: `cookie` in `headers`"];
+    assert_warnings(pair(config.clone(), config), &expected);
 }
 
 #[test]
@@ -150,9 +165,9 @@ fn prints_neither_a_misplaced_token_nor_a_control_character() {
     let token = tokens(1).remove(0);
     let mut plugin = plugin("egress", json!({"dictionaries": [token], "format": token}));
     plugin["metadata"]["name"] = "a\u{1b}[2J".into();
-    for input in [plugin.to_string(), token.clone()] {
+    for (input, expected) in [(plugin.to_string(), 5), (token.clone(), 3)] {
         let Run { code, out, err } = check(input);
-        assert_eq!(code, Some(5));
+        assert_eq!(code, Some(expected));
         assert!(!(out + &err).replace(&token[..40], "\u{1b}").contains('\u{1b}'));
     }
 }

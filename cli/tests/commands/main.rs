@@ -3,6 +3,7 @@
 mod advice;
 mod analyze;
 mod check;
+mod check_files;
 mod check_places;
 mod headers;
 mod inspect;
