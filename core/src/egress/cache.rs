@@ -18,8 +18,14 @@ struct Slot {
     hash: u64,
     /// Empty until the token returns.
     token: Vec<u8>,
-    data: Vec<u8>,
-    name: Option<Name>,
+    packed: Packed,
+}
+
+#[derive(Clone, Default)]
+pub(super) struct Packed {
+    pub(super) data: Vec<u8>,
+    /// Filled in by whoever first needs it.
+    pub(super) name: Option<Name>,
 }
 
 impl Cache {
@@ -27,33 +33,28 @@ impl Cache {
         Self(vec![Slot::default(); SLOTS])
     }
 
-    /// [`packed::append_data`] with the `dictionaries` that the peer supports. Gives a place for
-    /// the token's name, if it is one that repeats.
-    pub(super) fn append_data(
+    /// The token as packed with the `dictionaries` that the peer supports, if it is one that repeats.
+    pub(super) fn get(
         &mut self,
         token: &[u8],
         dictionaries: &[Dictionary],
         support: Support,
-        out: &mut Vec<u8>,
-    ) -> Result<Option<&mut Option<Name>>, SplitError> {
-        let pack =
-            |out: &mut Vec<u8>| packed::append_data(token, support.usable(dictionaries), out);
+    ) -> Result<Option<&mut Packed>, SplitError> {
         let hash = fingerprint(token, support.dictionary_set().into());
         match self.0.get_mut(hash as usize % SLOTS).filter(|_| token.len() <= MAX_TOKEN_LEN) {
             Some(slot) if slot.hash == hash => {
                 if !is_same(&slot.token, token) {
-                    let mut data = Vec::new();
-                    pack(&mut data)?;
-                    *slot = Slot { hash, token: token.to_vec(), data, name: None };
+                    let mut packed = Packed::default();
+                    packed::append_data(token, support.usable(dictionaries), &mut packed.data)?;
+                    *slot = Slot { hash, token: token.to_vec(), packed };
                 }
-                out.extend_from_slice(&slot.data);
-                Ok(Some(&mut slot.name))
+                Ok(Some(&mut slot.packed))
             }
             Some(slot) => {
                 *slot = Slot { hash, ..Slot::default() };
-                pack(out).map(|()| None)
+                Ok(None)
             }
-            None => pack(out).map(|()| None),
+            None => Ok(None),
         }
     }
 }

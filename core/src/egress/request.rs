@@ -8,7 +8,7 @@ use super::{
     inherited::Inherited,
     note,
     peer::{Contact, Stance},
-    rewrite::Rewrite,
+    rewrite::{Packer, Rewrite},
     tokens::{self, Found},
 };
 use crate::{
@@ -54,8 +54,8 @@ impl Egress {
         };
 
         let peer = peers.get(&contact);
-        let mut rewrite =
-            Rewrite::new(config, dictionaries, cache, sightings, headers, has_room, support, peer);
+        let packer = Packer { config, dictionaries, cache, sightings };
+        let mut rewrite = Rewrite::new(packer, headers, has_room, support, peer);
         if config.references && support.keeps && contact.is_connection() {
             rewrite.refer_with(references, host.now());
         }

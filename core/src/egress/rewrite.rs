@@ -4,25 +4,30 @@ use alloc::vec::Vec;
 use core::time::Duration;
 
 use super::{
-    cache::Cache,
+    cache::{Cache, Packed},
     indexing::Sightings,
     peer::Peer,
     references::{References, Use},
     tokens::Found,
 };
 use crate::{
-    Config, Dictionary, Edit, EgressOutcome, Format, Header, Index, TokenBytes, parts,
+    Config, Dictionary, Edit, EgressOutcome, Format, Header, Index, TokenBytes, packed, parts,
     wire::{
         self, AUTHORIZATION, Credential, INLINE_PREFIX, NAMED_PREFIX, Name, Offer, Support,
         Version, has,
     },
 };
 
+/// What an [`Egress`](super::Egress) lends to the rewriting of a request.
+pub(super) struct Packer<'a> {
+    pub(super) config: &'a Config,
+    pub(super) dictionaries: &'a [Dictionary],
+    pub(super) cache: &'a mut Cache,
+    pub(super) sightings: &'a mut Sightings,
+}
+
 pub(super) struct Rewrite<'a> {
-    config: &'a Config,
-    dictionaries: &'a [Dictionary],
-    cache: &'a mut Cache,
-    sightings: &'a mut Sightings,
+    packer: Packer<'a>,
     headers: &'a [Header<'a>],
     has_room: bool,
     support: Support,
@@ -43,12 +48,8 @@ pub(super) struct Rewritten {
 }
 
 impl<'a> Rewrite<'a> {
-    #[expect(clippy::too_many_arguments, reason = "they are disjoint borrows of one `Egress`")]
     pub(super) fn new(
-        config: &'a Config,
-        dictionaries: &'a [Dictionary],
-        cache: &'a mut Cache,
-        sightings: &'a mut Sightings,
+        packer: Packer<'a>,
         headers: &'a [Header<'a>],
         has_room: bool,
         support: Support,
@@ -61,18 +62,7 @@ impl<'a> Rewrite<'a> {
             offer: None,
             store_use: None,
         };
-        Self {
-            config,
-            dictionaries,
-            cache,
-            sightings,
-            headers,
-            has_room,
-            support,
-            peer,
-            references: None,
-            result,
-        }
+        Self { packer, headers, has_room, support, peer, references: None, result }
     }
 
     pub(super) fn refer_with(&mut self, references: &'a mut References, now: Duration) {
@@ -95,13 +85,14 @@ impl<'a> Rewrite<'a> {
         if !self.support.has_header(found.position) {
             return Err(EgressOutcome::Unsupported);
         }
-        if token.len() > self.support.max_token_len.min(self.config.max_token_bytes as usize) {
+        if token.len() > self.support.max_token_len.min(self.packer.config.max_token_bytes as usize)
+        {
             return Err(EgressOutcome::TooLarge);
         }
         let mut value = Vec::with_capacity(scheme.len() + NAMED_LEN);
         value.extend_from_slice(scheme);
         // There is one set of side headers, and HPACK indexes other credential headers anyway.
-        let outcome = match (found.header == AUTHORIZATION, self.config.format) {
+        let outcome = match (found.header == AUTHORIZATION, self.packer.config.format) {
             (true, Format::Parts) => self.parts(token, &mut value)?,
             (true, _) => self.packed_or_reference(token, &mut value)?,
             (false, _) => self.packed(token, false, &mut value)?,
@@ -135,7 +126,8 @@ impl<'a> Rewrite<'a> {
             }
             // A token that the receiver keeps would only take room in HPACK's table.
             Some(Use::Supply(_)) => {
-                let outcome = self.packed(token, self.config.index == Index::Always, value)?;
+                let outcome =
+                    self.packed(token, self.packer.config.index == Index::Always, value)?;
                 self.result.offer = Some(Offer::Keep);
                 outcome
             }
@@ -151,27 +143,39 @@ impl<'a> Rewrite<'a> {
         may_index: bool,
         value: &mut Vec<u8>,
     ) -> Result<EgressOutcome, EgressOutcome> {
-        let marker_start = value.len();
-        value.reserve(token.len());
-        value.extend_from_slice(INLINE_PREFIX);
-        let known_name = self.cache.append_data(token, self.dictionaries, self.support, value)?;
-        let data = value.get(marker_start + INLINE_PREFIX.len()..).unwrap_or_default();
-
-        let table_size = self.config.hpack_table_size;
-        let should_index = may_index
-            && NAMED_LEN + data.len() < token.len()
-            && match (self.config.index, &mut self.peer) {
-                (Index::Auto, Some(peer)) => {
-                    peer.indexing_pays(data, self.headers, table_size, self.sightings)
+        let Packer { config, dictionaries, cache, sightings } = &mut self.packer;
+        let mut should_index = |data: &[u8]| {
+            may_index
+                && NAMED_LEN + data.len() < token.len()
+                && match (config.index, &mut self.peer) {
+                    (Index::Auto, Some(peer)) => {
+                        peer.indexing_pays(data, self.headers, config.hpack_table_size, sightings)
+                    }
+                    (index, _) => index == Index::Always,
                 }
-                (index, _) => index == Index::Always,
-            };
-        if !should_index {
-            return Ok(EgressOutcome::Inline);
-        }
-        let name = *known_name.unwrap_or(&mut None).get_or_insert_with(|| Name::of(token));
-        self.add_side_header(wire::PACKED, data.to_vec());
-        value.truncate(marker_start);
+        };
+        let (data, name) = match cache.get(token, dictionaries, self.support)? {
+            Some(Packed { data, name }) if should_index(data) => {
+                (data.clone(), *name.get_or_insert_with(|| Name::of(token)))
+            }
+            Some(Packed { data, .. }) => {
+                value.extend_from_slice(INLINE_PREFIX);
+                value.extend_from_slice(data);
+                return Ok(EgressOutcome::Inline);
+            }
+            // A new token seldom gets indexed, so it is packed straight into the inline form.
+            None => {
+                let (marker_start, data_start) = (value.len(), value.len() + INLINE_PREFIX.len());
+                value.reserve(token.len());
+                value.extend_from_slice(INLINE_PREFIX);
+                packed::append_data(token, self.support.usable(dictionaries), value)?;
+                let data = value.get(data_start..).filter(|data| should_index(data));
+                let Some(data) = data.map(Vec::from) else { return Ok(EgressOutcome::Inline) };
+                value.truncate(marker_start);
+                (data, Name::of(token))
+            }
+        };
+        self.add_side_header(wire::PACKED, data);
         append_name(name, value);
         Ok(EgressOutcome::Indexed)
     }
@@ -181,7 +185,7 @@ impl<'a> Rewrite<'a> {
             return Err(EgressOutcome::NoRoom);
         }
         let marker_start = value.len();
-        match self.config.negotiate {
+        match self.packer.config.negotiate {
             // The wire that the thesis's receivers read.
             false => value.extend_from_slice(Version::Split1.word().as_bytes()),
             true if self.may_name() => append_name(Name::of(token), value),
