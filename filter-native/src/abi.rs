@@ -60,6 +60,7 @@ pub(crate) enum Attribute {
 #[repr(C)]
 pub(crate) enum Level {
     Info = 2,
+    Warn = 3,
     Error = 4,
 }
 
@@ -155,6 +156,12 @@ impl Call<'_> {
     pub(crate) fn count(&self, id: usize, amount: u64) {
         // SAFETY: the stream exists, and Envoy checks the id.
         unsafe { callback::increment_counter(self.0, id, ptr::null(), 0, amount) };
+    }
+
+    /// Unlike [`Self::set_state`], in a form that access logs and CEL can read.
+    pub(crate) fn set_readable_state(&self, key: &str, value: &str) {
+        // SAFETY: both are valid for reads, and Envoy copies them.
+        unsafe { callback::set_state_bytes(self.0, Buffer::of(key), Buffer::of(value)) };
     }
 
     /// Keeps bytes until the request ends, through retries and redirects.
@@ -253,10 +260,10 @@ unsafe extern "C" fn envoy_dynamic_module_on_http_filter_request_headers(
 ) -> u32 {
     // SAFETY: they are this hook's.
     let result = unsafe { with_stream(envoy, stream, |stream, call| stream.on_request(call)) };
-    let Some(Err(Reply { status, headers, body })) = result else { return CONTINUE };
+    let Some(Err(Reply { status, headers, body, code_details })) = result else { return CONTINUE };
     let pairs: Vec<_> =
         headers.iter().map(|(name, value)| [Buffer::of(name), Buffer::of(value)]).collect();
-    let (body, details) = (Buffer::of(&body), Buffer::of("jwt_split"));
+    let (body, details) = (Buffer::of(&body), Buffer::of(&code_details));
     // SAFETY: all are valid for reads. It may destroy the stream, which is no longer borrowed.
     unsafe {
         callback::send_response(envoy, status.into(), pairs.as_ptr(), pairs.len(), body, details)
@@ -354,6 +361,7 @@ mod callback {
         "http_set_header" set_header(Pointer, Map, Buffer, Buffer) -> bool;
         "http_get_filter_state_object" get_state(Pointer, Buffer) -> Pointer;
         "http_set_filter_state_object" set_state(Pointer, Buffer, Pointer, extern "C" fn(Pointer), u32) -> bool;
+        "http_set_filter_state_bytes" set_state_bytes(Pointer, Buffer, Buffer) -> bool;
         "http_send_response" send_response(Pointer, u32, *const [Buffer; 2], usize, Buffer, Buffer);
     }
 }

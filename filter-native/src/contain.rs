@@ -16,12 +16,13 @@ pub(crate) struct Reply {
     pub(crate) status: u16,
     pub(crate) headers: Vec<(&'static str, String)>,
     pub(crate) body: String,
+    pub(crate) code_details: String,
 }
 
 impl Reply {
     /// Envoy gives a module's reply to a gRPC call the status OK, unless it is told another.
     fn new(
-        Rejection { status, mut headers, message, .. }: Rejection,
+        Rejection { status, mut headers, message, code_details, .. }: Rejection,
         request: &[Header<'_>],
     ) -> Self {
         let is_grpc = |&(name, value): &Header<'_>| {
@@ -30,7 +31,7 @@ impl Reply {
         if status == 401 && request.iter().any(is_grpc) {
             headers.push(("grpc-status", "16".into()));
         }
-        Self { status, headers, body: message }
+        Self { status, headers, body: message, code_details }
     }
 }
 
@@ -45,6 +46,7 @@ pub(crate) fn decision(
             status: 503,
             headers: vec![("grpc-status", "14".into())],
             body: "jwt-split: the filter failed; try again".into(),
+            code_details: "jwt_split_panicked".into(),
         }),
         Err(_) => Ok(Vec::new()),
     }

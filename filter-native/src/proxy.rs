@@ -5,7 +5,7 @@ use std::{borrow::Cow, time::Duration};
 use jwt_split_core::host::{Counter, EgressHost, Host, IngressHost, Side};
 
 use crate::{
-    abi::{Attribute, Call, Map},
+    abi::{self, Attribute, Call, Level, Map},
     filter::Filter,
     plugin,
 };
@@ -33,6 +33,14 @@ impl Host for Proxy<'_> {
         if let Some(&Some(id)) = self.filter.counters.get(counter) {
             self.call.count(id, amount);
         }
+    }
+
+    fn warn(&self, message: &str) {
+        abi::log(Level::Warn, message);
+    }
+
+    fn set_filter_state(&self, key: &'static str, value: &str) {
+        self.call.set_readable_state(key, value);
     }
 
     fn leave_note(&self, note: Vec<u8>) {

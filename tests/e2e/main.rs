@@ -13,6 +13,7 @@ mod credentials;
 mod harness;
 mod layers;
 mod limits;
+mod logs;
 mod metrics;
 mod modules;
 mod native;

@@ -2,10 +2,15 @@
 
 use alloc::vec::Vec;
 
-use super::{Egress, peer::Contact, references::Use, refusal};
+use super::{
+    Egress,
+    peer::Contact,
+    references::Use,
+    refusal::{self, Cause},
+};
 use crate::{
     Edit, EgressOutcome, Header, TokenBytes,
-    host::{Counter, EgressHost, Total},
+    host::{Counter, EgressHost, Total, filter_state},
     wire::{self, Support},
 };
 
@@ -27,7 +32,7 @@ pub(super) enum State {
     /// It came with someone else's offer, and left with none.
     Screened,
     /// No filter rejoined its wire form, and the refusal may come in trailers.
-    NotRejoined,
+    NotRejoined { sets_filter_state: bool },
 }
 
 #[derive(Debug)]
@@ -58,6 +63,9 @@ impl EgressExchange {
         let Decision { edits, outcome, bytes, state } = egress.decide(headers, host);
         self.state = state;
         host.count(Counter::Egress(outcome), 1);
+        if egress.config.filter_state {
+            filter_state::EGRESS.set(outcome.label(), bytes.whole, bytes.split, host);
+        }
         if bytes.whole > 0 {
             let (before, after) = match outcome {
                 EgressOutcome::Observed => (Total::ObservedBefore, Total::ObservedAfter),
@@ -72,27 +80,26 @@ impl EgressExchange {
     /// The changes to the response's headers.
     pub fn on_response(&mut self, egress: &mut Egress, host: &impl EgressHost) -> Vec<Edit> {
         let verdict = egress.judge(core::mem::take(&mut self.state), host);
+        let sets_filter_state = egress.config.filter_state;
         if verdict.wants_trailers {
-            self.state = State::NotRejoined;
+            self.state = State::NotRejoined { sets_filter_state };
         }
-        for (total, happened) in [
-            (Total::Unanswered, verdict.unanswered),
-            (Total::MadeRetryable, verdict.made_retryable),
-        ] {
-            if happened {
-                host.count(Counter::Total(total), 1);
-            }
+        if verdict.unanswered {
+            host.count(Counter::Total(Total::Unanswered), 1);
+        }
+        if let Some(cause) = verdict.retry_cause {
+            report_retryable(cause, sets_filter_state, host);
         }
         verdict.edits
     }
 
     /// The changes to the response's trailers.
     pub fn on_trailers(&mut self, host: &impl EgressHost) -> Vec<Edit> {
-        let status = self.wants_trailers().then(|| host.response_trailer(wire::GRPC_STATUS));
-        let edits =
-            status.flatten().map(|status| refusal::in_trailers(&status)).unwrap_or_default();
+        let State::NotRejoined { sets_filter_state } = self.state else { return Vec::new() };
+        let status = host.response_trailer(wire::GRPC_STATUS);
+        let edits = status.map(|status| refusal::in_trailers(&status)).unwrap_or_default();
         if !edits.is_empty() {
-            host.count(Counter::Total(Total::MadeRetryable), 1);
+            report_retryable(Cause::NoIngress, sets_filter_state, host);
         }
         edits
     }
@@ -109,9 +116,12 @@ impl EgressExchange {
     pub fn is_open(&self) -> bool {
         !matches!(self.state, State::Done)
     }
+}
 
-    fn wants_trailers(&self) -> bool {
-        matches!(self.state, State::NotRejoined)
+fn report_retryable(cause: Cause, sets_filter_state: bool, host: &impl EgressHost) {
+    host.count(Counter::Total(Total::MadeRetryable), 1);
+    if sets_filter_state {
+        host.set_filter_state(filter_state::RETRY_CAUSE, cause.label());
     }
 }
 

@@ -14,12 +14,15 @@ mod rewrite;
 mod scope;
 mod ticket;
 mod tokens;
+mod warnings;
 
 use alloc::vec::Vec;
 
 use xxhash_rust::xxh64::xxh64;
 
-use self::{cache::Cache, indexing::Sightings, peer::Peers, references::References};
+use self::{
+    cache::Cache, indexing::Sightings, peer::Peers, references::References, warnings::Warnings,
+};
 pub use self::{
     exchange::EgressExchange,
     ticket::{Outbound, Response, Returning, Route, Ticket},
@@ -36,6 +39,7 @@ pub struct Egress {
     cache: Cache,
     sightings: Sightings,
     references: References,
+    warnings: Warnings,
     /// A mesh has few distinct answers, so remembering one saves most of the parsing.
     last_answer: Option<(Vec<u8>, Answer)>,
 }
@@ -52,6 +56,7 @@ impl Egress {
             cache: Cache::new(),
             sightings: Sightings::new(),
             references: References::new(),
+            warnings: Warnings::new(),
             last_answer: None,
         }
     }

@@ -17,13 +17,22 @@ pub(super) struct Failure {
 }
 
 /// Why a wire form may not have been rejoined.
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) enum Cause {
     NoIngress,
     /// An ingress filter answered, but on other terms than the request was sent on.
     OtherTerms,
     /// They differ only in a dictionary, which may be retired and still read.
     OtherDictionaries,
+}
+
+impl Cause {
+    pub(super) fn label(self) -> &'static str {
+        match self {
+            Self::NoIngress => "no_ingress_filter",
+            Self::OtherTerms | Self::OtherDictionaries => "other_terms",
+        }
+    }
 }
 
 impl Failure {

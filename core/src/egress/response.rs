@@ -23,7 +23,7 @@ impl Egress {
             // refusal retryable. It must not take the answer for a promise of this proxy's.
             State::Relayed => if_answered(Edit::set(wire::ANSWER, Terms::NONE)),
             State::Screened => if_answered(Edit::remove(wire::ANSWER)),
-            State::Done | State::NotRejoined => None,
+            State::Done | State::NotRejoined { .. } => None,
         };
         Returning::with(edit.into_iter().collect())
     }
@@ -47,6 +47,7 @@ impl Egress {
             unanswered: answer.is_none(),
             made_retryable,
             wants_trailers: cause == Some(Cause::NoIngress) && !made_retryable,
+            retry_cause: cause.filter(|_| made_retryable),
         }
     }
 
@@ -56,7 +57,11 @@ impl Egress {
             Some(version) if !self.config.negotiate => Answer::Terms(Support::assumed(version)),
             _ => answer,
         });
-        self.peers.on_response(&sent.contact, heeded, host);
+        if let Some(standing) = self.peers.on_response(&sent.contact, heeded, host)
+            && self.config.negotiate
+        {
+            self.warnings.on_change(standing, host);
+        }
 
         if let Some(Answer::Receipt(Receipt { keeping: Some(keeping), .. })) = answer
             && let Some(used) = sent.store_use

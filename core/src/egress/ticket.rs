@@ -6,7 +6,7 @@ use core::time::Duration;
 use super::{
     Egress,
     exchange::{Decision, State},
-    refusal,
+    refusal::{self, Cause},
 };
 use crate::{
     Edit, EgressOutcome, Header, TokenBytes,
@@ -61,6 +61,8 @@ pub struct Returning {
     pub made_retryable: bool,
     /// Such a refusal may yet come in trailers: pass them to [`Egress::on_trailers`].
     pub wants_trailers: bool,
+    /// Why it was made retryable.
+    pub(super) retry_cause: Option<Cause>,
 }
 
 impl Egress {
@@ -85,7 +87,13 @@ impl Egress {
 
 impl Returning {
     pub(super) fn with(edits: Vec<Edit>) -> Self {
-        Self { edits, unanswered: false, made_retryable: false, wants_trailers: false }
+        Self {
+            edits,
+            unanswered: false,
+            made_retryable: false,
+            wants_trailers: false,
+            retry_cause: None,
+        }
     }
 }
 

@@ -4,12 +4,15 @@
 //! happens, and applies the edits that it returns. The exchange asks the host only what it needs,
 //! since each question may cost a call out of a sandbox, and tells it what to count.
 
+pub(crate) mod filter_state;
 mod report;
+mod throttle;
 
 use alloc::{borrow::Cow, vec::Vec};
 use core::time::Duration;
 
 pub use self::report::{Counter, Counters, Side};
+pub(crate) use self::throttle::Throttle;
 pub use crate::{
     egress::EgressExchange,
     ingress::{IngressExchange, Store},
@@ -23,6 +26,13 @@ pub trait Host {
 
     /// Adds to a counter.
     fn count(&self, counter: Counter, amount: u64);
+
+    /// Logs a warning. The core limits how often, and puts no token or claim in it.
+    fn warn(&self, _message: &str) {}
+
+    /// Sets a key that the request's access log can read, or replaces its value. Every key starts
+    /// with `wasm.`, since a Wasm filter can set no other.
+    fn set_filter_state(&self, _key: &'static str, _value: &str) {}
 
     /// Leaves bytes for the filters of this side that see this very request again, after a retry
     /// or an internal redirect. They may hold its token. A client must have no way to set them.

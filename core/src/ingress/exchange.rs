@@ -1,11 +1,11 @@
 //! One request at the receiver, from its headers to its end.
 
-use alloc::{borrow::Cow, string::String, vec::Vec};
+use alloc::{borrow::Cow, format, string::String, vec::Vec};
 
 use super::{Ingress, Rejection, Store, rejoin::Rejoined};
 use crate::{
-    Edit, Header, JoinError,
-    host::{Counter, IngressHost, Total},
+    Edit, Header, IngressOutcome, JoinError, TokenBytes,
+    host::{Counter, IngressHost, Total, filter_state},
     jws::Segments,
     wire::{self, Credential, Keeping, Offer, Terms, has, values},
 };
@@ -41,7 +41,12 @@ impl IngressExchange {
                 found.and_then(|(store, connection)| store.get(connection, name, host.now()));
             token.map(|token| out.extend_from_slice(token)).ok_or(JoinError::UnknownName)
         });
-        host.count(Counter::Ingress(rejoined.outcome()), 1);
+        let outcome = rejoined.outcome();
+        host.count(Counter::Ingress(outcome), 1);
+        if ingress.config.filter_state {
+            let bytes = if rejoined.edits.is_ok() { rejoined.bytes } else { TokenBytes::default() };
+            filter_state::INGRESS.set(outcome.label(), bytes.split, bytes.whole, host);
+        }
 
         self.owed = match (rejoined.offer, rejoined.has_marker) {
             (Some(Offer::Keep), true) => {
@@ -55,7 +60,7 @@ impl IngressExchange {
             (Some(_), false) => Some(Owed::Other(Terms::NONE.into())),
             (None, false) => owed_before_redirect(headers, host),
         };
-        let edits = rejoined.edits.map_err(|error| self.reject(ingress, error))?;
+        let edits = rejoined.edits.map_err(|error| self.reject(ingress, error, host))?;
         if rejoined.bytes.whole > 0 {
             host.count(Counter::Total(Total::BytesBefore), rejoined.bytes.split as u64);
             host.count(Counter::Total(Total::BytesAfter), rejoined.bytes.whole as u64);
@@ -82,7 +87,17 @@ impl IngressExchange {
         }
     }
 
-    fn reject(&mut self, ingress: &Ingress, error: JoinError) -> Rejection {
+    #[cold]
+    fn reject(
+        &mut self,
+        ingress: &Ingress,
+        error: JoinError,
+        host: &impl IngressHost,
+    ) -> Rejection {
+        let throttle = ingress.warnings.get(IngressOutcome::from(error) as usize);
+        if throttle.is_some_and(|throttle| throttle.lets_pass(host.now())) {
+            host.warn(&format!("jwt-split ingress refused a request: {error}"));
+        }
         let owed = match error {
             JoinError::UnknownName => self.receipt_with(ingress, Keeping::Missed),
             _ => Owed::Terms,

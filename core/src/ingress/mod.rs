@@ -11,6 +11,7 @@ use self::rejoin::Rejoined;
 pub use self::{exchange::IngressExchange, store::Store};
 use crate::{
     Config, Dictionary, Edit, Header, IngressOutcome, JoinError, TokenBytes,
+    host::Throttle,
     wire::{self, Terms},
 };
 
@@ -24,6 +25,8 @@ pub struct Ingress {
     keeping_terms: Terms,
     /// What all its stores hold.
     store_bytes: Arc<AtomicUsize>,
+    /// One for each outcome, so that a flood of one kind of refusal hides no other.
+    warnings: [Throttle<1>; IngressOutcome::ALL.len()],
 }
 
 /// What to do with a request that arrives.
@@ -48,6 +51,8 @@ pub struct Rejection {
     pub status: u16,
     /// The cause, for the caller.
     pub message: String,
+    /// The cause, for the proxy's access log: `jwt_split_` and the outcome's label.
+    pub code_details: String,
     /// The reply's headers, from an [`IngressExchange`].
     pub headers: Vec<(&'static str, String)>,
 }
@@ -63,6 +68,7 @@ impl Ingress {
             terms: Terms::new(&config, false),
             keeping_terms: Terms::new(&config, true),
             store_bytes: Arc::default(),
+            warnings: Default::default(),
             config,
         }
     }
@@ -99,6 +105,7 @@ impl Rejection {
         Self {
             status: if error.is_retryable() { 503 } else { 401 },
             message: format!("jwt-split: {error}"),
+            code_details: format!("jwt_split_{}", IngressOutcome::from(error).label()),
             headers: Vec::new(),
         }
     }

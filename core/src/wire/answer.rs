@@ -169,6 +169,10 @@ impl Support {
         self.version.is_some() && self.headers >> position & 1 == 1
     }
 
+    pub(crate) fn has_any_header(self) -> bool {
+        self.version.is_some() && self.headers != 0
+    }
+
     pub(crate) fn dictionary_set(self) -> u32 {
         self.dictionaries
     }

@@ -7,6 +7,7 @@ mod config;
 mod connections;
 mod damage;
 mod exclusion;
+mod filter_state;
 mod forge;
 mod golden;
 mod hop;
@@ -27,6 +28,7 @@ mod schedules;
 mod snapshots;
 mod strays;
 mod training;
+mod warnings;
 
 #[cfg(not(target_arch = "wasm32"))]
 use core::prelude::v1::test as case;

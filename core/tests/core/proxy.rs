@@ -1,6 +1,6 @@
 //! A host in memory: what a proxy knows of one request.
 
-use std::{borrow::Cow, cell::RefCell, rc::Rc, time::Duration};
+use std::{borrow::Cow, cell::RefCell, collections::BTreeMap, rc::Rc, time::Duration};
 
 use jwt_split_core::{
     Edit, Header,
@@ -9,7 +9,7 @@ use jwt_split_core::{
 
 pub type Headers = Vec<(Vec<u8>, Vec<u8>)>;
 
-/// Clones share the note and the counts, as the attempts of one request do.
+/// Clones share the note and all that is reported, as the attempts of one request do.
 #[derive(Clone, Default)]
 pub struct Proxy {
     pub now: Duration,
@@ -20,6 +20,8 @@ pub struct Proxy {
     pub response: Headers,
     pub note: Rc<RefCell<Option<Vec<u8>>>>,
     pub counts: Rc<RefCell<Vec<Counter>>>,
+    pub warnings: Rc<RefCell<Vec<String>>>,
+    pub filter_state: Rc<RefCell<BTreeMap<&'static str, String>>>,
 }
 
 pub const CART: &str = "outbound|80||cart.shop.svc.cluster.local";
@@ -37,6 +39,14 @@ impl Host for Proxy {
 
     fn count(&self, counter: Counter, _: u64) {
         self.counts.borrow_mut().push(counter);
+    }
+
+    fn warn(&self, message: &str) {
+        self.warnings.borrow_mut().push(message.into());
+    }
+
+    fn set_filter_state(&self, key: &'static str, value: &str) {
+        self.filter_state.borrow_mut().insert(key, value.into());
     }
 
     fn leave_note(&self, note: Vec<u8>) {
@@ -67,6 +77,10 @@ impl EgressHost for Proxy {
 
     fn response_header(&self, name: &str) -> Option<Cow<'_, [u8]>> {
         value(&self.response, name).map(Cow::Borrowed)
+    }
+
+    fn response_trailer(&self, name: &str) -> Option<Cow<'_, [u8]>> {
+        self.response_header(name)
     }
 }
 

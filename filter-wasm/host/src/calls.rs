@@ -36,6 +36,24 @@ pub(crate) fn header_bytes(map: MapType) -> usize {
     bytes
 }
 
+/// `headers` are serialised. The SDK's own call has no place for `details`.
+pub(crate) fn send_local_response(status: u16, details: &str, body: &str, headers: &[u8]) {
+    const GRPC_STATUS_TO_MATCH: i32 = -1;
+    // SAFETY: all three are valid for reads.
+    unsafe {
+        proxy_send_local_response(
+            status.into(),
+            details.as_ptr(),
+            details.len(),
+            body.as_ptr(),
+            body.len(),
+            headers.as_ptr(),
+            headers.len(),
+            GRPC_STATUS_TO_MATCH,
+        )
+    };
+}
+
 /// Takes over the bytes that `call` has the host allocate, or gives the host's status.
 fn receive(call: impl FnOnce(*mut *mut u8, *mut usize) -> u32) -> Result<Vec<u8>, u32> {
     let (mut data, mut len) = (ptr::null_mut(), 0);
@@ -57,6 +75,16 @@ unsafe extern "C" {
         path_len: usize,
         data: *mut *mut u8,
         len: *mut usize,
+    ) -> u32;
+    fn proxy_send_local_response(
+        status: u32,
+        details: *const u8,
+        details_len: usize,
+        body: *const u8,
+        body_len: usize,
+        headers: *const u8,
+        headers_len: usize,
+        grpc_status: i32,
     ) -> u32;
     fn proxy_set_property(path: *const u8, path_len: usize, data: *const u8, len: usize) -> u32;
 }

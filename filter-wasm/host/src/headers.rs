@@ -45,3 +45,11 @@ pub fn apply(map: MapType, edits: &[Edit]) {
         let _ = hostcalls::set_map_value_bytes(map, &edit.name, edit.value.as_deref());
     }
 }
+
+/// In the layout that [`RequestHeaders`] reads.
+pub(crate) fn serialize(headers: &[(&str, String)]) -> Vec<u8> {
+    let texts = headers.iter().flat_map(|(name, value)| [*name, value.as_str()]);
+    let numbers = [headers.len()].into_iter().chain(texts.clone().map(str::len));
+    let numbers = numbers.flat_map(|number| (number as u32).to_le_bytes());
+    numbers.chain(texts.flat_map(|text| text.bytes().chain([0]))).collect()
+}

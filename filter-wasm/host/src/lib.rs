@@ -13,12 +13,14 @@ mod config;
 mod headers;
 mod metrics;
 mod proxy;
+mod reply;
 
 pub use crate::{
     config::load_config,
     headers::{RequestHeaders, apply},
     metrics::{Gauge, Metrics},
     proxy::Proxy,
+    reply::reply,
 };
 
 /// A request makes a few dozen small allocations, which this serves quicker than the default.

@@ -7,7 +7,10 @@ use std::{
 };
 
 use jwt_split_core::host::{Counter, EgressHost, Host, IngressHost, Side};
-use proxy_wasm::{hostcalls, types::MapType};
+use proxy_wasm::{
+    hostcalls,
+    types::{LogLevel, MapType},
+};
 use xxhash_rust::xxh64::xxh64;
 
 use crate::{Metrics, calls};
@@ -41,6 +44,15 @@ impl Host for Proxy {
 
     fn count(&self, counter: Counter, amount: u64) {
         self.metrics.add(counter, amount);
+    }
+
+    fn warn(&self, message: &str) {
+        let _ = hostcalls::log(LogLevel::Warn, message);
+    }
+
+    fn set_filter_state(&self, key: &'static str, value: &str) {
+        // Envoy puts the prefix back.
+        calls::set_property(key.strip_prefix("wasm.").unwrap_or(key), value.as_bytes());
     }
 
     fn leave_note(&self, note: Vec<u8>) {

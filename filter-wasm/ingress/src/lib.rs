@@ -16,10 +16,10 @@ use std::{
 };
 
 use jwt_split_core::{
-    ConfigError, Ingress, Rejection,
+    ConfigError, Ingress,
     host::{Host, IngressExchange, Side, Store},
 };
-use jwt_split_filter_host::{Gauge, Proxy, RequestHeaders, apply, load_config};
+use jwt_split_filter_host::{Gauge, Proxy, RequestHeaders, apply, load_config, reply};
 use proxy_wasm::{
     traits::{Context, HttpContext, RootContext},
     types::{Action, ContextType, LogLevel, MapType},
@@ -97,9 +97,8 @@ impl HttpContext for Stream {
                 apply(MapType::HttpRequestHeaders, &edits);
                 Action::Continue
             }
-            Err(Rejection { status, message, headers, .. }) => {
-                let headers = headers.iter().map(|(name, value)| (*name, value.as_str())).collect();
-                self.send_http_response(status.into(), headers, Some(message.as_bytes()));
+            Err(rejection) => {
+                reply(&rejection);
                 // The request ends here: nothing waits for it to go on.
                 Action::Pause
             }

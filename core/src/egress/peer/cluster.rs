@@ -1,6 +1,7 @@
 //! A cluster as a peer. Any of its endpoints may get a request, so it takes a run of answers.
 
 use super::{
+    Standing,
     endpoints::Endpoints,
     negotiation::{Negotiation, Turn},
 };
@@ -76,6 +77,11 @@ impl Cluster {
 
     pub(super) fn on_silence(&mut self, turn: Turn) {
         self.negotiation.on_end(turn);
+    }
+
+    /// `None` while probing.
+    pub(super) fn standing(&self) -> Option<Standing> {
+        if self.has_misled { Some(Standing::Rerouted) } else { self.negotiation.standing() }
     }
 
     pub(super) fn endpoint_count(&self) -> u32 {

@@ -6,16 +6,18 @@ mod cluster;
 mod connection;
 mod endpoints;
 mod negotiation;
+mod standing;
 
 use hashlink::LruCache;
 use xxhash_rust::xxh64::xxh64;
 
+pub(super) use self::standing::Standing;
 use self::{cluster::Cluster, connection::Connection, negotiation::Turn};
 use super::{
     indexing::{Estimate, Sightings, Tables},
     note,
     references::Trust,
-    scope,
+    refusal, scope,
 };
 use crate::{
     Config, EgressOutcome, Header,
@@ -36,6 +38,8 @@ pub(super) struct Peer {
     key: u64,
     kind: Kind,
     estimate: Estimate,
+    /// As last reported.
+    standing: Option<Standing>,
 }
 
 enum Kind {
@@ -115,13 +119,13 @@ impl Peers {
         }
     }
 
-    /// `answer` is `None` if the response has none.
+    /// `answer` is `None` if the response has none. Gives the peer's standing if that has changed.
     pub(super) fn on_response(
         &mut self,
         contact: &Contact,
         answer: Option<Answer>,
         host: &impl EgressHost,
-    ) {
+    ) -> Option<Standing> {
         self.serial += 1;
         let now = self.serial;
         let peer = match contact.way {
@@ -133,17 +137,26 @@ impl Peers {
                 })
                 .and_then(|id| self.connection(connection_key(endpoint, id), endpoint)),
             _ => self.get(contact),
-        };
-        match (peer.map(|peer| &mut peer.kind), contact.way) {
-            (Some(Kind::Connection(connection)), _) => {
+        }?;
+        let standing = match (&mut peer.kind, contact.way) {
+            (Kind::Connection(connection), _) => {
                 connection.on_response(contact.serial, now, answer);
+                match answer {
+                    // One on other terms costs a single offer.
+                    Some(Answer::Receipt(_)) => None,
+                    Some(Answer::Terms(_)) => connection.agreed().map(Standing::on),
+                    None if peer.standing == Some(Standing::Unanswered) => None,
+                    None => (!refusal::is_load_shedding(host)).then_some(Standing::Unanswered),
+                }
             }
-            (Some(Kind::Cluster(cluster)), Way::Cluster { key, turn }) => {
+            (Kind::Cluster(cluster), Way::Cluster { key, turn }) => {
                 let went_elsewhere = || host.cluster().is_some_and(|name| xxh64(&name, 0) != key);
                 cluster.on_response(turn, answer, went_elsewhere, host);
+                cluster.standing()
             }
-            _ => {}
-        }
+            _ => None,
+        };
+        standing.filter(|&new| peer.standing.replace(new) != Some(new))
     }
 
     /// The request ended with no word from the peer.
@@ -220,7 +233,7 @@ impl Peers {
 
 impl Peer {
     fn new(key: u64, kind: Kind) -> Self {
-        Self { key, kind, estimate: Estimate::default() }
+        Self { key, kind, estimate: Estimate::default(), standing: None }
     }
 
     pub(super) fn indexing_pays(

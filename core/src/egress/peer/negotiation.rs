@@ -10,6 +10,7 @@
 
 use core::time::Duration;
 
+use super::Standing;
 use crate::wire::Support;
 
 pub(super) struct Negotiation {
@@ -114,6 +115,14 @@ impl Negotiation {
         match self.state {
             State::Rewriting(support) => Some(support),
             _ => None,
+        }
+    }
+
+    pub(super) fn standing(&self) -> Option<Standing> {
+        match self.state {
+            State::Probing => None,
+            State::Rewriting(support) => Some(Standing::on(support)),
+            State::BackingOff { .. } => Some(Standing::Unanswered),
         }
     }
 
