@@ -6,41 +6,43 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Context;
 use indicatif::{ProgressBar, ProgressStyle};
-use jwt_split_traffic::{Reader, Request, Summary};
+use jwt_split_traffic::{Reader, Request, Summary, start_time};
 
 use crate::failure::{Exit, OrExit, Result};
 use crate::output;
 
-/// Calls `each` with every request in `paths`. `-`, or no path at all, is standard input.
+/// Calls `each` with every request in `paths`, which are read as one. `-`, or no path at all, is
+/// standard input.
 pub(crate) fn read(
     paths: &[PathBuf],
     reader: &Reader,
-    mut each: impl FnMut(Request),
+    each: impl FnMut(Request),
 ) -> Result<Summary> {
-    let paths = or_standard_input(paths)?;
+    let mut paths = or_standard_input(paths)?;
 
     // A mistyped name should not wait behind a gigabyte.
     for path in paths.iter().filter(|path| !is_standard_input(path)) {
         path.metadata().with_context(|| cannot_read(path)).or_exit(Exit::Input)?;
     }
-    let mut all = Summary::default();
+    // Names do not give the order of a rotated capture: `a10` sorts before `a2`, and a ring wraps.
+    // A pipe can be read only once, so it is not looked into.
+    paths.sort_by_cached_key(|path| {
+        (!is_standard_input(path) && path.is_file()).then(|| start_time(File::open(path).ok()?))?
+    });
+
+    let mut reading = reader.start(each);
     for path in &paths {
         let (input, length) = open(path)?;
         let progress = progress_bar(length)?;
-        let summary = reader.read(progress.wrap_read(input), &mut each);
+        let result = reading.read(progress.wrap_read(input));
         progress.finish_and_clear();
-        let summary = summary.with_context(|| cannot_read(path)).or_exit(Exit::Input)?;
-        for notice in &summary.notices {
-            output::note(format_args!("warning: {}: {notice}", name(path)));
-        }
-        for (destination, bytes) in summary.destinations {
-            *all.destinations.entry(destination).or_default() += bytes;
-        }
-        all.other_destinations += summary.other_destinations;
-        all.unread_bytes += summary.unread_bytes;
-        all.notices.extend(summary.notices);
+        result.with_context(|| cannot_read(path)).or_exit(Exit::Input)?;
     }
-    Ok(all)
+    let summary = reading.finish();
+    for notice in &summary.notices {
+        output::note(format_args!("warning: {}: {notice}", name(&paths[notice.input])));
+    }
+    Ok(summary)
 }
 
 /// `paths`, or if there are none `-`, unless that would wait on a terminal.

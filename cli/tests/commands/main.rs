@@ -137,7 +137,7 @@ fn unusable_input_gets_its_cause_and_code_3() {
     let token = tokens(1).remove(0);
     for command in ["analyze", "train"] {
         run(&[command], "").fails(3, "found no requests and no tokens");
-        run(&[command], b"\x1f\x8b\x08").fails(3, "gzip -dc");
+        run(&[command], b"\x28\xb5\x2f\xfd").fails(3, "zstd -dc");
         run(&[command], r#"{"path": "/", "authorization": "Basic YTpi"}"#)
             .fails(3, "in any header");
         run(&[command, "no-such-file"], "").fails(3, "cannot read no-such-file");

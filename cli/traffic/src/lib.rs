@@ -23,13 +23,15 @@ mod receiver;
 mod rejoin;
 mod request;
 mod scan;
+mod sink;
 mod summary;
 mod text;
+mod unpack;
 mod wanted;
 
 pub use error::Error;
 pub use notice::{Notice, Problem};
-pub use reader::Reader;
+pub use reader::{Reader, Reading, start_time};
 pub use request::{Captured, Credential, Header, Protocol, Request};
 pub use summary::{HopBytes, Summary};
 pub use text::read_text;

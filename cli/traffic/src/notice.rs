@@ -7,6 +7,8 @@ pub struct Notice {
     pub problem: Problem,
     /// How many lines, packets, connections or requests had the problem.
     pub count: u64,
+    /// Which input had it, counted from 0.
+    pub input: usize,
     /// The first line or packet that had it, counted from 1.
     pub first: u64,
 }
@@ -22,26 +24,26 @@ pub enum Problem {
     BadNumber,
     /// A connection is encrypted.
     Tls,
-    /// A connection speaks HTTP/1.
-    Http1,
-    /// A connection began before the capture did.
-    Midway,
     /// A connection speaks neither HTTP nor TLS.
     OtherProtocol,
     /// Segments of a connection are missing.
     Gap,
-    /// A connection breaks the rules of HTTP/2 or HPACK.
-    BadHttp2,
+    /// A connection breaks the rules of HTTP or HPACK.
+    BadHttp,
     /// A connection's headers or HPACK table are past the size limits.
     Oversized,
     /// A connection was forgotten to stay within the memory limit.
     Crowded,
+    /// A request is missing in whole or in part, or its token may be in an HPACK entry that is.
+    Lost,
     /// A packet was captured only in part.
     Snapped,
     /// A packet has a link type that is not supported.
     LinkType,
     /// The capture ends inside a packet.
     CutOff,
+    /// A gzipped text ends early.
+    TextCutOff,
     /// The capture's own framing is broken.
     Damaged,
     /// A request's token is in a wire form that could not be rejoined.
@@ -69,40 +71,37 @@ impl Problem {
                 "Capture between the application and its sidecar (`tcpdump -i lo` in the pod), \
                  or give a list of tokens",
             ),
-            Self::Http1 => (
-                "connection",
-                "skipped: HTTP/1, which has no HPACK",
-                "To judge these tokens, give them as a list",
-            ),
-            Self::Midway => (
-                "connection",
-                "skipped: joined midway, and HPACK can only be decoded from the start",
-                "Start the capture first, then restart the client",
-            ),
             Self::OtherProtocol => (
                 "connection",
-                "skipped: not recognised as HTTP/2",
-                "If HTTP/2 was expected, start the capture first, then restart the client",
+                "skipped: no HTTP request found",
+                "If it carries HTTP, capture for longer; if not, filter it out by its port",
             ),
             Self::Gap => (
                 "connection",
-                "read only up to a missing segment",
-                "Capture whole packets, with a larger buffer (`tcpdump -s 0 -B 65536`)",
+                "with missing segments, read on from the next request",
+                "Capture whole packets, with a larger buffer (`tcpdump -s 0 -B 65536`), and give \
+                 all the files of a rotated capture",
             ),
-            Self::BadHttp2 => (
+            Self::BadHttp => (
                 "connection",
-                "read only up to invalid HTTP/2",
+                "with invalid HTTP, read on from the next request",
                 "Look at that packet in Wireshark, or capture again",
             ),
             Self::Oversized => (
                 "connection",
-                "read only up to a header list or HPACK table of more than 1 MiB",
-                "To judge the tokens after it, give them as a list",
+                "with a head or HPACK table of more than 1 MiB, read on from the next request",
+                "To judge the tokens in it, give them as a list",
             ),
             Self::Crowded => (
                 "connection",
-                "dropped: too many were open at once",
+                "dropped, to be joined again midway: too many were open at once",
                 "Capture fewer, with a filter on the host or port",
+            ),
+            Self::Lost => (
+                "request",
+                "lost: not captured whole, or drawing on HPACK entries that were not captured",
+                "A few are usual where a connection is joined midway; if they are many, start the \
+                 capture before the client connects",
             ),
             Self::Snapped => (
                 "packet",
@@ -118,6 +117,11 @@ impl Problem {
                 "packet",
                 "lost: the file is cut off there, and was read up to that point",
                 "Stop tcpdump with Ctrl-C before copying the file",
+            ),
+            Self::TextCutOff => (
+                "line",
+                "lost: the file is cut off there, and was read up to that point",
+                "Let gzip finish before copying the file",
             ),
             Self::Damaged => (
                 "packet",
@@ -141,10 +145,11 @@ impl Problem {
 
 impl fmt::Display for Notice {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Self { problem, count, first } = *self;
+        let Self { problem, count, first, .. } = *self;
         let (unit, cause, remedy) = problem.wording();
-        let place = match unit {
-            "line" | "request" => unit,
+        let place = match (problem, unit) {
+            (Problem::NotRejoined | Problem::NameAlone, _) => "packet or line",
+            (_, "line") => unit,
             _ => "packet",
         };
         match count {
@@ -154,18 +159,9 @@ impl fmt::Display for Notice {
     }
 }
 
-/// Gathers notices, one for each kind of problem.
-#[derive(Default)]
-pub(crate) struct Notices(pub(crate) Vec<Notice>);
-
-impl Notices {
-    pub(crate) fn add(&mut self, problem: Problem, place: u64) {
-        match self.0.iter_mut().find(|notice| notice.problem == problem) {
-            Some(notice) => {
-                notice.count += 1;
-                notice.first = notice.first.min(place);
-            }
-            None => self.0.push(Notice { problem, count: 1, first: place }),
-        }
-    }
+/// A line or packet, counted from 1, of one of the inputs.
+#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct Place {
+    pub(crate) input: usize,
+    pub(crate) number: u64,
 }

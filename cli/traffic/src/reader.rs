@@ -1,11 +1,15 @@
 use std::io::Read;
+use std::time::Duration;
 
 use jwt_split_core::Dictionary;
 
-use crate::notice::Notices;
+use crate::capture::{self, Connections};
+use crate::notice::Place;
 use crate::rejoin::Rejoiner;
+use crate::sink::Sink;
+use crate::unpack::{Unpacked, unpack};
 use crate::wanted::Wanted;
-use crate::{Error, Problem, Request, Summary, capture, text};
+use crate::{Error, Request, Summary, text};
 
 /// Reads any supported input. The default looks for tokens in all headers.
 #[derive(Default)]
@@ -21,51 +25,50 @@ impl Reader {
         Self { wanted: Wanted::new(headers), dictionaries: dictionaries.to_vec() }
     }
 
-    /// Calls `each` with every request of `input`, in order.
-    pub fn read(
-        &self,
-        mut input: impl Read,
-        mut each: impl FnMut(Request),
-    ) -> Result<Summary, Error> {
-        let mut start = Vec::new();
-        input.by_ref().take(SNIFFED_BYTES).read_to_end(&mut start)?;
-        if let Some(&(_, format, remedy)) = PACKAGED.iter().find(|p| start.starts_with(p.0)) {
-            return Err(Error::Packaged { format, remedy });
-        }
+    /// Calls `each` with every request of `input`.
+    pub fn read(&self, input: impl Read, each: impl FnMut(Request)) -> Result<Summary, Error> {
+        let mut reading = self.start(each);
+        reading.read(input)?;
+        Ok(reading.finish())
+    }
 
-        let mut input = start.as_slice().chain(input);
-        let (mut notices, mut not_rejoined) = (Notices::default(), Notices::default());
-        let mut number = 0;
-        let mut deliver = |(request, problem): (Request, Option<Problem>)| {
-            number += 1;
-            if let Some(problem) = problem {
-                not_rejoined.add(problem, number);
-            }
-            each(request);
-        };
-        let mut rejoiner = Rejoiner::new(&self.wanted, &self.dictionaries);
-        let mut summary = Summary::default();
-        if capture::is_capture(&start) {
-            capture::read(&mut input, &mut notices, &mut summary, &mut |head| {
-                deliver(rejoiner.request(head))
-            })?;
-        } else {
-            let encoding = text::encoding(&start)?;
-            text::read(&mut input, encoding, &self.wanted, &mut notices, &mut |mut request| {
-                let problem = rejoiner.rejoin(&mut request);
-                deliver((request, problem));
-            })?;
-        }
-        Ok(Summary { notices: [notices.0, not_rejoined.0].concat(), ..summary })
+    /// Begins to read several inputs as one, calling `each` with every request.
+    pub fn start<'a>(&'a self, each: impl FnMut(Request) + 'a) -> Reading<'a> {
+        let sink = Sink::new(Rejoiner::new(&self.wanted, &self.dictionaries), each);
+        Reading { wanted: &self.wanted, connections: Connections::default(), sink }
     }
 }
 
-const SNIFFED_BYTES: u64 = 512;
+/// Several inputs read as one. A connection goes on from one capture to a later one.
+pub struct Reading<'a> {
+    wanted: &'a Wanted,
+    connections: Connections,
+    sink: Sink<'a>,
+}
 
-const PACKAGED: [(&[u8], &str, &str); 5] = [
-    (b"\x1f\x8b", "gzip", "pipe it in through `gzip -dc`"),
-    (b"\x28\xb5\x2f\xfd", "zstd", "pipe it in through `zstd -dc`"),
-    (b"\xfd7zXZ", "xz", "pipe it in through `xz -dc`"),
-    (b"BZh9", "bzip2", "pipe it in through `bzip2 -dc`"),
-    (b"PK\x03\x04", "zip", "unpack it, or if it is a spreadsheet save it as CSV"),
-];
+impl Reading<'_> {
+    /// Reads the next input. Give captures in the order of their [`start_time`].
+    pub fn read(&mut self, input: impl Read) -> Result<(), Error> {
+        let Unpacked { start, mut whole } = unpack(input)?;
+        if capture::is_capture(&start) {
+            capture::read(&mut whole, &mut self.connections, &mut self.sink)?;
+        } else {
+            text::read(&mut whole, text::encoding(&start)?, self.wanted, &mut self.sink)?;
+        }
+        self.sink.place = Place { input: self.sink.place.input + 1, number: 0 };
+        Ok(())
+    }
+
+    /// Delivers the requests that were waiting for missing segments, and sums up.
+    pub fn finish(mut self) -> Summary {
+        self.connections.finish(&mut self.sink);
+        self.sink.summary.notices.sort_by_key(|notice| notice.input);
+        self.sink.summary
+    }
+}
+
+/// When the first packet of `input` was captured. `None` if it has none, or is no capture.
+pub fn start_time(input: impl Read) -> Option<Duration> {
+    let Unpacked { start, mut whole } = unpack(input).ok()?;
+    capture::is_capture(&start).then(|| capture::first_time(&mut whole))?
+}

@@ -2,12 +2,12 @@
 
 use jwt_split_core::Dictionary;
 
-use crate::capture::Head;
+use crate::capture::{Head, Journey};
 use crate::hpack::Decoded;
 use crate::receiver::Receiver;
 use crate::request::AUTHORIZATION;
 use crate::wanted::Wanted;
-use crate::{Captured, Credential, Problem, Protocol, Request, scan};
+use crate::{Captured, Credential, Problem, Request, scan};
 
 /// Remembers tokens by the connections of what it has read.
 pub(crate) struct Rejoiner<'a> {
@@ -29,44 +29,50 @@ impl<'a> Rejoiner<'a> {
         problem
     }
 
-    pub(crate) fn request(&mut self, head: Head) -> (Request, Option<Problem>) {
-        let destination = Some(head.destination());
-        let Head { time, client, server, connection, mut fields } = head;
-        let values = |name: &'static [u8]| {
-            fields.iter().filter(move |field| field.header.0 == name).map(|field| &*field.header.1)
-        };
+    pub(crate) fn request(&mut self, head: Head, journey: Journey) -> (Request, Option<Problem>) {
+        let Journey { time, client, server, connection, destination } = journey;
         let mut request = Request {
             time: Some(time),
-            path: values(b":path").next().map(|path| String::from_utf8_lossy(path).into_owned()),
-            destination,
-            protocol: Some(Protocol::Http2),
-            cookie_tokens: values(b"cookie").flat_map(scan::cookie_tokens).collect(),
+            path: head.values(b":path").next().map(|path| String::from_utf8_lossy(path).into()),
+            destination: Some(destination),
+            protocol: Some(head.protocol),
+            cookie_tokens: head.values(b"cookie").flat_map(scan::cookie_tokens).collect(),
             ..Request::default()
         };
         let mut captured = Captured {
             client: client.ip(),
             server,
             connection,
-            other_headers: Vec::with_capacity(fields.len()),
-            head_bytes: fields.iter().map(|field| field.wire_bytes).sum(),
-            evicted_bytes: fields.iter().map(|field| field.evicted_bytes).sum(),
+            other_headers: Vec::with_capacity(head.fields.len()),
+            head_bytes: head.bytes,
+            evicted_bytes: head.fields.iter().map(|field| field.evicted_bytes).sum(),
         };
+        let (is_partial, may_hide_token) = (head.is_partial(), may_hide_token(&head));
 
-        let mut problem = self.rejoin_authorization(&mut fields, connection).err();
+        let mut fields = head.fields;
+        let problem = self.rejoin_authorization(&mut fields, connection).err();
         for Decoded { header: (name, value), wire_bytes, hit, .. } in fields {
-            if !self.wanted.takes(&name, &value) {
+            let is_known = name != Decoded::UNKNOWN;
+            if self.wanted.takes(&name, &value) {
+                let header = is_known.then(|| String::from_utf8_lossy(&name).into());
+                request.credentials.push(Credential { header, value, wire_bytes, hit });
+            } else if is_known {
                 captured.other_headers.push((name, value));
-                continue;
             }
-            let header = Some(String::from_utf8_lossy(&name).into_owned());
-            request.credentials.push(Credential { header, value, wire_bytes, hit });
         }
-        problem = problem.or(self.rejoin(&mut request));
-        (Request { captured: Some(captured), ..request }, problem)
+        let problem = problem.or(self.rejoin(&mut request));
+        let is_lost = request.credentials.is_empty()
+            && request.cookie_tokens.is_empty()
+            && (may_hide_token || (is_partial && problem == Some(Problem::NameAlone)));
+        request.captured = Some(captured);
+        (request, if is_lost { Some(Problem::Lost) } else { problem })
     }
 
     /// The inline form is the same in any header.
     fn rejoin_inline(&mut self, credential: &mut Credential) -> Result<(), Problem> {
+        if memchr::memmem::find(&credential.value, b"split").is_none() {
+            return Ok(());
+        }
         let edits =
             self.receiver.receive(&[(AUTHORIZATION.as_bytes(), &credential.value)], None)?;
         if let Some(whole) = edits.into_iter().find_map(|edit| edit.value) {
@@ -107,4 +113,11 @@ impl<'a> Rejoiner<'a> {
         }
         Ok(())
     }
+}
+
+/// Whether a field whose name is unknown has an unknown value too, or a token, or a token's payload.
+fn may_hide_token(head: &Head) -> bool {
+    head.values(Decoded::UNKNOWN).any(|value| {
+        value == Decoded::UNKNOWN || value.starts_with(b"{") || scan::is_credential(value)
+    })
 }

@@ -1,4 +1,6 @@
-//! Finds tokens in a line, whatever surrounds them: quotes, a header name, columns, a log's prose.
+//! Finds tokens in a text, whatever surrounds them: quotes, a header name, columns, a log's prose.
+
+use std::borrow::Cow;
 
 use base64::Engine;
 use base64::engine::general_purpose::URL_SAFE_NO_PAD;
@@ -15,9 +17,12 @@ pub(crate) fn is_credential(value: &[u8]) -> bool {
 
 /// The JWTs in the value of `cookie`.
 pub(crate) fn cookie_tokens(cookies: &[u8]) -> Vec<Vec<u8>> {
-    // Some frameworks keep the scheme in the cookie, with its space escaped.
-    let cookies = String::from_utf8_lossy(cookies).replace("%20", " ");
-    tokens(&cookies).map(Vec::from).collect()
+    tokens(&with_spaces(&String::from_utf8_lossy(cookies))).map(Vec::from).collect()
+}
+
+/// Some frameworks keep the scheme in a cookie, with its space escaped.
+pub(crate) fn with_spaces(text: &str) -> Cow<'_, str> {
+    if text.contains("%20") { text.replace("%20", " ").into() } else { text.into() }
 }
 
 /// Spells a trace's value as a list's would be, unless it is more than a bearer token.

@@ -1,9 +1,10 @@
 //! Lists and traces, as people save them.
 
-use std::io::{self, Read};
+use std::io::{self, Read, Write};
 use std::time::Duration;
 
-use jwt_split_traffic::{Error, Notice, Problem, Reader, Request};
+use flate2::write::GzEncoder;
+use jwt_split_traffic::{Error, Notice, Problem, Protocol, Reader, Request};
 
 const ANN: &str = "eyJhbGciOiJIUzI1NiJ9.eyJzdWIiOiJhbm4ifQ.c2lnbmF0dXJl";
 const BOB: &str = "eyJhbGciOiJIUzI1NiJ9.eyJzdWIiOiJib2IifQ.c2lnbmF0dXJl";
@@ -21,6 +22,26 @@ fn credentials(input: impl AsRef<[u8]>) -> Vec<String> {
         .into_iter()
         .map(|r| String::from_utf8(r.credential().unwrap().to_vec()).unwrap())
         .collect()
+}
+
+fn gzip(bytes: &[u8]) -> Vec<u8> {
+    let mut encoder = GzEncoder::new(Vec::new(), Default::default());
+    encoder.write_all(bytes).unwrap();
+    encoder.finish().unwrap()
+}
+
+/// For each request, the headers that hold its tokens.
+fn places(reader: &Reader, line: &str) -> Vec<String> {
+    let mut places = Vec::new();
+    let each = |request: Request| {
+        assert!(request.credentials.iter().all(|found| found.value.ends_with(ANN.as_bytes())));
+        assert!(request.cookie_tokens.iter().all(|found| found == ANN.as_bytes()));
+        let cookies = request.cookie_tokens.iter().map(|_| "cookie".to_owned());
+        let headers = request.credentials.iter().flat_map(|found| found.header.clone());
+        places.push(headers.chain(cookies).collect::<Vec<_>>().join(" "));
+    };
+    assert_eq!(reader.read(line.replace('@', ANN).as_bytes(), each).unwrap().notices, []);
+    places
 }
 
 fn both() -> [String; 2] {
@@ -112,6 +133,60 @@ fn endless_binary_and_compressed_inputs_are_refused_at_once() {
     let refuse = |input: &mut dyn Read| Reader::default().read(input, |_| {}).unwrap_err();
     assert!(matches!(refuse(&mut io::repeat(0)), Error::Binary));
     assert!(matches!(refuse(&mut b"\n".chain(io::repeat(b'a'))), Error::LongLine(2)));
-    assert!(refuse(&mut &b"\x1f\x8b\x08\0"[..]).to_string().contains("gzip -dc"));
+    assert!(refuse(&mut &b"\x28\xb5\x2f\xfd"[..]).to_string().contains("zstd -dc"));
+    let tar = [&[0; 257][..], b"ustar"].concat();
+    assert!(refuse(&mut &gzip(&tar)[..]).to_string().contains("tar file"));
     assert!(matches!(jwt_split_traffic::read_text(io::repeat(b'a')), Err(Error::LongText)));
+}
+
+#[test]
+fn a_line_may_say_where_its_tokens_were() {
+    for (line, expected) in [
+        ("X-Forwarded-Access-Token: @", &["x-forwarded-access-token"][..]),
+        ("curl -H 'x-id: Bearer @' -H 'Authorization: Bearer @'", &["x-id", "authorization"]),
+        ("2026-01-05T10:00:00: token: @", &["authorization"]),
+        ("auth-service: @", &["authorization"]),
+        ("Cookie: theme=dark; session=@; refresh=\"@\"", &["cookie", "cookie"]),
+        ("Set-Cookie: session=Bearer%20@; Path=/", &["cookie"]),
+        ("cookie: a=@ authorization: Bearer @", &["cookie", "authorization"]),
+        ("GET /cookies?access_token=@", &["authorization"]),
+        (r#"{"authorization": "@", "x-id": "@", "x-request-id": "7"}"#, &["authorization x-id"]),
+        (r#"{"t": 1, "Cookie": "a=b; session=@"}"#, &["cookie"]),
+        (r#"{"headers": {"cookie": ["s=@"], "x-id": ["@"]}}"#, &["x-id cookie"]),
+        (r#"{"access_token": "@", "cookie": "s=@"}"#, &["authorization cookie"]),
+    ] {
+        assert_eq!(places(&Reader::default(), line), expected, "{line}");
+    }
+}
+
+#[test]
+fn named_headers_take_bare_tokens_and_leave_those_of_other_headers() {
+    let reader = Reader::new(&["jwt".into(), "x-id".into()], &[]);
+    let lines = "@\nX-Id: @\nx-other: @\n{\"x-other\": \"@\", \"x-id\": \"@\"}";
+    assert_eq!(places(&reader, lines), ["jwt", "x-id", "", "x-id"]);
+}
+
+#[test]
+fn a_trace_may_give_the_destination_protocol_and_response_size() {
+    let (requests, _) = read(
+        r#"{"t": 1, "destination": "Cart:80", "protocol": "HTTP/1.1", "response_bytes": 900}
+           {"t": 2, "authority": "pay", "protocol": "HTTP/2"}"#,
+    );
+    let found = |r: &Request| (r.destination.clone().unwrap(), r.protocol, r.response_bytes);
+    assert_eq!(found(&requests[0]), ("cart:80".into(), Some(Protocol::Http1), Some(900)));
+    assert_eq!(found(&requests[1]), ("pay".into(), Some(Protocol::Http2), None));
+}
+
+#[test]
+fn gzip_is_read_through_all_its_members_or_up_to_a_cut() {
+    let members = [ANN, BOB].map(|token| gzip(format!("{token}\n").as_bytes()));
+    assert_eq!(credentials(members.concat()), both());
+
+    let whole = gzip((0..5000).map(|n| format!("{ANN}{n:04}\n")).collect::<String>().as_bytes());
+    let (requests, notices) = read(&whole[..whole.len() / 2]);
+    assert!(requests.len() > 2000);
+    assert!(
+        requests.iter().all(|r| r.credential().unwrap().len() == "Bearer ".len() + ANN.len() + 4)
+    );
+    assert_eq!(notices[0].problem, Problem::TextCutOff);
 }

@@ -1,4 +1,4 @@
-//! Any bytes as a file: text, or what follows a valid pcap or pcapng header.
+//! Any bytes as a file: text or gzip, or what follows a valid pcap or pcapng header.
 
 #![no_main]
 

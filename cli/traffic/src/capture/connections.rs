@@ -1,127 +1,120 @@
-//! Sorts segments into flows, finds the clients among them, and bounds their memory.
-//!
-//! Each direction stands alone: behind Istio's redirect, replies come from another address than
-//! the requests went to. Only clients are decoded, since only requests carry tokens.
+//! Sorts segments into connections, and bounds their memory.
 
 use std::collections::HashMap;
 use std::net::SocketAddr;
 
-use super::Sink;
-use super::flow::{Flow, State};
-use super::http2::PREFACE;
+use super::connection::Connection;
 use super::packet::Segment;
-use crate::Problem;
+use crate::sink::Sink;
 
 #[derive(Default)]
-pub(super) struct Connections {
-    flows: HashMap<(SocketAddr, SocketAddr), Flow>,
+pub(crate) struct Connections {
+    /// By the sender and the receiver of their first segment.
+    all: HashMap<Ends, Connection>,
+    /// Behind Istio's redirect, requests go to the sidecar's loopback address, while replies come
+    /// from the address that was called. This gives the former for each such client.
+    sidecars: HashMap<SocketAddr, SocketAddr>,
+    opened: u64,
     memory: usize,
-    /// Once a client was dropped, a flow with no start may be its rest, which was reported.
-    crowded: bool,
 }
 
+type Ends = [SocketAddr; 2];
+
 impl Connections {
-    pub(super) fn receive(&mut self, segment: &Segment<'_>, sink: &mut Sink<'_>) {
-        let (forward, back) = ((segment.from, segment.to), (segment.to, segment.from));
-        match (segment.syn, segment.acknowledged) {
-            (true, None) => self.open(forward, segment.sequence.wrapping_add(1), sink),
-            (true, Some(first_sequence)) => {
-                // Without the client's own packets, there is no client to follow.
-                if self.flows.contains_key(&back) {
-                    self.open(back, first_sequence, sink);
+    pub(super) fn receive(&mut self, segment: Segment<'_>, sink: &mut Sink<'_>) {
+        let found = self.find(&segment);
+        let (ends, side) = match found {
+            Some((ends, side)) if !self.all[&ends].is_replaced_by(side, &segment, sink.place) => {
+                (ends, side)
+            }
+            _ if segment.has_content() => {
+                if let Some(mut replaced) = found.and_then(|(ends, _)| self.remove(ends)) {
+                    replaced.close(sink);
                 }
-                self.ignore_unplaced(forward, sink);
+                (self.open(&segment, sink), 0)
             }
-            (false, _) if segment.payload.starts_with(PREFACE) && !self.is_followed(forward) => {
-                self.open(forward, segment.sequence, sink);
-            }
-            (false, _) => {}
-        }
-
-        if self.flows.contains_key(&forward) || !segment.payload.is_empty() {
-            // One direction speaks for a connection, so that it is reported once.
-            let is_reported = self.crowded || self.flows.contains_key(&back);
-            let state = if is_reported { State::Ignored } else { State::Unplaced(Vec::new()) };
-            self.update(forward, state, sink, |flow, sink| flow.receive(segment, sink));
-        }
-        if segment.reset {
-            for key in [forward, back] {
-                if self.is_followed(key) {
-                    self.update(key, State::Ignored, sink, Flow::close);
-                }
-            }
-        }
+            _ => return,
+        };
+        self.update(ends, |connection| connection.receive(side, &segment, sink));
         if self.memory > MAX_MEMORY {
-            self.forget_idlest(sink);
+            self.make_room(sink);
         }
     }
 
-    pub(super) fn finish(self, sink: &mut Sink<'_>) {
-        let mut flows: Vec<_> = self.flows.into_values().collect();
-        flows.sort_unstable_by_key(|flow| flow.first_packet);
-        flows.iter_mut().for_each(|flow| flow.close(sink));
+    pub(crate) fn finish(mut self, sink: &mut Sink<'_>) {
+        for ends in self.by_worth() {
+            self.update(ends, |connection| connection.close(sink));
+        }
     }
 
-    /// Starts to follow a client, unless this start was seen before.
-    fn open(&mut self, key: (SocketAddr, SocketAddr), first_sequence: u32, sink: &mut Sink<'_>) {
-        self.update(key, State::Ignored, sink, |flow, sink| {
-            if flow.first_sequence == Some(first_sequence) {
-                return;
-            }
-            if !matches!(flow.state, State::Unplaced(_)) {
-                // The same ports serve a new connection.
-                flow.close(sink);
-                flow.first_packet = sink.packet;
-            }
-            sink.hops.entry(key.0).or_default();
-            flow.start(key, first_sequence);
+    /// The connection of `segment`, and the side that sent it.
+    fn find(&self, segment: &Segment<'_>) -> Option<(Ends, usize)> {
+        let Segment { from, to, .. } = *segment;
+        let redirected = self.sidecars.get(&to).map(|&sidecar| [to, sidecar]).filter(|ends| {
+            !from.ip().is_loopback()
+                && self.all.get(ends).is_some_and(|c| c.is_answered_by(segment))
         });
-        self.ignore_unplaced((key.1, key.0), sink);
+        let mut direct = [([from, to], 0), ([to, from], 1)].into_iter();
+        redirected.map(|ends| (ends, 1)).or_else(|| direct.find(|d| self.all.contains_key(&d.0)))
     }
 
-    fn ignore_unplaced(&mut self, key: (SocketAddr, SocketAddr), sink: &mut Sink<'_>) {
-        self.update(key, State::Ignored, sink, |flow, _| {
-            if matches!(flow.state, State::Unplaced(_)) {
-                flow.state = State::Ignored;
-            }
-        });
+    fn open(&mut self, segment: &Segment<'_>, sink: &Sink<'_>) -> Ends {
+        let Segment { from, to, time, .. } = *segment;
+        if to.ip().is_loopback() && !from.ip().is_loopback() {
+            self.sidecars.insert(from, to);
+        }
+        self.opened += 1;
+        let connection = Connection::new(self.opened, [from, to], time, sink.place);
+        self.memory += connection.memory();
+        if let Some(stray) = self.all.insert([from, to], connection) {
+            self.memory -= stray.memory();
+        }
+        [from, to]
     }
 
-    fn is_followed(&self, key: (SocketAddr, SocketAddr)) -> bool {
-        self.flows.get(&key).is_some_and(|flow| matches!(flow.state, State::Client(_)))
+    fn remove(&mut self, ends: Ends) -> Option<Connection> {
+        if self.sidecars.get(&ends[0]) == Some(&ends[1]) {
+            self.sidecars.remove(&ends[0]);
+        }
+        self.all.remove(&ends).inspect(|connection| self.memory -= connection.memory())
     }
 
-    /// Changes a flow, which begins in `state` if it is new, and keeps count of its memory.
-    fn update<'a>(
-        &mut self,
-        key: (SocketAddr, SocketAddr),
-        state: State,
-        sink: &mut Sink<'a>,
-        change: impl FnOnce(&mut Flow, &mut Sink<'a>),
-    ) {
-        self.memory -= self.flows.get(&key).map_or(0, Flow::memory);
-        let flow = self.flows.entry(key).or_insert_with(|| Flow::new(state, sink.packet));
-        change(flow, sink);
-        self.memory += flow.memory();
+    /// Changes a connection, and keeps count of its memory.
+    fn update(&mut self, ends: Ends, change: impl FnOnce(&mut Connection)) {
+        let Some(connection) = self.all.get_mut(&ends) else { return };
+        self.memory -= connection.memory();
+        change(connection);
+        self.memory += connection.memory();
     }
 
     /// Frees a quarter of the memory, sparing live clients for as long as it can.
-    fn forget_idlest(&mut self, sink: &mut Sink<'_>) {
-        let rank = |(&key, flow): (_, &Flow)| (self.is_followed(key), flow.last_packet, key);
-        let mut order: Vec<_> = self.flows.iter().map(rank).collect();
-        order.sort_unstable();
-        for (followed, _, key) in order {
-            if self.memory <= MAX_MEMORY / 4 * 3 {
-                break;
-            }
-            let Some(mut flow) = self.flows.remove(&key) else { continue };
-            self.memory -= flow.memory();
-            flow.close(sink);
-            if followed {
-                self.crowded = true;
-                sink.notices.add(Problem::Crowded, flow.first_packet);
+    fn make_room(&mut self, sink: &mut Sink<'_>) {
+        let order = self.by_worth();
+        let is_enough = |connections: &Self| connections.memory <= MAX_MEMORY / 4 * 3;
+        for &ends in &order {
+            if is_enough(self) {
+                return;
+            } else if self.all[&ends].is_open() {
+                self.update(ends, |connection| connection.shed(sink));
+            } else {
+                self.remove(ends);
             }
         }
+        for ends in order {
+            if is_enough(self) {
+                return;
+            } else if let Some(connection) = self.remove(ends) {
+                connection.forget(sink);
+            }
+        }
+    }
+
+    /// The closed ones first, then those that show no HTTP, and among equals the idlest.
+    fn by_worth(&self) -> Vec<Ends> {
+        let worth = |c: &Connection| (c.is_open(), c.has_client(), c.last_packet);
+        let mut order: Vec<_> = self.all.iter().map(|(&ends, c)| (worth(c), ends)).collect();
+        order.sort_unstable();
+        order.into_iter().map(|(_, ends)| ends).collect()
     }
 }
 

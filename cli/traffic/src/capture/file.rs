@@ -6,6 +6,7 @@ use std::time::Duration;
 use pcap_parser::{Block, Linktype, PcapError, PcapHeader, nom};
 
 use crate::Problem;
+use crate::unpack::is_cut_off;
 
 pub(super) struct Frame<'a> {
     pub(super) time: Duration,
@@ -16,15 +17,26 @@ pub(super) struct Frame<'a> {
 }
 
 pub(crate) fn is_capture(start: &[u8]) -> bool {
-    let is_any = |offset: usize, magics: &[u32]| {
-        let word = start.get(offset..).and_then(<[u8]>::first_chunk);
-        word.is_some_and(|&word| {
-            magics.contains(&u32::from_be_bytes(word)) || magics.contains(&u32::from_le_bytes(word))
-        })
-    };
     // A text may begin with pcapng's first four bytes, which are line ends.
-    is_any(0, &[0xa1b2_c3d4, 0xa1b2_3c4d])
-        || (start.starts_with(PCAPNG) && is_any(8, &[0x1a2b_3c4d]))
+    is_pcap(start) || (start.starts_with(PCAPNG) && has_magic(start, 8, &[0x1a2b_3c4d]))
+}
+
+fn is_pcap(start: &[u8]) -> bool {
+    has_magic(start, 0, &[0xa1b2_c3d4, 0xa1b2_3c4d])
+}
+
+fn has_magic(start: &[u8], offset: usize, magics: &[u32]) -> bool {
+    let word = start.get(offset..).and_then(<[u8]>::first_chunk);
+    word.is_some_and(|&word| {
+        magics.contains(&u32::from_be_bytes(word)) || magics.contains(&u32::from_le_bytes(word))
+    })
+}
+
+pub(crate) fn first_time(input: &mut dyn Read) -> Option<Duration> {
+    let mut first = None;
+    // Whatever is wrong with the file is reported when it is read in full.
+    let _ = read(&mut input.take(2 * CHUNK_BYTES), |frame| first = first.or(Some(frame.time)));
+    first
 }
 
 /// Calls `each` with every packet. Returns the problem that ended the file early, if any.
@@ -35,9 +47,12 @@ pub(super) fn read(
     let mut buffer = Vec::new();
     let mut format = Format::Unknown;
     loop {
-        if (&mut *input).take(CHUNK_BYTES).read_to_end(&mut buffer)? == 0 {
-            return Ok((!buffer.is_empty()).then_some(Problem::CutOff));
-        }
+        let is_cut_off = match (&mut *input).take(CHUNK_BYTES).read_to_end(&mut buffer) {
+            Ok(0) => return Ok((!buffer.is_empty()).then_some(Problem::CutOff)),
+            Ok(_) => false,
+            Err(error) if is_cut_off(&error) => true,
+            Err(error) => return Err(error),
+        };
         let mut rest = buffer.as_slice();
         loop {
             match format.parse(rest, &mut each) {
@@ -49,6 +64,9 @@ pub(super) fn read(
                 }
                 Err(_) => return Ok(Some(Problem::Damaged)),
             }
+        }
+        if is_cut_off {
+            return Ok(Some(Problem::CutOff));
         }
         buffer.drain(..buffer.len() - rest.len());
     }
@@ -76,6 +94,11 @@ impl Format {
                 let (rest, header) = pcap_parser::parse_pcap_header(input)?;
                 *self = Self::Pcap(header);
                 Ok(rest)
+            }
+            // The pieces of a rotated capture may come through one pipe.
+            Self::Pcap(_) if is_pcap(input) => {
+                *self = Self::Unknown;
+                Ok(input)
             }
             Self::Pcap(header) => {
                 let (rest, packet) = match header.is_bigendian() {

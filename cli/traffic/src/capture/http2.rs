@@ -1,84 +1,125 @@
-//! The client's half of an HTTP/2 connection: frames in, request heads out.
+//! One direction of an HTTP/2 connection: frames in, heads out.
 
-use super::protocol;
-use crate::Problem;
+use super::Head;
+use super::parser::{Event, MAX_HEAD_BYTES, Step, pass};
 use crate::hpack::{Decoded, Decoder};
+use crate::{Problem, Protocol};
 
 pub(super) const PREFACE: &[u8] = b"PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n";
 
 pub(super) struct Http2 {
     state: State,
-    /// The preface, frame header or payload that is being gathered.
+    /// The frame header or payload that is being gathered.
     partial: Vec<u8>,
     /// A header block whose last frame is still to come.
     block: Option<Vec<u8>>,
     decoder: Decoder,
+    /// Whether it began at a guess, which may have been wrong.
+    is_joined: bool,
+    /// The stream of the latest head.
+    latest: Option<u32>,
 }
 
 #[derive(Clone, Copy)]
 enum State {
-    Preface,
     FrameHeader,
-    Fragment {
-        kind: u8,
-        flags: u8,
-        length: usize,
+    Fragment(Frame),
+    /// In a frame whose content is of no interest.
+    Passing {
+        stream: u32,
+        left: u64,
     },
-    /// In a frame that holds no headers, with this many bytes to go.
-    Skipping(usize),
+}
+
+#[derive(Clone, Copy)]
+struct Frame {
+    length: usize,
+    kind: u8,
+    flags: u8,
+    stream: u32,
+}
+
+impl Frame {
+    fn new(&[a, b, c, kind, flags, stream @ ..]: &[u8; 9]) -> Self {
+        let length = u32::from_be_bytes([0, a, b, c]) as usize;
+        Self { length, kind, flags, stream: u32::from_be_bytes(stream) & (u32::MAX >> 1) }
+    }
+}
+
+/// Whether these could be the first bytes of a request or response.
+pub(super) fn may_open(header: &[u8; 9]) -> bool {
+    matches!(header, [0, _, _, HEADERS, _, 0..0x80, ..]) && {
+        let Frame { length, flags, stream, .. } = Frame::new(header);
+        let known_flags = END_STREAM | END_HEADERS | PADDED | PRIORITY;
+        // A head takes more than one frame only if it fills the first.
+        let shortest = if flags & END_HEADERS == 0 { 16 << 10 } else { 1 };
+        length >= shortest && flags & !known_flags == 0 && stream % 2 == 1
+    }
 }
 
 impl Http2 {
-    pub(super) fn new() -> Self {
-        Self { state: State::Preface, partial: Vec::new(), block: None, decoder: Decoder::new() }
-    }
-
-    /// Reads the next bytes of the connection. After an error, nothing more can be read.
-    pub(super) fn feed(
-        &mut self,
-        mut bytes: &[u8],
-        each: &mut impl FnMut(Vec<Decoded>),
-    ) -> Result<(), Problem> {
-        loop {
-            let state = self.state;
-            self.state = match state {
-                State::Preface => {
-                    let complete = self.gather(&mut bytes, PREFACE.len());
-                    if !PREFACE.starts_with(&self.partial) {
-                        let problem = protocol::recognise(&self.partial);
-                        let known = problem.filter(|&problem| problem != Problem::Midway);
-                        return Err(known.unwrap_or(Problem::OtherProtocol));
-                    }
-                    if !complete {
-                        return Ok(());
-                    }
-                    State::FrameHeader
-                }
-                State::FrameHeader if self.gather(&mut bytes, 9) => self.begin_frame()?,
-                State::Fragment { kind, flags, length } if self.gather(&mut bytes, length) => {
-                    self.end_fragment(kind, flags, each)?;
-                    State::FrameHeader
-                }
-                State::FrameHeader | State::Fragment { .. } => return Ok(()),
-                State::Skipping(left) if left > bytes.len() => {
-                    self.state = State::Skipping(left - bytes.len());
-                    return Ok(());
-                }
-                State::Skipping(left) => {
-                    bytes = &bytes[left..];
-                    State::FrameHeader
-                }
-            };
-            self.partial.clear();
+    /// Reads from the first frame, which is `left` bytes away.
+    pub(super) fn starting_in(left: u64) -> Self {
+        Self {
+            state: State::Passing { stream: 0, left },
+            partial: Vec::new(),
+            block: None,
+            decoder: Decoder::new(),
+            is_joined: false,
+            latest: None,
         }
     }
 
-    /// Steps over bytes that the capture lacks, if they are of no use anyway, as a body's are.
-    pub(super) fn skip(&mut self, missing: u64) -> Result<(), Problem> {
-        let State::Skipping(left) = self.state else { return Err(Problem::Gap) };
-        let left = (left as u64).checked_sub(missing).ok_or(Problem::Gap)?;
-        self.state = State::Skipping(left as usize);
-        Ok(())
+    /// Reads from a frame midway, whose header has been taken.
+    pub(super) fn joined(header: &[u8; 9]) -> Self {
+        let (state, partial) = (State::FrameHeader, header.to_vec());
+        Self { state, partial, decoder: Decoder::joined(), is_joined: true, ..Self::starting_in(0) }
+    }
+
+    /// A server's heads are not decoded, since only requests carry tokens.
+    pub(super) fn step(&mut self, bytes: &mut &[u8], is_server: bool) -> Step {
+        loop {
+            match self.state {
+                State::FrameHeader => {
+                    self.gather(bytes, 9);
+                    let Some(header) = self.partial.first_chunk() else { return Ok(None) };
+                    self.state = self.begin(Frame::new(header), is_server)?;
+                    self.partial.clear();
+                }
+                State::Fragment(frame) => {
+                    if !self.gather(bytes, frame.length) {
+                        return Ok(None);
+                    }
+                    let event = self.end_fragment(frame)?;
+                    self.state = State::FrameHeader;
+                    self.partial.clear();
+                    if event.is_some() {
+                        return Ok(event);
+                    }
+                }
+                State::Passing { stream, ref mut left } => {
+                    pass(bytes, left);
+                    if *left > 0 {
+                        return Ok(None);
+                    }
+                    self.state = State::FrameHeader;
+                    return Ok(Some(Event::Part(Some(stream).filter(|&stream| stream > 0))));
+                }
+            }
+        }
+    }
+
+    pub(super) fn skip(&mut self, missing: u64) -> bool {
+        let State::Passing { left, .. } = &mut self.state else { return false };
+        left.checked_sub(missing).map(|rest| *left = rest).is_some()
+    }
+
+    pub(super) fn is_in_head(&self) -> bool {
+        matches!(self.state, State::Fragment(_)) || self.block.is_some()
+    }
+
+    pub(super) fn shed(&mut self) {
+        self.decoder.shed();
     }
 
     pub(super) fn memory(&self) -> usize {
@@ -95,44 +136,63 @@ impl Http2 {
         self.partial.len() == length
     }
 
-    fn begin_frame(&self) -> Result<State, Problem> {
-        let [a, b, c, kind, flags, ..] = self.partial[..] else { return Err(Problem::BadHttp2) };
-        let length = u32::from_be_bytes([0, a, b, c]) as usize;
-        let earlier = match (kind, &self.block) {
+    fn begin(&self, frame: Frame, is_server: bool) -> Result<State, Problem> {
+        let passing = State::Passing { stream: frame.stream, left: frame.length as u64 };
+        let earlier = match (frame.kind, &self.block) {
+            (kind, _) if self.is_joined && kind > LAST_REGISTERED && kind != ENVOY_METADATA => {
+                return Err(Problem::BadHttp);
+            }
+            _ if is_server => return Ok(passing),
             (HEADERS, None) => 0,
             (CONTINUATION, Some(block)) => block.len(),
-            (CONTINUATION, None) | (_, Some(_)) => return Err(Problem::BadHttp2),
-            (_, None) => return Ok(State::Skipping(length)),
+            (CONTINUATION, None) | (_, Some(_)) => return Err(Problem::BadHttp),
+            (_, None) => return Ok(passing),
         };
-        if earlier + length > MAX_BLOCK_BYTES {
+        if earlier + frame.length > MAX_HEAD_BYTES {
             return Err(Problem::Oversized);
         }
-        Ok(State::Fragment { kind, flags, length })
+        Ok(State::Fragment(frame))
     }
 
-    fn end_fragment(
-        &mut self,
-        kind: u8,
-        flags: u8,
-        each: &mut impl FnMut(Vec<Decoded>),
-    ) -> Result<(), Problem> {
-        let fragment = match kind {
-            HEADERS => without_extras(&self.partial, flags).ok_or(Problem::BadHttp2)?,
+    fn end_fragment(&mut self, frame: Frame) -> Step {
+        let fragment = match frame.kind {
+            HEADERS => without_extras(&self.partial, frame.flags).ok_or(Problem::BadHttp)?,
             _ => &self.partial,
         };
         let mut block = self.block.take().unwrap_or_default();
         block.extend_from_slice(fragment);
-        if flags & END_HEADERS == 0 {
+        if frame.flags & END_HEADERS == 0 {
             self.block = Some(block);
-            return Ok(());
+            return Ok(None);
         }
-        // Trailers change the table too, but they are no request.
-        let fields = self.decoder.decode(&block)?;
-        if fields.iter().any(|field| field.header.0 == b":method") {
-            each(fields);
-        }
-        Ok(())
+        self.decode(frame.stream, &block).map(Some)
     }
+
+    fn decode(&mut self, stream: u32, block: &[u8]) -> Result<Event, Problem> {
+        let mut fields = self.decoder.decode(block)?;
+        if has_any(&fields, &[":method", ":scheme", ":path"]) {
+            let latest = self.latest.replace(stream);
+            if self.is_joined && latest.is_some_and(|latest| stream != latest + 2) {
+                // What came before may have been frames inside a body, with a table of their own.
+                self.decoder = Decoder::joined();
+                fields = self.decoder.decode(block)?;
+            }
+            let (protocol, bytes) = (Protocol::Http2, block.len());
+            Ok(Event::Request(Head { protocol, number: stream, bytes, fields }))
+        } else if has_any(&fields, &[":status"]) {
+            self.latest = Some(stream);
+            Ok(Event::Response(Some(stream)))
+        } else if self.is_joined && self.latest.is_none() {
+            Err(Problem::BadHttp)
+        } else {
+            // Trailers change the table too, but they are no request.
+            Ok(Event::Part(Some(stream)))
+        }
+    }
+}
+
+fn has_any(fields: &[Decoded], names: &[&str]) -> bool {
+    fields.iter().any(|field| names.iter().any(|name| field.header.0 == name.as_bytes()))
 }
 
 /// A HEADERS frame's payload without its padding and priority.
@@ -146,7 +206,9 @@ fn without_extras(mut payload: &[u8], flags: u8) -> Option<&[u8]> {
 
 const HEADERS: u8 = 1;
 const CONTINUATION: u8 = 9;
+const LAST_REGISTERED: u8 = 0x10;
+const ENVOY_METADATA: u8 = 0x4d;
+const END_STREAM: u8 = 0x01;
 const END_HEADERS: u8 = 0x04;
 const PADDED: u8 = 0x08;
 const PRIORITY: u8 = 0x20;
-const MAX_BLOCK_BYTES: usize = 1 << 20;

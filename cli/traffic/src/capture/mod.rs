@@ -1,90 +1,79 @@
-//! Captures, layer by layer: file, packet, connection, byte stream, HTTP/2 frames.
+//! Captures, layer by layer: file, packet, connection, byte stream, HTTP.
 
+mod connection;
 mod connections;
+mod conversation;
 mod file;
-mod flow;
+mod http1;
 mod http2;
+mod ledger;
 mod packet;
-mod protocol;
+mod parser;
+mod search;
 mod stream;
 
-use std::collections::HashMap;
-use std::io::Read;
+use std::io::{self, Read};
 use std::net::SocketAddr;
 use std::time::Duration;
 
-use self::connections::Connections;
-pub(crate) use self::file::is_capture;
+pub(crate) use self::connections::Connections;
+pub(crate) use self::file::{first_time, is_capture};
 use crate::hpack::Decoded;
-use crate::notice::Notices;
-use crate::{Error, HopBytes, Problem, Summary, request};
+use crate::sink::Sink;
+use crate::{Problem, Protocol};
 
-/// The header block that opens a request.
+/// What opens a request, in HTTP/2's terms.
 pub(crate) struct Head {
-    pub(crate) time: Duration,
-    pub(crate) client: SocketAddr,
-    pub(crate) server: SocketAddr,
-    /// Tells its connection from every other, even one with the same ports.
-    pub(crate) connection: u64,
+    pub(crate) protocol: Protocol,
+    /// Its stream, or its place among its connection's HTTP/1 requests.
+    pub(crate) number: u32,
+    pub(crate) bytes: usize,
     pub(crate) fields: Vec<Decoded>,
 }
 
 impl Head {
-    pub(crate) fn destination(&self) -> String {
-        let authority = self.fields.iter().find(|field| field.header.0 == b":authority");
-        authority.map_or_else(|| self.server.to_string(), |f| request::destination(&f.header.1))
+    pub(crate) fn values(&self, name: &[u8]) -> impl Iterator<Item = &[u8]> {
+        let named = self.fields.iter().filter(move |field| field.header.0 == name);
+        named.map(|field| &*field.header.1)
+    }
+
+    /// Whether it draws on HPACK entries that the capture lacks.
+    pub(crate) fn is_partial(&self) -> bool {
+        self.values(Decoded::UNKNOWN).next().is_some()
     }
 }
 
-/// Where the layers report to, and the packet that they are at.
-struct Sink<'a> {
-    packet: u64,
-    time: Duration,
-    notices: &'a mut Notices,
-    each: &'a mut dyn FnMut(Head),
-    /// By client.
-    hops: HashMap<SocketAddr, (Option<String>, HopBytes)>,
+/// When and where a request travelled.
+pub(crate) struct Journey {
+    pub(crate) time: Duration,
+    pub(crate) client: SocketAddr,
+    pub(crate) server: SocketAddr,
+    pub(crate) connection: u64,
+    pub(crate) destination: String,
 }
 
+/// Reads one file. Its connections stay open, since the next file may go on with them.
 pub(crate) fn read(
     input: &mut dyn Read,
-    notices: &mut Notices,
-    summary: &mut Summary,
-    each: &mut dyn FnMut(Head),
-) -> Result<(), Error> {
-    let mut sink = Sink { packet: 0, time: Duration::ZERO, notices, each, hops: HashMap::new() };
-    let mut connections = Connections::default();
+    connections: &mut Connections,
+    sink: &mut Sink<'_>,
+) -> io::Result<()> {
     let early_end = file::read(input, |frame| {
-        sink.packet += 1;
-        sink.time = frame.time;
-        match packet::segment(frame.link_type, frame.data) {
+        sink.place.number += 1;
+        match packet::segment(&frame) {
             Ok(None) => {}
             Ok(Some(segment)) => {
                 if frame.snapped {
-                    sink.notices.add(Problem::Snapped, sink.packet);
+                    sink.report(Problem::Snapped);
                 }
-                connections.receive(&segment, &mut sink);
-                let bytes = segment.payload.len() as u64;
-                if let Some((_, hop)) = sink.hops.get_mut(&segment.from) {
-                    hop.sent += bytes;
-                } else if let Some((_, hop)) = sink.hops.get_mut(&segment.to) {
-                    hop.received += bytes;
-                } else {
-                    summary.unread_bytes += bytes;
-                }
+                connections.receive(segment, sink);
             }
-            Err(problem) => sink.notices.add(problem, sink.packet),
+            Err(problem) => sink.report(problem),
         }
     })?;
-    connections.finish(&mut sink);
-    for (destination, bytes) in sink.hops.into_values() {
-        match destination {
-            Some(destination) => summary.count(&destination, bytes),
-            None => summary.unread_bytes += bytes.sent + bytes.received,
-        }
-    }
     if let Some(problem) = early_end {
-        sink.notices.add(problem, sink.packet + 1);
+        sink.place.number += 1;
+        sink.report(problem);
     }
     Ok(())
 }

@@ -13,6 +13,9 @@ pub(crate) struct Decoder {
     table: VecDeque<Header>,
     used: usize,
     capacity: usize,
+    /// Whether the sender's table may hold entries from before the capture. An index counts from
+    /// the newest entry, so those added since are still found.
+    is_joined: bool,
 }
 
 pub(crate) struct Decoded {
@@ -24,9 +27,28 @@ pub(crate) struct Decoded {
     pub(crate) evicted_bytes: usize,
 }
 
+impl Decoded {
+    /// Stands for a name or value in an entry from before the capture.
+    pub(crate) const UNKNOWN: &[u8] = b"";
+}
+
 impl Decoder {
     pub(crate) fn new() -> Self {
-        Self { table: VecDeque::new(), used: 0, capacity: DEFAULT_TABLE_BYTES }
+        Self { table: VecDeque::new(), used: 0, capacity: DEFAULT_TABLE_BYTES, is_joined: false }
+    }
+
+    /// For a table of unknown size and content. Keeping more than the sender does is harmless.
+    pub(crate) fn joined() -> Self {
+        Self { capacity: JOINED_TABLE_BYTES, is_joined: true, ..Self::new() }
+    }
+
+    /// Stops keeping entries just in case the table is larger than usual.
+    pub(crate) fn shed(&mut self) {
+        if self.is_joined {
+            self.capacity = self.capacity.min(DEFAULT_TABLE_BYTES);
+            self.evict();
+            self.table.shrink_to_fit();
+        }
     }
 
     pub(crate) fn decode(&mut self, mut block: &[u8]) -> Result<Vec<Decoded>, Problem> {
@@ -49,7 +71,9 @@ impl Decoder {
             if matches!(first, 0x40..0x80) {
                 self.table.push_front(header.clone());
                 self.used += size;
-                evicted_bytes = self.evict();
+                let evicted_here = self.evict();
+                // A table that has been in use for a while is full.
+                evicted_bytes = if self.is_joined { size } else { evicted_here };
             }
             list_bytes += size;
             if list_bytes.max(self.used) > MAX_BYTES {
@@ -79,13 +103,14 @@ impl Decoder {
     }
 
     fn lookup(&self, index: usize) -> Result<(&[u8], &[u8]), Problem> {
-        let position = index.checked_sub(1).ok_or(Problem::BadHttp2)?;
+        let position = index.checked_sub(1).ok_or(Problem::BadHttp)?;
         match position.checked_sub(STATIC_TABLE.len()) {
             None => Ok(STATIC_TABLE[position]),
-            Some(age) => {
-                let (name, value) = self.table.get(age).ok_or(Problem::BadHttp2)?;
-                Ok((name, value))
-            }
+            Some(age) => match self.table.get(age) {
+                Some((name, value)) => Ok((name, value)),
+                None if self.is_joined => Ok((Decoded::UNKNOWN, Decoded::UNKNOWN)),
+                None => Err(Problem::BadHttp),
+            },
         }
     }
 
@@ -101,7 +126,7 @@ impl Decoder {
 }
 
 fn integer(block: &mut &[u8], prefix_bits: u32) -> Result<usize, Problem> {
-    let mut next = || block.split_off_first().map(|&byte| u64::from(byte)).ok_or(Problem::BadHttp2);
+    let mut next = || block.split_off_first().map(|&byte| u64::from(byte)).ok_or(Problem::BadHttp);
     let mask = (1 << prefix_bits) - 1;
     let mut value = next()? & mask;
     let mut more = value == mask;
@@ -112,24 +137,26 @@ fn integer(block: &mut &[u8], prefix_bits: u32) -> Result<usize, Problem> {
             more = byte >= 0x80;
         }
     }
-    usize::try_from(value).ok().filter(|_| !more).ok_or(Problem::BadHttp2)
+    usize::try_from(value).ok().filter(|_| !more).ok_or(Problem::BadHttp)
 }
 
 fn string(block: &mut &[u8]) -> Result<Vec<u8>, Problem> {
     let huffman = block.first().is_some_and(|&byte| byte >= 0x80);
     let length = integer(block, 7)?;
-    let bytes = block.split_off(..length).ok_or(Problem::BadHttp2)?;
+    let bytes = block.split_off(..length).ok_or(Problem::BadHttp)?;
     if !huffman {
         return Ok(bytes.to_vec());
     }
     let mut text = Vec::with_capacity(length + length / 3);
     httlib_huffman::decode(bytes, &mut text, DecoderSpeed::FourBits)
-        .map_err(|_| Problem::BadHttp2)?;
+        .map_err(|_| Problem::BadHttp)?;
     Ok(text)
 }
 
 /// The limit on one decoded header list, and on what a table holds. Envoy's own is 60 KiB.
 const MAX_BYTES: usize = 1 << 20;
+/// The largest table that browsers and oghttp2 use.
+const JOINED_TABLE_BYTES: usize = 64 << 10;
 
 #[cfg(test)]
 mod tests {
@@ -157,7 +184,7 @@ mod tests {
     fn a_smaller_table_forgets_entries() {
         let mut decoder = Decoder::new();
         assert_eq!(decode(&mut decoder, b"\x40\x01a\x01b\xbe"), ["a: b", "a: b"]);
-        assert_eq!(decoder.decode(b"\x20\xbe").err(), Some(Problem::BadHttp2));
+        assert_eq!(decoder.decode(b"\x20\xbe").err(), Some(Problem::BadHttp));
     }
 
     #[test]
@@ -169,7 +196,7 @@ mod tests {
     #[test]
     fn refuses_malformed_blocks() {
         for block in [&b"\x80"[..], b"\xff", b"\xff\xff\xff\xff\xff\xff\xff\x01", b"\x00\x05ab"] {
-            assert_eq!(Decoder::new().decode(block).err(), Some(Problem::BadHttp2));
+            assert_eq!(Decoder::new().decode(block).err(), Some(Problem::BadHttp));
         }
     }
 }

@@ -36,7 +36,6 @@ pub fn read_text(input: impl Read) -> Result<String, Error> {
 pub(super) struct Lines<'a> {
     input: BufReader<DecodeReaderBytes<&'a mut dyn Read, Vec<u8>>>,
     line: Vec<u8>,
-    number: u64,
     after_carriage_return: bool,
 }
 
@@ -46,15 +45,13 @@ impl<'a> Lines<'a> {
         Self {
             input: BufReader::with_capacity(64 << 10, decoded),
             line: Vec::new(),
-            number: 0,
             after_carriage_return: false,
         }
     }
 
-    /// The next line and its number. LF, CRLF and a lone CR each end a line.
-    pub(super) fn next(&mut self) -> Result<Option<(u64, Cow<'_, str>)>, Error> {
+    /// The next line, which is line `number`. LF, CRLF and a lone CR each end a line.
+    pub(super) fn next(&mut self, number: u64) -> Result<Option<Cow<'_, str>>, Error> {
         self.line.clear();
-        self.number += 1;
         if self.after_carriage_return && self.input.fill_buf()?.starts_with(b"\n") {
             self.input.consume(1);
         }
@@ -67,16 +64,13 @@ impl<'a> Lines<'a> {
             let length = end.unwrap_or(buffer.len());
             self.line.extend_from_slice(&buffer[..length]);
             if self.line.len() > MAX_LINE_BYTES {
-                return Err(Error::LongLine(self.number));
+                return Err(Error::LongLine(number));
             }
             self.after_carriage_return = buffer.get(length) == Some(&b'\r');
             let complete = end.is_some() || buffer.is_empty();
             self.input.consume(length + usize::from(end.is_some()));
             if complete {
-                return Ok(Some((
-                    self.number,
-                    without_colours(String::from_utf8_lossy(&self.line)),
-                )));
+                return Ok(Some(without_colours(String::from_utf8_lossy(&self.line))));
             }
         }
     }

@@ -11,27 +11,35 @@ pub(super) fn requests<'a>(line: &'a str, wanted: &'a Wanted) -> impl Iterator<I
         end = start + token.len();
 
         // Only a cookie's value has a name of its own, and one header holds many cookies.
-        let is_named =
-            before.trim_end_matches("bearer ").trim_end_matches(['"', '\\']).ends_with('=');
-        is_cookie = is_named && (before.contains("cookie") || (is_cookie && before.contains(';')));
+        let lead = before.trim_end_matches("bearer ").trim_end_matches(['"', '\\']);
+        is_cookie =
+            lead.ends_with('=') && (names_cookie(lead) || (is_cookie && lead.contains(';')));
         if is_cookie {
             return Request { cookie_tokens: vec![token.into()], ..Request::default() };
         }
         let header = label(&before).filter(|name| is_header(name, wanted));
-        let header = header.unwrap_or(wanted.usual());
-        let credential = credential(header.to_owned(), scan::credential(token, header));
-        Request { credentials: vec![credential], ..Request::default() }
+        let header = Some(header.unwrap_or(wanted.usual())).filter(|h| wanted.allows(h.as_bytes()));
+        let found = header.map(|name| credential(name.to_owned(), scan::credential(token, name)));
+        Request { credentials: found.into_iter().collect(), ..Request::default() }
     })
 }
 
-/// Whether `name` is a wanted header's, rather than a word of a log or a key of its own.
+/// Whether `name` is a header's, rather than a word of a log or a key of its own.
 pub(super) fn is_header(name: &str, wanted: &Wanted) -> bool {
-    let is_spelt_like_one = name.contains('-') && name.starts_with(char::is_alphabetic);
-    wanted.names(name.as_bytes()) || (is_spelt_like_one && wanted.allows(name.as_bytes()))
+    wanted.names(name.as_bytes())
+        || name.starts_with("x-")
+        || name.ends_with("-authorization")
+        || (name.contains('-') && name.contains("jwt"))
 }
 
 pub(super) fn credential(header: String, value: Vec<u8>) -> Credential {
     Credential { header: Some(header), value, wire_bytes: 0, hit: false }
+}
+
+/// Whether `text` has the word that a header, a log's key or curl's option has for cookies.
+fn names_cookie(text: &str) -> bool {
+    let mut words = text.split(|c: char| !c.is_ascii_alphabetic() && c != '/');
+    words.any(|word| matches!(word, "cookie" | "cookies"))
 }
 
 /// The name in a text that ends like `name: ` or `"name": ["bearer `.

@@ -11,20 +11,30 @@ use encoding_rs::Encoding;
 use self::lines::Lines;
 pub(crate) use self::lines::encoding;
 pub use self::lines::read_text;
-use crate::notice::Notices;
+use crate::sink::Sink;
+use crate::unpack::is_cut_off;
 use crate::wanted::Wanted;
-use crate::{Error, Problem, Request, scan};
+use crate::{Error, Problem, scan};
 
 pub(crate) fn read(
     input: &mut dyn Read,
     encoding: Option<&'static Encoding>,
     wanted: &Wanted,
-    notices: &mut Notices,
-    each: &mut dyn FnMut(Request),
+    sink: &mut Sink<'_>,
 ) -> Result<(), Error> {
     let mut lines = Lines::new(input, encoding);
     let mut is_first = true;
-    while let Some((number, line)) = lines.next()? {
+    loop {
+        sink.place.number += 1;
+        let line = match lines.next(sink.place.number) {
+            Ok(Some(line)) => line,
+            Ok(None) => return Ok(()),
+            Err(Error::Io(error)) if is_cut_off(&error) => {
+                sink.report(Problem::TextCutOff);
+                return Ok(());
+            }
+            Err(error) => return Err(error),
+        };
         let line = line.trim_matches(scan::is_blank);
         if line.starts_with('#') || line.starts_with("//") || !line.contains(char::is_alphanumeric)
         {
@@ -35,19 +45,19 @@ pub(crate) fn read(
         match trace::parse(line, wanted) {
             trace::Line::Request { request, bad_number } => {
                 if bad_number {
-                    notices.add(Problem::BadNumber, number);
+                    sink.report(Problem::BadNumber);
                 }
-                each(*request);
+                sink.request(*request);
             }
-            trace::Line::Broken => notices.add(Problem::BadJson, number),
+            trace::Line::Broken => sink.report(Problem::BadJson),
             trace::Line::Other => {
+                let line = &*scan::with_spaces(line);
                 let mut requests = list::requests(line, wanted).peekable();
                 if requests.peek().is_none() && (!may_be_title || scan::has_long_word(line)) {
-                    notices.add(Problem::NoToken, number);
+                    sink.report(Problem::NoToken);
                 }
-                requests.for_each(&mut *each);
+                requests.for_each(|request| sink.request(request));
             }
         }
     }
-    Ok(())
 }

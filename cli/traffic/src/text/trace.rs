@@ -73,19 +73,23 @@ fn add_tokens(request: &mut Request, object: &Map<String, Value>, line: &str, wa
             }
         }
     }
-    if request.credentials.is_empty() && request.cookie_tokens.is_empty() {
-        // Logs keep tokens under names of their own, or deeper down.
-        for found in list::requests(line, wanted) {
-            let is_new = |new: &_| request.credentials.iter().all(|old| !same_header(old, new));
-            let new: Vec<_> = found.credentials.into_iter().filter(is_new).collect();
-            request.credentials.extend(new);
-            request.cookie_tokens.extend(found.cookie_tokens);
+    if !request.credentials.is_empty() {
+        return;
+    }
+    // Logs keep tokens under names of their own, or deeper down.
+    let line = scan::with_spaces(line);
+    for found in list::requests(&line, wanted).take(MAX_TOKENS) {
+        for token in found.cookie_tokens {
+            if !request.cookie_tokens.contains(&token) {
+                request.cookie_tokens.push(token);
+            }
+        }
+        for credential in found.credentials {
+            if request.credentials.iter().all(|earlier| earlier.header != credential.header) {
+                request.credentials.push(credential);
+            }
         }
     }
-}
-
-fn same_header(one: &crate::Credential, other: &crate::Credential) -> bool {
-    one.header == other.header
 }
 
 /// As Envoy's access logs spell it, or ALPN.
@@ -101,3 +105,6 @@ fn number(value: &Value) -> Option<f64> {
     let number = value.as_f64().or_else(|| value.as_str()?.trim().parse().ok())?;
     (number.is_finite() && number >= 0.0).then_some(number)
 }
+
+/// Envoy refuses a request with more headers than this.
+const MAX_TOKENS: usize = 100;

@@ -1,9 +1,13 @@
 //! Builds captures from the inside out: header blocks, frames, segments, packets, files.
 
+use std::collections::HashMap;
+
 pub(crate) const PREFACE: &[u8] = b"PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n";
 pub(crate) const FIN: u8 = 0x01;
 pub(crate) const SYN: u8 = 0x02;
 pub(crate) const ACK: u8 = 0x10;
+/// The one port that is at a loopback address.
+pub(crate) const SIDECAR: u16 = 15001;
 
 /// A header as an HPACK literal that enters the table.
 pub(crate) fn literal(name: &str, value: &str) -> Vec<u8> {
@@ -18,7 +22,12 @@ pub(crate) fn literal(name: &str, value: &str) -> Vec<u8> {
 }
 
 pub(crate) fn frame(kind: u8, flags: u8, payload: &[u8]) -> Vec<u8> {
-    [&(payload.len() as u32).to_be_bytes()[1..], &[kind, flags, 0, 0, 0, 1], payload].concat()
+    frame_on(1, kind, flags, payload)
+}
+
+pub(crate) fn frame_on(stream: u32, kind: u8, flags: u8, payload: &[u8]) -> Vec<u8> {
+    let length = (payload.len() as u32).to_be_bytes();
+    [&length[1..], &[kind, flags], &stream.to_be_bytes(), payload].concat()
 }
 
 /// A POST with these HPACK fields.
@@ -46,6 +55,30 @@ pub(crate) fn connection(port: u16, bytes: &[u8], size: usize) -> Vec<Segment> {
     [at(0, SYN, &[])].into_iter().chain(data).chain([at(1 + bytes.len(), ACK | FIN, &[])]).collect()
 }
 
+pub(crate) enum Turn<T> {
+    Client(T),
+    Server(T),
+}
+
+/// A handshake, and then each turn in segments of up to `size`.
+pub(crate) fn dialogue(port: u16, turns: &[Turn<impl AsRef<[u8]>>], size: usize) -> Vec<Segment> {
+    let mut next = [u32::MAX - 60, 1 << 30];
+    let mut send = |side: usize, flags, payload: &[u8]| {
+        let (ports, sequence) = ([(port, 7070), (7070, port)][side], next[side]);
+        next[side] = sequence.wrapping_add(payload.len() as u32 + u32::from(flags & SYN != 0));
+        Segment { ports, sequence, flags, payload: payload.to_vec() }
+    };
+    let mut segments = vec![send(0, SYN, &[]), send(1, SYN | ACK, &[])];
+    for turn in turns {
+        let (side, bytes) = match turn {
+            Turn::Client(bytes) => (0, bytes),
+            Turn::Server(bytes) => (1, bytes),
+        };
+        segments.extend(bytes.as_ref().chunks(size).map(|chunk| send(side, ACK, chunk)));
+    }
+    segments
+}
+
 #[derive(Clone, Copy, Debug)]
 pub(crate) enum Link {
     Loopback,
@@ -70,8 +103,12 @@ pub(crate) const USUAL: Layout =
     Layout { link: Link::Ethernet, ipv6: false, pcapng: false, big_endian: false, snapshot: 65535 };
 
 impl Layout {
-    /// A file with a packet each millisecond.
+    /// A file with a packet each millisecond. Each acknowledges the latest from its peer.
     pub(crate) fn file(self, segments: &[Segment]) -> Vec<u8> {
+        self.file_from(0, segments)
+    }
+
+    pub(crate) fn file_from(self, millisecond: u32, segments: &[Segment]) -> Vec<u8> {
         let link_type = match self.link {
             Link::Loopback => 0,
             Link::Ethernet | Link::Vlan => 1,
@@ -88,8 +125,13 @@ impl Layout {
             ]
             .concat(),
         };
-        for (segment, micros) in segments.iter().zip((0..).step_by(1000)) {
-            let packet = self.packet(segment);
+        let mut sent = HashMap::new();
+        for (segment, micros) in segments.iter().zip((millisecond * 1000..).step_by(1000)) {
+            let (from, to) = segment.ports;
+            let (client, is_reply) = if from == 7070 { (to, true) } else { (from, false) };
+            let length = segment.payload.len() as u32 + u32::from(segment.flags & SYN != 0);
+            sent.insert((client, is_reply), segment.sequence.wrapping_add(length));
+            let packet = self.packet(segment, *sent.get(&(client, !is_reply)).unwrap_or(&0));
             let stored = &packet[..packet.len().min(self.snapshot)];
             let header = self.words(&[0, micros, stored.len() as u32, packet.len() as u32]);
             file.extend(match self.pcapng {
@@ -100,16 +142,22 @@ impl Layout {
         file
     }
 
-    fn packet(self, segment: &Segment) -> Vec<u8> {
-        let (from, to) = (segment.ports.0.to_be_bytes(), segment.ports.1.to_be_bytes());
-        let rest = [0, 0, 0, 0, 0x50, segment.flags, 0xff, 0xff, 0, 0, 0, 0];
-        let tcp =
-            [&from[..], &to, &segment.sequence.to_be_bytes(), &rest, &segment.payload].concat();
+    fn packet(self, segment: &Segment, acknowledged: u32) -> Vec<u8> {
+        let ports = [segment.ports.0, segment.ports.1];
+        let tcp = [
+            ports.map(u16::to_be_bytes).as_flattened(),
+            [segment.sequence, acknowledged].map(u32::to_be_bytes).as_flattened(),
+            &[0x50, segment.flags, 0xff, 0xff, 0, 0, 0, 0],
+            &segment.payload,
+        ]
+        .concat();
+        let hosts =
+            ports.map(|port| if port == SIDECAR { [127, 0, 0, 1] } else { [1; 4] }).concat();
         let length = |header: usize| ((header + tcp.len()) as u16).to_be_bytes();
         let (ether_type, ip): (&[u8], _) = match self.ipv6 {
             true => (b"\x86\xdd", [&[0x60, 0, 0, 0], &length(0)[..], &[6, 64], &[1; 32]].concat()),
             false => {
-                (b"\x08\0", [b"\x45\0", &length(20)[..], b"\0\0\0\0@\x06\0\0", &[1; 8]].concat())
+                (b"\x08\0", [b"\x45\0", &length(20)[..], b"\0\0\0\0@\x06\0\0", &hosts].concat())
             }
         };
         let link = match self.link {

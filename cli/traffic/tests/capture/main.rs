@@ -1,14 +1,19 @@
 //! Captures of every supported shape, and what is said about those that cannot be read.
 
 mod build;
+mod files;
+mod hop;
+mod http1;
+mod midway;
 mod names;
 mod problems;
+mod tokens;
 mod wire_forms;
 
 use std::time::Duration;
 
 use build::{Layout, Link, PREFACE, Segment, USUAL, connection, frame, literal, request};
-use jwt_split_traffic::{Problem, Reader, Request};
+use jwt_split_traffic::{Problem, Reader, Request, Summary};
 
 const ANN: &str = "Bearer eyJhbGciOiJIUzI1NiJ9.eyJzdWIiOiJhbm4ifQ.c2lnbmF0dXJl";
 const BOB: &str = "Bearer eyJhbGciOiJIUzI1NiJ9.eyJzdWIiOiJib2IifQ.c2lnbmF0dXJl";
@@ -21,19 +26,31 @@ fn conversation() -> Vec<u8> {
     [PREFACE, &frame(4, 0, &[]), &with(ANN), &body, &with(BOB), &request(&[0x80 | 63])].concat()
 }
 
+fn read_all(files: &[impl AsRef<[u8]>]) -> (Vec<Request>, Summary) {
+    let (reader, mut requests) = (Reader::default(), Vec::new());
+    let mut reading = reader.start(|request| requests.push(request));
+    files.iter().for_each(|file| reading.read(file.as_ref()).unwrap());
+    let summary = reading.finish();
+    (requests, summary)
+}
+
 fn read(file: &[u8]) -> (Vec<Request>, Vec<(Problem, u64)>) {
-    let mut requests = Vec::new();
-    let notices = Reader::default().read(file, |request| requests.push(request)).unwrap().notices;
-    (requests, notices.iter().map(|notice| (notice.problem, notice.count)).collect())
+    let (requests, summary) = read_all(&[file]);
+    (requests, problems(&summary))
+}
+
+fn problems(summary: &Summary) -> Vec<(Problem, u64)> {
+    summary.notices.iter().map(|notice| (notice.problem, notice.count)).collect()
+}
+
+fn credentials(requests: &[Request]) -> Vec<&str> {
+    requests.iter().map(|r| str::from_utf8(r.credential().unwrap_or_default()).unwrap()).collect()
 }
 
 #[track_caller]
-fn check(file: &[u8], credentials: &[&str], problems: &[(Problem, u64)]) {
+fn check(file: &[u8], expected: &[&str], problems: &[(Problem, u64)]) {
     let (requests, found) = read(file);
-    let text =
-        |request: Request| String::from_utf8(request.credential().unwrap_or_default().to_vec());
-    assert_eq!(requests.into_iter().flat_map(text).collect::<Vec<_>>(), credentials);
-    assert_eq!(found, problems);
+    assert_eq!((&credentials(&requests)[..], &found[..]), (expected, problems));
 }
 
 #[test]

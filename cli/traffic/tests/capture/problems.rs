@@ -2,7 +2,9 @@
 
 use jwt_split_traffic::{Problem, Reader};
 
-use crate::build::{ACK, Layout, Link, PREFACE, Segment, USUAL, connection, frame, request};
+use crate::build::{
+    ACK, Layout, Link, PREFACE, Segment, USUAL, connection, frame, literal, request,
+};
 use crate::{ALL, ANN, check, conversation, read};
 
 fn good() -> Vec<Segment> {
@@ -20,7 +22,8 @@ fn check_beside_good(bad: &[Segment], problem: Problem) {
 fn other_protocols_are_named_with_or_without_their_start() {
     for (bytes, problem) in [
         (&b"\x16\x03\x01\x02\x00\x01\x00\x01\xfc\x03\x03"[..], Problem::Tls),
-        (b"POST /cart HTTP/1.1\r\nhost: shop\r\n\r\n", Problem::Http1),
+        (b"EHLO shop.example\r\n", Problem::OtherProtocol),
+        (b"\0\0\0\x08\x04\xd2\x16\x2f", Problem::OtherProtocol),
         (b"*1\r\n$4\r\nPING\r\n", Problem::OtherProtocol),
     ] {
         let segments = connection(40001, bytes, 50);
@@ -30,30 +33,22 @@ fn other_protocols_are_named_with_or_without_their_start() {
 }
 
 #[test]
-fn a_connection_joined_midway_is_skipped() {
-    let frames = conversation()[PREFACE.len()..].repeat(10);
-    for segments in [3, 60] {
-        check_beside_good(&connection(40001, &frames, 50)[1..segments], Problem::Midway);
-    }
-}
-
-#[test]
-fn invalid_and_oversized_headers_end_only_their_connection() {
-    for (bytes, problem) in [
-        (request(&[0x80 | 70]), Problem::BadHttp2),
-        (frame(9, 0x04, &[0x83]), Problem::BadHttp2),
-        (frame(1, 0x0c, &[200, 0x83]), Problem::BadHttp2),
-        (b"\xff\xff\xff\x01\x04\0\0\0\x01".to_vec(), Problem::Oversized),
+fn reading_goes_on_after_invalid_or_oversized_headers() {
+    let next = request(&literal("authorization", ANN));
+    for (bytes, problems) in [
+        (request(&[0x80 | 70]), &[(Problem::BadHttp, 1), (Problem::Lost, 1)][..]),
+        (frame(1, 0x0c, &[200, 0x83]), &[(Problem::BadHttp, 1), (Problem::Lost, 1)]),
+        (frame(9, 0x04, &[0x83]), &[(Problem::BadHttp, 1)]),
+        (b"\xff\xff\xff\x01\x04\0\0\0\x01".to_vec(), &[(Problem::Oversized, 1)]),
     ] {
-        check_beside_good(&connection(40001, &[PREFACE, &bytes].concat(), 50), problem);
+        let segments = connection(40001, &[PREFACE, &bytes, &next].concat(), 50);
+        check(&USUAL.file(&segments), &[ANN], problems);
     }
 }
 
 #[test]
-fn a_missing_segment_matters_only_outside_a_body() {
-    let without = |index| USUAL.file(&[&good()[..index], &good()[index + 1..]].concat());
-    check(&without(6), &ALL, &[]);
-    check(&without(12), &[ANN], &[(Problem::Gap, 1)]);
+fn a_missing_segment_in_a_body_does_not_matter() {
+    check(&USUAL.file(&[&good()[..6], &good()[7..]].concat()), &ALL, &[]);
 }
 
 #[test]
@@ -89,7 +84,7 @@ fn a_flood_of_finished_connections_does_not_push_out_a_live_one() {
 }
 
 #[test]
-fn past_the_memory_limit_the_idlest_connections_are_dropped_and_reported_once() {
+fn past_the_memory_limit_the_idlest_connections_are_dropped() {
     // Each announces a header block of 1 MiB and sends most of it.
     let bytes = [PREFACE, b"\x10\0\0\x01\x04\0\0\0\x01", &[0; 990_000]].concat();
     let hogs: Vec<_> = (1..=60).map(|port| connection(port, &bytes, 60_000)).collect();
@@ -97,12 +92,12 @@ fn past_the_memory_limit_the_idlest_connections_are_dropped_and_reported_once() 
     let (requests, problems) =
         read(&USUAL.file(&[starts.concat(), good(), rests.concat()].concat()));
     assert_eq!(requests.len(), ALL.len());
-    assert!(matches!(problems[..], [(Problem::Crowded, 1..60)]), "{problems:?}");
+    assert!(problems.iter().any(|p| matches!(p, (Problem::Crowded, 1..60))), "{problems:?}");
 }
 
 #[test]
 fn a_notice_gives_place_cause_and_remedy() {
     let file = USUAL.file(&connection(40001, b"\x16\x03\x01\x02\x00", 50));
     let notice = Reader::default().read(&file[..], |_| {}).unwrap().notices[0].to_string();
-    assert!(notice.starts_with("1 connection skipped: encrypted with TLS (packet 2). Capture "));
+    assert!(notice.starts_with("1 connection skipped: encrypted with TLS (packet 1). Capture "));
 }

@@ -18,11 +18,19 @@ fn capture(headers: &[(&str, &str)]) -> Vec<u8> {
     USUAL.file(&connection(40000, &[PREFACE, &request(&fields)].concat(), 1000))
 }
 
+/// A request with these headers in each version of HTTP.
+pub(crate) fn both_versions(headers: &[(&str, &str)]) -> [Vec<u8>; 2] {
+    let lines: String =
+        headers.iter().map(|(name, value)| format!("{name}: {value}\r\n")).collect();
+    let head = format!("POST / HTTP/1.1\r\n{lines}\r\n");
+    [USUAL.file(&connection(40000, head.as_bytes(), 1000)), capture(headers)]
+}
+
 fn token() -> &'static [u8] {
     &ANN.as_bytes()["Bearer ".len()..]
 }
 
-fn inline(dictionary: &Dictionary) -> String {
+pub(crate) fn inline(dictionary: &Dictionary) -> String {
     format!("Bearer {}", String::from_utf8(packed::pack(token(), dictionary).unwrap()).unwrap())
 }
 
@@ -48,10 +56,12 @@ fn every_wire_form_is_rejoined() {
         &[("authorization", &inline)],
         &[MARKER, ("x-jwt-packed", data), ("x-jwt-split-offer", "1")],
     ] {
-        let file = capture(headers);
-        check(&file, &[ANN], &[]);
-        let only_pseudo_headers = read(&file).0[0].captured.as_ref().unwrap().other_headers.len();
-        assert_eq!(only_pseudo_headers, 3);
+        for file in both_versions(headers) {
+            check(&file, &[ANN], &[]);
+            let only_pseudo_headers =
+                read(&file).0[0].captured.as_ref().unwrap().other_headers.len();
+            assert_eq!(only_pseudo_headers, 3);
+        }
     }
 }
 
@@ -68,13 +78,4 @@ fn a_trained_token_needs_its_dictionary() {
         check(&file, &[""], &[(Problem::NotRejoined, 1)]);
         assert_eq!(credential_with(&reader, &file).as_deref(), Some(ANN.as_bytes()));
     }
-}
-
-#[test]
-fn another_header_may_hold_the_token() {
-    let file = capture(&[("authorization", "Basic YTpi"), ("x-id", &ANN["Bearer ".len()..])]);
-    assert_eq!(
-        credential_with(&Reader::new(&["X-Id".into()], &[]), &file).as_deref(),
-        Some(token())
-    );
 }

@@ -1,0 +1,262 @@
+//! What the two sides of a connection say. A side that loses its place looks for the next head.
+
+use std::mem::{replace, take};
+use std::net::SocketAddr;
+use std::time::Duration;
+
+use super::http1::{Exchanges, Http1};
+use super::http2::Http2;
+use super::ledger::Ledger;
+use super::parser::{Event, Parser};
+use super::{Head, Journey};
+use crate::notice::Place;
+use crate::sink::Sink;
+use crate::{Problem, Protocol, request};
+
+pub(super) struct Conversation {
+    id: u64,
+    ends: [SocketAddr; 2],
+    first_packet: Place,
+    sides: [Side; 2],
+    exchanges: Exchanges,
+    ledger: Ledger,
+    /// What to report if no HTTP turns up. `None` once some has.
+    foreign: Option<Problem>,
+    /// The first thing that made the client's side lose its place.
+    trouble: Option<(Problem, Place)>,
+    /// The number of the latest request.
+    latest: Option<u32>,
+    lost: u64,
+}
+
+struct Side {
+    parser: Parser,
+    footing: Footing,
+    /// How many bytes it has sent.
+    position: u64,
+    /// Where the latest segment that did not continue a head began.
+    segment_start: u64,
+    /// The heads that broke off since the last whole one.
+    broken_heads: u64,
+    has_responded: bool,
+}
+
+enum Footing {
+    /// At its first bytes, which have yet to show that they are HTTP.
+    Start,
+    Sure,
+    /// The parser began at a guess, if at all.
+    Unsure,
+    /// An HTTP/1 request in the middle of a segment: pipelined, or else only quoted in a body.
+    Doubting(Duration, Head),
+}
+
+impl Conversation {
+    pub(super) fn new(id: u64, ends: [SocketAddr; 2], first_packet: Place) -> Self {
+        let side = |_| Side {
+            parser: Parser::searching(),
+            footing: Footing::Unsure,
+            position: 0,
+            segment_start: 0,
+            broken_heads: 0,
+            has_responded: false,
+        };
+        Self {
+            id,
+            ends,
+            first_packet,
+            sides: std::array::from_fn(side),
+            exchanges: Exchanges::default(),
+            ledger: Ledger::default(),
+            foreign: Some(Problem::OtherProtocol),
+            trouble: None,
+            latest: None,
+            lost: 0,
+        }
+    }
+
+    /// The next bytes of `side` are its first.
+    pub(super) fn start(&mut self, side: usize) {
+        let own = &mut self.sides[side];
+        (own.parser, own.footing) = (Parser::Http1(Http1::default()), Footing::Start);
+    }
+
+    pub(super) fn feed(&mut self, side: usize, time: Duration, mut bytes: &[u8], sink: &mut Sink) {
+        let own = &mut self.sides[side];
+        if !own.parser.is_in_head() {
+            own.segment_start = own.position;
+        }
+        if self.foreign.is_some() && matches!(bytes, [20..=23, 3, 0..=4, ..]) {
+            self.foreign = Some(Problem::Tls);
+            self.stop_parsing();
+        }
+        loop {
+            let (before, is_server) = (bytes.len(), self.is_server(side));
+            let step = self.sides[side].parser.step(&mut bytes, &mut self.exchanges, is_server);
+            self.advance(side, (before - bytes.len()) as u64);
+            match step {
+                Ok(None) => return,
+                Ok(Some(event)) => self.handle(side, time, event, sink),
+                Err(problem) => self.fail(side, problem, sink.place),
+            }
+        }
+    }
+
+    /// Goes past bytes that crossed the hop, but not the capture.
+    pub(super) fn skip(&mut self, side: usize, missing: u64, sink: &Sink<'_>) {
+        self.advance(side, missing);
+        let own = &mut self.sides[side];
+        if own.parser.skip(missing) {
+            return;
+        }
+        let takes_head = matches!(&own.parser, Parser::Http1(http1) if http1.is_before_head());
+        own.broken_heads += u64::from(takes_head || own.parser.is_in_head());
+        self.search(side, Problem::Gap, sink.place);
+    }
+
+    pub(super) fn shed(&mut self) {
+        for side in &mut self.sides {
+            if let Parser::Http2(http2) = &mut side.parser {
+                http2.shed();
+            }
+        }
+    }
+
+    pub(super) fn finish(mut self, sink: &mut Sink<'_>) {
+        let unread = self.ledger.close(&mut sink.summary);
+        sink.summary.unread_bytes += unread;
+        if let Some(problem) = self.foreign.filter(|_| unread > 0) {
+            return sink.report_at(problem, self.first_packet, 1);
+        }
+        let clients =
+            (0..2).filter(|&side| !self.is_server(side) && !self.sides[side].has_responded);
+        let mut lost = self.lost + clients.map(|side| self.sides[side].broken_heads).sum::<u64>();
+        if let Some((problem, place)) = self.trouble {
+            sink.report_at(problem, place, 1);
+            lost = lost.max(self.exchanges.unasked);
+        }
+        sink.report_at(Problem::Lost, self.trouble.map_or(self.first_packet, |t| t.1), lost);
+    }
+
+    pub(super) fn has_client(&self) -> bool {
+        self.ledger.client.is_some()
+    }
+
+    pub(super) fn memory(&self) -> usize {
+        let side = |side: &Side| match &side.footing {
+            Footing::Doubting(_, head) => {
+                side.parser.memory() + head.bytes + head.fields.len() * 128
+            }
+            _ => side.parser.memory(),
+        };
+        let sides: usize = self.sides.iter().map(side).sum();
+        size_of::<Self>() + sides + self.exchanges.memory() + self.ledger.memory()
+    }
+
+    fn is_server(&self, side: usize) -> bool {
+        self.ledger.client == Some(1 - side)
+    }
+
+    fn advance(&mut self, side: usize, bytes: u64) {
+        self.sides[side].position += bytes;
+        self.ledger.add(side, bytes);
+    }
+
+    fn handle(&mut self, side: usize, time: Duration, event: Event, sink: &mut Sink<'_>) {
+        let is_server = self.is_server(side);
+        let own = &mut self.sides[side];
+        match event {
+            Event::Request(_) | Event::Preface if is_server => {
+                self.search(side, Problem::BadHttp, sink.place);
+            }
+            Event::Request(head) => self.weigh(side, time, head, sink),
+            Event::Preface => {
+                own.parser = Parser::Http2(Http2::starting_in("SM\r\n\r\n".len() as u64));
+                (own.footing, self.foreign, self.ledger.client) = (Footing::Sure, None, Some(side));
+            }
+            Event::Response(request) => {
+                (own.footing, own.has_responded, self.foreign) = (Footing::Sure, true, None);
+                self.ledger.book(side, request, &mut sink.summary);
+            }
+            Event::Part(request) => self.ledger.book(side, request, &mut sink.summary),
+            Event::Switch(parser) => own.parser = parser,
+            Event::Tunnel => self.stop_parsing(),
+        }
+    }
+
+    /// Delivers a request, unless it may be no more than the content of another.
+    fn weigh(&mut self, side: usize, time: Duration, head: Head, sink: &mut Sink<'_>) {
+        let own = &mut self.sides[side];
+        let start = own.position - head.bytes as u64;
+        let is_inside = head.protocol == Protocol::Http1 && start != own.segment_start;
+        match replace(&mut own.footing, Footing::Sure) {
+            Footing::Unsure if is_inside => return own.footing = Footing::Doubting(time, head),
+            Footing::Start | Footing::Sure => {}
+            Footing::Unsure => self.count_lost(side, &head, start > 0),
+            // A second one just like it shows that the client pipelines.
+            Footing::Doubting(time, earlier) if is_inside => {
+                self.count_lost(side, &earlier, true);
+                self.deliver(side, time, earlier, sink);
+            }
+            Footing::Doubting(..) => self.count_lost(side, &head, true),
+        }
+        self.deliver(side, time, head, sink);
+    }
+
+    /// Counts the requests between the latest and `head`, which a search has found.
+    fn count_lost(&mut self, side: usize, head: &Head, has_skipped: bool) {
+        let implied = match (head.protocol, self.latest) {
+            (Protocol::Http1, latest) => u64::from(latest.is_none() && has_skipped),
+            (Protocol::Http2, latest) => {
+                let streams = head.number.saturating_sub(latest.unwrap_or(head.number)) / 2;
+                // Each takes at least a frame header and three pseudo-headers.
+                u64::from(streams.saturating_sub(1)).min(self.ledger.unbooked(side) / 12)
+            }
+        };
+        self.lost += implied.max(take(&mut self.sides[side].broken_heads));
+    }
+
+    fn deliver(&mut self, side: usize, time: Duration, head: Head, sink: &mut Sink<'_>) {
+        let (client, server) = (self.ends[side], self.ends[1 - side]);
+        let authority = head.values(b":authority").find(|authority| !authority.is_empty());
+        let destination = match (authority, self.ledger.latest()) {
+            (Some(authority), _) => request::destination(authority),
+            (None, Some(latest)) if head.is_partial() => latest.to_owned(),
+            (None, _) => server.to_string(),
+        };
+        (self.foreign, self.ledger.client, self.latest) = (None, Some(side), Some(head.number));
+        self.ledger.open(head.number, &destination);
+        self.ledger.book(side, None, &mut sink.summary);
+        sink.head(head, Journey { time, client, server, connection: self.id, destination });
+    }
+
+    fn fail(&mut self, side: usize, problem: Problem, place: Place) {
+        let own = &mut self.sides[side];
+        match own.footing {
+            Footing::Start if self.foreign.is_some() => own.parser = Parser::Opaque,
+            Footing::Unsure | Footing::Doubting(..) => {
+                (own.parser, own.footing) = (Parser::searching(), Footing::Unsure);
+            }
+            Footing::Start | Footing::Sure => {
+                own.broken_heads += u64::from(own.parser.is_in_head());
+                self.search(side, problem, place);
+            }
+        }
+    }
+
+    /// Gives up on what `side` was reading.
+    fn search(&mut self, side: usize, problem: Problem, place: Place) {
+        let is_server = self.is_server(side);
+        let own = &mut self.sides[side];
+        (own.parser, own.footing) = (Parser::searching(), Footing::Unsure);
+        if is_server || own.has_responded {
+            self.exchanges.catch_up();
+        } else {
+            self.trouble.get_or_insert((problem, place));
+        }
+    }
+
+    fn stop_parsing(&mut self) {
+        self.sides.iter_mut().for_each(|side| side.parser = Parser::Opaque);
+    }
+}
