@@ -2,10 +2,8 @@
 
 use std::collections::VecDeque;
 
-use httlib_huffman::DecoderSpeed;
-
 use super::static_table::STATIC_TABLE;
-use super::{DEFAULT_TABLE_BYTES, entry_bytes};
+use super::{DEFAULT_TABLE_BYTES, entry_bytes, huffman};
 use crate::{Header, Problem};
 
 pub(crate) struct Decoder {
@@ -141,16 +139,10 @@ fn integer(block: &mut &[u8], prefix_bits: u32) -> Result<usize, Problem> {
 }
 
 fn string(block: &mut &[u8]) -> Result<Vec<u8>, Problem> {
-    let huffman = block.first().is_some_and(|&byte| byte >= 0x80);
+    let is_huffman = block.first().is_some_and(|&byte| byte >= 0x80);
     let length = integer(block, 7)?;
     let bytes = block.split_off(..length).ok_or(Problem::BadHttp)?;
-    if !huffman {
-        return Ok(bytes.to_vec());
-    }
-    let mut text = Vec::with_capacity(length + length / 3);
-    httlib_huffman::decode(bytes, &mut text, DecoderSpeed::FourBits)
-        .map_err(|_| Problem::BadHttp)?;
-    Ok(text)
+    if is_huffman { huffman::decode(bytes).ok_or(Problem::BadHttp) } else { Ok(bytes.to_vec()) }
 }
 
 /// The limit on one decoded header list, and on what a table holds. Envoy's own is 60 KiB.

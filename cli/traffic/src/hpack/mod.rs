@@ -1,6 +1,7 @@
 //! HPACK (RFC 7541): a decoder for captures, and a model of what Envoy's encoders would send.
 
 mod decoder;
+mod huffman;
 mod model;
 mod static_table;
 
