@@ -26,6 +26,7 @@ mod scan;
 mod sink;
 mod summary;
 mod text;
+mod unnamed;
 mod unpack;
 mod wanted;
 

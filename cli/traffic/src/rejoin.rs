@@ -7,7 +7,7 @@ use crate::hpack::Decoded;
 use crate::receiver::Receiver;
 use crate::request::AUTHORIZATION;
 use crate::wanted::Wanted;
-use crate::{Captured, Credential, Problem, Request, scan};
+use crate::{Captured, Credential, Problem, Request, scan, unnamed};
 
 /// Remembers tokens by the connections of what it has read.
 pub(crate) struct Rejoiner<'a> {
@@ -47,9 +47,12 @@ impl<'a> Rejoiner<'a> {
             head_bytes: head.bytes,
             evicted_bytes: head.fields.iter().map(|field| field.evicted_bytes).sum(),
         };
-        let (is_partial, may_hide_token) = (head.is_partial(), may_hide_token(&head));
 
-        let mut fields = head.fields;
+        let (is_partial, mut fields) = (head.is_partial(), head.fields);
+        if is_partial {
+            unnamed::restore_names(&mut fields, self.wanted);
+        }
+        let may_hide_token = unnamed::may_hide_token(&fields);
         let problem = self.rejoin_authorization(&mut fields, connection).err();
         for Decoded { header: (name, value), wire_bytes, hit, .. } in fields {
             let is_known = name != Decoded::UNKNOWN;
@@ -70,7 +73,8 @@ impl<'a> Rejoiner<'a> {
 
     /// The inline form is the same in any header.
     fn rejoin_inline(&mut self, credential: &mut Credential) -> Result<(), Problem> {
-        if memchr::memmem::find(&credential.value, b"split").is_none() {
+        let start = memchr::memrchr(b' ', &credential.value).map_or(0, |space| space + 1);
+        if !credential.value[start..].starts_with(b"split") {
             return Ok(());
         }
         let edits =
@@ -113,11 +117,4 @@ impl<'a> Rejoiner<'a> {
         }
         Ok(())
     }
-}
-
-/// Whether a field whose name is unknown has an unknown value too, or a token, or a token's payload.
-fn may_hide_token(head: &Head) -> bool {
-    head.values(Decoded::UNKNOWN).any(|value| {
-        value == Decoded::UNKNOWN || value.starts_with(b"{") || scan::is_credential(value)
-    })
 }

@@ -12,9 +12,13 @@ impl Wanted {
         Self(headers.iter().map(|header| header.to_ascii_lowercase()).collect())
     }
 
+    pub(crate) fn named(&self) -> impl Iterator<Item = &str> {
+        self.0.iter().map(String::as_str)
+    }
+
     /// The header of a token that comes without one.
     pub(crate) fn usual(&self) -> &str {
-        self.0.first().map_or(AUTHORIZATION, String::as_str)
+        self.named().next().unwrap_or(AUTHORIZATION)
     }
 
     /// Whether this header is a credential whatever it holds.

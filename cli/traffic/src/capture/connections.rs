@@ -3,6 +3,8 @@
 use std::collections::HashMap;
 use std::net::SocketAddr;
 
+use foldhash::fast::RandomState;
+
 use super::connection::Connection;
 use super::packet::Segment;
 use crate::sink::Sink;
@@ -10,10 +12,10 @@ use crate::sink::Sink;
 #[derive(Default)]
 pub(crate) struct Connections {
     /// By the sender and the receiver of their first segment.
-    all: HashMap<Ends, Connection>,
+    all: HashMap<Ends, Connection, RandomState>,
     /// Behind Istio's redirect, requests go to the sidecar's loopback address, while replies come
     /// from the address that was called. This gives the former for each such client.
-    sidecars: HashMap<SocketAddr, SocketAddr>,
+    sidecars: HashMap<SocketAddr, SocketAddr, RandomState>,
     opened: u64,
     memory: usize,
 }

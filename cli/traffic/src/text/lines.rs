@@ -60,7 +60,7 @@ impl<'a> Lines<'a> {
             if buffer.is_empty() && self.line.is_empty() {
                 return Ok(None);
             }
-            let end = buffer.iter().position(|byte| matches!(byte, b'\n' | b'\r'));
+            let end = memchr::memchr2(b'\n', b'\r', buffer);
             let length = end.unwrap_or(buffer.len());
             self.line.extend_from_slice(&buffer[..length]);
             if self.line.len() > MAX_LINE_BYTES {

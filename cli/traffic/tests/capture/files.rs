@@ -41,7 +41,8 @@ fn a_connection_goes_on_in_the_next_file_or_further_down_a_pipe() {
 fn unrelated_captures_with_the_same_ports_stay_apart() {
     let whole = connection(40000, &conversation(), 50);
     let unfinished = &whole[..whole.len() - 1];
-    let elsewhere = |s: &Segment| Segment { sequence: s.sequence.wrapping_add(1 << 30), ..s.clone() };
+    let elsewhere =
+        |s: &Segment| Segment { sequence: s.sequence.wrapping_add(1 << 30), ..s.clone() };
     for second in [
         USUAL.file_from(500, unfinished),
         USUAL.file(&unfinished[1..]),

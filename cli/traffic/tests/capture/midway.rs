@@ -1,6 +1,6 @@
 //! Connections that began before the capture, or that it lacks parts of.
 
-use jwt_split_traffic::{Problem, Request};
+use jwt_split_traffic::{Problem, Reader, Request};
 
 use crate::build::Turn::{Client, Server};
 use crate::build::{PREFACE, Segment, USUAL, connection, dialogue, frame_on, literal};
@@ -11,6 +11,11 @@ const NEWEST: u8 = 0x80 | 62;
 
 fn call(number: u32, fields: &[u8]) -> Vec<u8> {
     frame_on(2 * number + 1, 1, 0x04, &[&[0x83, 0x86], fields].concat())
+}
+
+/// A new entry with the name of one from before the capture.
+fn under_old_name(value: &str) -> Vec<u8> {
+    [&[0x7f, 30], &literal("", value)[2..]].concat()
 }
 
 fn token(user: u32) -> String {
@@ -68,7 +73,6 @@ fn after_a_gap_no_entry_from_before_it_is_used_and_each_lost_request_is_counted(
 
 #[test]
 fn an_entry_whose_name_is_from_before_the_capture_still_takes_its_place() {
-    let under_old_name = |value| [&[0x7f, 9], &literal("", value)[2..]].concat();
     let file = joined(&[
         call(7, &[NEWEST + 3]),
         call(8, &[literal("authorization", ANN), under_old_name("trace-1")].concat()),
@@ -81,6 +85,24 @@ fn an_entry_whose_name_is_from_before_the_capture_still_takes_its_place() {
     assert_eq!(requests[2].credentials[0].header, None);
     assert_eq!(requests[0].destination.as_deref(), Some("1.1.1.1:7070"));
     assert_eq!(requests[0].captured.as_ref().unwrap().other_headers.len(), 2);
+}
+
+#[test]
+fn a_lost_name_is_restored_only_if_one_field_fits_it() {
+    let (header, signature) = (literal("x-jwt-header", "eyJhbGciOiJIUzI1NiJ9"), "A".repeat(43));
+    let others = ["trace-1", r#"{"sub":"ann"}"#, &signature].map(under_old_name).concat();
+    let parts = [header, others].concat();
+    let whole = ANN.replace("c2lnbmF0dXJl", &signature);
+    check(&joined(&[call(7, &parts)]), &[&whole], &[]);
+    for rival in [under_old_name("{}"), vec![NEWEST + 9]] {
+        check(&joined(&[call(7, &[&parts[..], &rival].concat())]), &[], &[(Problem::Lost, 1)]);
+    }
+
+    let file = joined(&[call(7, &under_old_name(ANN)), call(8, &under_old_name(BOB).repeat(2))]);
+    let mut headers = Vec::new();
+    let each = |r: Request| headers.extend(r.credentials.into_iter().flat_map(|c| c.header));
+    let summary = Reader::new(&["x-id".into()], &[]).read(&file[..], each).unwrap();
+    assert_eq!((headers, summary.lost_requests), (vec!["x-id".to_owned()], 1));
 }
 
 #[test]
