@@ -20,6 +20,8 @@ pub enum Problem {
     NoToken,
     /// A line of a trace is not a JSON object.
     BadJson,
+    /// A line of a trace is not a JSON object, but has whole tokens.
+    LooseJson,
     /// A trace's time or size is not a number from zero up.
     BadNumber,
     /// A connection is encrypted.
@@ -60,6 +62,11 @@ impl Problem {
             Self::BadJson => {
                 ("line", "skipped: not valid JSON", "Put each JSON object whole on one line")
             }
+            Self::LooseJson => (
+                "line",
+                "read for tokens only: not valid JSON",
+                "For times, sizes and destinations to count, write strict JSON",
+            ),
             Self::BadNumber => (
                 "line",
                 "with a `t`, `body_bytes` or `response_bytes` that was ignored",
@@ -94,7 +101,7 @@ impl Problem {
             ),
             Self::Crowded => (
                 "connection",
-                "dropped, to be joined again midway: too many were open at once",
+                "dropped and joined again midway, counting repeats: too many were open at once",
                 "Capture fewer, with a filter on the host or port",
             ),
             Self::Lost => (

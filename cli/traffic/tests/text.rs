@@ -190,3 +190,10 @@ fn gzip_is_read_through_all_its_members_or_up_to_a_cut() {
     );
     assert_eq!(notices[0].problem, Problem::TextCutOff);
 }
+
+#[test]
+fn a_line_that_is_nearly_json_gives_its_token_and_a_notice() {
+    let (requests, notices) = read(format!(r#"{{"response_bytes": NaN, "x-id": "{ANN}",}}"#));
+    assert_eq!(requests[0].credential(), Some(ANN.as_bytes()));
+    assert_eq!(notices[0].problem, Problem::LooseJson);
+}

@@ -92,7 +92,8 @@ impl Http2 {
                     }
                     let event = self.end_fragment(frame)?;
                     self.state = State::FrameHeader;
-                    self.partial.clear();
+                    // An idle connection is to hold no buffer.
+                    self.partial = Vec::new();
                     if event.is_some() {
                         return Ok(event);
                     }

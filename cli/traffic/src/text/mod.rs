@@ -50,11 +50,13 @@ pub(crate) fn read(
                 sink.request(*request);
             }
             trace::Line::Broken => sink.report(Problem::BadJson),
-            trace::Line::Other => {
+            kind @ (trace::Line::Loose | trace::Line::Other) => {
                 let line = &*scan::with_spaces(line);
                 let mut requests = list::requests(line, wanted).peekable();
                 if requests.peek().is_none() && (!may_be_title || scan::has_long_word(line)) {
                     sink.report(Problem::NoToken);
+                } else if matches!(kind, trace::Line::Loose) {
+                    sink.report(Problem::LooseJson);
                 }
                 requests.for_each(|request| sink.request(request));
             }

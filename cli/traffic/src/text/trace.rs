@@ -16,6 +16,8 @@ pub(super) enum Line {
     },
     /// Begins like a JSON object but is none. A token in it may be cut off, so none is taken.
     Broken,
+    /// Has both braces, so its tokens are whole, but is no JSON object.
+    Loose,
     /// Not a line of a trace, though it may hold tokens.
     Other,
 }
@@ -28,7 +30,7 @@ pub(super) fn parse(line: &str, wanted: &Wanted) -> Line {
     }
     let object: Map<String, Value> = match serde_json::from_str(line) {
         Ok(object) => object,
-        Err(_) if line.ends_with('}') => return Line::Other,
+        Err(_) if line.ends_with('}') => return Line::Loose,
         Err(_) => return Line::Broken,
     };
     let field = |name: &str| {

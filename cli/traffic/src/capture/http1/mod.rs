@@ -168,7 +168,8 @@ impl Http1 {
             }
             _ => return Ok(None),
         };
-        self.partial.clear();
+        // An idle connection is to hold no buffer.
+        self.partial = Vec::new();
         Ok(Some(event))
     }
 
