@@ -167,8 +167,9 @@ impl Census {
 }
 
 /// The `count` names with the most bytes in all.
-fn heaviest(tally: Tally<Weight>, count: usize) -> Vec<Share> {
-    let mut rows = tally.into_rows(|_| false);
+fn heaviest(mut tally: Tally<Weight>, count: usize) -> Vec<Share> {
+    tally.merge_withheld();
+    let mut rows = tally.into_rows();
     rows.sort_by_key(|(_, weight)| Reverse(weight.length));
     rows.into_iter().take(count).map(|(name, weight)| weight.share(name)).collect()
 }

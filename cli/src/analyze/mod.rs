@@ -8,6 +8,7 @@ mod block;
 mod census;
 mod chart;
 mod clock;
+mod configuration;
 mod cpu;
 mod destination;
 mod figures;

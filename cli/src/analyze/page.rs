@@ -3,6 +3,7 @@
 use maud::{DOCTYPE, Markup, PreEscaped, html};
 
 use super::chart::{Bar, Chart};
+use super::configuration;
 use super::figures::{amount, dollars, percent, whole};
 use super::report::{Form, Report};
 use super::sections::{Section, name};
@@ -118,7 +119,9 @@ fn details(report: &Report) -> Markup {
     html! {
         details {
             summary { "For whoever installs it" }
-            @if let Some(yaml) = report.configuration() { pre { (yaml) } }
+            @if let Some(keys) = &report.recommendation.plugin_config {
+                pre { (configuration::yaml(keys)) }
+            }
             @for it in report.traffic.sections().iter().chain(&report.http2_sections()) {
                 (section(it, None))
             }

@@ -1,5 +1,7 @@
 //! Chooses a form, and the destinations where it pays.
 
+use std::collections::{BTreeMap, BTreeSet};
+
 use super::destination;
 use super::report::{Destination, Form, rounded};
 use super::usage::Usage;
@@ -31,25 +33,48 @@ impl Plan {
             pays(all, form) || paying.with_token as f64 >= all.with_token as f64 * ENOUGH
         });
 
-        let mut ranked: Vec<_> = destinations.iter().collect();
-        ranked.sort_by(|a, b| b.1.saved_bytes(form).total_cmp(&a.1.saved_bytes(form)));
-        let row = |(name, usage): &(Option<String>, Usage)| Destination {
-            name: name.clone(),
-            pattern: name.as_deref().and_then(destination::pattern),
-            requests: usage.requests,
-            bytes: rounded(usage.for_each_request(usage.bytes(Form::Plain))),
-            saved_bytes: rounded(usage.for_each_request(usage.saved_bytes(form))),
-            saving: rounded(usage.saving(form)),
-            pays: pays(usage, form),
-        };
-        let ranking = ranked.into_iter().map(row).collect();
         Self {
             form,
             is_worthwhile: paying.is_some(),
             covered: paying.unwrap_or_else(|| all.clone()),
-            ranking,
+            ranking: rank(destinations, form),
         }
     }
+
+    pub(super) fn advised(&self) -> Form {
+        if self.is_worthwhile { self.form } else { Form::Plain }
+    }
+
+    pub(super) fn paying(&self) -> impl Iterator<Item = &Destination> {
+        self.ranking.iter().filter(|destination| destination.pays)
+    }
+
+    /// Of the destinations that pay, or that do not.
+    pub(super) fn patterns(&self, pay: bool) -> Vec<String> {
+        let destinations = self.ranking.iter().filter(|destination| destination.pays == pay);
+        let patterns: BTreeSet<_> = destinations.filter_map(|it| it.pattern.clone()).collect();
+        patterns.into_iter().collect()
+    }
+}
+
+/// Those with no name make two rows: those that pay, and those that do not.
+fn rank(destinations: &[(Option<String>, Usage)], form: Form) -> Vec<Destination> {
+    let mut rows = BTreeMap::<_, Usage>::new();
+    for (name, usage) in destinations.iter().filter(|(_, usage)| usage.requests > 0) {
+        *rows.entry((name, pays(usage, form))).or_default() += usage;
+    }
+    let mut rows = Vec::from_iter(rows);
+    rows.sort_by(|a, b| b.1.saved_bytes(form).total_cmp(&a.1.saved_bytes(form)));
+    let row = |((name, pays), usage): ((&Option<String>, _), Usage)| Destination {
+        name: name.clone(),
+        pattern: name.as_deref().and_then(destination::pattern),
+        requests: usage.requests,
+        bytes: rounded(usage.for_each_request(usage.bytes(Form::Plain))),
+        saved_bytes: rounded(usage.for_each_request(usage.saved_bytes(form))),
+        saving: rounded(usage.saving(form)),
+        pays,
+    };
+    rows.into_iter().map(row).collect()
 }
 
 /// Of the forms that need the filters, the simplest, unless another is clearly cheaper.

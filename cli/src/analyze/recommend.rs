@@ -1,14 +1,15 @@
 //! From the plan to advice, for a hop with Envoy's defaults: nghttp2 and 4 KiB.
 
 use jwt_split_core::Config;
-use serde_json::{Map, Value, json};
+use serde_json::json;
 
+use super::configuration;
 use super::figures::{amount, dollars, percent, whole};
-use super::filters::{self, DEFAULT_TABLE, LARGE_TABLE};
+use super::filters::{DEFAULT_TABLE, LARGE_TABLE};
 use super::model::{NGHTTP2, OGHTTP2};
 use super::money::Money;
 use super::plan::{Plan, is_clearly_less};
-use super::report::{Cost, Destination, Form, Recommendation, rounded};
+use super::report::{Cost, Form, Recommendation, rounded};
 use super::usage::Usage;
 use crate::output::count;
 
@@ -25,7 +26,7 @@ pub(super) struct Case<'a> {
 
 impl Case<'_> {
     pub(super) fn recommend(&self) -> Recommendation {
-        let chosen = self.chosen();
+        let chosen = self.plan.advised();
         let rival = self.rival();
         let reasons = match chosen {
             Form::Plain => [Some(self.against()), None, self.few_that_pay()],
@@ -36,20 +37,16 @@ impl Case<'_> {
             format: self.format(),
             references: chosen == Form::References,
             saving: rounded(self.of_the_whole_hop(chosen)),
-            destinations: self.patterns(true),
+            destinations: self.plan.patterns(true),
             larger_table_suffices: rival.is_some(),
             reasons: reasons.into_iter().chain(others).flatten().collect(),
-            plugin_config: self.plugin_config(),
+            plugin_config: configuration::keys(self.config, self.plan),
         }
     }
 
-    fn chosen(&self) -> Form {
-        if self.plan.is_worthwhile { self.plan.form } else { Form::Plain }
-    }
-
-    /// The chosen form, less references.
+    /// The advised form, less references.
     fn format(&self) -> Form {
-        match self.chosen() {
+        match self.plan.advised() {
             Form::References if self.config.dictionaries.is_empty() => Form::Packed,
             Form::References => Form::Trained,
             form => form,
@@ -61,7 +58,7 @@ impl Case<'_> {
         let references = if *form == Form::References { ", with references" } else { "" };
         let what = format!("jwt-split ({}{references})", self.format().label());
         let share = self.share(self.of_the_whole_hop(*form));
-        let (place, saving) = match self.paying().count() {
+        let (place, saving) = match self.plan.paying().count() {
             paying if paying == ranking.len() => {
                 (String::new(), format!("{share} of all bytes on the hop"))
             }
@@ -106,8 +103,8 @@ impl Case<'_> {
     }
 
     fn few_that_pay(&self) -> Option<String> {
-        let paying = Some(self.paying().count()).filter(|&paying| paying > 0)?;
-        let patterns = match self.patterns(true) {
+        let paying = Some(self.plan.paying().count()).filter(|&paying| paying > 0)?;
+        let patterns = match self.plan.patterns(true) {
             patterns if patterns.is_empty() => String::new(),
             patterns => format!(" To split there alone, set `destinations: {}`.", json!(patterns)),
         };
@@ -136,9 +133,9 @@ impl Case<'_> {
 
     /// Of the destinations that pay but that `destinations` lacks.
     fn unlisted(&self) -> Option<String> {
-        let unlisted = self.paying().filter(|destination| destination.pattern.is_none());
+        let unlisted = self.plan.paying().filter(|destination| destination.pattern.is_none());
         let saved: f64 = unlisted.map(|it| it.saved_bytes * it.requests as f64).sum();
-        (saved > 0.0 && !self.patterns(true).is_empty()).then(|| {
+        (saved > 0.0 && !self.plan.patterns(true).is_empty()).then(|| {
             format!(
                 "{} of the saving is at addresses, or at hosts whose names are withheld or unusual. \
                  Add their services to `destinations` yourself.",
@@ -183,30 +180,6 @@ impl Case<'_> {
                  configuration."
             )
         })
-    }
-
-    fn plugin_config(&self) -> Option<Map<String, Value>> {
-        let mut config = filters::configure(self.config, self.chosen())?;
-        match self.patterns(true) {
-            patterns if patterns.is_empty() => config.exclude_destinations = self.patterns(false),
-            patterns => config.destinations = patterns,
-        }
-        let (defaults, config) = (json!(Config::default()), json!(config));
-        let changed = config.as_object()?.iter().filter(|&(key, value)| defaults[key] != *value);
-        Some(changed.map(|(key, value)| (key.clone(), value.clone())).collect())
-    }
-
-    fn paying(&self) -> impl Iterator<Item = &Destination> {
-        self.plan.ranking.iter().filter(|destination| destination.pays)
-    }
-
-    /// Of the destinations that pay, or that do not.
-    fn patterns(&self, pay: bool) -> Vec<String> {
-        let destinations = self.plan.ranking.iter().filter(|destination| destination.pays == pay);
-        let mut patterns: Vec<_> = destinations.filter_map(|it| it.pattern.clone()).collect();
-        patterns.sort();
-        patterns.dedup();
-        patterns
     }
 
     /// A token's cost over HTTP/2. Codecs and tables are no answer where most is HTTP/1.1.

@@ -108,7 +108,7 @@ impl Hop {
 
 #[derive(Serialize)]
 pub(super) struct Destination {
-    /// `None` gathers all whose names are withheld.
+    /// `None` gathers those whose names are withheld: one row for those that pay, one for the rest.
     pub(super) name: Option<String>,
     /// What selects it in the `destinations` key, if its name tells.
     pub(super) pattern: Option<String>,

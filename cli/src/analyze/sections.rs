@@ -1,7 +1,5 @@
 //! The sentences and tables that the text and the page share.
 
-use serde_json::Value;
-
 use super::figures::{amount, dollars, percent, whole};
 use super::mesh::Mesh;
 use super::money::{Money, RateSource};
@@ -178,7 +176,7 @@ impl Report {
 
     pub(super) fn destination_section(&self) -> Option<Section> {
         let shown = Some(self.best_destinations()).filter(|shown| !shown.is_empty())?;
-        let mut table = Table::new(">>>><<");
+        let mut table = Table::new(">>>>><");
         table.row(["requests", "bytes", "saved", "share", "pays", "destination"]);
         for it in shown {
             table.row([
@@ -241,24 +239,6 @@ impl Report {
             amount(rate.requests_per_second)
         );
         Section { title, table, remarks }
-    }
-
-    /// The recommended `pluginConfig`, in YAML.
-    pub(super) fn configuration(&self) -> Option<String> {
-        let config = self.recommendation.plugin_config.as_ref()?;
-        let empty = if config.is_empty() { " {}" } else { "" };
-        let mut lines = vec!["# For both filters".to_owned(), format!("pluginConfig:{empty}")];
-        // JSON strings are YAML too, whatever is in them.
-        for (key, value) in config {
-            match value {
-                Value::Array(items) => {
-                    lines.push(format!("  {key}:"));
-                    lines.extend(items.iter().map(|item| format!("    - {item}")));
-                }
-                _ => lines.push(format!("  {key}: {value}")),
-            }
-        }
-        Some(lines.join("\n"))
     }
 }
 

@@ -98,10 +98,11 @@ impl Simulation {
         if let bytes @ 1.. = both_ways(&summary.other_destinations) {
             destinations.unnamed().captured_bytes += bytes;
         }
+        destinations.forget(Usage::is_uncounted);
         caveats.extend(forwarder.clock.caveat().map(str::to_owned));
         Prediction {
             costs,
-            destinations: destinations.into_rows(Usage::is_uncounted),
+            destinations: destinations.into_rows(),
             config,
             rate: forwarder.clock.rate(forwarder.requests),
             caveats,

@@ -4,12 +4,17 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::ops::AddAssign;
 
 pub(super) struct Tally<T> {
-    min_subjects: usize,
-    public_names: &'static [&'static str],
+    privacy: Privacy,
     named: BTreeMap<String, Entry<T>>,
     /// Those that there was no room for.
     unnamed: Option<T>,
     is_full: bool,
+}
+
+#[derive(Clone, Copy)]
+struct Privacy {
+    min_subjects: usize,
+    public_names: &'static [&'static str],
 }
 
 #[derive(Default)]
@@ -21,7 +26,8 @@ struct Entry<T> {
 
 impl<T: Default + for<'a> AddAssign<&'a T>> Tally<T> {
     pub(super) fn new(min_subjects: usize, public_names: &'static [&'static str]) -> Self {
-        Self { min_subjects, public_names, named: BTreeMap::new(), unnamed: None, is_full: false }
+        let privacy = Privacy { min_subjects, public_names };
+        Self { privacy, named: BTreeMap::new(), unnamed: None, is_full: false }
     }
 
     /// The sum for a name that these subjects have used.
@@ -33,7 +39,7 @@ impl<T: Default + for<'a> AddAssign<&'a T>> Tally<T> {
             return self.unnamed.get_or_insert_default();
         };
         for &subject in subjects {
-            if entry.subjects.len() < self.min_subjects {
+            if entry.subjects.len() < self.privacy.min_subjects {
                 entry.subjects.insert(subject);
             }
         }
@@ -44,32 +50,49 @@ impl<T: Default + for<'a> AddAssign<&'a T>> Tally<T> {
         self.unnamed.get_or_insert_default()
     }
 
-    /// A row with no name gathers all that are withheld, and those that `is_partial`.
-    pub(super) fn into_rows(mut self, is_partial: fn(&T) -> bool) -> Vec<(Option<String>, T)> {
-        self.withhold(is_partial);
-        let named = self.named.into_iter().map(|(name, entry)| (Some(name), entry.sum));
-        named.chain(self.unnamed.map(|sum| (None, sum))).collect()
+    /// Adds the sums that are not whole to the unnamed one.
+    pub(super) fn forget(&mut self, is_partial: fn(&T) -> bool) {
+        self.merge(|_, entry| is_partial(&entry.sum));
+    }
+
+    /// Adds the sums of the withheld names to it too.
+    pub(super) fn merge_withheld(&mut self) {
+        let privacy = self.privacy;
+        self.merge(|name, entry| !privacy.shows(name, entry));
+    }
+
+    /// Those that are withheld have no name.
+    pub(super) fn into_rows(self) -> Vec<(Option<String>, T)> {
+        let Self { privacy, named, unnamed, .. } = self;
+        let row = |(name, entry): (String, Entry<T>)| {
+            (privacy.shows(&name, &entry).then_some(name), entry.sum)
+        };
+        named.into_iter().map(row).chain(unnamed.map(|sum| (None, sum))).collect()
     }
 
     /// A name for each user must not crowd out the shared ones that come later.
     fn make_room(&mut self) -> bool {
         if self.named.len() == MAX_NAMES && !self.is_full {
-            self.withhold(|_| false);
+            self.merge_withheld();
             self.is_full = self.named.len() > MAX_NAMES * 3 / 4;
         }
         self.named.len() < MAX_NAMES
     }
 
-    fn withhold(&mut self, is_partial: fn(&T) -> bool) {
+    fn merge(&mut self, goes: impl Fn(&str, &Entry<T>) -> bool) {
         self.named.retain(|name, entry| {
-            let is_shared =
-                entry.subjects.len() >= self.min_subjects || self.public_names.contains(&&**name);
-            let is_shown = is_shared && !is_partial(&entry.sum);
-            if !is_shown {
+            let goes = goes(name, entry);
+            if goes {
                 *self.unnamed.get_or_insert_default() += &entry.sum;
             }
-            is_shown
+            !goes
         });
+    }
+}
+
+impl Privacy {
+    fn shows<T>(self, name: &str, entry: &Entry<T>) -> bool {
+        entry.subjects.len() >= self.min_subjects || self.public_names.contains(&name)
     }
 }
 
@@ -85,14 +108,15 @@ mod tests {
         let mut tally = Tally::<u64>::new(3, &[]);
         (0..10_000).for_each(|user| *tally.entry(&format!("user-{user}"), &[user]) += 1);
         (0..3).for_each(|user| *tally.entry("cart", &[user]) += 1);
-        assert_eq!(tally.into_rows(|_| false), [(Some("cart".to_owned()), 3), (None, 10_000)]);
+        tally.merge_withheld();
+        assert_eq!(tally.into_rows(), [(Some("cart".to_owned()), 3), (None, 10_000)]);
     }
 
     #[test]
     fn names_past_the_limit_are_summed_without_their_names() {
         let mut tally = Tally::<u64>::new(1, &[]);
         (0..10_000).for_each(|name| *tally.entry(&name.to_string(), &[0]) += 1);
-        let rows = tally.into_rows(|_| false);
+        let rows = tally.into_rows();
         assert_eq!(rows[MAX_NAMES..], [(None, 10_000 - MAX_NAMES as u64)]);
     }
 }

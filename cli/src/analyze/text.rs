@@ -2,6 +2,7 @@
 
 use std::fmt::{self, Display, Formatter};
 
+use super::configuration;
 use super::report::Report;
 use super::sections::Section;
 
@@ -23,7 +24,8 @@ impl Display for Report {
         write!(f, "\nRecommendation")?;
         let reasons = &self.recommendation.reasons;
         reasons.iter().try_for_each(|reason| write!(f, "\n{}", paragraph(reason)))?;
-        self.configuration().map_or(Ok(()), |yaml| write!(f, "\n\n{yaml}"))
+        let Some(keys) = &self.recommendation.plugin_config else { return Ok(()) };
+        write!(f, "\n\n{}", configuration::yaml(keys))
     }
 }
 

@@ -43,15 +43,18 @@ fn to(destination: &str, count: usize, response_bytes: u64) -> String {
     calls(&tokens(10), count, json!({"destination": destination, "response_bytes": response_bytes}))
 }
 
+fn ranking(report: &Value) -> Value {
+    let row = |it: &Value| json!([it["name"], it["requests"], it["pays"]]);
+    report["destinations"].as_array().unwrap().iter().map(row).collect()
+}
+
 #[test]
 fn ranks_destinations_and_lists_those_that_pay() {
     let trace =
         to("ads:80", 30, 10) + &to("video.shop", 60, 200_000) + &to("cart.shop:7070", 90, 10);
     let report = analyze(&[], &trace);
-    let row = |it: &Value| json!([it["name"], it["requests"], it["pays"]]);
-    let ranking: Value = report["destinations"].as_array().unwrap().iter().map(row).collect();
     assert_eq!(
-        ranking,
+        ranking(&report),
         json!([["cart.shop", 90, true], ["video.shop", 60, false], ["ads", 30, true]])
     );
 
@@ -78,6 +81,16 @@ fn an_address_that_pays_is_not_lost_from_the_advice() {
 
     let reasons = &analyze(&[], &(trace + &to("cart", 50, 10)))["recommendation"]["reasons"];
     assert!(reasons.to_string().contains("50% of the saving is at addresses"), "{reasons}");
+}
+
+#[test]
+fn withheld_destinations_are_judged_one_by_one() {
+    let service = tokens(1);
+    let to =
+        |host, bytes| calls(&service, 50, json!({"destination": host, "response_bytes": bytes}));
+    let report = analyze(&[], &(to("cart", 10) + &to("ads", 10) + &to("video", 200_000)));
+    assert_eq!(ranking(&report), json!([[null, 100, true], [null, 50, false]]));
+    assert_eq!(report["recommendation"]["format"], "packed");
 }
 
 #[test]

@@ -2,10 +2,10 @@
 
 mod advice;
 mod analyze;
+mod captures;
 mod check;
 mod check_files;
 mod check_places;
-mod headers;
 mod inspect;
 mod inspect_keys;
 mod page;

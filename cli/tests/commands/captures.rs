@@ -6,8 +6,8 @@ mod capture;
 
 use serde_json::{Value, json};
 
-use self::capture::{PREFACE, Segment, USUAL, connection, frame, literal, request};
-use crate::{issuer, on_the_hop, run, tokens};
+use self::capture::{PREFACE, Segment, Turn, USUAL, connection, dialogue, frame, literal, request};
+use crate::{calls, issuer, on_the_hop, run, tokens};
 
 /// One HTTP/2 connection, with a request for each list of headers.
 fn http2(requests: impl IntoIterator<Item = Vec<(&'static str, String)>>) -> Vec<Segment> {
@@ -119,4 +119,44 @@ fn a_captures_responses_count_towards_the_hop() {
 fn one_worker_serves_all_of_a_captured_connection() {
     let file = USUAL.file(&http2(tokens(10).iter().map(bearer)));
     assert_eq!(analyze(&["--workers", "8"], file)["hop"]["warm_up_requests"], 1);
+}
+
+/// A keep-alive connection, with a GET for each token.
+fn http1(tokens: &[String], response_bytes: usize) -> Vec<Segment> {
+    let body = "x".repeat(response_bytes);
+    let exchange = |token| {
+        let head =
+            format!("GET /cart HTTP/1.1\r\nHost: cart\r\nAuthorization: Bearer {token}\r\n\r\n");
+        let response = format!("HTTP/1.1 200 OK\r\ncontent-length: {response_bytes}\r\n\r\n{body}");
+        [Turn::Client(head), Turn::Server(response)]
+    };
+    dialogue(40000, &Vec::from_iter(tokens.iter().flat_map(exchange)), 1400)
+}
+
+/// Traces are what is checked against real Envoy.
+#[test]
+fn a_capture_of_http1_gives_what_its_trace_does() {
+    let tokens = tokens(10);
+    let captured = analyze(&[], USUAL.file(&http1(&[&tokens[..]; 5].concat(), 9000)));
+    let keys = json!({"path": "/cart", "destination": "cart", "protocol": "HTTP/1.1", "response_bytes": 9000});
+    let traced = analyze(&[], calls(&tokens, 50, keys));
+    assert_eq!(captured["hop"]["http1_requests"], 50);
+    for format in ["plain", "trained", "references"] {
+        let both = |key| [&captured, &traced].map(|report| on_the_hop(report, format, key));
+        let ([token, same], [all, nearly]) = (both("token_bytes"), both("bytes"));
+        assert!(token == same && (all - nearly).abs() < 100.0, "{format}");
+    }
+}
+
+#[test]
+fn says_how_many_requests_were_lost() {
+    let index_from_before_the_capture = request(&[0x80 + 90]);
+    let whole = |token: &String| request(&literal("authorization", token));
+    let requests = tokens(4).iter().flat_map(whole).collect::<Vec<_>>();
+    let bytes = [&requests[..], &index_from_before_the_capture.repeat(2), &requests].concat();
+    let file = USUAL.file(&connection(40000, &bytes, 1400)[1..]);
+
+    let report = analyze(&[], &file);
+    assert_eq!([&report["requests"], &report["lost_requests"]], [8, 2]);
+    assert!(run(&["analyze"], file).ok().contains("2 more requests lost"));
 }
