@@ -11,7 +11,8 @@ pub(super) struct Clock {
     given_rate: Option<f64>,
     now: Duration,
     latest_reading: Option<Duration>,
-    has_guessed: bool,
+    requests: u64,
+    guesses: u64,
 }
 
 impl Clock {
@@ -20,8 +21,9 @@ impl Clock {
     }
 
     pub(super) fn advance(&mut self, reading: Option<Duration>) -> Duration {
+        self.requests += 1;
         let Some(reading) = reading else {
-            self.has_guessed = true;
+            self.guesses += 1;
             let rate = self.given_rate.unwrap_or(ASSUMED_RATE);
             return self.pass(Duration::from_secs_f64(rate.recip()));
         };
@@ -31,19 +33,22 @@ impl Clock {
         self.pass(reading.saturating_sub(latest))
     }
 
-    /// The rate of the requests that it has timed.
-    pub(super) fn rate(&self, requests: u64) -> Rate {
+    pub(super) fn rate(&self) -> Rate {
         let (requests_per_second, rate_source) = match self.given_rate {
             Some(rate) => (rate, RateSource::Given),
-            None if self.has_guessed || self.now.is_zero() => (ASSUMED_RATE, RateSource::Assumed),
-            None => (rounded((requests - 1) as f64 / self.now.as_secs_f64()), RateSource::Input),
+            None if self.mostly_guessed() || self.now.is_zero() => {
+                (ASSUMED_RATE, RateSource::Assumed)
+            }
+            None => {
+                (rounded((self.requests - 1) as f64 / self.now.as_secs_f64()), RateSource::Input)
+            }
         };
         Rate { requests_per_second, rate_source }
     }
 
     pub(super) fn caveat(&self) -> Option<&'static str> {
         match self.given_rate {
-            None if self.has_guessed => Some(
+            None if self.mostly_guessed() => Some(
                 "Requests with no time were taken to come 1,000 a second. The money follows the \
                  rate, and at a lower one more kept tokens expire; give yours with --rate.",
             ),
@@ -53,6 +58,10 @@ impl Clock {
             ),
             _ => None,
         }
+    }
+
+    fn mostly_guessed(&self) -> bool {
+        self.guesses * 2 > self.requests
     }
 
     fn pass(&mut self, time: Duration) -> Duration {

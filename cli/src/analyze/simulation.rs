@@ -104,7 +104,7 @@ impl Simulation {
             costs,
             destinations: destinations.into_rows(),
             config,
-            rate: forwarder.clock.rate(forwarder.requests),
+            rate: forwarder.clock.rate(),
             caveats,
         }
     }

@@ -156,6 +156,7 @@ fn the_rate_is_the_inputs_unless_it_is_given() {
     let timed = calls(&tokens, 1, json!({"t": 100})) + &calls(&tokens, 50, json!({"t": 120}));
     for (flags, input, expected) in [
         (&[][..], &timed, json!([2.5, "input"])),
+        (&[], &(timed.clone() + &tokens[0]), json!([2.5499, "input"])),
         (&["--rate", "7"], &timed, json!([7.0, "given"])),
         (&[], &tokens.join("\n"), json!([1000.0, "assumed"])),
     ] {
