@@ -8,23 +8,28 @@ export JWT_SPLIT_BASELINE := $(abspath $(BUILD))/baseline
 FUZZ_TARGETS ?= $(basename $(notdir $(wildcard tests/fuzz/fuzz_targets/*.rs)))
 FUZZ_SECONDS ?= 300
 
-.PHONY: help demo test compatibility dist modules schemas bench soak fuzz baseline command envoy wasm-target
+.PHONY: help demo test test-istiod compatibility dist modules schemas bench soak fuzz baseline command envoy istio-programs wasm-target
 
 help: ## List the targets
-	@sed -n 's/^\([a-z]*\):.*## /\1\t/p' $(MAKEFILE_LIST) | expand -t 15
+	@sed -n 's/^\([a-z-]*\):.*## /\1\t/p' $(MAKEFILE_LIST) | expand -t 15
 
 demo: envoy ## Send gRPC calls through two real Envoys and count the bytes
 	$(BUILD)/release/jwt-split demo
 
 test: wasm-target ## Run the tests that need no reference data or further tools, on real Envoy too
-	$(CARGO) test --locked --workspace --no-fail-fast $(if $(TEST_FLAGS),-- $(TEST_FLAGS))
+	$(CARGO) test --locked --workspace --no-fail-fast -- --skip istiod:: $(TEST_FLAGS)
 ifeq ($(filter --ignored --include-ignored,$(TEST_FLAGS)),)
 	@printf '\nSkipped: some tests in each of these files.\n'
 	@grep -r --include='*.rs' --exclude-dir=target '^ *#\[ignore = ' * \
 		| sed 's/^\([^:]*\):.*"\(.*\)".*/  \1\t\2/' | sort -u | expand -t 42
-	@echo 'Those that need 0.1.0 run with `make compatibility`. All run with .ci/run, which installs'
-	@echo 'the tools; docs/development.md says what JWT_SPLIT_DATA must hold.'
+	@echo 'Those that need 0.1.0 run with `make compatibility`. All that need no Istio run with .ci/run,'
+	@echo 'which installs the tools; docs/development.md says what JWT_SPLIT_DATA must hold.'
 endif
+
+test-istiod: istio-programs baseline ## Follow the docs under the istiod in ISTIO_BIN; needs root and ISTIO_SOURCE
+	$(CARGO) build --locked --workspace --bin jwt-split
+	PATH="$(abspath $(BUILD))/debug:$$PATH" ISTIO_BIN="$(abspath $(ISTIO_BIN))" ISTIO_SOURCE="$(abspath $(ISTIO_SOURCE))" \
+		$(CARGO) test --locked --workspace --test istio -- --ignored --show-output istiod::$(ONLY)
 
 compatibility: baseline ## Check the wire, metrics, configuration and command against release 0.1.0
 	$(CARGO) test --locked --workspace --test compatibility -- --ignored
@@ -72,6 +77,10 @@ command: wasm-target
 
 envoy: command
 	test -n "$$ENVOY" || $(BUILD)/release/jwt-split setup
+
+istio-programs:
+	@test -x "$(ISTIO_BIN)/pilot-discovery" -a -x "$(ISTIO_BIN)/pilot-agent" \
+		|| { echo 'ISTIO_BIN must name a folder with pilot-discovery and pilot-agent' >&2; exit 1; }
 
 wasm-target:
 	@test -d "$$(rustc --print target-libdir --target $(WASM))" || rustup target add $(WASM)

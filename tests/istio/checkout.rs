@@ -18,6 +18,8 @@ pub(crate) const ROOT: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/..");
 pub(crate) const BASE: &str = "istio";
 pub(crate) const CUSTOM_AUTHORIZER: &str = "istio/variants/custom-authorizer";
 pub(crate) const NATIVE: &str = "istio/variants/native";
+pub(crate) const HPACK_TABLE: &str = "istio/variants/hpack-table";
+pub(crate) const TRAFFIC_EXTENSION: &str = "istio/variants/traffic-extension";
 pub(crate) const PER_CONNECTION: &str = "istio/variants/per-connection";
 
 pub(crate) struct Checkout(TempDir);

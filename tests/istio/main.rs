@@ -1,7 +1,8 @@
 //! The files in `istio/` against a real API server, registry, Envoy and Prometheus.
 //!
-//! There is no istiod: [`mesh`] does its part. The tests find their tools on PATH, and fail
-//! without them. Run them with `cargo test -p jwt-split-tests --test istio -- --ignored`.
+//! Outside [`istiod`] there is no Istio: [`mesh`] does its part. The tests find their tools on PATH,
+//! and fail without them. Run them with
+//! `cargo test --workspace --test istio -- --ignored --skip istiod::`.
 
 mod changes;
 mod chart;
@@ -10,6 +11,7 @@ mod envoy_filters;
 mod fail_open;
 mod images;
 mod install;
+mod istiod;
 mod mesh;
 mod monitoring;
 mod pods;

@@ -1,6 +1,7 @@
 //! Does what istiod and istio-agent do with these resources, for one caller and one server.
 //!
 //! It follows their source as far as the manifests need, and refuses anything else.
+//! `istiod/model.rs` compares it with the real ones.
 
 use std::fs;
 use std::path::PathBuf;
@@ -82,11 +83,9 @@ impl Mesh {
         extension["name"] = name.into();
         self.serve(extension)?;
 
-        let types = ["wasm.v3.Wasm", "rbac.v3.RBAC"].map(type_url);
-        let discovery = json!({"config_source": {"ads": {}}, "type_urls": types});
         let [selector] = items(&spec["match"]) else { bail!("{name}: not one mode") };
         let filters = &mut self.sidecar(&selector["mode"])?.filters;
-        filters.push(json!({"name": name, "config_discovery": discovery}));
+        filters.push(plugin_filter(name));
         Ok(())
     }
 
@@ -162,6 +161,13 @@ pub(crate) fn configuration(resource: &Value) -> Result<Value> {
     let typed = &spec["configPatches"][0]["patch"]["value"]["typed_config"];
     let json = typed.get("filter_config").unwrap_or(&typed["config"]["configuration"]);
     Ok(serde_json::from_str(text(&json["value"]))?)
+}
+
+/// How a listener names a plugin.
+pub(crate) fn plugin_filter(name: &str) -> Value {
+    let source = json!({"ads": {}, "initial_fetch_timeout": "0s", "resource_api_version": "V3"});
+    let types = ["wasm.v3.Wasm", "rbac.v3.RBAC"].map(type_url);
+    json!({"name": name, "config_discovery": {"config_source": source, "type_urls": types}})
 }
 
 fn extension_file(folder: &TempDir, name: &str) -> PathBuf {

@@ -4,7 +4,7 @@ use std::process::Command;
 
 use anyhow::{Result, bail};
 use jwt_split_harness::{Codec, Hop, Sidecar};
-use jwt_split_tests::envoys;
+use jwt_split_tests::{envoys, istio};
 use serde_json::{Value, json};
 
 use crate::tools::{run, text, yaml_documents};
@@ -34,7 +34,7 @@ impl Pods {
         Self { labels: Some(labels), annotations, ..Self::default() }
     }
 
-    /// The Envoys of this Istio, with its metadata exchange and nothing else.
+    /// The Envoys of this Istio, with its routes and metadata exchange, and no other filter.
     pub(crate) fn bare_hop(&self) -> Result<Hop> {
         let options = match self.istio {
             28 => envoys::pinned("1.36.4", Codec::Oghttp2)?,
@@ -42,7 +42,14 @@ impl Pods {
             32 => envoys::pinned("1.40.2", Codec::Nghttp2)?,
             other => bail!("the Envoy of Istio 1.{other} is not pinned"),
         };
-        Ok(Hop::plain().with_peer_metadata().with_options(&options))
+        let mut hop = Hop::plain().with_peer_metadata().with_options(&options);
+        let caller = &mut hop.egress;
+        caller.routes()[0]["route"]["retry_policy"] = istio::default_retry_policy();
+        caller.manager()["route_config"]["virtual_hosts"][0]["include_request_attempt_count"] =
+            true.into();
+        // A filter that took this for the cluster's name would match no destination.
+        caller.cluster()["alt_stat_name"] = format!("{};", istio::cluster("cart")).into();
+        Ok(hop)
     }
 
     pub(crate) fn are_selected_by(&self, resource: &Value) -> bool {
@@ -79,8 +86,6 @@ impl Pods {
 
     /// Adds what istio-agent writes in the bootstrap about stats and runtime flags.
     pub(crate) fn bootstrap(&self, sidecar: &mut Sidecar) -> Result<()> {
-        let prefixes = "reporter= cluster_manager listener_manager server wasm component istio";
-        let patterns: Value = prefixes.split(' ').map(|prefix| json!({"prefix": prefix})).collect();
         let config = yaml_documents(text(&self.annotations["proxy.istio.io/config"]))?;
         let flags: Value = (config.iter())
             .filter_map(|config| config["runtimeValues"].as_object())
@@ -90,10 +95,27 @@ impl Pods {
 
         let bootstrap = &mut sidecar.bootstrap;
         bootstrap["node"] = json!({"id": "sidecar", "cluster": "shop"});
-        bootstrap["stats_config"]["stats_matcher"]["inclusion_list"]["patterns"] = patterns;
+        bootstrap["stats_config"]["stats_matcher"]["inclusion_list"]["patterns"] = exported_stats();
         bootstrap["layered_runtime"]["layers"] = json!([{"name": "global", "static_layer": flags}]);
         Ok(())
     }
+}
+
+/// The stats that a proxy keeps, as Envoy's matchers.
+pub(crate) fn exported_stats() -> Value {
+    let matchers = |kind: &str, texts: &str| -> Vec<Value> {
+        texts.split(' ').map(|text| json!({kind: text})).collect()
+    };
+    let all = [
+        matchers(
+            "prefix",
+            "reporter= cluster_manager listener_manager server cluster.xds-grpc wasm",
+        ),
+        matchers("suffix", "rbac.allowed rbac.denied shadow_allowed shadow_denied"),
+        vec![json!({"safe_regex": {"regex": r"vhost\..*\.route\..*"}})],
+        matchers("prefix", "component istio"),
+    ];
+    all.concat().into()
 }
 
 /// The volume that the injector adds to the sidecar of a pod with this template, and its mount.

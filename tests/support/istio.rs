@@ -24,6 +24,22 @@ pub fn route_by_header(sidecar: &mut Sidecar, clusters: &[impl AsRef<str>], endp
     }
 }
 
+/// What a route has unless a VirtualService sets `retries`. A retry prefers another endpoint.
+pub fn default_retry_policy() -> Value {
+    let previous_hosts = json!({
+        "name": "envoy.retry_host_predicates.previous_hosts",
+        "typed_config": {
+            "@type": "type.googleapis.com/envoy.extensions.retry.host.previous_hosts.v3.PreviousHostsPredicate",
+        },
+    });
+    json!({
+        "retry_on": "connect-failure,refused-stream,unavailable,cancelled,retriable-status-codes",
+        "num_retries": 2,
+        "retry_host_predicate": [previous_hosts],
+        "host_selection_retry_max_attempts": "5",
+    })
+}
+
 /// Takes Istio's default retry policy off the sidecar's route, so that every failure shows.
 pub fn without_retries(sidecar: &mut Sidecar) {
     sidecar.routes()[0]["route"]["retry_policy"].take();
@@ -53,6 +69,8 @@ pub fn jwt_authn_with(mut provider: Value) -> Value {
     provider["issuer"] = workload::ISSUER.into();
     provider["forward"] = true.into();
     provider["payload_in_metadata"] = "payload".into();
+    provider["normalize_payload_in_metadata"] =
+        json!({"space_delimited_claims": ["permission", "scope"]});
     let requirements = json!([{"provider_name": "origins-0"}, {"allow_missing": {}}]);
     let requires = json!({"requires_any": {"requirements": requirements}});
     let config = json!({
@@ -81,8 +99,9 @@ pub fn allow_all() -> Value {
 
 /// The filters that end every sidecar's chain, ahead of the router.
 pub fn trailing_filters() -> [Value; 3] {
+    let grpc_stats = json!({"emit_filter_state": true, "stats_for_all_methods": false});
     [
-        filter::built_in("envoy.filters.http.grpc_stats", "grpc_stats.v3.FilterConfig", json!({})),
+        filter::built_in("envoy.filters.http.grpc_stats", "grpc_stats.v3.FilterConfig", grpc_stats),
         filter::built_in("envoy.filters.http.fault", "fault.v3.HTTPFault", json!({})),
         filter::built_in("envoy.filters.http.cors", "cors.v3.Cors", json!({})),
     ]

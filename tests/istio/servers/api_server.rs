@@ -1,4 +1,5 @@
 use std::fs;
+use std::net::SocketAddr;
 use std::path::Path;
 use std::process::Command;
 
@@ -16,11 +17,19 @@ use crate::tools::{items, run};
 pub(crate) struct ApiServer {
     _processes: [Process; 2],
     folder: TempDir,
+    address: SocketAddr,
 }
 
 impl ApiServer {
     pub(crate) async fn start() -> Result<Self> {
-        let (crds, folder) = (data::path("istio-crds.yaml")?, tempfile::tempdir()?);
+        let server = Self::without_istio().await?;
+        server.send("apply --server-side", &fs::read_to_string(data::path("istio-crds.yaml")?)?)?;
+        server.run("wait crd --all --for=condition=Established --timeout=2m")?;
+        Ok(server)
+    }
+
+    pub(crate) async fn without_istio() -> Result<Self> {
+        let folder = tempfile::tempdir()?;
         let (store, peers, api) = (free_address(), free_address(), free_address());
         let arguments = format!(
             "--data-dir=etcd --listen-client-urls=http://{store} \
@@ -37,26 +46,48 @@ impl ApiServer {
              --etcd-servers=http://{store} --endpoint-reconciler-type=none --cert-dir=. \
              --token-auth-file=tokens.csv --service-cluster-ip-range=10.96.0.0/24 \
              --service-account-issuer=tests --service-account-key-file=key.pem \
-             --service-account-signing-key-file=key.pem --feature-gates=ImageVolume=true",
+             --service-account-signing-key-file=key.pem --feature-gates=ImageVolume=true \
+             --enable-aggregator-routing",
             host = api.ip(),
             port = api.port(),
         );
         let is_ready = async || run(kubectl(folder.path()).args(["get", "--raw=/readyz"])).is_ok();
         let process = serve(folder.path(), "kube-apiserver", &arguments, is_ready).await?;
 
-        let command = || kubectl(folder.path());
-        run(command().args(["apply", "--server-side", "-f"]).arg(crds))?;
-        run(command().args([
-            "wait",
-            "crd",
-            "--all",
-            "--for=condition=Established",
-            "--timeout=2m",
-        ]))?;
+        let server = Self { _processes: [process, etcd], folder, address: api };
         for namespace in ["istio-system", "shop"] {
-            run(command().args(["create", "namespace", namespace]))?;
+            server.run(&format!("create namespace {namespace}"))?;
         }
-        Ok(Self { _processes: [process, etcd], folder })
+        Ok(server)
+    }
+
+    /// The controllers that make pods of Deployments, and endpoints of pods.
+    pub(crate) async fn start_controllers(&self) -> Result<Process> {
+        let arguments = "--kubeconfig=kubeconfig --root-ca-file=apiserver.crt --secure-port=0 \
+            --leader-elect=false --controllers=deployment,replicaset,endpointslice,\
+            serviceaccount,root-ca-cert-publisher";
+        let is_ready = async || self.get("-n shop serviceaccount default").is_ok();
+        serve(self.folder.path(), "kube-controller-manager", arguments, is_ready).await
+    }
+
+    pub(crate) fn address(&self) -> SocketAddr {
+        self.address
+    }
+
+    /// Runs `kubectl ARGUMENTS`.
+    pub(crate) fn run(&self, arguments: &str) -> Result<String> {
+        run(kubectl(self.folder.path()).args(arguments.split_whitespace()))
+    }
+
+    pub(crate) fn get(&self, what: &str) -> Result<Value> {
+        Ok(serde_json::from_str(&self.run(&format!("get {what} -ojson"))?)?)
+    }
+
+    /// Runs `kubectl ARGUMENTS` on a file of these manifests.
+    pub(crate) fn send(&self, arguments: &str, manifests: &str) -> Result<String> {
+        let file = self.folder.path().join("manifests.yaml");
+        fs::write(&file, manifests)?;
+        run(kubectl(self.folder.path()).args(arguments.split_whitespace()).arg("-f").arg(file))
     }
 
     /// Runs `kubectl ARGUMENTS` in the checkout.
@@ -73,8 +104,7 @@ impl ApiServer {
 
     /// What istiod would read.
     pub(crate) fn resources(&self) -> Result<Vec<Value>> {
-        let arguments = ["get", "wasmplugins,trafficextensions,envoyfilters", "-A", "-ojson"];
-        let list: Value = serde_json::from_str(&run(kubectl(self.folder.path()).args(arguments))?)?;
+        let list = self.get("wasmplugins,trafficextensions,envoyfilters --all-namespaces")?;
         Ok(items(&list["items"]).to_vec())
     }
 }

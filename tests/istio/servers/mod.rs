@@ -51,7 +51,7 @@ async fn serve(
     Ok(process)
 }
 
-async fn answers(address: SocketAddr, path: &str) -> bool {
+pub(crate) async fn answers(address: SocketAddr, path: &str) -> bool {
     let reply = Client::new(address).send(&Request::new(Protocol::Http1, path)).await;
     reply.is_ok_and(|reply| reply.is_ok())
 }

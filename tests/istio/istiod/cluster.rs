@@ -1,0 +1,145 @@
+//! A cluster with Istio, a gateway and a shop, under load.
+
+use std::net::SocketAddr;
+use std::path::Path;
+use std::process::Command;
+use std::time::Duration;
+
+use anyhow::{Context, Result, ensure};
+use jwt_split_harness::{Algorithm, Client, Issuer, Process, wait_for, workload};
+use serde_json::{Map, Value, json};
+
+use super::images::Images;
+use super::kubelet::Kubelet;
+use super::load::{self, Load};
+use super::proxy::Proxy;
+use crate::servers::{ApiServer, Registry};
+use crate::tools::{items, run, text};
+
+pub(super) const GATEWAY: &str = "istio-ingressgateway";
+pub(super) const PROXIES: [&str; 3] = [GATEWAY, "frontend", "cart"];
+
+/// The chart's defaults, but for the filters that only Istio's own build of Envoy has.
+const ISTIOD_VALUES: &str = "telemetry.enabled=false,env.PILOT_ENABLE_METADATA_EXCHANGE=false,\
+    env.PILOT_ENABLE_ALPN_FILTER=false";
+
+pub(super) struct Cluster {
+    pub(super) load: Load,
+    kubelet: Kubelet,
+    _controllers: Process,
+    pub(super) api: ApiServer,
+    pub(super) registry: Registry,
+    pub(super) issuer: Issuer,
+    pub(super) tokens: Vec<String>,
+    /// The `x` of Istio 1.x.
+    pub(super) istio: u32,
+}
+
+impl Cluster {
+    /// Pods' logs go to `folder`.
+    pub(super) async fn start(images: &'static Images, folder: &Path) -> Result<Self> {
+        let (api, registry) = (ApiServer::without_istio().await?, Registry::start().await?);
+        let controllers = api.start_controllers().await?;
+        let mut kubelet = Kubelet::register(&api, images, folder.into())?;
+        for (release, chart, values) in [
+            ("base", "base", ""),
+            ("istiod", "istio-control/istio-discovery", ISTIOD_VALUES),
+            (GATEWAY, "gateway", ""),
+        ] {
+            let manifests = run(Command::new("helm")
+                .args(["template", release, "--namespace=istio-system", "--kube-version=1.34.0"])
+                .args(["--include-crds", "--set", values])
+                .arg(images.charts.join(chart)))?;
+            api.send("apply --server-side", &manifests)?;
+            kubelet.settle(&api, &registry).await?;
+        }
+
+        let issuer = Issuer::new(Algorithm::RS256)?;
+        api.run("label namespace shop istio-injection=enabled")?;
+        api.send("-n shop apply", include_str!("shop.yaml"))?;
+        api.send("-n shop apply", &request_authentication(&issuer))?;
+        kubelet.settle(&api, &registry).await?;
+
+        let tokens = workload::tokens(&issuer, 0..120)?;
+        let gateway = kubelet.gateway.subscribe();
+        let client = Client::new(*gateway.borrow());
+        let succeeds = async || Ok(load::call(&client, &tokens[0]).await?.is_ok().then_some(()));
+        wait_for("the first call", succeeds).await?;
+        let (load, istio) = (Load::start(&gateway, &tokens), images.istio);
+        Ok(Self { load, kubelet, _controllers: controllers, api, registry, issuer, tokens, istio })
+    }
+
+    pub(super) fn proxy(&self, app: &str) -> Result<Proxy<'_>> {
+        self.kubelet.pod(app).map(Proxy)
+    }
+
+    pub(super) fn gateway(&self) -> SocketAddr {
+        *self.kubelet.gateway.borrow()
+    }
+
+    /// Replaces the pods whose Deployment has changed.
+    pub(super) async fn roll_out(&mut self) -> Result<()> {
+        self.kubelet.settle(&self.api, &self.registry).await
+    }
+
+    /// Waits for what `istioctl proxy-status` would call in sync.
+    pub(super) async fn sync(&mut self) -> Result<()> {
+        // Longer than istiod waits for more changes before it pushes one.
+        tokio::time::sleep(Duration::from_secs(1)).await;
+        let is_acked =
+            |state: &Value| state["sent"] == state["acked"] && state["lastError"].is_null();
+        self.until_status("proxies in sync", |states| states.iter().all(is_acked)).await
+    }
+
+    /// Waits until a proxy has refused something, with this in its reason.
+    pub(super) async fn until_refused(&mut self, reason: &str) -> Result<()> {
+        let is_it = |state: &Value| text(&state["lastError"]).contains(reason);
+        self.until_status(reason, |states| states.iter().any(is_it)).await
+    }
+
+    /// `is_met` gets istiod's record of each kind of resource for each proxy.
+    async fn until_status(&mut self, what: &str, is_met: impl Fn(&[Value]) -> bool) -> Result<()> {
+        let mut states = Vec::new();
+        let outcome = wait_for(what, async || {
+            self.load.advance(5).await?;
+            let mut curl = self.kubelet.pod("istiod")?.sandbox.command("curl");
+            let status =
+                run(curl.args(["--silent", "--noproxy", "*", "localhost:15014/debug/syncz"]))?;
+            let proxies: Value = serde_json::from_str(&status)?;
+            let resources =
+                items(&proxies).iter().filter_map(|proxy| proxy["resources"].as_object());
+            states = resources.flat_map(Map::values).cloned().collect();
+            Ok(is_met(&states).then_some(()))
+        });
+        outcome.await.with_context(|| format!("istiod reports {}", json!(states)))
+    }
+
+    /// Lets the load run on, and fails if any call has failed since the last step.
+    pub(super) async fn no_call_failed(&mut self, step: &str) -> Result<()> {
+        let failures = self.failures(step).await?;
+        ensure!(failures.is_empty(), "{step}: calls failed, the first with {}", failures[0]);
+        Ok(())
+    }
+
+    /// Lets the load run on, and gives the calls that have failed since the last step.
+    pub(super) async fn failures(&mut self, step: &str) -> Result<Vec<String>> {
+        self.load.advance(100).await?;
+        self.kubelet.check()?;
+        let tally = self.load.take();
+        println!("{step}: {} of {} calls failed", tally.failures.len(), tally.calls);
+        Ok(tally.failures)
+    }
+}
+
+/// For every pod of the namespace that it is applied to.
+pub(super) fn request_authentication(issuer: &Issuer) -> String {
+    let jwks = Issuer::jwks([issuer]).to_string();
+    let rule = json!({"issuer": workload::ISSUER, "jwks": jwks, "forwardOriginalToken": true});
+    let resource = json!({
+        "apiVersion": "security.istio.io/v1",
+        "kind": "RequestAuthentication",
+        "metadata": {"name": "shop"},
+        "spec": {"jwtRules": [rule]},
+    });
+    resource.to_string()
+}

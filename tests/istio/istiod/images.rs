@@ -1,0 +1,107 @@
+//! Container images, made of files on this machine.
+
+use std::path::{self, Path, PathBuf};
+use std::process::Command;
+use std::{env, fs};
+
+use anyhow::{Context, Result, bail, ensure};
+use jwt_split_harness::binary;
+
+use crate::tools::run;
+
+const APPS: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/istio/istiod/apps");
+
+pub(super) struct Image {
+    /// Each file or folder of this machine, and its path in the image.
+    pub(super) files: Vec<(PathBuf, PathBuf)>,
+    pub(super) entry_point: Vec<String>,
+}
+
+pub(super) struct Images {
+    /// The `x` of Istio 1.x.
+    pub(super) istio: u32,
+    pub(super) charts: PathBuf,
+    discovery: PathBuf,
+    agent: PathBuf,
+    bootstrap: PathBuf,
+    envoy: PathBuf,
+    go_relay: PathBuf,
+    java_home: PathBuf,
+}
+
+impl Images {
+    /// Finds Istio, fetches Envoy and builds the applications, so it needs the network.
+    pub(super) fn prepare() -> Result<Self> {
+        let [discovery, agent] =
+            ["pilot-discovery", "pilot-agent"].map(|name| find("ISTIO_BIN", name));
+        let (discovery, agent) = (discovery?, agent?);
+        let bootstrap = find("ISTIO_SOURCE", "tools/packaging/common/envoy_bootstrap.json")?;
+        let charts = find("ISTIO_SOURCE", "manifests/charts")?;
+
+        let version = run(Command::new(&agent).args(["version", "--short"]))?;
+        let istio = version.split('.').nth(1).and_then(|minor| minor.parse().ok());
+        let istio = istio.with_context(|| {
+            format!(
+                "pilot-agent has no version of the form 1.x.y, which manifests match on: {version}"
+            )
+        })?;
+        let envoy = binary::install(match istio {
+            ..=28 => "1.36.4",
+            29..=31 => "1.39.3",
+            _ => "1.40.2",
+        })?;
+
+        let go_relay = Path::new(env!("CARGO_TARGET_TMPDIR")).join("relay");
+        run(Command::new("go")
+            .args(["build", "-C", &format!("{APPS}/go"), "-trimpath", "-o"])
+            .arg(&go_relay))?;
+        let goals = ["--quiet", "compile", "dependency:copy-dependencies"];
+        run(Command::new("mvn").current_dir(format!("{APPS}/java")).args(goals))?;
+        let mut java_home = fs::canonicalize(which::which("java")?)?;
+        java_home.pop();
+        java_home.pop();
+        Ok(Self { istio, charts, discovery, agent, bootstrap, envoy, go_relay, java_home })
+    }
+
+    pub(super) fn get(&self, reference: &str) -> Result<Image> {
+        let name = reference.rsplit('/').next().and_then(|name| name.split(':').next());
+        let file = |source: &Path, path: &str| (source.to_owned(), PathBuf::from(path));
+        let as_it_is = |path: &Path| (path.to_owned(), path.to_owned());
+        let java = self.java_home.join("bin/java").display().to_string();
+        let (files, entry_point) = match name {
+            Some("pilot") => (
+                vec![file(&self.discovery, "/usr/local/bin/pilot-discovery")],
+                vec!["pilot-discovery"],
+            ),
+            Some("proxyv2") => {
+                let files = vec![
+                    file(&self.agent, "/usr/local/bin/pilot-agent"),
+                    file(&self.envoy, "/usr/local/bin/envoy"),
+                    file(&self.bootstrap, "/var/lib/istio/envoy/envoy_bootstrap_tmpl.json"),
+                    as_it_is("/etc/ssl".as_ref()),
+                    // Debian finds iptables through it.
+                    as_it_is("/etc/alternatives".as_ref()),
+                ];
+                (files, vec!["pilot-agent"])
+            }
+            Some("go-relay") => (vec![file(&self.go_relay, "/usr/local/bin/relay")], vec!["relay"]),
+            Some("java-relay") => {
+                let app = file(format!("{APPS}/java/target").as_ref(), "/app");
+                let files = vec![app, as_it_is(&self.java_home), as_it_is("/etc".as_ref())];
+                let classes = "/app/classes:/app/dependency/*";
+                (files, vec![&java, "-XX:TieredStopAtLevel=1", "-cp", classes, "shop.Relay"])
+            }
+            _ => bail!("there is no image {reference}"),
+        };
+        Ok(Image { files, entry_point: entry_point.into_iter().map(str::to_owned).collect() })
+    }
+}
+
+fn find(variable: &str, file: &str) -> Result<PathBuf> {
+    let folder = env::var_os(variable).filter(|folder| !folder.is_empty());
+    let folder = folder
+        .with_context(|| format!("set {variable} to the folder that holds Istio's {file}"))?;
+    let path = path::absolute(folder)?.join(file);
+    ensure!(path.exists(), "{} is missing; see {variable} in docs/development.md", path.display());
+    Ok(path)
+}

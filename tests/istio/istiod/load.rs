@@ -1,0 +1,89 @@
+//! Steady gRPC calls through the gateway and three hops, while a test changes the mesh.
+
+use std::net::SocketAddr;
+use std::sync::{Arc, Mutex};
+use std::time::{Duration, Instant};
+
+use anyhow::{Result, bail, ensure};
+use jwt_split_harness::{Client, Protocol, Reply, Request, wait_for};
+use tokio::sync::watch;
+use tokio::task::JoinSet;
+
+const LANES: usize = 4;
+const HOPS: usize = 3;
+/// Leaves the control plane some CPU.
+const PAUSE: Duration = Duration::from_millis(20);
+/// A test that hangs must not leave the machine loaded.
+const LONGEST_RUN: Duration = Duration::from_secs(1800);
+
+pub(super) struct Load {
+    tally: Arc<Mutex<Tally>>,
+    lanes: JoinSet<Result<()>>,
+}
+
+#[derive(Debug, Default)]
+pub(super) struct Tally {
+    pub(super) calls: u64,
+    /// The status and message of each call that failed.
+    pub(super) failures: Vec<String>,
+}
+
+impl Load {
+    pub(super) fn start(gateway: &watch::Receiver<SocketAddr>, tokens: &[String]) -> Self {
+        let (tally, mut lanes) = (Arc::default(), JoinSet::new());
+        for tokens in tokens.chunks(tokens.len().div_ceil(LANES)) {
+            lanes.spawn(drive(gateway.clone(), tokens.to_vec(), Arc::clone(&tally)));
+        }
+        Self { tally, lanes }
+    }
+
+    /// Waits for this many more calls.
+    pub(super) async fn advance(&mut self, calls: u64) -> Result<()> {
+        let made = || self.tally.lock().expect("no lane panics").calls;
+        let goal = made() + calls;
+        wait_for("more calls", async || {
+            if let Some(ended) = self.lanes.try_join_next() {
+                ended??;
+            }
+            Ok((made() >= goal).then_some(()))
+        })
+        .await
+    }
+
+    /// What has happened since this was last asked.
+    pub(super) fn take(&self) -> Tally {
+        std::mem::take(&mut self.tally.lock().expect("no lane panics"))
+    }
+}
+
+/// One call, which is an error if any application received another credential.
+pub(super) async fn call(client: &Client, token: &str) -> Result<Reply> {
+    let request = Request::new(Protocol::Grpc, "/shop.Relay/Call").bearer(token)?;
+    let reply = client.send(&Request { body_bytes: HOPS - 1, ..request }).await?;
+    let report = reply.text();
+    let received = report.lines().filter_map(|line| line.strip_prefix("authorization: Bearer "));
+    ensure!(!reply.is_ok() || received.eq([token; HOPS]), "the applications received:\n{report}");
+    Ok(reply)
+}
+
+async fn drive(
+    mut gateway: watch::Receiver<SocketAddr>,
+    tokens: Vec<String>,
+    tally: Arc<Mutex<Tally>>,
+) -> Result<()> {
+    let (start, mut client) = (Instant::now(), Client::new(*gateway.borrow_and_update()));
+    for token in tokens.iter().cycle().take_while(|_| start.elapsed() < LONGEST_RUN) {
+        if gateway.has_changed()? {
+            client = Client::new(*gateway.borrow_and_update());
+        }
+        let reply = call(&client, token).await?;
+        let failure = (!reply.is_ok()).then(|| format!("{:?} {}", reply.status, reply.text()));
+        {
+            let mut tally = tally.lock().expect("no lane panics");
+            tally.calls += 1;
+            tally.failures.extend(failure);
+        }
+        tokio::time::sleep(PAUSE).await;
+    }
+    bail!("the load reached its time limit")
+}

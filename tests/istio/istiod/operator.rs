@@ -1,0 +1,170 @@
+//! The commands of docs/install.md and docs/operations.md.
+
+use std::fs;
+use std::process::Command;
+use std::time::Duration;
+
+use anyhow::{Result, ensure};
+use jwt_split_harness::{Client, Status, wait_for, workload};
+use serde_json::{Value, json};
+use tonic::Code;
+
+use super::cluster::{Cluster, PROXIES};
+use super::load;
+use super::network::NODE;
+use crate::checkout::Checkout;
+use crate::tools::run;
+
+const PRUNE: &str = "--prune -l app.kubernetes.io/name=jwt-split \
+    --prune-allowlist networking.istio.io/v1alpha3/EnvoyFilter \
+    --prune-allowlist extensions.istio.io/v1alpha1/WasmPlugin \
+    --prune-allowlist extensions.istio.io/v1alpha1/TrafficExtension";
+
+pub(super) struct Operator {
+    pub(super) cluster: Cluster,
+    pub(super) checkout: Checkout,
+}
+
+impl Operator {
+    /// With the images pushed.
+    pub(super) fn new(cluster: Cluster) -> Result<Self> {
+        let operator = Self { cluster, checkout: Checkout::new()? };
+        operator.checkout.push(&operator.registry())?;
+        Ok(operator)
+    }
+
+    pub(super) fn registry(&self) -> String {
+        format!("{NODE}:{}/mesh", self.cluster.registry.address().port())
+    }
+
+    pub(super) fn kubectl(&self, arguments: &str) -> Result<String> {
+        self.cluster.api.kubectl(&self.checkout, arguments)
+    }
+
+    /// Runs `jwt-split ARGUMENTS` on a file that holds `input`.
+    pub(super) fn jwt_split(&self, arguments: &str, input: &str) -> Result<String> {
+        let file = self.checkout.path("input");
+        fs::write(&file, input)?;
+        run(Command::new("jwt-split").args(arguments.split_whitespace()).arg(file))
+    }
+
+    /// Checks and applies a kustomize folder.
+    pub(super) fn begin_to_apply(&self, folder: &str) -> Result<()> {
+        self.jwt_split("check", &self.kubectl(&format!("kustomize {folder}"))?)?;
+        self.kubectl(&format!("apply -k {folder} {PRUNE}")).map(drop)
+    }
+
+    pub(super) async fn apply(&mut self, folder: &str) -> Result<()> {
+        self.begin_to_apply(folder)?;
+        self.cluster.sync().await
+    }
+
+    /// Replaces the keys that both filters get.
+    pub(super) fn configure(&self, keys: &Value) -> Result<()> {
+        let file = "istio/base/both.yaml";
+        let text = self.checkout.read(file)?;
+        let head = text.split("pluginConfig:").next().unwrap_or_default();
+        Ok(fs::write(self.checkout.path(file), format!("{head}pluginConfig:\n    {keys}\n"))?)
+    }
+
+    pub(super) fn set_paused(&self, is_paused: bool) -> Result<()> {
+        let key = |value: bool| format!(r#""observe_only": {value}"#);
+        self.checkout.edit("istio/base/egress.yaml", &key(!is_paused), &key(is_paused))
+    }
+
+    /// Trains on the unsigned tokens of these users.
+    pub(super) fn train(&self, users: std::ops::Range<u64>) -> Result<String> {
+        let tokens = workload::tokens(&self.cluster.issuer, users)?;
+        let unsigned: Vec<_> =
+            tokens.iter().filter_map(|token| Some(token.rsplit_once('.')?.0)).collect();
+        Ok(self.jwt_split("train", &unsigned.join("\n"))?.trim().into())
+    }
+
+    /// Gives every pod the native module, which restarts it.
+    pub(super) async fn mount_native_module(&mut self) -> Result<()> {
+        let patch = |kind| format!("--patch-file istio/variants/native/{kind}-patch.yaml");
+        self.kubectl(&format!("-n shop patch deployment frontend cart {}", patch("pod")))?;
+        self.kubectl(&format!(
+            "-n istio-system patch deployment istio-ingressgateway {}",
+            patch("gateway")
+        ))?;
+        self.cluster.roll_out().await
+    }
+
+    pub(super) async fn restart(&mut self, app: &str) -> Result<()> {
+        self.kubectl(&format!("-n shop rollout restart deployment {app}"))?;
+        self.cluster.roll_out().await
+    }
+
+    /// Waits until every hop splits.
+    pub(super) async fn until_split(&mut self) -> Result<()> {
+        self.until_it_rises(&PROXIES, "egress_rewritten").await
+    }
+
+    /// The section "Verify": every hop splits, and policies hold.
+    pub(super) async fn verify(&mut self) -> Result<()> {
+        self.until_split().await?;
+        for (app, counter) in [("frontend", "egress_rewritten"), ("cart", "ingress_rejoined")] {
+            self.until_it_rises(&[app], counter).await?;
+            let stats =
+                self.cluster.proxy(app)?.admin(&format!("stats?filter=jwt_split_{counter}"))?;
+            ensure!(
+                stats.lines().any(|line| line.contains(counter) && !line.ends_with(": 0")),
+                "{app} has {stats}"
+            );
+        }
+        self.jwt_split(
+            "check",
+            &self.kubectl("get wasmplugins,trafficextensions,envoyfilters -A -o yaml")?,
+        )?;
+
+        let (client, token) = (Client::new(self.cluster.gateway()), &self.cluster.tokens[0]);
+        let received = load::call(&client, token).await?.text();
+        ensure!(!received.contains("x-jwt"), "an application received:\n{received}");
+        let (unsigned, _) = token.rsplit_once('.').unwrap_or_default();
+        let (_, other_signature) = self.cluster.tokens[1].rsplit_once('.').unwrap_or_default();
+        let mut guest = workload::claims(0);
+        guest["roles"] = json!(["guest"]);
+        for (token, code) in [
+            (format!("{unsigned}.{other_signature}"), Code::Unauthenticated),
+            (self.cluster.issuer.mint(&guest)?, Code::PermissionDenied),
+        ] {
+            assert_eq!(load::call(&client, &token).await?.status, Status::Grpc(code));
+        }
+        Ok(())
+    }
+
+    /// Waits until Prometheus would see `jwt_split_COUNTER*` rise for each of these.
+    pub(super) async fn until_it_rises(&mut self, apps: &[&str], counter: &str) -> Result<()> {
+        // Counters lag, so an earlier reading could miss requests from before a change.
+        tokio::time::sleep(Duration::from_millis(500)).await;
+        for app in apps {
+            let before = self.count(app, counter).await?;
+            let has_risen = async || {
+                self.cluster.load.advance(10).await?;
+                Ok((self.count(app, counter).await? > before).then_some(()))
+            };
+            wait_for(&format!("{counter} to rise at {app}"), has_risen).await?;
+        }
+        Ok(())
+    }
+
+    pub(super) async fn count(&self, app: &str, counter: &str) -> Result<u64> {
+        Ok(self.cluster.proxy(app)?.metrics().await?.sum(&format!("jwt_split_{counter}")))
+    }
+
+    /// The dashboard's "Size after splitting", over the next calls.
+    pub(super) async fn size_after_splitting(&mut self) -> Result<f64> {
+        let mut readings = Vec::new();
+        for _ in 0..2 {
+            self.cluster.load.advance(60).await?;
+            let page = self.cluster.proxy("frontend")?.metrics().await?;
+            readings.push(
+                ["after", "before"]
+                    .map(|side| page.sum(&format!("jwt_split_egress_token_bytes_{side}"))),
+            );
+        }
+        let [after, before] = [0, 1].map(|side| (readings[1][side] - readings[0][side]) as f64);
+        Ok(after / before)
+    }
+}

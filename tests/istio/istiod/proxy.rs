@@ -1,0 +1,64 @@
+//! What an operator can see of a pod's `istio-proxy`.
+
+use std::net::SocketAddr;
+
+use anyhow::Result;
+use jwt_split_harness::{Client, Protocol, Request};
+use serde_json::Value;
+
+use super::pod::Pod;
+use crate::tools::{items, run, text};
+
+pub(super) struct Proxy<'a>(pub(super) &'a Pod);
+
+impl Proxy<'_> {
+    /// Asks Envoy's admin interface, with the command that the docs give.
+    pub(super) fn admin(&self, path: &str) -> Result<String> {
+        self.0.exec("istio-proxy", &["pilot-agent", "request", "GET", path])
+    }
+
+    /// The listeners in force, without any that are draining or warming.
+    pub(super) fn listeners(&self) -> Result<Value> {
+        let states = self.config("dynamic_listeners", "active_state")?;
+        Ok(items(&states).iter().map(|state| state["listener"].clone()).collect())
+    }
+
+    /// One field of each resource of a kind, from Envoy's dump of its configuration.
+    pub(super) fn config(&self, resource: &str, field: &str) -> Result<Value> {
+        let dump: Value =
+            serde_json::from_str(&self.admin(&format!("config_dump?resource={resource}"))?)?;
+        Ok(items(&dump["configs"]).iter().map(|one| one[field].clone()).collect())
+    }
+
+    pub(super) fn pod_name(&self) -> &str {
+        text(&self.0.manifest["metadata"]["name"])
+    }
+
+    /// The TCP payload that the open connections from other pods have brought.
+    pub(super) fn bytes_received(&self) -> Result<u64> {
+        let sockets = run(self.0.sandbox.command("ss").args(["-Hti", "sport = 15006"]))?;
+        let counts =
+            sockets.split_whitespace().filter_map(|word| word.strip_prefix("bytes_received:"));
+        Ok(counts.map(str::parse::<u64>).sum::<Result<_, _>>()?)
+    }
+
+    pub(super) fn log(&self) -> Result<String> {
+        self.0.log("istio-proxy")
+    }
+
+    /// From where Istio's annotations send Prometheus.
+    pub(super) async fn metrics(&self) -> Result<Metrics> {
+        let agent = Client::new(SocketAddr::from((self.0.sandbox.address, 15020)));
+        Ok(Metrics(agent.send(&Request::new(Protocol::Http1, "/stats/prometheus")).await?.text()))
+    }
+}
+
+pub(super) struct Metrics(String);
+
+impl Metrics {
+    /// The sum of the series whose names begin so.
+    pub(super) fn sum(&self, prefix: &str) -> u64 {
+        let series = self.0.lines().filter(|line| line.starts_with(prefix));
+        series.filter_map(|line| line.rsplit(' ').next()?.parse::<u64>().ok()).sum()
+    }
+}

@@ -1,0 +1,163 @@
+//! What each variant, the chart and the sampler are for.
+
+use std::fs;
+
+use anyhow::{Result, ensure};
+use jwt_split_harness::{Server, wait_for};
+use serde_json::json;
+
+use super::cluster::{GATEWAY, PROXIES, request_authentication};
+use super::network::NODE;
+use super::operator::Operator;
+use crate::checkout::{BASE, CUSTOM_AUTHORIZER, HPACK_TABLE, PER_CONNECTION, ROOT};
+use crate::tools::text;
+
+super::in_clusters! {
+    a_custom_authorizer_sees_the_token: custom_authorizer,
+    the_larger_table_lowers_the_byte_count: hpack_table,
+    a_gateway_that_verifies_tokens_splits_per_connection: verifying_gateway,
+    the_chart_gives_references_and_filter_state: chart,
+    the_sampler_feeds_train: sampler,
+}
+
+/// Adds keys to the mesh's configuration, which istiod reads again by itself.
+fn extend_mesh_config(operator: &Operator, yaml: &str) -> Result<()> {
+    let mut map = operator.cluster.api.get("-n istio-system configmap istio")?;
+    map["data"]["mesh"] = format!("{}\n{yaml}", text(&map["data"]["mesh"])).into();
+    operator.cluster.api.send("replace", &map.to_string()).map(drop)
+}
+
+async fn custom_authorizer(mut operator: Operator) -> Result<()> {
+    let authorizer = Server::start().await?;
+    let port = authorizer.address().port();
+    let http = json!({"service": "authorizer.example", "port": port, "timeout": "30s"});
+    extend_mesh_config(
+        &operator,
+        &format!("extensionProviders: {}", json!([{"name": "own", "envoyExtAuthzHttp": http}])),
+    )?;
+    let service = format!(
+        "apiVersion: networking.istio.io/v1
+kind: ServiceEntry
+metadata: {{ name: authorizer }}
+spec:
+  hosts: [authorizer.example]
+  ports: [{{ name: http, number: {port}, protocol: HTTP }}]
+  resolution: STATIC
+  endpoints: [{{ address: {NODE} }}]"
+    );
+    let policy = "apiVersion: security.istio.io/v1
+kind: AuthorizationPolicy
+metadata: { name: authorizer }
+spec: { selector: { matchLabels: { app: cart } }, action: CUSTOM, provider: { name: own }, rules: [{}] }";
+    for resource in [&service, policy] {
+        operator.cluster.api.send("-n shop apply", resource)?;
+        operator.cluster.sync().await?;
+    }
+
+    for (folder, sees_it) in [(BASE, false), (CUSTOM_AUTHORIZER, true)] {
+        operator.apply(folder).await?;
+        operator.verify().await?;
+        operator.cluster.no_call_failed(folder).await?;
+        let seen = authorizer.last_headers()["authorization"].to_str()?.replace("Bearer ", "");
+        assert_eq!(operator.cluster.tokens.contains(&seen), sees_it, "{folder}");
+    }
+    Ok(())
+}
+
+async fn hpack_table(mut operator: Operator) -> Result<()> {
+    let mut sizes = Vec::new();
+    for folder in [BASE, HPACK_TABLE] {
+        operator.apply(folder).await?;
+        operator.verify().await?;
+        sizes.push(bytes_a_call_to_cart(&mut operator).await?);
+    }
+    println!("bytes a call, with TLS: {sizes:?}");
+    ensure!(sizes[1] < sizes[0] * 2 / 3);
+    operator.cluster.no_call_failed("the larger table").await
+}
+
+/// What cart's pod receives from frontend's on the connections to its service.
+async fn bytes_a_call_to_cart(operator: &mut Operator) -> Result<u64> {
+    const CALLS: u64 = 500;
+    // A table is as large as it was when its connection opened, and takes some calls to fill.
+    operator.restart("frontend").await?;
+    operator.cluster.load.advance(CALLS).await?;
+    let before = operator.cluster.proxy("cart")?.bytes_received()?;
+    operator.cluster.load.advance(CALLS).await?;
+    Ok((operator.cluster.proxy("cart")?.bytes_received()? - before) / CALLS)
+}
+
+async fn verifying_gateway(mut operator: Operator) -> Result<()> {
+    let authentication = request_authentication(&operator.cluster.issuer);
+    operator.cluster.api.send("-n istio-system apply", &authentication)?;
+    operator.apply(BASE).await?;
+    operator.until_it_rises(&[GATEWAY], "egress_untouched_unsure_route").await?;
+    assert_eq!(operator.count(GATEWAY, "egress_rewritten").await?, 0);
+
+    operator.apply(PER_CONNECTION).await?;
+    operator.verify().await?;
+    operator.cluster.no_call_failed("a gateway that verifies").await
+}
+
+async fn chart(mut operator: Operator) -> Result<()> {
+    let format = "%UPSTREAM_CLUSTER_RAW% %FILTER_STATE(wasm.jwt_split_egress_outcome:PLAIN)%\n";
+    extend_mesh_config(
+        &operator,
+        &format!("accessLogFile: /dev/stdout\naccessLogFormat: {}", json!(format)),
+    )?;
+    let config = json!({"references": true, "filter_state": true});
+    let values =
+        json!({"place": "upstream", "config": config, "dictionaries": operator.train(1000..1100)?});
+    fs::write(operator.checkout.path("values.yaml"), values.to_string())?;
+    let helm =
+        |operator: &Operator, command: &str| operator.cluster.api.helm(&operator.checkout, command);
+
+    // A chart that push.sh has not pinned pulls by tag.
+    let pins = operator.checkout.read("istio/chart/pins.yaml")?;
+    fs::copy(
+        format!("{ROOT}/istio/chart/pins.yaml"),
+        operator.checkout.path("istio/chart/pins.yaml"),
+    )?;
+    let install = "upgrade --install jwt-split istio/chart -n istio-system -f values.yaml";
+    helm(&operator, &format!("{install} --set registry={}", operator.registry()))?;
+    operator.verify().await?;
+    fs::write(operator.checkout.path("istio/chart/pins.yaml"), pins)?;
+    helm(&operator, install)?;
+    operator.cluster.sync().await?;
+    operator.verify().await?;
+    operator.until_it_rises(&PROXIES, "egress_rewritten_reference").await?;
+    let line = "|cart.shop.svc.cluster.local rewritten_reference";
+    let is_logged =
+        async || Ok(operator.cluster.proxy("frontend")?.log()?.contains(line).then_some(()));
+    wait_for("an outcome in the access log", is_logged).await?;
+    operator.restart("cart").await?;
+    operator.cluster.no_call_failed("references").await?;
+
+    helm(&operator, "uninstall jwt-split -n istio-system")?;
+    operator.cluster.sync().await?;
+    operator.cluster.no_call_failed("uninstall").await
+}
+
+async fn sampler(mut operator: Operator) -> Result<()> {
+    operator.apply(BASE).await?;
+    let pod = operator.cluster.proxy("frontend")?.pod_name().to_owned();
+    operator.kubectl("-n shop apply -f istio/sampler.yaml")?;
+    operator.kubectl(&format!("-n shop label pod {pod} jwt-split-sampler=on"))?;
+    operator.cluster.sync().await?;
+    operator.cluster.load.advance(3 * operator.cluster.tokens.len() as u64).await?;
+
+    let log = operator.cluster.proxy("frontend")?.log()?;
+    for (unsigned, signature) in
+        operator.cluster.tokens.iter().filter_map(|token| token.rsplit_once('.'))
+    {
+        ensure!(log.contains(&format!("jwt-split sample: {unsigned}")) && !log.contains(signature));
+    }
+    let samples: Vec<_> =
+        log.lines().filter_map(|line| line.get(line.find("jwt-split sample: ")?..)).collect();
+    ensure!(operator.jwt_split("train", &samples.join("\n"))?.starts_with("dict1."));
+
+    operator.kubectl("-n shop delete -f istio/sampler.yaml")?;
+    operator.kubectl(&format!("-n shop label pod {pod} jwt-split-sampler-"))?;
+    operator.cluster.sync().await?;
+    operator.cluster.no_call_failed("the sampler").await
+}
