@@ -6,7 +6,9 @@ use jwt_split_tests::fixtures::{self, echo};
 use jwt_split_tests::{istio, witness};
 use serde_json::Value;
 
-use crate::checkout::{BASE, CUSTOM_AUTHORIZER, Checkout, NATIVE, PER_CONNECTION};
+use crate::checkout::{
+    BASE, CUSTOM_AUTHORIZER, Checkout, NATIVE, PER_CONNECTION, TRAFFIC_EXTENSION,
+};
 use crate::pods::Pods;
 
 #[tokio::test]
@@ -19,7 +21,7 @@ async fn calls_pass_while_the_old_variant_awaits_pruning() -> Result<()> {
         (BASE, PER_CONNECTION),
         (BASE, NATIVE),
         (BASE, CUSTOM_AUTHORIZER),
-        (BASE, "istio/variants/traffic-extension"),
+        (BASE, TRAFFIC_EXTENSION),
         (PER_CONNECTION, NATIVE),
     ] {
         println!("{old} and {new}");

@@ -15,6 +15,7 @@ use crate::servers::Registry;
 use crate::tools::{run, yaml_documents};
 
 pub(crate) const ROOT: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/..");
+pub(crate) const PINS: &str = "istio/base/images.env";
 pub(crate) const BASE: &str = "istio";
 pub(crate) const CUSTOM_AUTHORIZER: &str = "istio/variants/custom-authorizer";
 pub(crate) const NATIVE: &str = "istio/variants/native";

@@ -6,7 +6,7 @@ use jwt_split_tests::fixtures::{self, echo};
 use jwt_split_tests::witness;
 use serde_json::{Value, json};
 
-use crate::checkout::{BASE, CUSTOM_AUTHORIZER, Checkout, NATIVE};
+use crate::checkout::{BASE, CUSTOM_AUTHORIZER, Checkout, HPACK_TABLE, NATIVE};
 use crate::mesh::Mesh;
 use crate::pods::Pods;
 use crate::tools::yaml_documents;
@@ -62,7 +62,7 @@ async fn the_larger_table_lowers_the_byte_count(pods: Pods) -> Result<()> {
         let hop = checkout.mesh(&pods, resources)?.hop.start().await?;
         Ok(hop.replay(&requests).await?.request_header_bytes / requests.len() as u64)
     };
-    let variant = checkout.render("istio/variants/hpack-table")?;
+    let variant = checkout.render(HPACK_TABLE)?;
     let (base, larger) =
         (header_bytes(&checkout.render(BASE)?).await?, header_bytes(&variant).await?);
     let plain = header_bytes(&[]).await?;

@@ -6,7 +6,9 @@ use jwt_split_tests::fixtures::{self, echo};
 use jwt_split_tests::witness;
 use serde_json::{Value, json};
 
-use crate::checkout::{BASE, CUSTOM_AUTHORIZER, Checkout, NATIVE, PER_CONNECTION};
+use crate::checkout::{
+    BASE, CUSTOM_AUTHORIZER, Checkout, NATIVE, PER_CONNECTION, TRAFFIC_EXTENSION,
+};
 use crate::mesh::Mesh;
 use crate::pods::Pods;
 
@@ -30,7 +32,7 @@ async fn a_failed_pull_leaves_traffic_flowing() -> Result<()> {
     for (folder, istio, failing) in [
         (BASE, 31, "-egress@"),
         (BASE, 31, "-ingress@"),
-        ("istio/variants/traffic-extension", 31, "oci://"),
+        (TRAFFIC_EXTENSION, 31, "oci://"),
         (CUSTOM_AUTHORIZER, 31, "-ingress@"),
         (PER_CONNECTION, 28, "-egress@"),
         (PER_CONNECTION, 31, "-egress@"),

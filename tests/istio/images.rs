@@ -9,12 +9,10 @@ use anyhow::Result;
 use jwt_split_harness::modules;
 use serde_json::Value;
 
-use crate::checkout::{Checkout, NATIVE};
+use crate::checkout::{Checkout, NATIVE, PINS};
 use crate::pods::injected_volume;
 use crate::servers::Registry;
 use crate::tools::{run, text};
-
-const PINS: &str = "istio/base/images.env";
 
 #[test]
 #[ignore = "needs make and GNU tar"]

@@ -12,7 +12,7 @@ use jwt_split_tests::fixtures::{self, echo};
 use jwt_split_tests::{istio, witness};
 use serde_json::Value;
 
-use crate::checkout::{BASE, Checkout, NATIVE, PER_CONNECTION};
+use crate::checkout::{BASE, Checkout, NATIVE, PER_CONNECTION, TRAFFIC_EXTENSION};
 use crate::mesh::Mesh;
 use crate::pods::{Pods, injected_volume};
 use crate::servers::{ApiServer, Registry};
@@ -118,7 +118,7 @@ fn pruning_leaves_only_the_new_variant(cluster: &ApiServer, checkout: &Checkout)
     let names = |resources: &[Value]| -> BTreeSet<String> {
         resources.iter().map(|one| format!("{} {}", one["kind"], one["metadata"]["name"])).collect()
     };
-    for folder in [BASE, PER_CONNECTION, NATIVE, "istio/variants/traffic-extension", BASE] {
+    for folder in [BASE, PER_CONNECTION, NATIVE, TRAFFIC_EXTENSION, BASE] {
         cluster.kubectl(checkout, &format!("apply -k {folder} {prune}"))?;
         assert_eq!(names(&cluster.resources()?), names(&checkout.render(folder)?));
     }

@@ -1,12 +1,11 @@
 //! Changes of release and of variant.
 
 use std::process::Command;
-use std::{env, fs};
+use std::{env, fs, mem};
 
 use anyhow::{Context, Result, ensure};
 use serde_json::json;
 
-use super::cluster::PROXIES;
 use super::operator::Operator;
 use crate::checkout::{
     BASE, CUSTOM_AUTHORIZER, Checkout, NATIVE, PER_CONNECTION, TRAFFIC_EXTENSION,
@@ -20,31 +19,35 @@ super::in_clusters! {
 
 async fn upgrade_and_roll_back(mut operator: Operator) -> Result<()> {
     let dictionaries = json!({"dictionaries": [operator.train(1000..1100)?]});
-    operator.configure(&dictionaries)?;
     let mut other = release_0_1_0(&operator.registry())?;
-    let mut change_release = async |operator: &mut Operator, version: &str| {
-        std::mem::swap(&mut operator.checkout, &mut other);
+    for step in ["install 0.1.0", "upgrade"] {
+        mem::swap(&mut operator.checkout, &mut other);
         operator.configure(&dictionaries)?;
-        operator.apply(BASE).await?;
-        for app in PROXIES {
-            let log = operator.cluster.proxy(app)?.log()?;
-            let latest = log.lines().rfind(|line| line.contains("jwt-split egress"));
-            ensure!(latest.is_some_and(|line| line.contains(version)), "{app}: {latest:?}");
-        }
-        Ok(())
-    };
-
-    change_release(&mut operator, "0.1.0").await?;
-    operator.verify().await?;
-    change_release(&mut operator, env!("CARGO_PKG_VERSION")).await?;
-    operator.verify().await?;
-    operator.cluster.no_call_failed("upgrade").await?;
+        change_release(&mut operator).await?;
+        operator.verify().await?;
+        operator.cluster.no_call_failed(step).await?;
+    }
 
     operator.set_paused(true)?;
     operator.apply(BASE).await?;
-    change_release(&mut operator, "0.1.0").await?;
+    operator.checkout = other;
+    operator.set_paused(true)?;
+    change_release(&mut operator).await?;
+    operator.set_paused(false)?;
+    operator.apply(BASE).await?;
     operator.verify().await?;
     operator.cluster.no_call_failed("roll back").await
+}
+
+async fn change_release(operator: &mut Operator) -> Result<()> {
+    operator.apply(BASE).await?;
+    let running =
+        operator.cluster.proxy("cart")?.config("ecds_filters", "ecds_filter")?.to_string();
+    for side in ["egress", "ingress"] {
+        // istio-agent names a module's file by its image's digest.
+        ensure!(running.contains(&operator.digest(side)?), "another {side} module runs");
+    }
+    Ok(())
 }
 
 /// That release's manifests and modules, pushed by its own scripts.

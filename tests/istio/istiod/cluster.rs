@@ -23,6 +23,9 @@ pub(super) const PROXIES: [&str; 3] = [GATEWAY, "frontend", "cart"];
 const ISTIOD_VALUES: &str = "telemetry.enabled=false,env.PILOT_ENABLE_METADATA_EXCHANGE=false,\
     env.PILOT_ENABLE_ALPN_FILTER=false";
 
+/// Few enough for a 64 KiB HPACK table to hold their tokens.
+const USERS: u64 = 48;
+
 pub(super) struct Cluster {
     pub(super) load: Load,
     kubelet: Kubelet,
@@ -60,7 +63,7 @@ impl Cluster {
         api.send("-n shop apply", &request_authentication(&issuer))?;
         kubelet.settle(&api, &registry).await?;
 
-        let tokens = workload::tokens(&issuer, 0..120)?;
+        let tokens = workload::tokens(&issuer, 0..USERS)?;
         let gateway = kubelet.gateway.subscribe();
         let client = Client::new(*gateway.borrow());
         let succeeds = async || Ok(load::call(&client, &tokens[0]).await?.is_ok().then_some(()));

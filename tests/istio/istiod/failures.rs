@@ -2,11 +2,11 @@
 
 use std::fs;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, ensure};
 use jwt_split_harness::wait_for;
 
 use super::operator::Operator;
-use crate::checkout::{BASE, CUSTOM_AUTHORIZER, NATIVE, PER_CONNECTION, TRAFFIC_EXTENSION};
+use crate::checkout::{BASE, CUSTOM_AUTHORIZER, NATIVE, PER_CONNECTION, PINS, TRAFFIC_EXTENSION};
 
 super::in_clusters! {
     failed_pulls_of_the_base: async |operator| failed_pulls(operator, BASE).await,
@@ -16,18 +16,12 @@ super::in_clusters! {
     a_missing_native_module: missing_native_module,
 }
 
-const PINS: &str = "istio/base/images.env";
-
 async fn failed_pulls(mut operator: Operator, folder: &str) -> Result<()> {
     images_come_late(&mut operator, folder).await?;
     let pins = operator.checkout.read(PINS)?;
     for side in ["egress", "ingress"] {
         // An upgrade to an image that was never pushed.
-        let digest = pins
-            .lines()
-            .find(|line| line.starts_with(side))
-            .and_then(|line| line.split_once("@sha256:"));
-        operator.checkout.edit(PINS, digest.context("no pin")?.1, &"1".repeat(64))?;
+        operator.checkout.edit(PINS, &operator.digest(side)?, &"1".repeat(64))?;
         apply_without_image(&mut operator, folder, side).await?;
         let failures = operator.cluster.failures(&format!("no {side} image")).await?;
         // Callers ahead of the router sent these before they saw that the filter was gone.

@@ -4,7 +4,7 @@ use std::fs;
 use std::process::Command;
 use std::time::Duration;
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
 use jwt_split_harness::{Client, Status, wait_for, workload};
 use serde_json::{Value, json};
 use tonic::Code;
@@ -12,7 +12,7 @@ use tonic::Code;
 use super::cluster::{Cluster, PROXIES};
 use super::load;
 use super::network::NODE;
-use crate::checkout::Checkout;
+use crate::checkout::{Checkout, PINS};
 use crate::tools::run;
 
 const PRUNE: &str = "--prune -l app.kubernetes.io/name=jwt-split \
@@ -68,8 +68,16 @@ impl Operator {
     }
 
     pub(super) fn set_paused(&self, is_paused: bool) -> Result<()> {
-        let key = |value: bool| format!(r#""observe_only": {value}"#);
-        self.checkout.edit("istio/base/egress.yaml", &key(!is_paused), &key(is_paused))
+        // It is the only boolean there, whether in JSON or in the YAML of 0.1.0.
+        let value = |value: bool| format!(": {value}\n");
+        self.checkout.edit("istio/base/egress.yaml", &value(!is_paused), &value(is_paused))
+    }
+
+    /// What is pinned for `egress` or `ingress`.
+    pub(super) fn digest(&self, side: &str) -> Result<String> {
+        let pins = self.checkout.read(PINS)?;
+        let pin = pins.lines().find(|line| line.starts_with(side));
+        Ok(pin.and_then(|pin| pin.split_once("@sha256:")).context("no pin")?.1.into())
     }
 
     /// Trains on the unsigned tokens of these users.
