@@ -26,8 +26,9 @@ ifeq ($(filter --ignored --include-ignored,$(TEST_FLAGS)),)
 	@echo 'which installs the tools; docs/development.md says what JWT_SPLIT_DATA must hold.'
 endif
 
+# The first line builds the command, with the dependencies that the tests are built with.
 test-istiod: istio-programs baseline ## Follow the docs under the istiod in ISTIO_BIN; needs root and ISTIO_SOURCE
-	$(CARGO) build --locked --workspace --bin jwt-split
+	$(CARGO) test --locked --workspace --test commands --no-run
 	PATH="$(abspath $(BUILD))/debug:$$PATH" ISTIO_BIN="$(abspath $(ISTIO_BIN))" ISTIO_SOURCE="$(abspath $(ISTIO_SOURCE))" \
 		$(CARGO) test --locked --workspace --test istio -- --ignored --show-output istiod::$(ONLY)
 
