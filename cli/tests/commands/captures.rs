@@ -147,3 +147,16 @@ fn a_capture_of_http1_gives_what_its_trace_does() {
         assert!(token == same && (all - nearly).abs() < 100.0, "{format}");
     }
 }
+
+#[test]
+fn says_how_many_requests_were_lost() {
+    let index_from_before_the_capture = request(&[0x80 + 90]);
+    let whole = |token: &String| request(&literal("authorization", token));
+    let requests = tokens(4).iter().flat_map(whole).collect::<Vec<_>>();
+    let bytes = [&requests[..], &index_from_before_the_capture.repeat(2), &requests].concat();
+    let file = USUAL.file(&connection(40000, &bytes, 1400)[1..]);
+
+    let report = analyze(&[], &file);
+    assert_eq!([&report["requests"], &report["lost_requests"]], [8, 2]);
+    assert!(run(&["analyze"], file).ok().contains("2 more requests lost"));
+}
