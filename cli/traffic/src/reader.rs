@@ -35,7 +35,7 @@ impl Reader {
     /// Begins to read several inputs as one, calling `each` with every request.
     pub fn start<'a>(&'a self, each: impl FnMut(Request) + 'a) -> Reading<'a> {
         let sink = Sink::new(Rejoiner::new(&self.wanted, &self.dictionaries), each);
-        Reading { wanted: &self.wanted, connections: Connections::default(), sink }
+        Reading { wanted: &self.wanted, connections: Connections::default(), sink, inputs: 0 }
     }
 }
 
@@ -44,18 +44,20 @@ pub struct Reading<'a> {
     wanted: &'a Wanted,
     connections: Connections,
     sink: Sink<'a>,
+    inputs: usize,
 }
 
 impl Reading<'_> {
     /// Reads the next input. Give captures in the order of their [`start_time`].
     pub fn read(&mut self, input: impl Read) -> Result<(), Error> {
+        self.sink.place = Place { input: self.inputs, number: 0 };
+        self.inputs += 1;
         let Unpacked { start, mut whole } = unpack(input)?;
         if capture::is_capture(&start) {
             capture::read(&mut whole, &mut self.connections, &mut self.sink)?;
         } else {
             text::read(&mut whole, text::encoding(&start)?, self.wanted, &mut self.sink)?;
         }
-        self.sink.place = Place { input: self.sink.place.input + 1, number: 0 };
         Ok(())
     }
 
