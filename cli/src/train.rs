@@ -6,12 +6,13 @@ use clap::builder::{NonEmptyStringValueParser, RangedU64ValueParser};
 use jwt_split_core::{Dictionary, TrainError, Trainer};
 use jwt_split_traffic::Reader;
 
+use crate::dictionaries::Held;
 use crate::failure::{Exit, Failure, Result};
+use crate::input;
 use crate::jwt::Jwt;
 use crate::output::{self, Table, count};
 use crate::samples::Samples;
 use crate::source::Source;
-use crate::{dictionaries, input};
 
 /// Make a dictionary from sample tokens
 ///
@@ -54,7 +55,7 @@ pub(crate) struct Args {
 
 pub(crate) fn run(args: Args) -> Result {
     let Args { source, max_bytes, exclude_claim, dictionary } = args;
-    let reader = Reader::new(&source.headers, &dictionaries::read(&dictionary)?);
+    let reader = Reader::new(&source.headers, &Held::read(&dictionary)?.all);
     let mut samples = Samples::new(source.min_subjects.get(), max_bytes, &exclude_claim);
     let mut exclusions = Exclusions::new(exclude_claim);
     let (mut requests, mut used, mut unusable, mut unsigned) = (0, 0, 0, 0);

@@ -46,9 +46,10 @@ use self::report::{Form, Hop, Report};
 use self::simulation::{Prediction, Simulation};
 use self::tokens::{Carriers, Found};
 use self::usage::Usage;
+use crate::dictionaries::Held;
 use crate::failure::Result;
 use crate::source::Source;
-use crate::{dictionaries, input, output};
+use crate::{input, output};
 
 /// Show whether jwt-split is worth it for your traffic, and with which settings
 ///
@@ -106,8 +107,9 @@ pub(crate) fn run(args: Args) -> Result {
 fn analyze(args: &Args) -> Result<Report> {
     let &Args { ref source, mesh, rate, prices, .. } = args;
     let mut config = Config::default();
-    config.dictionaries = dictionaries::read(&args.dictionary)?;
-    let reader = Reader::new(&source.headers, &config.dictionaries);
+    let held = Held::read(&args.dictionary)?;
+    config.dictionaries = held.active;
+    let reader = Reader::new(&source.headers, &held.all);
 
     let mut census = Census::new(source.min_subjects.get());
     let mut carriers = Carriers::new(!source.headers.is_empty());

@@ -2,7 +2,7 @@
 
 use jwt_split_core::Dictionary;
 
-use super::held::Held;
+use crate::dictionaries::Held;
 use crate::output::{count, printable};
 
 pub(super) fn list(held: &Held) -> String {

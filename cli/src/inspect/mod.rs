@@ -2,7 +2,6 @@
 
 mod audit;
 mod forms;
-mod held;
 mod key;
 mod key_set;
 mod pasted;
@@ -14,9 +13,9 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Context;
 
-use self::held::Held;
 use self::pasted::Pasted;
 use self::wire_form::Rejoined;
+use crate::dictionaries::Held;
 use crate::failure::{Exit, OrExit, Result};
 use crate::jwt::Jwt;
 use crate::{input, output};

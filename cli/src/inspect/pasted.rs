@@ -4,8 +4,8 @@ use jwt_split_core::Dictionary;
 use jwt_split_traffic::Reader;
 use serde_json::Value;
 
-use super::held::Held;
 use super::wire_form::{self, Rejoined, is_wire};
+use crate::dictionaries::Held;
 use crate::failure::{Exit, OrExit, Result};
 use crate::output;
 

@@ -52,6 +52,19 @@ fn recommends_a_dictionary_that_can_be_pasted_back() {
 }
 
 #[test]
+fn does_not_advise_a_dictionary_that_is_retired() {
+    let tokens = tokens(60);
+    let [old, new] = [0, 30].map(|first| run(&["train"], tokens[first..][..30].join("\n")).ok());
+    let config = json!({"dictionaries": [new.trim()], "retired_dictionaries": [old.trim()]});
+    let config = File::with(config.to_string());
+    let report = run(&["analyze", "--json", "--dictionary", config.path()], tokens.join("\n"));
+    assert_eq!(
+        report.json()["recommendation"]["plugin_config"]["dictionaries"],
+        json!([new.trim()])
+    );
+}
+
+#[test]
 fn says_when_a_larger_table_would_do() {
     let list = [&tokens(20)[..]; 30].concat().join("\n");
     assert!(run(&["analyze"], list).ok().contains("A larger table alone"));
