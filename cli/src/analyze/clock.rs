@@ -36,7 +36,7 @@ impl Clock {
     pub(super) fn rate(&self) -> Rate {
         let (requests_per_second, rate_source) = match self.given_rate {
             Some(rate) => (rate, RateSource::Given),
-            None if self.mostly_guessed() || self.now.is_zero() => {
+            None if self.mostly_guessed() || self.now < SHORTEST_SPAN => {
                 (ASSUMED_RATE, RateSource::Assumed)
             }
             None => {
@@ -71,6 +71,8 @@ impl Clock {
 }
 
 const ASSUMED_RATE: f64 = 1000.0;
+/// A few requests in one burst would make a rate of millions.
+const SHORTEST_SPAN: Duration = Duration::from_secs(1);
 const SHORTEST_SAMPLE: Duration = Duration::from_secs(10);
 /// Logs list a request when it ends. A longer step back starts another recording.
 const MOST_LATENESS: Duration = Duration::from_secs(30);

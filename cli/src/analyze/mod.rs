@@ -83,7 +83,7 @@ pub(crate) struct Args {
     #[command(flatten)]
     mesh: Mesh,
 
-    /// Requests a second, over all callers [default: the input's, or 1000 if it has no times]
+    /// Requests a second, over all callers [default: the input's, or 1000 if it gives none]
     #[arg(long, value_name = "N", value_parser = money::rate)]
     rate: Option<f64>,
 

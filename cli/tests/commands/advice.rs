@@ -154,11 +154,13 @@ fn requests_without_a_token_cost_cpu_and_save_nothing() {
 fn the_rate_is_the_inputs_unless_it_is_given() {
     let tokens = tokens(5);
     let timed = calls(&tokens, 1, json!({"t": 100})) + &calls(&tokens, 50, json!({"t": 120}));
+    let burst = calls(&tokens, 1, json!({"t": 100})) + &calls(&tokens, 5, json!({"t": 100.001}));
     for (flags, input, expected) in [
         (&[][..], &timed, json!([2.5, "input"])),
         (&[], &(timed.clone() + &tokens[0]), json!([2.5499, "input"])),
         (&["--rate", "7"], &timed, json!([7.0, "given"])),
         (&[], &tokens.join("\n"), json!([1000.0, "assumed"])),
+        (&[], &burst, json!([1000.0, "assumed"])),
     ] {
         let money = &analyze(flags, input)["money"];
         assert_eq!(json!([money["requests_per_second"], money["rate_source"]]), expected);
