@@ -2,7 +2,7 @@
 
 use std::process::Command;
 
-use anyhow::{Result, bail};
+use anyhow::Result;
 use jwt_split_harness::{Codec, Hop, Sidecar};
 use jwt_split_tests::{envoys, istio};
 use serde_json::{Value, json};
@@ -36,12 +36,8 @@ impl Pods {
 
     /// The Envoys of this Istio, with its routes and metadata exchange, and no other filter.
     pub(crate) fn bare_hop(&self) -> Result<Hop> {
-        let options = match self.istio {
-            28 => envoys::pinned("1.36.4", Codec::Oghttp2)?,
-            31 => envoys::pinned("1.39.3", Codec::Nghttp2)?,
-            32 => envoys::pinned("1.40.2", Codec::Nghttp2)?,
-            other => bail!("the Envoy of Istio 1.{other} is not pinned"),
-        };
+        let codec = if self.istio == 28 { Codec::Oghttp2 } else { Codec::Nghttp2 };
+        let options = envoys::pinned(envoy_of(self.istio), codec)?;
         let mut hop = Hop::plain().with_peer_metadata().with_options(&options);
         let caller = &mut hop.egress;
         caller.routes()[0]["route"]["retry_policy"] = istio::default_retry_policy();
@@ -98,6 +94,15 @@ impl Pods {
         bootstrap["stats_config"]["stats_matcher"]["inclusion_list"]["patterns"] = exported_stats();
         bootstrap["layered_runtime"]["layers"] = json!([{"name": "global", "static_layer": flags}]);
         Ok(())
+    }
+}
+
+/// The pinned Envoy that is nearest to that of Istio 1.`istio`.
+pub(crate) fn envoy_of(istio: u32) -> &'static str {
+    match istio {
+        ..=28 => "1.36.4",
+        29..=31 => "1.39.3",
+        _ => "1.40.2",
     }
 }
 

@@ -7,6 +7,7 @@ use std::{env, fs};
 use anyhow::{Context, Result, bail, ensure};
 use jwt_split_harness::binary;
 
+use crate::pods::envoy_of;
 use crate::tools::run;
 
 const APPS: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/istio/istiod/apps");
@@ -45,11 +46,7 @@ impl Images {
                 "pilot-agent has no version of the form 1.x.y, which manifests match on: {version}"
             )
         })?;
-        let envoy = binary::install(match istio {
-            ..=28 => "1.36.4",
-            29..=31 => "1.39.3",
-            _ => "1.40.2",
-        })?;
+        let envoy = binary::install(envoy_of(istio))?;
 
         let go_relay = Path::new(env!("CARGO_TARGET_TMPDIR")).join("relay");
         run(Command::new("go")
