@@ -69,10 +69,10 @@ fn usage(command: &Command) -> Result<BTreeSet<String>> {
     Ok(usage)
 }
 
-/// Each flag, with whether it takes a value, and each value of a fixed set.
+/// Each flag under any heading, with whether it takes a value, and each value of a fixed set.
 fn options(help: &str) -> Vec<String> {
     let mut options = Vec::new();
-    for line in section(help, "Options:").filter(|line| line.starts_with('-')) {
+    for line in help.lines().map(str::trim).filter(|line| line.starts_with('-')) {
         let signature = line.split("  ").next().unwrap_or(line);
         let value = if signature.contains('<') { " VALUE" } else { "" };
         let flags = signature.split([',', ' ']).filter(|word| word.starts_with('-'));
