@@ -87,8 +87,8 @@ async fn the_native_module_has_the_series_of_the_wasm_filters() -> Result<()> {
     wait_for("a scrape of every pod", all_are_scraped).await?;
 
     let series = async |namespace: &str| -> Result<BTreeSet<String>> {
-        // Envoy's own Wasm series hold the plugin's name too.
-        let names = r#"__name__=~".*jwt_split_.*", __name__!~"envoy_wasm_.*""#;
+        // Envoy's own series for Wasm, and for the default RBAC filter, hold the plugin's name too.
+        let names = r#"__name__=~".*jwt_split_.*", __name__!~"envoy_(wasm|extension_config)_.*""#;
         let query = format!(r#"{{{names}, namespace="{namespace}"}}"#);
         let without_target = |mut series: Value| {
             for label in ["instance", "namespace", "pod"] {
