@@ -35,8 +35,10 @@ impl Filter {
             return None;
         };
         let plugin = Plugin::get(side, json);
-        if let Some(gauge) = stats.define_gauge(&side.config_error_gauge()) {
-            stats.set_gauge(gauge, plugin.is_wrong.into());
+        for (name, value) in &plugin.gauges {
+            if let Some(gauge) = stats.define_gauge(name) {
+                stats.set_gauge(gauge, *value);
+            }
         }
         if let Role::Ingress(receiver) = &plugin.role {
             janitor::report_to(stats, stats.define_gauge(&Side::store_gauge())?);

@@ -19,7 +19,7 @@ use crate::{
 pub(crate) struct Plugin {
     side: Side,
     json: Vec<u8>,
-    pub(crate) is_wrong: bool,
+    pub(crate) gauges: Vec<(String, u64)>,
     pub(crate) role: Role,
 }
 
@@ -61,7 +61,7 @@ impl Plugin {
         let config = Config::from_json(json);
         let level = if config.is_ok() { Level::Info } else { Level::Error };
         abi::log(level, &side.describe(&config));
-        let is_wrong = config.is_err();
+        let gauges = side.gauges(&config);
         let role = match side {
             Side::Egress => Role::Egress(config.ok()),
             Side::Ingress => {
@@ -72,7 +72,7 @@ impl Plugin {
                 Role::Ingress(Box::new(Receiver { ingress, keeps_tokens, stores }))
             }
         };
-        Self { side, json: json.to_vec(), is_wrong, role }
+        Self { side, json: json.to_vec(), gauges, role }
     }
 }
 

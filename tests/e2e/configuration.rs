@@ -1,4 +1,4 @@
-//! A wrong or absent plugin configuration never stops traffic.
+//! Gauges tell of the plugin configuration, and a wrong or absent one never stops traffic.
 
 use anyhow::Result;
 use jwt_split_harness::{Hop, Options, Protocol, filter};
@@ -10,6 +10,7 @@ on_each_runtime!(
     a_wrong_one_is_reported_and_traffic_flows,
     a_wrong_one_does_not_stop_the_rejoining,
     none_at_all_is_valid,
+    a_gauge_counts_the_dictionaries_in_use,
 );
 
 fn gauge(role: &str) -> String {
@@ -48,6 +49,15 @@ async fn a_wrong_one_does_not_stop_the_rejoining(options: Options) -> Result<()>
         .start()
         .await?;
     assert!(witness::deliver(&hop.client, &echo(Protocol::Grpc, &tokens[0])?).await?);
+    Ok(())
+}
+
+async fn a_gauge_counts_the_dictionaries_in_use(options: Options) -> Result<()> {
+    let (_, tokens) = fixtures::users(40)?;
+    let (old, new) = (fixtures::train(&tokens[..20])?, fixtures::train(&tokens[20..])?);
+    let config = json!({"dictionaries": [new], "retired_dictionaries": [old]});
+    let hop = Hop::split(&config).with_options(&options).start().await?;
+    assert_eq!(hop.egress.stat("wasmcustom.jwt_split_egress_dictionaries").await?, 1);
     Ok(())
 }
 

@@ -184,7 +184,7 @@ async fn each_alert_rises_for_its_own_trouble_only() -> Result<()> {
 /// The figures that docs/operations.md gives for this alert.
 #[test]
 #[ignore = "needs JWT_SPLIT_DATA and promtool"]
-fn saves_little_tells_a_fitting_dictionary_from_none_for_most_issuers() -> Result<()> {
+fn saves_little_fires_with_no_dictionary_and_never_with_a_fitting_one() -> Result<()> {
     let mut issuers = Vec::new();
     for entry in fs::read_dir(data::path("issuers")?)? {
         if let Some(name) = entry?.file_name().to_string_lossy().strip_suffix(".txt") {
@@ -199,7 +199,7 @@ fn saves_little_tells_a_fitting_dictionary_from_none_for_most_issuers() -> Resul
     let stale: Dictionary = stale.parse()?;
     let (mut series, mut firing) = (Vec::new(), Vec::new());
     for (issuer, trained, tokens) in &issuers {
-        let is_missed = ["github-actions", "keycloak-large"].contains(&issuer.as_str());
+        let packs_well_anyway = ["github-actions", "keycloak-large"].contains(&issuer.as_str());
         for (kind, dictionary) in [("trained", trained), ("none", &built_in), ("stale", &stale)] {
             let (mut whole, mut packed) = (0, 0);
             for token in tokens {
@@ -219,7 +219,10 @@ fn saves_little_tells_a_fitting_dictionary_from_none_for_most_issuers() -> Resul
                     let name = format!("jwt_split_egress_{name}_total{labels}");
                     series.push(json!({"series": name, "values": format!("0+{step}x20")}));
                 }
-                if kind != "trained" && !is_missed {
+                let gauge = format!("jwt_split_egress_dictionaries{labels}");
+                let values = format!("{}+0x20", u8::from(kind != "none"));
+                series.push(json!({"series": gauge, "values": values}));
+                if kind == "none" || (kind == "stale" && !packs_well_anyway) {
                     firing.push(json!({"labels": labels, "value": 1}));
                 }
             }

@@ -1,6 +1,6 @@
 //! What the filters report, under the same names in every host.
 
-use alloc::{format, string::String, vec::Vec};
+use alloc::{format, string::String, vec, vec::Vec};
 
 use super::Total;
 use crate::{Config, ConfigError, EgressOutcome, IngressOutcome};
@@ -39,9 +39,14 @@ impl Side {
         }
     }
 
-    /// The gauge that is 1 under a wrong configuration.
-    pub fn config_error_gauge(self) -> String {
-        self.metric("config_error")
+    /// The names and values of the gauges to set once the configuration is read.
+    pub fn gauges(self, config: &Result<Config, ConfigError>) -> Vec<(String, u64)> {
+        let mut gauges = vec![(self.metric("config_error"), config.is_err().into())];
+        if self == Self::Egress {
+            let trained = config.as_ref().map_or(0, |config| config.dictionaries.len());
+            gauges.push((self.metric("dictionaries"), trained as u64));
+        }
+        gauges
     }
 
     /// The gauge of the bytes that kept tokens take.

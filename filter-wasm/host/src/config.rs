@@ -3,7 +3,7 @@
 use jwt_split_core::{Config, ConfigError, host::Side};
 use proxy_wasm::{hostcalls, traits::RootContext, types::MetricType};
 
-/// Logs what is wrong and sets the `config_error` gauge.
+/// Logs what it holds, or what is wrong with it, and sets its gauges.
 ///
 /// The caller must accept the configuration either way: under Istio, a rejected one makes every
 /// new pod answer 500.
@@ -11,8 +11,10 @@ pub fn load_config(side: Side, root: &impl RootContext) -> Result<Config, Config
     let result = Config::from_json(&root.get_plugin_configuration().unwrap_or_default());
     let level = if result.is_ok() { log::Level::Info } else { log::Level::Error };
     log::log!(level, "{}", side.describe(&result));
-    if let Ok(gauge) = hostcalls::define_metric(MetricType::Gauge, &side.config_error_gauge()) {
-        let _ = hostcalls::record_metric(gauge, result.is_err().into());
+    for (name, value) in side.gauges(&result) {
+        if let Ok(gauge) = hostcalls::define_metric(MetricType::Gauge, &name) {
+            let _ = hostcalls::record_metric(gauge, value);
+        }
     }
     result
 }

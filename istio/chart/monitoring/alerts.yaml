@@ -69,15 +69,24 @@ groups:
 
       # No dictionary shrinks a signature, so this is the share that is left of the rest. RS256's
       # takes 342 characters. A token that packs smaller than that is taken to have ES256's 86.
-      - alert: JwtSplitSavesLittle
+      - record: namespace:jwt_split_packed_claims:ratio30m
         expr: |
           ((namespace:jwt_split_packed_token_bytes:mean30m >= 342) - 342)
-            / (namespace:jwt_split_whole_token_bytes:mean30m - 342) > 0.3
+            / (namespace:jwt_split_whole_token_bytes:mean30m - 342)
           or
-          ((namespace:jwt_split_packed_token_bytes:mean30m < 342) - 86)
-            / (namespace:jwt_split_whole_token_bytes:mean30m - 86) > 0.2
+          (namespace:jwt_split_packed_token_bytes:mean30m - 86)
+            / (namespace:jwt_split_whole_token_bytes:mean30m - 86)
+
+      - alert: JwtSplitSavesLittle
+        expr: |
+          namespace:jwt_split_packed_claims:ratio30m and (
+               max by (namespace) (jwt_split_egress_dictionaries) == 0
+            or namespace:jwt_split_packed_claims:ratio30m > 0.3
+            or namespace:jwt_split_packed_claims:ratio30m > 0.2
+                 and namespace:jwt_split_packed_token_bytes:mean30m < 342
+          )
         for: 1h
         labels: { severity: info }
         annotations:
           summary: Packed claims from {{ $labels.namespace }} keep {{ $value | humanizePercentage }} of their size.
-          description: They seem to have no dictionary that fits them. Train one on current tokens.
+          description: They have no trained dictionary, or none that fits them. Train one on current tokens.
