@@ -10,7 +10,7 @@ use jwt_split_harness::{Client, Envoy, Options, Protocol, Server, Sidecar, Tap, 
 use jwt_split_tests::fixtures::{self, PROTOCOLS, echo};
 use jwt_split_tests::load::Load;
 use jwt_split_tests::pod::{self, BarePod, Pod};
-use jwt_split_tests::{istio, long_tail, upstream_of_the_router, witness};
+use jwt_split_tests::{istio, long_tail, on_the_newest_envoy, upstream_of_the_router, witness};
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
@@ -19,9 +19,11 @@ upstream_of_the_router!(
     an_endpoint_with_no_filter_has_little_weight_or_hides_behind_retries,
     a_hedge_carries_the_whole_token,
     one_address_in_front_of_several_pods_fails_nothing,
-    a_long_tail_of_destinations_is_mostly_split,
     a_proven_connection_carries_little_negotiation,
 );
+
+// Its 20,000 calls try the core's negotiation, which the other tests try on every Envoy.
+on_the_newest_envoy!(a_long_tail_of_destinations_is_mostly_split);
 
 const WORKERS: usize = 8;
 /// Each protocol on each worker.

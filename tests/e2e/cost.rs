@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 use jwt_split_harness::{
-    Algorithm, Codec, Hop, Issuer, Options, Protocol, Request, binary, workload,
+    Algorithm, Codec, Hop, Issuer, Options, Protocol, Request, Runtime, binary, workload,
 };
 use jwt_split_tests::{data, envoys, fixtures, on_each_runtime};
 use serde_json::{Value, json};
@@ -22,6 +22,12 @@ impl Scenario {
     pub(crate) fn new(training: &[String], requests: Vec<Request>) -> Result<Self> {
         let (options, dictionary) = (envoys::default()?, fixtures::train(training)?);
         Ok(Self { options, peer_metadata: false, requests, dictionary })
+    }
+
+    /// For many hops: the native module sends the same bytes, and starts in a tenth of the time.
+    pub(crate) fn natively(self) -> Result<Self> {
+        let envoy = envoys::pinned(binary::DEFAULT_VERSION, Codec::Nghttp2)?;
+        Ok(Self { options: Options { runtime: Runtime::Native, ..envoy }, ..self })
     }
 
     /// Calls by `users` users, none of whom the dictionary has seen.
@@ -45,11 +51,11 @@ impl Scenario {
     }
 
     /// On a hop with Istio's headers, which a token that is indexed in vain evicts.
-    pub(crate) async fn assert_auto_is_near_the_best(mut self, name: &str) -> Result<()> {
-        self.peer_metadata = true;
+    pub(crate) async fn assert_auto_is_near_the_best(self, name: &str) -> Result<()> {
+        let scenario = Self { peer_metadata: true, ..self.natively()? };
         let mut costs = Vec::new();
         for index in ["auto", "always", "never"] {
-            costs.push(self.split(json!({"index": index})).await?);
+            costs.push(scenario.split(json!({"index": index})).await?);
         }
         let (auto, best) = (costs[0], costs[1].min(costs[2]));
         println!("{name}: auto {auto:.1}, always {:.1}, never {:.1}", costs[1], costs[2]);
@@ -107,7 +113,7 @@ async fn minted_traffic_keeps_its_headline_figures() -> Result<()> {
 #[tokio::test]
 async fn references_cost_little_where_no_token_repeats() -> Result<()> {
     let (_, tokens) = fixtures::users(450)?;
-    let mut scenario = Scenario::new(&tokens[..50], one_call_each(&tokens[50..])?)?;
+    let mut scenario = Scenario::new(&tokens[..50], one_call_each(&tokens[50..])?)?.natively()?;
     for protocol in [Protocol::Grpc, Protocol::Http1] {
         scenario.requests.iter_mut().for_each(|request| request.protocol = protocol);
         let (without, with) =
@@ -136,7 +142,8 @@ async fn splitting_saves_bytes_without_huffman_coding() -> Result<()> {
 #[tokio::test]
 async fn splitting_saves_bytes_for_any_number_of_users() -> Result<()> {
     for users in [1, 10, 200, 600] {
-        let mut scenario = Scenario { peer_metadata: true, ..Scenario::shop(users, 600)? };
+        let mut scenario =
+            Scenario { peer_metadata: true, ..Scenario::shop(users, 600)?.natively()? };
         for request in &mut scenario.requests {
             let (trace, span) = (rand::random::<u128>(), rand::random::<u64>());
             request
@@ -193,7 +200,7 @@ async fn seventeen_issuers_meet_their_targets() -> Result<()> {
     println!("{:16} {:>8} {:>8} {:>8} {:>8}", "issuer", "plain", "built-in", "trained", "zstd");
     for (issuer, zstd) in ZSTD_BYTES {
         let tokens = data::issuer_tokens(issuer)?;
-        let scenario = Scenario::new(&tokens[..100], one_call_each(&tokens[100..])?)?;
+        let scenario = Scenario::new(&tokens[..100], one_call_each(&tokens[100..])?)?.natively()?;
         let plain = scenario.plain().await?;
         let built_in = scenario.split(json!({"negotiate": false, "dictionaries": []})).await?;
         let trained = scenario.split(json!({"negotiate": false})).await?;

@@ -58,21 +58,33 @@ macro_rules! ahead_of_the_router {
     )+};
 }
 
+/// The same upstream on one Envoy, for long tests that no Envoy's behaviour bears on.
+#[macro_export]
+macro_rules! on_the_newest_envoy {
+    ($test:ident) => {
+        mod $test {
+            $crate::cases!(newest $test);
+        }
+    };
+}
+
 /// Each runtime meets each Envoy that it supports, and both codecs.
 #[doc(hidden)]
 #[macro_export]
 macro_rules! cases {
-    (few $($test:tt)+) => {
+    (newest $($test:tt)+) => {
         $crate::cases!(upstream_wasm_1_40 Upstream Wasm "1.40.2" Nghttp2 $($test)+);
         $crate::cases!(upstream_native_1_40 Upstream Native "1.40.2" Oghttp2 $($test)+);
+    };
+    (few $($test:tt)+) => {
+        $crate::cases!(newest $($test)+);
         $crate::cases!(upstream_native_1_39 Upstream Native "1.39.3" Nghttp2 $($test)+);
         $crate::cases!(ahead_wasm_1_36 AheadOfRouter Wasm "1.36.4" Oghttp2 $($test)+);
     };
     (upstream $($test:tt)+) => {
-        $crate::cases!(upstream_wasm_1_40 Upstream Wasm "1.40.2" Nghttp2 $($test)+);
+        $crate::cases!(newest $($test)+);
         $crate::cases!(upstream_wasm_1_39 Upstream Wasm "1.39.3" Nghttp2 $($test)+);
         $crate::cases!(upstream_wasm_1_36 Upstream Wasm "1.36.4" Oghttp2 $($test)+);
-        $crate::cases!(upstream_native_1_40 Upstream Native "1.40.2" Oghttp2 $($test)+);
         $crate::cases!(upstream_native_1_39 Upstream Native "1.39.3" Nghttp2 $($test)+);
     };
     (ahead $($test:tt)+) => {

@@ -12,22 +12,34 @@ use serde_json::{Value, json};
 
 use crate::{data, on_the_hop, run, tokens};
 
+const ALL_FORMATS: &[&str] = &["plain", "parts", "packed", "trained", "references"];
+
+/// A codec, its name and a table size.
+type Setting = (Codec, &'static str, u32);
+/// Envoy's default comes first.
+const SETTINGS: [Setting; 4] = [
+    (Codec::Nghttp2, "nghttp2", 4096),
+    (Codec::Nghttp2, "nghttp2", 65536),
+    (Codec::Oghttp2, "oghttp2", 4096),
+    (Codec::Oghttp2, "oghttp2", 65536),
+];
+
 #[tokio::test]
 async fn between_istio_sidecars() -> Result<()> {
-    compare(&shop_trace(600)?, true, Place::Upstream, &["plain", "trained", "references"]).await
+    compare(&shop_trace(600)?, true, Place::Upstream, ALL_FORMATS, &SETTINGS).await
 }
 
 #[tokio::test]
 async fn ahead_of_the_router() -> Result<()> {
-    compare(&shop_trace(600)?, false, Place::AheadOfRouter, &["trained"]).await
+    compare(&shop_trace(600)?, false, Place::AheadOfRouter, &["trained"], &SETTINGS).await
 }
 
 #[tokio::test]
 #[ignore = "needs JWT_SPLIT_DATA"]
 async fn on_the_thesis_trace() -> Result<()> {
     let trace = fs::read_to_string(data("thesis/trace.jsonl"))?;
-    let formats = ["plain", "parts", "packed", "trained", "references"];
-    compare(&trace, false, Place::Upstream, &formats).await
+    compare(&trace, false, Place::Upstream, ALL_FORMATS, &SETTINGS[..1]).await?;
+    compare(&trace, false, Place::Upstream, &["plain", "trained"], &SETTINGS[1..]).await
 }
 
 fn shop_trace(calls: usize) -> Result<String> {
@@ -45,34 +57,42 @@ fn trace(requests: &[Request]) -> String {
     requests.iter().map(line).collect()
 }
 
-/// Checks each of `formats` with both codecs and both table sizes.
-async fn compare(trace: &str, istio: bool, place: Place, formats: &[&str]) -> Result<()> {
+/// Checks each of `formats` in each of `settings`.
+async fn compare(
+    trace: &str,
+    istio: bool,
+    place: Place,
+    formats: &[&str],
+    settings: &[Setting],
+) -> Result<()> {
     binary::install(binary::DEFAULT_VERSION)?;
     let report = analyze(istio, place, "--protocol http2", trace);
     let costs = report["costs"].as_array().context("no costs")?;
     let dictionaries = &report["recommendation"]["plugin_config"]["dictionaries"];
 
     let (requests, anonymous) = requests(trace, Protocol::Grpc)?;
-    for (codec, codec_name) in [(Codec::Nghttp2, "nghttp2"), (Codec::Oghttp2, "oghttp2")] {
-        for hpack_table_size in [4096, 65536] {
-            let options = Options { place, codec, hpack_table_size, ..Options::default() };
-            let baseline = header_bytes(Hop::plain(), &options, istio, &anonymous).await?;
-            for &format in formats {
-                let hop = hop(format, dictionaries, hpack_table_size);
-                let real = header_bytes(hop, &options, istio, &requests).await? - baseline;
+    for &(codec, codec_name, hpack_table_size) in settings {
+        let options = Options { place, codec, hpack_table_size, ..native() };
+        let baseline = header_bytes(Hop::plain(), &options, istio, &anonymous).await?;
+        for &format in formats {
+            let hop = hop(format, dictionaries, hpack_table_size);
+            let real = header_bytes(hop, &options, istio, &requests).await? - baseline;
 
-                let setting = json!([format, codec_name, hpack_table_size]);
-                let is_it =
-                    |c: &&Value| json!([c["format"], c["codec"], c["table_size"]]) == setting;
-                let cost = costs.iter().find(is_it).and_then(|cost| cost["token_bytes"].as_f64());
-                let predicted = cost.with_context(|| format!("no cost for {setting}"))?;
-                println!("{setting}: predicted {predicted:.1}, real {real:.1}");
-                // In a short trace, one more eviction of the peer metadata is a byte a request.
-                assert!((predicted - real).abs() <= (0.05 * real).max(3.0), "{setting}");
-            }
+            let setting = json!([format, codec_name, hpack_table_size]);
+            let is_it = |c: &&Value| json!([c["format"], c["codec"], c["table_size"]]) == setting;
+            let cost = costs.iter().find(is_it).and_then(|cost| cost["token_bytes"].as_f64());
+            let predicted = cost.with_context(|| format!("no cost for {setting}"))?;
+            println!("{setting}: predicted {predicted:.1}, real {real:.1}");
+            // In a short trace, one more eviction of the peer metadata is a byte a request.
+            assert!((predicted - real).abs() <= (0.05 * real).max(3.0), "{setting}");
         }
     }
     Ok(())
+}
+
+/// It sends the same bytes as Wasm, and starts in a tenth of the time.
+fn native() -> Options {
+    Options { runtime: Runtime::Native, ..Options::default() }
 }
 
 fn hop(format: &str, dictionaries: &Value, hpack_table_size: u32) -> Hop {
@@ -154,8 +174,7 @@ async fn with_two_workers_and_ten_endpoints_ahead_of_the_router() -> Result<()> 
 
 #[tokio::test]
 async fn over_http1() -> Result<()> {
-    let formats = ["plain", "parts", "packed", "trained", "references"];
-    Mesh { protocol: Protocol::Http1, ..ENVOY }.compare(&shop_trace(600)?, &formats).await
+    Mesh { protocol: Protocol::Http1, ..ENVOY }.compare(&shop_trace(600)?, ALL_FORMATS).await
 }
 
 #[tokio::test]
@@ -211,7 +230,7 @@ impl Mesh {
     /// Each call takes one of the client's connections at random, and each worker serves one.
     async fn traffic(self, hop: Hop, requests: &[Request]) -> Result<Traffic> {
         let Self { place, workers, endpoints, .. } = self;
-        let options = Options { place, workers, runtime: Runtime::Native, ..Options::default() };
+        let options = Options { place, workers, ..native() };
         let mut hop = Hop { endpoints, ..hop.with_options(&options) };
         if self.istio {
             hop = hop.with_peer_metadata();
