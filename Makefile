@@ -1,6 +1,8 @@
 CARGO ?= cargo
 WASM := wasm32-unknown-unknown
 BUILD := $(or $(CARGO_TARGET_DIR),target)
+PROFILE ?= release
+COMMAND := $(BUILD)/$(PROFILE:dev=debug)/jwt-split
 VERSION := $(shell sed -n 's/^version = "\(.*\)"/\1/p' Cargo.toml)
 ARCHIVE = jwt-split-$(VERSION)-$(shell rustc --print host-tuple)
 MODULES := egress.wasm ingress.wasm libjwt_split.so
@@ -14,7 +16,7 @@ help: ## List the targets
 	@sed -n 's/^\([a-z-]*\):.*## /\1\t/p' $(MAKEFILE_LIST) | expand -t 15
 
 demo: envoy ## Send gRPC calls through two real Envoys and count the bytes
-	$(BUILD)/release/jwt-split demo
+	$(COMMAND) demo
 
 test: wasm-target ## Run the tests that need no reference data or further tools, on real Envoy too
 	$(CARGO) test --locked --workspace --no-fail-fast -- --skip istiod:: $(TEST_FLAGS)
@@ -36,7 +38,7 @@ compatibility: baseline ## Check the wire, metrics, configuration and command ag
 	$(CARGO) test --locked --workspace --test compatibility -- --ignored
 
 dist: images command ## Write the command, the modules, their images and a release archive to dist/
-	install $(BUILD)/release/jwt-split dist/
+	install $(COMMAND) dist/
 	release/describe.py dist
 	tar --create --gzip --file dist/$(ARCHIVE).tar.gz --owner=0 --group=0 --sort=name \
 		--transform 's,^dist/\(jwt-split$$\|sbom\|licenses\),\1,S;s,^,$(ARCHIVE)/,S' \
@@ -45,7 +47,7 @@ dist: images command ## Write the command, the modules, their images and a relea
 	cd dist && sha256sum $(ARCHIVE).tar.gz $(MODULES) > SHA256SUMS
 
 modules: wasm-target ## Write the modules to dist/
-	$(CARGO) run --locked --release --package jwt-split-modules --bin write-modules -- dist
+	$(CARGO) run --locked --profile $(PROFILE) --package jwt-split-modules --bin write-modules -- dist
 
 schemas: ## Write the configuration's JSON Schema, and copy it into the chart's; needs jq
 	$(CARGO) run --locked --quiet --package jwt-split -- check --schema > $(BUILD)/schema.json
@@ -74,10 +76,10 @@ $(JWT_SPLIT_BASELINE)/jwt-split: .ci/build-baseline | wasm-target
 	.ci/build-baseline $(@D)
 
 command: wasm-target
-	$(CARGO) build --locked --release --package jwt-split
+	$(CARGO) build --locked --profile $(PROFILE) --package jwt-split
 
 envoy: command
-	test -n "$$ENVOY" || $(BUILD)/release/jwt-split setup
+	test -n "$$ENVOY" || $(COMMAND) setup
 
 istio-programs:
 	@test -x "$(ISTIO_BIN)/pilot-discovery" -a -x "$(ISTIO_BIN)/pilot-agent" \

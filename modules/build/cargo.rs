@@ -1,7 +1,7 @@
 //! A second cargo, since a dependency cannot have a target or a profile of its own.
 
 use std::env;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::process::Command;
 
 use anyhow::{Context, Result, ensure};
@@ -37,9 +37,8 @@ pub(crate) fn build(
     Ok(target_folder.join(target).join(profile))
 }
 
-/// Panic messages hold source paths, which would otherwise differ between machines.
+/// Panic messages hold the paths of dependencies, which would otherwise differ between machines.
+/// Those of the workspace's own files are relative.
 fn reproducible_paths() -> Result<String> {
-    let remap = |from: &Path, to| format!("--remap-path-prefix={}={to}", from.display());
-    // The last match wins, and `cargo install --git` puts the workspace inside cargo's home.
-    Ok([remap(&home::cargo_home()?, "/cargo"), remap(&workspace()?, "/jwt-split")].join("\x1f"))
+    Ok(format!("--remap-path-prefix={}=/cargo", home::cargo_home()?.display()))
 }
