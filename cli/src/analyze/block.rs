@@ -7,7 +7,7 @@ use super::outgoing::Outgoing;
 use super::report::Totals;
 use crate::sender::{OFFER, Sent};
 
-#[derive(Clone)]
+#[derive(Default)]
 pub(super) struct Block {
     fields: Vec<Field>,
     /// The field that holds the main token, or most of it.
@@ -36,9 +36,10 @@ impl Block {
         }
     }
 
-    pub(super) fn with(&self, changes: &Changes) -> Self {
-        let mut fields = Vec::with_capacity(self.fields.len() + changes.fields.len());
-        fields.extend_from_slice(&self.fields);
+    /// Becomes `original` with `changes`, in the memory that it has.
+    pub(super) fn set(&mut self, original: &Self, changes: &Changes) {
+        let fields = &mut self.fields;
+        fields.clone_from(&original.fields);
         for &(position, field) in &changes.fields {
             match (field, fields.get_mut(position as usize)) {
                 (Some(field), Some(old)) => *old = field,
@@ -46,8 +47,8 @@ impl Block {
                 (None, _) => _ = fields.remove(position as usize),
             }
         }
-        let http1_bytes = self.http1_bytes.saturating_add_signed(changes.http1_growth);
-        Self { fields, token: changes.token.or(self.token), http1_bytes }
+        self.token = changes.token.or(original.token);
+        self.http1_bytes = original.http1_bytes.saturating_add_signed(changes.http1_growth);
     }
 
     /// Gives its bytes after HPACK.
@@ -104,7 +105,7 @@ impl Changes {
     }
 
     pub(super) fn memory(&self) -> usize {
-        size_of::<Self>() + self.fields.capacity() * size_of::<(u32, Option<Field>)>()
+        self.fields.capacity() * size_of::<(u32, Option<Field>)>()
     }
 }
 

@@ -33,6 +33,10 @@ impl Lane {
             |form| [DEFAULT_TABLE, LARGE_TABLE].map(|table_size| Self { form, table_size });
         [None].into_iter().chain(forms.map(Some)).flat_map(both_sizes).collect()
     }
+
+    pub(super) fn is_large(self) -> bool {
+        self.table_size == LARGE_TABLE
+    }
 }
 
 pub(super) struct Filters {
@@ -48,7 +52,8 @@ pub(super) struct Filters {
 pub(super) struct Filtered {
     pub(super) call: Call,
     pub(super) block: Block,
-    pub(super) changes: Vec<Changes>,
+    /// `None` for a lane that does as the one before it, which the larger table's mostly does.
+    pub(super) changes: Vec<Option<Changes>>,
     /// Whether it would travel whole after a cold start.
     pub(super) is_warm_up: bool,
     pub(super) is_reference: bool,
@@ -57,7 +62,9 @@ pub(super) struct Filtered {
 impl Filters {
     pub(super) fn new(config: &Config, place: Place) -> Self {
         let sender = |lane: Lane| {
-            let mut config = configure(config, lane.form?)?;
+            // Parts are the same whatever the table.
+            let form = lane.form.filter(|&form| form != Form::Parts || !lane.is_large())?;
+            let mut config = configure(config, form)?;
             config.hpack_table_size = lane.table_size;
             Some(Sender::new(config, place))
         };
@@ -75,20 +82,26 @@ impl Filters {
         let headers: Vec<Header<'_>> = request.headers.iter().map(|(n, v)| (&**n, &**v)).collect();
         let departure = request.call.departure;
         let (mut warm_up, mut is_reference) = (0, false);
+        let mut last_edits = Vec::new();
 
         let changes = self.senders.iter_mut().map(|(lane, sender)| {
             let receiver = match lane.form {
-                None => return Changes::removing_tokens(&headers, &request),
+                None if !lane.is_large() => {
+                    return Some(Changes::removing_tokens(&headers, &request));
+                }
                 Some(Form::References) => &mut self.keeping_receiver,
-                Some(_) => &mut self.receiver,
+                _ => &mut self.receiver,
             };
             let Some(sender) = sender.as_mut().filter(|_| !request.tokens.is_empty()) else {
-                return Changes::default();
+                return (!lane.is_large()).then(Changes::default);
             };
             let sent = sender.send(&headers, departure, receiver);
             warm_up = sent.warm_up;
             is_reference |= sent.outcome == EgressOutcome::Reference;
-            Changes::by_filter(&headers, &sent)
+            let differs = !lane.is_large() || sent.edits != last_edits;
+            let changes = differs.then(|| Changes::by_filter(&headers, &sent));
+            last_edits = sent.edits;
+            changes
         });
         let changes = changes.collect();
 
@@ -110,7 +123,8 @@ impl Filters {
 impl Filtered {
     /// Roughly the memory that it takes.
     pub(super) fn memory(&self) -> usize {
-        let changes: usize = self.changes.iter().map(Changes::memory).sum();
+        let fields: usize = self.changes.iter().flatten().map(Changes::memory).sum();
+        let changes = size_of_val(&*self.changes) + fields;
         size_of::<Self>() + self.call.host.len() + self.block.memory() + changes
     }
 }

@@ -4,7 +4,8 @@ use std::collections::HashMap;
 
 use jwt_split_traffic::hpack::{Codec, Encoder};
 
-use super::filters::{DEFAULT_TABLE, Filtered, Lane};
+use super::block::Block;
+use super::filters::{Filtered, Lane};
 use super::mesh::Protocol;
 use super::report::{Cost, Form, Totals};
 use super::tally::Tally;
@@ -92,13 +93,14 @@ impl Model {
         let mut usage = Usage::of(request);
         self.requests_with_token += usage.with_token;
         let lanes = self.lanes.iter_mut().zip(connection).zip(&request.changes);
+        let mut block = Block::default();
         for (((lane, totals), encoders), changes) in lanes {
-            let block = request.block.with(changes);
+            if let Some(changes) = changes {
+                block.set(&request.block, changes);
+            }
             let [hpack, _] =
                 [0, 1].map(|codec| block.send(&mut encoders[codec], &mut totals[codec]));
-            if lane.table_size != DEFAULT_TABLE {
-                continue;
-            }
+            let Some(changes) = changes.as_ref().filter(|_| !lane.is_large()) else { continue };
             // HPACK sends an answer as an index.
             let hpack_answer = usize::from(changes.http1_answer_bytes > 0);
             let (head, answer) = match request.call.protocol {
