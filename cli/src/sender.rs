@@ -110,7 +110,8 @@ impl Receiver {
 
         let mut exchange = IngressExchange::default();
         exchange.on_request(&self.ingress, Some(store), &arrived, call).ok()?;
-        exchange.on_response(&self.ingress, call).map(|(name, value)| (name, value.into_owned()))
+        let answer = exchange.on_response_headers(&self.ingress, call).pop()?.value?;
+        Some((ANSWER, String::from_utf8(answer).ok()?))
     }
 }
 
@@ -173,4 +174,5 @@ impl IngressHost for Call {
 }
 
 pub(crate) const OFFER: &str = "x-jwt-split-offer";
-const RECEIPT_BYTES: usize = "x-jwt-split-answer".len() + "=0a1b2c".len();
+const ANSWER: &str = "x-jwt-split-answer";
+const RECEIPT_BYTES: usize = ANSWER.len() + "=0a1b2c".len();

@@ -112,6 +112,11 @@ outcomes! {
         Kept = "tokens_kept",
         /// Those that it had no room for.
         NotKept = "tokens_not_kept",
+        /// Tokens that went without references, since their connection was not known.
+        ConnectionUnknown = "references_connection_unknown",
+        /// Refusals that an application passed back from a call of its own, and that were kept
+        /// from asking for a retry.
+        PassedBack = "responses_passed_back",
     }
 }
 

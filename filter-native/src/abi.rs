@@ -47,7 +47,6 @@ impl Buffer {
 pub(crate) enum Map {
     Request = 0,
     Response = 2,
-    Trailers = 3,
 }
 
 #[repr(C)]
@@ -55,6 +54,13 @@ pub(crate) enum Attribute {
     ResponseCodeDetails = 16,
     ConnectionId = 28,
     UpstreamAddress = 41,
+}
+
+#[repr(C)]
+pub(crate) enum LifeSpan {
+    /// Through retries and redirects.
+    Request = 1,
+    Connection = 2,
 }
 
 #[repr(C)]
@@ -103,15 +109,19 @@ impl Stats {
     }
 }
 
-/// Envoy's side of a stream, during one hook. What it lends stays valid until [`Self::apply`].
-pub(crate) struct Call<'hook>(Pointer, PhantomData<&'hook ()>);
+/// Envoy's side of a stream, during one hook. Whatever can change what it lends takes `&mut self`.
+pub(crate) struct Call<'hook> {
+    envoy: Pointer,
+    cluster: Option<Buffer>,
+    hook: PhantomData<&'hook ()>,
+}
 
 impl Call<'_> {
     pub(crate) fn headers(&self, map: Map) -> Vec<Header<'_>> {
         // SAFETY: Envoy fills in as many pairs as it counted, and they are the map's own bytes.
         unsafe {
-            let mut pairs = vec![[Buffer::NONE; 2]; callback::get_headers_size(self.0, map)];
-            callback::get_headers(self.0, map, pairs.as_mut_ptr());
+            let mut pairs = vec![[Buffer::NONE; 2]; callback::get_headers_size(self.envoy, map)];
+            callback::get_headers(self.envoy, map, pairs.as_mut_ptr());
             pairs.into_iter().map(|[name, value]| (name.bytes(), value.bytes())).collect()
         }
     }
@@ -119,66 +129,95 @@ impl Call<'_> {
     pub(crate) fn header(&self, map: Map, name: &str) -> Option<&[u8]> {
         let name = Buffer::of(name);
         // SAFETY: the name is valid for reads, and the count may be null.
-        self.lent(|out| unsafe { callback::get_header(self.0, map, name, out, 0, ptr::null_mut()) })
+        self.lent(|out| unsafe {
+            callback::get_header(self.envoy, map, name, out, 0, ptr::null_mut())
+        })
     }
 
     pub(crate) fn apply(&mut self, map: Map, edits: &[Edit]) {
         edits.iter().for_each(|edit| self.set_header(map, &edit.name, edit.value.as_deref()));
     }
 
-    pub(crate) fn set_header(&mut self, map: Map, name: &str, value: Option<&[u8]>) {
+    fn set_header(&mut self, map: Map, name: &str, value: Option<&[u8]>) {
         let value = value.map_or(Buffer::NONE, Buffer::of);
         // SAFETY: both are valid for reads, and `&mut self` has ended every loan of the map.
-        unsafe { callback::set_header(self.0, map, Buffer::of(name), value) };
+        unsafe { callback::set_header(self.envoy, map, Buffer::of(name), value) };
     }
 
+    /// Envoy may change the request's headers as it does so.
+    pub(crate) fn choose_route(&mut self) {
+        // SAFETY: `out` is valid for writes, and `&mut self` has ended every loan of the headers.
+        let name = self.lent(|out| unsafe { callback::get_cluster_name(self.envoy, out) });
+        self.cluster = name.map(Buffer::of);
+    }
+
+    /// As of [`Self::choose_route`].
     pub(crate) fn cluster(&self) -> Option<&[u8]> {
-        // SAFETY: `out` is valid for writes.
-        self.lent(|out| unsafe { callback::get_cluster_name(self.0, out) })
+        // SAFETY: the stream holds the cluster until its route is cleared, which no method does.
+        self.cluster.map(|name| unsafe { name.bytes() })
+    }
+
+    /// Has the `scheduled` hook called once the worker is free, if the stream is still there.
+    pub(crate) fn schedule(&self) {
+        // SAFETY: the stream exists, and the event does not need the scheduler that posted it.
+        unsafe {
+            let scheduler = callback::scheduler_new(self.envoy);
+            callback::scheduler_commit(scheduler, 0);
+            callback::scheduler_delete(scheduler);
+        }
     }
 
     pub(crate) fn text(&self, attribute: Attribute) -> Option<&[u8]> {
         // SAFETY: `out` is valid for writes.
-        self.lent(|out| unsafe { callback::get_attribute_string(self.0, attribute, out) })
+        self.lent(|out| unsafe { callback::get_attribute_string(self.envoy, attribute, out) })
     }
 
     pub(crate) fn number(&self, attribute: Attribute) -> Option<u64> {
         let mut number = 0;
         // SAFETY: `number` is valid for writes.
-        unsafe { callback::get_attribute_int(self.0, attribute, &raw mut number) }.then_some(number)
+        unsafe { callback::get_attribute_int(self.envoy, attribute, &raw mut number) }
+            .then_some(number)
     }
 
     pub(crate) fn upstream_connection(&self) -> Option<u64> {
         // SAFETY: the stream exists.
-        Some(unsafe { callback::get_upstream_connection_id(self.0) }).filter(|&id| id != 0)
+        Some(unsafe { callback::get_upstream_connection_id(self.envoy) }).filter(|&id| id != 0)
     }
 
     pub(crate) fn count(&self, id: usize, amount: u64) {
         // SAFETY: the stream exists, and Envoy checks the id.
-        unsafe { callback::increment_counter(self.0, id, ptr::null(), 0, amount) };
+        unsafe { callback::increment_counter(self.envoy, id, ptr::null(), 0, amount) };
     }
 
     /// Unlike [`Self::set_state`], in a form that access logs and CEL can read.
     pub(crate) fn set_readable_state(&self, key: &str, value: &str) {
         // SAFETY: both are valid for reads, and Envoy copies them.
-        unsafe { callback::set_state_bytes(self.0, Buffer::of(key), Buffer::of(value)) };
+        unsafe { callback::set_state_bytes(self.envoy, Buffer::of(key), Buffer::of(value)) };
     }
 
-    /// Keeps bytes until the request ends, through retries and redirects.
-    pub(crate) fn set_state(&self, key: &str, bytes: Vec<u8>) {
-        extern "C" fn free(bytes: Pointer) {
+    /// Another build of this module may read them, so they are stored as a [`Buffer`], whose layout
+    /// is fixed. Only the build that made one frees it.
+    pub(crate) fn set_state(&self, key: &str, bytes: Vec<u8>, span: LifeSpan) {
+        #[repr(C)]
+        struct State(Buffer, Vec<u8>);
+
+        extern "C" fn free(state: Pointer) {
             // SAFETY: Envoy calls it once, with the box made below.
-            drop(unsafe { Box::<Vec<u8>>::from_raw(bytes.cast()) });
+            drop(unsafe { Box::<State>::from_raw(state.cast()) });
         }
-        const FOR_THE_REQUEST: u32 = 1;
-        let bytes = Box::into_raw(Box::new(bytes)).cast();
+        let state = Box::into_raw(Box::new(State(Buffer::of(&bytes), bytes))).cast();
         // SAFETY: Envoy owns the box from here on, even if it fails.
-        unsafe { callback::set_state(self.0, Buffer::of(key), bytes, free, FOR_THE_REQUEST) };
+        unsafe { callback::set_state(self.envoy, Buffer::of(key), state, free, span) };
     }
 
+    /// A copy, since [`Self::set_state`] frees what it replaces.
     pub(crate) fn state(&self, key: &str) -> Option<Vec<u8>> {
         // SAFETY: only `set_state` stores module objects under this module's keys.
-        unsafe { callback::get_state(self.0, Buffer::of(key)).cast::<Vec<u8>>().as_ref() }.cloned()
+        unsafe {
+            let state =
+                callback::get_state(self.envoy, Buffer::of(key)).cast::<Buffer>().as_ref()?;
+            Some(state.bytes().to_vec())
+        }
     }
 
     fn lent(&self, get: impl FnOnce(*mut Buffer) -> bool) -> Option<&[u8]> {
@@ -205,7 +244,7 @@ unsafe fn with_stream<T>(
 ) -> Option<T> {
     // SAFETY: the caller's promise. No callback made inside `hook` runs another hook.
     let stream = unsafe { stream.cast::<Stream<'_>>().as_mut() }?;
-    guarded(|| hook(stream, &mut Call(envoy, PhantomData)))
+    guarded(|| hook(stream, &mut Call { envoy, cluster: None, hook: PhantomData }))
 }
 
 #[unsafe(no_mangle)]
@@ -283,13 +322,13 @@ unsafe extern "C" fn envoy_dynamic_module_on_http_filter_response_headers(
 }
 
 #[unsafe(no_mangle)]
-unsafe extern "C" fn envoy_dynamic_module_on_http_filter_response_trailers(
+unsafe extern "C" fn envoy_dynamic_module_on_http_filter_scheduled(
     envoy: Pointer,
     stream: Pointer,
-) -> u32 {
+    _: u64,
+) {
     // SAFETY: they are this hook's.
-    unsafe { with_stream(envoy, stream, |stream, call| stream.on_trailers(call)) };
-    CONTINUE
+    unsafe { with_stream(envoy, stream, |stream, call| stream.on_scheduled(call)) };
 }
 
 #[unsafe(no_mangle)]
@@ -320,9 +359,9 @@ macro_rules! unused_hooks {
 }
 
 unused_hooks! {
-    "request_body" "request_trailers" "response_body" "local_reply" "scheduled" "http_callout_done"
-    "http_stream_headers" "http_stream_data" "http_stream_trailers" "http_stream_complete"
-    "http_stream_reset" "downstream_above_write_buffer_high_watermark"
+    "request_body" "request_trailers" "response_body" "response_trailers" "local_reply"
+    "http_callout_done" "http_stream_headers" "http_stream_data" "http_stream_trailers"
+    "http_stream_complete" "http_stream_reset" "downstream_above_write_buffer_high_watermark"
     "downstream_below_write_buffer_low_watermark"
 }
 
@@ -330,7 +369,7 @@ const CONTINUE: u32 = 0;
 const STOP: u32 = 1;
 
 mod callback {
-    use super::{Attribute, Buffer, Level, Map, Pointer};
+    use super::{Attribute, Buffer, Level, LifeSpan, Map, Pointer};
 
     pub(super) type Define =
         unsafe extern "C" fn(Pointer, Buffer, *const Buffer, usize, *mut usize) -> u32;
@@ -353,6 +392,9 @@ mod callback {
         "http_filter_increment_counter" increment_counter(Pointer, usize, *const Buffer, usize, u64) -> u32;
         "http_filter_get_attribute_int" get_attribute_int(Pointer, Attribute, *mut u64) -> bool;
         "http_filter_get_attribute_string" get_attribute_string(Pointer, Attribute, *mut Buffer) -> bool;
+        "http_filter_scheduler_new" scheduler_new(Pointer) -> Pointer;
+        "http_filter_scheduler_commit" scheduler_commit(Pointer, u64);
+        "http_filter_scheduler_delete" scheduler_delete(Pointer);
         "http_get_cluster_name" get_cluster_name(Pointer, *mut Buffer) -> bool;
         "http_get_upstream_connection_id" get_upstream_connection_id(Pointer) -> u64;
         "http_get_header" get_header(Pointer, Map, Buffer, *mut Buffer, usize, *mut usize) -> bool;
@@ -360,7 +402,7 @@ mod callback {
         "http_get_headers_size" get_headers_size(Pointer, Map) -> usize;
         "http_set_header" set_header(Pointer, Map, Buffer, Buffer) -> bool;
         "http_get_filter_state_object" get_state(Pointer, Buffer) -> Pointer;
-        "http_set_filter_state_object" set_state(Pointer, Buffer, Pointer, extern "C" fn(Pointer), u32) -> bool;
+        "http_set_filter_state_object" set_state(Pointer, Buffer, Pointer, extern "C" fn(Pointer), LifeSpan) -> bool;
         "http_set_filter_state_bytes" set_state_bytes(Pointer, Buffer, Buffer) -> bool;
         "http_send_response" send_response(Pointer, u32, *const [Buffer; 2], usize, Buffer, Buffer);
     }

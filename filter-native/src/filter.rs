@@ -3,7 +3,7 @@
 use std::sync::{Arc, Mutex, MutexGuard};
 
 use jwt_split_core::{
-    Config, Egress,
+    Config, Egress, Ingress,
     host::{Counters, EgressExchange, IngressExchange, Side},
 };
 use thread_local::ThreadLocal;
@@ -12,8 +12,9 @@ use crate::{
     abi::{self, Call, Level, Map, Stats},
     contain::{self, Reply, lock},
     janitor,
-    plugin::{Plugin, Receiver, Role},
+    plugin::{Plugin, Role},
     proxy::Proxy,
+    stores,
 };
 
 /// One entry of Envoy's configuration.
@@ -40,9 +41,9 @@ impl Filter {
                 stats.set_gauge(gauge, *value);
             }
         }
-        if let Role::Ingress(receiver) = &plugin.role {
+        if let Role::Ingress { keeps_tokens, .. } = plugin.role {
             janitor::report_to(stats, stats.define_gauge(&Side::store_gauge())?);
-            if receiver.keeps_tokens && !janitor::start() {
+            if keeps_tokens && !janitor::start() {
                 abi::log(
                     Level::Error,
                     "jwt-split: `references` needs a thread, and none can start",
@@ -71,59 +72,77 @@ pub(crate) struct Stream<'a> {
 
 enum Exchange<'a> {
     Egress(Option<&'a Config>, EgressExchange),
-    Ingress(&'a Receiver, IngressExchange),
+    Ingress(&'a Ingress, IngressExchange),
 }
 
 impl<'a> Stream<'a> {
     pub(crate) fn new(filter: &'a Filter) -> Self {
         let exchange = match &filter.plugin.role {
             Role::Egress(config) => Exchange::Egress(config.as_ref(), EgressExchange::default()),
-            Role::Ingress(receiver) => Exchange::Ingress(receiver, IngressExchange::default()),
+            Role::Ingress { ingress, .. } => Exchange::Ingress(ingress, IngressExchange::default()),
         };
         Self { filter, exchange }
     }
 
     pub(crate) fn on_request(&mut self, call: &mut Call<'_>) -> Result<(), Reply> {
+        if self.filter.side == Side::Egress {
+            call.choose_route();
+        }
         let (headers, proxy) = (call.headers(Map::Request), Proxy { call, filter: self.filter });
         let edits = contain::decision(&headers, || match &mut self.exchange {
             Exchange::Egress(config, exchange) => {
                 Ok(exchange.on_request(&mut self.filter.egress(*config), &headers, &proxy))
             }
-            Exchange::Ingress(receiver, exchange) => {
-                exchange.on_request(&receiver.ingress, receiver.store().as_mut(), &headers, &proxy)
+            Exchange::Ingress(ingress, exchange) => {
+                exchange.on_request(ingress, stores::local(ingress).as_mut(), &headers, &proxy)
             }
         })?;
         call.apply(Map::Request, &edits);
+
+        // On an open connection they are sent as this hook returns. A retry's hash, a hedge and
+        // the log of a cancelled call all come later, and some with no hook before them.
+        let has_edited = matches!(&self.exchange, Exchange::Egress(_, it) if it.has_edited());
+        if has_edited && call.upstream_connection().is_some() {
+            call.schedule();
+        }
         Ok(())
     }
 
+    pub(crate) fn on_scheduled(&mut self, call: &mut Call<'_>) {
+        self.restore(call);
+    }
+
     pub(crate) fn on_response(&mut self, call: &mut Call<'_>) {
-        let proxy = Proxy { call, filter: self.filter };
-        match &mut self.exchange {
+        self.restore(call);
+        let edits = match &mut self.exchange {
             Exchange::Egress(config, exchange) if exchange.is_open() => {
-                let edits = exchange.on_response(&mut self.filter.egress(*config), &proxy);
-                call.apply(Map::Response, &edits);
+                call.choose_route();
+                let proxy = Proxy { call, filter: self.filter };
+                exchange.on_response(&mut self.filter.egress(*config), &proxy)
             }
-            Exchange::Egress(..) => {}
-            Exchange::Ingress(receiver, exchange) => {
-                if let Some((name, value)) = exchange.on_response(&receiver.ingress, &proxy) {
-                    call.set_header(Map::Response, name, Some(value.as_bytes()));
-                }
+            Exchange::Egress(..) => return,
+            Exchange::Ingress(ingress, exchange) => {
+                exchange.on_response_headers(ingress, &Proxy { call, filter: self.filter })
             }
+        };
+        call.apply(Map::Response, &edits);
+    }
+
+    /// Envoy calls this only ahead of the router: before it logs, and before it redirects.
+    pub(crate) fn on_complete(&mut self, call: &mut Call<'_>) {
+        self.restore(call);
+        if let Exchange::Ingress(ingress, exchange) = &mut self.exchange {
+            exchange.on_end(ingress, &Proxy { call, filter: self.filter });
         }
     }
 
-    pub(crate) fn on_trailers(&mut self, call: &mut Call<'_>) {
-        if let Exchange::Egress(_, exchange) = &mut self.exchange {
-            let edits = exchange.on_trailers(&Proxy { call, filter: self.filter });
-            call.apply(Map::Trailers, &edits);
-        }
-    }
-
-    /// Envoy calls this only ahead of the router, where an ingress filter is.
-    pub(crate) fn on_complete(&mut self, call: &Call<'_>) {
-        if let Exchange::Ingress(receiver, exchange) = &mut self.exchange {
-            exchange.on_end(&receiver.ingress, &Proxy { call, filter: self.filter });
+    fn restore(&mut self, call: &mut Call<'_>) {
+        if let Exchange::Egress(_, exchange) = &mut self.exchange
+            && exchange.has_edited()
+        {
+            let proxy = Proxy { call, filter: self.filter };
+            let edits = exchange.restore(&call.headers(Map::Request), &proxy);
+            call.apply(Map::Request, &edits);
         }
     }
 }

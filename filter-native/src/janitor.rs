@@ -2,6 +2,7 @@
 //! Envoy gives a module's filters no timer.
 
 use std::{
+    panic::catch_unwind,
     sync::{Mutex, OnceLock},
     thread,
 };
@@ -11,7 +12,8 @@ use jwt_split_core::host::Store;
 use crate::{
     abi::Stats,
     contain::lock,
-    plugin::{Plugin, Role},
+    plugin::{self, Plugin},
+    stores,
 };
 
 static GAUGES: Mutex<Vec<(Stats, usize)>> = Mutex::new(Vec::new());
@@ -32,13 +34,9 @@ pub(crate) fn report_to(stats: &Stats, gauge: usize) {
 fn run() {
     loop {
         thread::sleep(Store::SWEEP_EVERY);
-        let mut bytes = 0;
-        for plugin in Plugin::all() {
-            if let Role::Ingress(receiver) = &plugin.role {
-                receiver.sweep();
-                bytes += receiver.ingress.store_bytes();
-            }
-        }
+        // The panic is logged, and the next round must still come.
+        let _ = catch_unwind(|| stores::sweep(plugin::now));
+        let bytes = Plugin::store_bytes();
         lock(&GAUGES).iter().for_each(|(stats, gauge)| stats.set_gauge(*gauge, bytes as u64));
     }
 }

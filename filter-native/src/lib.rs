@@ -16,3 +16,9 @@ mod filter;
 mod janitor;
 mod plugin;
 mod proxy;
+mod stores;
+
+/// Most of what a request allocates holds a token or its claims, so all is wiped when it is freed.
+#[global_allocator]
+static ALLOCATOR: zeroizing_alloc::ZeroAlloc<std::alloc::System> =
+    zeroizing_alloc::ZeroAlloc(std::alloc::System);

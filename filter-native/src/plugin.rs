@@ -1,15 +1,11 @@
 //! What the filters of one configuration share, over all listeners and workers.
 
 use std::{
-    sync::{Arc, LazyLock, Mutex, MutexGuard, Weak},
-    time::{Duration, Instant, SystemTime, UNIX_EPOCH},
+    sync::{Arc, LazyLock, Mutex, Weak},
+    time::{Duration, Instant},
 };
 
-use jwt_split_core::{
-    Config, ConfigError, Ingress,
-    host::{Side, Store},
-};
-use thread_local::ThreadLocal;
+use jwt_split_core::{Config, ConfigError, Ingress, host::Side};
 
 use crate::{
     abi::{self, Level},
@@ -26,38 +22,45 @@ pub(crate) struct Plugin {
 pub(crate) enum Role {
     /// `None` if it is wrong. Its clones share its dictionaries.
     Egress(Option<Config>),
-    Ingress(Box<Receiver>),
+    Ingress {
+        ingress: Box<Ingress>,
+        keeps_tokens: bool,
+    },
 }
 
-pub(crate) struct Receiver {
-    pub(crate) ingress: Ingress,
-    pub(crate) keeps_tokens: bool,
-    /// No worker takes another's lock.
-    stores: ThreadLocal<Mutex<Option<Store>>>,
-}
-
+/// Oldest first.
 static PLUGINS: Mutex<Vec<Weak<Plugin>>> = Mutex::new(Vec::new());
+/// Held even once Envoy has dropped it, so that the next one has a predecessor.
+static LATEST_RECEIVER: Mutex<Option<Arc<Plugin>>> = Mutex::new(None);
 
 impl Plugin {
     /// Envoy configures a filter again for each listener, and each time that a listener changes.
     pub(crate) fn get(side: Side, json: &[u8]) -> Arc<Self> {
-        let known =
-            Self::all().into_iter().find(|plugin| plugin.side == side && plugin.json == json);
-        known.unwrap_or_else(|| {
-            let plugin = Arc::new(Self::new(side, json));
-            let mut plugins = lock(&PLUGINS);
-            plugins.retain(|plugin| plugin.strong_count() > 0);
-            plugins.push(Arc::downgrade(&plugin));
-            plugin
-        })
+        let mut plugins = lock(&PLUGINS);
+        plugins.retain(|plugin| plugin.strong_count() > 0);
+        let earlier: Vec<_> =
+            plugins.iter().filter_map(Weak::upgrade).filter(|plugin| plugin.side == side).collect();
+        // An older receiver knows nothing of what has been promised since.
+        let reusable = if side == Side::Ingress { 1 } else { earlier.len() };
+        if let Some(same) = earlier.iter().rev().take(reusable).find(|plugin| plugin.json == json) {
+            return Arc::clone(same);
+        }
+
+        let plugin = Arc::new(Self::new(side, json, &earlier));
+        plugins.push(Arc::downgrade(&plugin));
+        if side == Side::Ingress {
+            *lock(&LATEST_RECEIVER) = Some(Arc::clone(&plugin));
+        }
+        plugin
     }
 
-    pub(crate) fn all() -> Vec<Arc<Self>> {
-        lock(&PLUGINS).iter().filter_map(Weak::upgrade).collect()
+    /// What the kept tokens of the whole process take.
+    pub(crate) fn store_bytes() -> usize {
+        lock(&LATEST_RECEIVER).as_deref().and_then(Self::ingress).map_or(0, Ingress::store_bytes)
     }
 
     /// A wrong configuration is accepted: under Istio, a rejected one makes new pods answer 500.
-    fn new(side: Side, json: &[u8]) -> Self {
+    fn new(side: Side, json: &[u8], earlier: &[Arc<Self>]) -> Self {
         let config = Config::from_json(json);
         let level = if config.is_ok() { Level::Info } else { Level::Error };
         abi::log(level, &side.describe(&config));
@@ -68,24 +71,19 @@ impl Plugin {
                 // Callers may be splitting already, so a wrong key must not stop the rejoining.
                 let config = config.unwrap_or_else(ConfigError::into_valid_part);
                 let keeps_tokens = config.references;
-                let (ingress, stores) = (Ingress::new(config), ThreadLocal::new());
-                Role::Ingress(Box::new(Receiver { ingress, keeps_tokens, stores }))
+                let earlier: Vec<_> =
+                    earlier.iter().filter_map(|plugin| plugin.ingress()).collect();
+                let ingress = Ingress::succeeding(&earlier, config, now()).into();
+                Role::Ingress { ingress, keeps_tokens }
             }
         };
         Self { side, json: json.to_vec(), gauges, role }
     }
-}
 
-impl Receiver {
-    pub(crate) fn store(&self) -> MutexGuard<'_, Option<Store>> {
-        let seed = || SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default().as_nanos();
-        lock(self.stores.get_or(|| Store::new(&self.ingress, seed() as u64).into()))
-    }
-
-    /// A busy worker sweeps its own store as it goes, so this holds it up for next to no time.
-    pub(crate) fn sweep(&self) {
-        for store in &self.stores {
-            lock(store).iter_mut().for_each(|store| store.sweep(now()));
+    fn ingress(&self) -> Option<&Ingress> {
+        match &self.role {
+            Role::Egress(_) => None,
+            Role::Ingress { ingress, .. } => Some(ingress),
         }
     }
 }

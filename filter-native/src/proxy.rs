@@ -2,10 +2,10 @@
 
 use std::{borrow::Cow, time::Duration};
 
-use jwt_split_core::host::{Counter, EgressHost, Host, IngressHost, Side};
+use jwt_split_core::host::{ConnectionIds, Counter, EgressHost, Host, IngressHost, Side};
 
 use crate::{
-    abi::{self, Attribute, Call, Level, Map},
+    abi::{self, Attribute, Call, Level, LifeSpan, Map},
     filter::Filter,
     plugin,
 };
@@ -16,10 +16,11 @@ pub(crate) struct Proxy<'a> {
 }
 
 impl Proxy<'_> {
+    /// Release 0.2.0 may be loaded too, and lays its notes out otherwise under `jwt_split.*_note`.
     fn note_key(&self) -> &'static str {
         match self.filter.side {
-            Side::Egress => "jwt_split.egress_note",
-            Side::Ingress => "jwt_split.ingress_note",
+            Side::Egress => "jwt_split.egress_note.bytes",
+            Side::Ingress => "jwt_split.ingress_note.bytes",
         }
     }
 }
@@ -44,7 +45,7 @@ impl Host for Proxy<'_> {
     }
 
     fn leave_note(&self, note: Vec<u8>) {
-        self.call.set_state(self.note_key(), note);
+        self.call.set_state(self.note_key(), note, LifeSpan::Request);
     }
 
     fn note(&self) -> Option<Cow<'_, [u8]>> {
@@ -53,7 +54,7 @@ impl Host for Proxy<'_> {
 }
 
 impl EgressHost for Proxy<'_> {
-    /// Never stale: asking makes Envoy choose the route, and a module's edits do not clear it.
+    /// Never stale: the hook has made Envoy choose the route, and a module's edits do not clear it.
     fn cluster(&self) -> Option<Cow<'_, [u8]>> {
         self.call.cluster().map(Cow::Borrowed)
     }
@@ -66,16 +67,20 @@ impl EgressHost for Proxy<'_> {
         self.call.upstream_connection()
     }
 
+    fn connection_ids(&self, _: &[u8]) -> ConnectionIds {
+        ConnectionIds::Unique
+    }
+
+    fn is_mirror(&self) -> bool {
+        self.downstream_connection().is_none()
+    }
+
     fn response_header(&self, name: &str) -> Option<Cow<'_, [u8]>> {
         self.call.header(Map::Response, name).map(Cow::Borrowed)
     }
 
     fn is_local_reply(&self) -> bool {
         self.call.text(Attribute::ResponseCodeDetails).is_some_and(|text| text != b"via_upstream")
-    }
-
-    fn response_trailer(&self, name: &str) -> Option<Cow<'_, [u8]>> {
-        self.call.header(Map::Trailers, name).map(Cow::Borrowed)
     }
 }
 
@@ -84,8 +89,22 @@ impl IngressHost for Proxy<'_> {
         self.call.number(Attribute::ConnectionId)
     }
 
+    fn mark_connection(&self) {
+        self.call.set_state(CONNECTION_MARK, Vec::new(), LifeSpan::Connection);
+    }
+
+    fn is_connection_marked(&self) -> bool {
+        self.call.state(CONNECTION_MARK).is_some()
+    }
+
+    fn outgoing_header(&self, name: &str) -> Option<Cow<'_, [u8]>> {
+        self.response_header(name)
+    }
+
     fn response_size(&self) -> (usize, usize) {
         let headers = self.call.headers(Map::Response);
         (headers.len(), headers.iter().map(|(name, value)| name.len() + value.len()).sum())
     }
 }
+
+const CONNECTION_MARK: &str = "jwt_split.ingress_mark";

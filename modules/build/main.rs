@@ -12,13 +12,9 @@ use anyhow::Result;
 /// What the modules are built from, relative to the workspace.
 const SOURCES: &[&str] = &["Cargo.lock", "Cargo.toml", "core", "filter-native", "filter-wasm"];
 
-/// Each file, its package, and the callbacks that only the other filter implements.
-const WASM: &[(&str, &str, &[&str])] = &[
-    ("egress.wasm", "jwt-split-egress", &[]),
-    ("ingress.wasm", "jwt-split-ingress", &["proxy_on_response_trailers"]),
-];
-
 /// Each file and its package.
+const WASM: &[(&str, &str)] =
+    &[("egress.wasm", "jwt-split-egress"), ("ingress.wasm", "jwt-split-ingress")];
 const NATIVE: &[(&str, &str)] = &[("libjwt_split.so", "jwt-split-native")];
 
 fn main() -> Result<()> {
@@ -26,8 +22,8 @@ fn main() -> Result<()> {
         println!("cargo::rerun-if-changed={}", cargo::workspace()?.join(source).display());
     }
     let out = PathBuf::from(env::var("OUT_DIR")?);
-    for (file, package, unused_callbacks) in WASM {
-        fs::write(out.join(file), wasm::build(package, unused_callbacks)?)?;
+    for (file, package) in WASM {
+        fs::write(out.join(file), wasm::build(package)?)?;
     }
     for (file, package) in NATIVE {
         fs::write(out.join(file), native::build(package)?)?;

@@ -9,19 +9,20 @@ use wasmparser::{Parser, Payload};
 use crate::cargo;
 
 const TARGET: &str = "wasm32-unknown-unknown";
-const UNUSED_BY_EVERY_FILTER: &[&str] = &[
+const UNUSED_CALLBACKS: &[&str] = &[
     "proxy_on_done",
     "proxy_on_log",
     "proxy_on_request_body",
     "proxy_on_request_trailers",
     "proxy_on_response_body",
+    "proxy_on_response_trailers",
 ];
 
 /// The SDK exports every callback, and Envoy enters the VM for each that it finds, on every request.
-pub(crate) fn build(package: &str, unused_callbacks: &[&str]) -> Result<Vec<u8>> {
+pub(crate) fn build(package: &str) -> Result<Vec<u8>> {
     let folder = cargo::build(package, TARGET, "wasm", &[])?;
     let module = fs::read(folder.join(package.replace('-', "_")).with_extension("wasm"))?;
-    without_exports(&module, &[UNUSED_BY_EVERY_FILTER, unused_callbacks].concat())
+    without_exports(&module, UNUSED_CALLBACKS)
 }
 
 fn without_exports(module: &[u8], names: &[&str]) -> Result<Vec<u8>> {

@@ -11,9 +11,7 @@ use std::{
 };
 
 use bytes::Bytes;
-use http::{HeaderMap, Request, Response, StatusCode};
-use http_body::Frame;
-use http_body_util::BodyExt;
+use http::{HeaderMap, Request, Response};
 use jwt_split_core::{
     Config, Egress, EgressOutcome, TokenBytes,
     host::{Counter, Counters, EgressExchange, EgressHost, Host, Side, Total},
@@ -113,42 +111,19 @@ struct Call {
 impl Call {
     fn start(shared: Arc<Shared>, request: &mut HeaderMap) -> Self {
         let mut exchange = EgressExchange::default();
-        let channel = Channel { shared: &shared, received: None };
+        let channel = Channel { shared: &shared, response: None };
         let edits = exchange.on_request(&mut shared.egress(), &headers::list(request), &channel);
         headers::apply(request, edits);
         Self { shared, exchange }
     }
 
     fn finish(mut self, mut response: Response<Body>) -> Response<Body> {
-        if !self.exchange.is_open() {
-            return response;
+        if self.exchange.is_open() {
+            let channel = Channel { shared: &self.shared, response: Some(&response) };
+            let edits = self.exchange.on_response(&mut self.shared.egress(), &channel);
+            headers::apply_to_response(&mut response, edits);
         }
-        let received = Some((response.status(), response.headers()));
-        let channel = Channel { shared: &self.shared, received };
-        let edits = self.exchange.on_response(&mut self.shared.egress(), &channel);
-        let status = edits.iter().find(|edit| edit.name == STATUS);
-        if let Some(Ok(status)) =
-            status.and_then(|edit| edit.value.as_deref()).map(StatusCode::from_bytes)
-        {
-            *response.status_mut() = status;
-        }
-        headers::apply(response.headers_mut(), edits);
-        match self.exchange.is_open() {
-            true => {
-                response.map(|body| Body::new(body.map_frame(move |frame| self.on_frame(frame))))
-            }
-            false => response,
-        }
-    }
-
-    fn on_frame(&mut self, mut frame: Frame<Bytes>) -> Frame<Bytes> {
-        if let Some(trailers) = frame.trailers_mut() {
-            let channel =
-                Channel { shared: &self.shared, received: Some((StatusCode::OK, trailers)) };
-            let edits = self.exchange.on_trailers(&channel);
-            headers::apply(trailers, edits);
-        }
-        frame
+        response
     }
 }
 
@@ -169,8 +144,7 @@ impl Shared {
 /// A channel reports its own failures as errors, so no response is a local reply.
 struct Channel<'a> {
     shared: &'a Shared,
-    /// The response's status, with its headers or its trailers.
-    received: Option<(StatusCode, &'a HeaderMap)>,
+    response: Option<&'a Response<Body>>,
 }
 
 impl Host for Channel<'_> {
@@ -191,16 +165,6 @@ impl EgressHost for Channel<'_> {
     }
 
     fn response_header(&self, name: &str) -> Option<Cow<'_, [u8]>> {
-        let (status, headers) = self.received.as_ref()?;
-        match name {
-            STATUS => Some(status.as_str().as_bytes().into()),
-            _ => headers.get(name).map(|value| value.as_bytes().into()),
-        }
-    }
-
-    fn response_trailer(&self, name: &str) -> Option<Cow<'_, [u8]>> {
-        self.response_header(name)
+        headers::of_response(self.response?, name)
     }
 }
-
-const STATUS: &str = ":status";

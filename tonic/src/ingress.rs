@@ -2,6 +2,7 @@
 
 use std::{
     any::Any,
+    borrow::Cow,
     future::ready,
     mem,
     sync::Arc,
@@ -10,12 +11,12 @@ use std::{
 };
 
 use bytes::Bytes;
-use http::{HeaderMap, HeaderValue, Request, Response, StatusCode};
+use http::{HeaderValue, Request, Response, StatusCode};
 use jwt_split_core::{
     Config, Ingress, Rejection,
     host::{Counter, Host, IngressExchange, IngressHost},
 };
-use tonic::{Status, body::Body};
+use tonic::{Code, Status, body::Body};
 use tower_layer::Layer;
 use tower_service::Service;
 
@@ -68,7 +69,7 @@ where
     fn call(&mut self, mut request: Request<In>) -> Self::Future {
         let mut call = Call { ingress: Arc::clone(&self.ingress), exchange: Default::default() };
         let list = headers::list(request.headers());
-        match call.exchange.on_request(&self.ingress, None, &list, &Server(request.headers())) {
+        match call.exchange.on_request(&self.ingress, None, &list, &Server(None)) {
             Ok(edits) => headers::apply(request.headers_mut(), edits),
             Err(rejection) => return Box::pin(ready(Ok(refusal(rejection)))),
         }
@@ -76,7 +77,7 @@ where
         Box::pin(async move {
             let mut result = response.await.map(|response| response.map(Body::new));
             match &mut result {
-                Ok(response) => call.answer(response.headers_mut()),
+                Ok(response) => call.answer(response),
                 Err(error) => call.answer_error(error),
             }
             result
@@ -90,31 +91,40 @@ struct Call {
 }
 
 impl Call {
-    fn answer(&mut self, response: &mut HeaderMap) {
-        if let Some((name, value)) = self.exchange.on_response(&self.ingress, &Server(response)) {
-            insert(response, name, &value);
-        }
+    fn answer(&mut self, response: &mut Response<Body>) {
+        let edits = self.exchange.on_response_headers(&self.ingress, &Server(Some(response)));
+        headers::apply_to_response(response, edits);
     }
 
     /// tonic turns an error into a response outside every layer, so the answer goes in its status.
     fn answer_error(&mut self, error: &mut dyn Any) {
         if let Some(status) = error.downcast_mut::<Status>() {
-            self.answer(status.metadata_mut().as_mut());
+            self.answer_status(status);
         } else if let Some(boxed) = error.downcast_mut::<BoxError>() {
             *boxed = match Status::try_from_error(mem::replace(boxed, "".into())) {
                 Ok(mut status) => {
-                    self.answer(status.metadata_mut().as_mut());
+                    self.answer_status(&mut status);
                     status.into()
                 }
                 Err(other) => other,
             };
         }
     }
+
+    fn answer_status(&mut self, status: &mut Status) {
+        let response = status.clone().into_http();
+        let edits = self.exchange.on_response_headers(&self.ingress, &Server(Some(&response)));
+        let code = edits.iter().find(|edit| edit.name == "grpc-status");
+        if let Some(code) = code.and_then(|edit| edit.value.as_deref()).map(Code::from_bytes) {
+            *status = Status::with_metadata(code, status.message(), status.metadata().clone());
+        }
+        headers::apply(status.metadata_mut().as_mut(), edits);
+    }
 }
 
-/// Holds the response's headers, once there are any. A layer sees no redirect and no connection,
-/// so it keeps no note and no token.
-struct Server<'a>(&'a HeaderMap);
+/// Holds the response, once there is one. A layer sees no redirect and no connection, so it keeps
+/// no note and no token.
+struct Server<'a>(Option<&'a Response<Body>>);
 
 impl Host for Server<'_> {
     fn now(&self) -> Duration {
@@ -125,24 +135,27 @@ impl Host for Server<'_> {
 }
 
 impl IngressHost for Server<'_> {
+    fn outgoing_header(&self, name: &str) -> Option<Cow<'_, [u8]>> {
+        headers::of_response(self.0?, name)
+    }
+
     fn response_size(&self) -> (usize, usize) {
-        let bytes = self.0.iter().map(|(name, value)| name.as_str().len() + value.len()).sum();
-        (self.0.len(), bytes)
+        let headers = self.0.into_iter().flat_map(Response::headers);
+        headers.fold((0, 0), |(count, bytes), (name, value)| {
+            (count + 1, bytes + name.as_str().len() + value.len())
+        })
     }
 }
 
 fn refusal(Rejection { status, message, headers, .. }: Rejection) -> Response<Body> {
-    let is_retryable = status == StatusCode::SERVICE_UNAVAILABLE;
-    let status =
-        if is_retryable { Status::unavailable(message) } else { Status::unauthenticated(message) };
-    let mut response = status.into_http();
-    headers.iter().for_each(|(name, value)| insert(response.headers_mut(), name, value));
-    response
-}
-
-fn insert(headers: &mut HeaderMap, name: &'static str, value: &str) {
-    // The core writes only printable ASCII.
-    if let Ok(value) = HeaderValue::from_str(value) {
-        headers.insert(name, value);
+    let code =
+        if status == StatusCode::UNAUTHORIZED { Code::Unauthenticated } else { Code::Unavailable };
+    let mut response = Status::new(code, message).into_http();
+    for (name, value) in headers {
+        // The core writes only printable ASCII.
+        if let Ok(value) = HeaderValue::try_from(value) {
+            response.headers_mut().insert(name, value);
+        }
     }
+    response
 }

@@ -2,22 +2,19 @@
 
 use alloc::vec::Vec;
 
-use super::{
-    Egress,
-    peer::Contact,
-    references::Use,
-    refusal::{self, Cause},
-};
+use super::{Egress, note, peer::Contact, references::Use, refusal::Authority};
 use crate::{
     Edit, EgressOutcome, Header, TokenBytes,
     host::{Counter, EgressHost, Total, filter_state},
-    wire::{self, Support},
+    wire::Support,
 };
 
 /// Carries one attempt at a request through an egress filter.
 #[derive(Debug, Default)]
 pub struct EgressExchange {
     pub(super) state: State,
+    /// The attempt whose edits the request's headers still have.
+    edited_by: Option<u64>,
 }
 
 #[derive(Debug, Default)]
@@ -28,11 +25,9 @@ pub(super) enum State {
     /// The request carries this filter's offer or wire form.
     Sent(Sent),
     /// It carries a wire form that someone else wrote.
-    Relayed,
+    Relayed { is_upstream: bool },
     /// It came with someone else's offer, and left with none.
     Screened,
-    /// No filter rejoined its wire form, and the refusal may come in trailers.
-    NotRejoined { sets_filter_state: bool },
 }
 
 #[derive(Debug)]
@@ -40,7 +35,7 @@ pub(super) struct Sent {
     pub(super) contact: Contact,
     /// The terms on which a token was rewritten, if one was.
     pub(super) rewritten: Option<Support>,
-    pub(super) has_other_header: bool,
+    pub(super) authority: Authority,
     pub(super) store_use: Option<Use>,
 }
 
@@ -61,6 +56,9 @@ impl EgressExchange {
         host: &impl EgressHost,
     ) -> Vec<Edit> {
         let Decision { edits, outcome, bytes, state } = egress.decide(headers, host);
+        if let State::Sent(sent) = &state {
+            self.edited_by = Some(sent.contact.serial);
+        }
         self.state = state;
         host.count(Counter::Egress(outcome), 1);
         if egress.config.filter_state {
@@ -77,31 +75,40 @@ impl EgressExchange {
         edits
     }
 
+    /// Whether [`Self::restore`] has anything to put back.
+    pub fn has_edited(&self) -> bool {
+        self.edited_by.is_some()
+    }
+
+    /// The changes that give the request its own headers back, for a host that can still edit them
+    /// once they are sent. Hashes, redirects and access logs then see what they would without us.
+    pub fn restore(&mut self, headers: &[Header<'_>], host: &impl EgressHost) -> Vec<Edit> {
+        let Some(attempt) = self.edited_by.take() else { return Vec::new() };
+        // After a hedge, the edits are those of the other attempt.
+        let note = host.note().filter(|note| note::attempt(note) == Some(attempt));
+        let edits = note.and_then(|note| note::undo(&note, headers));
+        edits.unwrap_or_default()
+    }
+
     /// The changes to the response's headers.
     pub fn on_response(&mut self, egress: &mut Egress, host: &impl EgressHost) -> Vec<Edit> {
         let verdict = egress.judge(core::mem::take(&mut self.state), host);
-        let sets_filter_state = egress.config.filter_state;
-        if verdict.wants_trailers {
-            self.state = State::NotRejoined { sets_filter_state };
-        }
         if verdict.unanswered {
             host.count(Counter::Total(Total::Unanswered), 1);
         }
         if let Some(cause) = verdict.retry_cause {
-            report_retryable(cause, sets_filter_state, host);
+            host.count(Counter::Total(Total::MadeRetryable), 1);
+            if egress.config.filter_state {
+                host.set_filter_state(filter_state::RETRY_CAUSE, cause.label());
+            }
         }
         verdict.edits
     }
 
-    /// The changes to the response's trailers.
-    pub fn on_trailers(&mut self, host: &impl EgressHost) -> Vec<Edit> {
-        let State::NotRejoined { sets_filter_state } = self.state else { return Vec::new() };
-        let status = host.response_trailer(wire::GRPC_STATUS);
-        let edits = status.map(|status| refusal::in_trailers(&status)).unwrap_or_default();
-        if !edits.is_empty() {
-            report_retryable(Cause::NoIngress, sets_filter_state, host);
-        }
-        edits
+    /// Always none.
+    #[deprecated(note = "a status in trailers comes after the application has run, so it stays")]
+    pub fn on_trailers(&mut self, _: &impl EgressHost) -> Vec<Edit> {
+        Vec::new()
     }
 
     /// Call it as the attempt ends, however it ends. One that was cancelled or failed says nothing
@@ -115,13 +122,6 @@ impl EgressExchange {
     /// Whether the calls after [`Self::on_request`] have anything left to do.
     pub fn is_open(&self) -> bool {
         !matches!(self.state, State::Done)
-    }
-}
-
-fn report_retryable(cause: Cause, sets_filter_state: bool, host: &impl EgressHost) {
-    host.count(Counter::Total(Total::MadeRetryable), 1);
-    if sets_filter_state {
-        host.set_filter_state(filter_state::RETRY_CAUSE, cause.label());
     }
 }
 

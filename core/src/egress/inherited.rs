@@ -11,7 +11,7 @@ use crate::{
 
 pub(super) enum Inherited {
     Nothing,
-    /// What this filter wrote for an earlier attempt, which these edits undo.
+    /// This filter saw an earlier attempt. These edits undo whatever is left of that.
     Own(Vec<Edit>),
     /// Someone else's wire form, which goes on with these edits.
     WireForm(Vec<Edit>),
@@ -23,18 +23,17 @@ impl Inherited {
     pub(super) fn find(headers: &[Header<'_>], config: &Config, host: &impl EgressHost) -> Self {
         let offer = Offer::find(headers);
         let has_name = values(headers, AUTHORIZATION).any(may_be_name);
-        let mut credentials = config.headers.iter().flat_map(|name| values(headers, name));
+        let credentials = || config.headers.iter().flat_map(|name| values(headers, name));
         let has_marker = has_name
-            || credentials.any(|value| Marker::parse(Credential::parse(value).token).is_some());
-        if offer.is_none() && !has_marker && !has(headers, wire::PACKED) {
-            return Self::Nothing;
+            || credentials().any(|value| Marker::parse(Credential::parse(value).token).is_some());
+        // An earlier attempt may have left no trace in the headers.
+        if (offer.is_some() || credentials().next().is_some() || has(headers, wire::PACKED))
+            && let Some(edits) = undo_own(headers, host)
+        {
+            return Self::Own(edits);
         }
 
         let no_offer = offer.map(|_| Edit::remove(wire::OFFER));
-        if let Some(mut edits) = undo_own(headers, host) {
-            edits.extend(no_offer);
-            return Self::Own(edits);
-        }
         match offer {
             // A route further on may yet drop the marker.
             Some(Offer::Parts) if has_marker => Self::WireForm(Vec::new()),
@@ -52,13 +51,14 @@ impl Inherited {
 }
 
 fn undo_own(headers: &[Header<'_>], host: &impl EgressHost) -> Option<Vec<Edit>> {
+    let note = host.note()?;
     let place = match host.endpoint() {
         Some(_) => Place::Upstream,
         // Otherwise a note is from a second filter in the same chain.
         None if has(headers, wire::REDIRECTED) => Place::AheadOfRouter,
         None => return None,
     };
-    note::undo(&host.note()?, place, headers)
+    note::is_from(place, &note).then(|| note::undo(&note, headers))?
 }
 
 /// Looser than the ingress filter's reading, since HTTP/1.1 trims a value on the way there.

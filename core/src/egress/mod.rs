@@ -10,6 +10,7 @@ mod references;
 mod refusal;
 mod request;
 mod response;
+mod retries;
 mod rewrite;
 mod scope;
 mod ticket;

@@ -7,7 +7,10 @@ use alloc::{borrow::Cow, vec::Vec};
 
 use xxhash_rust::xxh64::xxh64;
 
-use crate::{Edit, Header, wire::values};
+use crate::{
+    Edit, Header,
+    wire::{OFFER, has, values},
+};
 
 #[derive(Clone, Copy)]
 pub(super) enum Place {
@@ -32,14 +35,18 @@ pub(super) fn write(place: Place, attempt: u64, headers: &[Header<'_>], edits: &
     note
 }
 
+pub(super) fn is_from(place: Place, note: &[u8]) -> bool {
+    note.first() == Some(&(place as u8))
+}
+
 pub(super) fn attempt(note: &[u8]) -> Option<u64> {
     Some(u64::from_le_bytes(*note.get(1..)?.first_chunk()?))
 }
 
 /// Puts back each header that still has the value that was written: a route may have removed or
-/// replaced one since. `None` if the note is from the other place.
-pub(super) fn undo(note: &[u8], place: Place, headers: &[Header<'_>]) -> Option<Vec<Edit>> {
-    let mut rest = note.strip_prefix(&[place as u8])?.get(8..)?;
+/// replaced one since. Any offer goes too.
+pub(super) fn undo(note: &[u8], headers: &[Header<'_>]) -> Option<Vec<Edit>> {
+    let mut rest = note.get(9..)?;
     let mut edits = Vec::new();
     while !rest.is_empty() {
         let name = str::from_utf8(take(&mut rest)?).ok()?;
@@ -51,6 +58,7 @@ pub(super) fn undo(note: &[u8], place: Place, headers: &[Header<'_>]) -> Option<
     }
     // The credential was written last and is restored first, so it never points at nothing.
     edits.reverse();
+    edits.extend(has(headers, OFFER).then(|| Edit::remove(OFFER)));
     Some(edits)
 }
 

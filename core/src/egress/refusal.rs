@@ -1,86 +1,97 @@
-//! Reads refusals, and makes retryable those that a wire form brought about.
+//! Tells when a response proves that the application never saw the request, and asks for a retry.
+//!
+//! A missing header proves nothing, since error pages and proxies drop headers.
 
-use alloc::{vec, vec::Vec};
+use alloc::{string::ToString, vec, vec::Vec};
+
+use xxhash_rust::xxh64::xxh64;
 
 use crate::{
-    Edit,
+    Edit, Header,
     host::EgressHost,
-    wire::{self, GRPC_STATUS, UNAVAILABLE},
+    wire::{
+        self,
+        status::{self, GRPC_MESSAGE, GRPC_STATUS, Response, STATUS},
+    },
 };
 
-/// What is known of a request whose wire form may not have been rejoined.
-#[derive(Clone, Copy)]
-pub(super) struct Failure {
-    /// The filter runs for each attempt, so the router can retry with the whole token.
-    pub(super) is_upstream: bool,
-    pub(super) cause: Cause,
-}
-
-/// Why a wire form may not have been rejoined.
+/// Who refused a wire form.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) enum Cause {
+    /// `jwt_authn`, so no filter had rejoined it.
     NoIngress,
-    /// An ingress filter answered, but on other terms than the request was sent on.
+    /// The ingress filter.
     OtherTerms,
-    /// They differ only in a dictionary, which may be retired and still read.
-    OtherDictionaries,
 }
 
 impl Cause {
     pub(super) fn label(self) -> &'static str {
         match self {
             Self::NoIngress => "no_ingress_filter",
-            Self::OtherTerms | Self::OtherDictionaries => "other_terms",
+            Self::OtherTerms => "other_terms",
         }
     }
-}
 
-impl Failure {
-    /// The changes that make the response retryable; none if it is no refusal of the credential.
-    pub(super) fn retry_edits(self, host: &impl EgressHost) -> Vec<Edit> {
-        let (status, grpc_status) =
-            (host.response_header(STATUS), host.response_header(GRPC_STATUS));
-        // Envoy adds this header to what its application sent, and not to replies of its own.
-        let is_from_proxy = || host.response_header("x-envoy-upstream-service-time").is_none();
-        let is_refusal = match (status.as_deref(), grpc_status.as_deref()) {
-            // How a 0.1.0 ingress filter refuses an unknown dictionary or version.
-            (Some(b"503"), None) => {
-                self.is_upstream && self.cause != Cause::NoIngress && is_from_proxy()
-            }
-            // An unknown dictionary brings no other refusal, so this one is of the token itself.
-            _ if self.cause == Cause::OtherDictionaries => false,
-            // By definition these mean that the request was not applied.
-            (Some(b"401"), _) | (_, Some(UNAUTHENTICATED)) => true,
-            // An application may say this halfway through its work.
-            (Some(b"403"), _) | (_, Some(PERMISSION_DENIED)) => {
-                !self.is_upstream || is_from_proxy()
-            }
-            _ => false,
+    /// Upstream, the edits make the router retry without holding it against the endpoint. Ahead of
+    /// the router they are for the application.
+    pub(super) fn retry_edits(self, is_upstream: bool, host: &impl EgressHost) -> Vec<Edit> {
+        let is_grpc = Response(|name: &str| host.response_header(name)).is_grpc();
+        let mut edits = match (is_grpc, is_upstream) {
+            (true, true) => status::set_grpc_status(status::CANCELLED),
+            (true, false) => status::set_grpc_status(status::UNAVAILABLE),
+            (false, true) => vec![
+                Edit::set(STATUS, status::MISDIRECTED.to_string()),
+                Edit::set(GRPC_STATUS, status::UNAVAILABLE),
+            ],
+            (false, false) => vec![Edit::set(STATUS, "503"), Edit::remove(GRPC_STATUS)],
         };
-        if !is_refusal {
-            return Vec::new();
+        match self {
+            Self::NoIngress => {
+                edits.extend(is_grpc.then(|| Edit::set(GRPC_MESSAGE, NO_INGRESS)));
+                edits.extend([Edit::set(wire::ERROR, NO_INGRESS), Edit::remove(CHALLENGE)]);
+            }
+            Self::OtherTerms if host.response_header(wire::ERROR).is_none() => {
+                edits.push(Edit::set(wire::ERROR, OTHER_TERMS));
+            }
+            Self::OtherTerms => {}
         }
-
-        let cause = if self.cause == Cause::NoIngress { NO_INGRESS } else { OTHER_TERMS };
-        let mut edits = Vec::new();
-        if matches!(status.as_deref(), Some(b"401" | b"403" | b"503")) {
-            edits.extend([Edit::set(STATUS, b"503"), Edit::set(wire::ERROR, cause)]);
-        }
-        if grpc_status.is_some() {
-            edits.extend(unavailable(cause));
-        } else if self.is_upstream {
-            edits.push(Edit::set(GRPC_STATUS, UNAVAILABLE));
-        }
-        edits.push(Edit::remove("www-authenticate"));
         edits
     }
 }
 
-/// The changes that make a refusal in trailers retryable; none if `grpc_status` is no refusal.
-pub(super) fn in_trailers(grpc_status: &[u8]) -> Vec<Edit> {
-    match grpc_status {
-        PERMISSION_DENIED | UNAUTHENTICATED => unavailable(NO_INGRESS),
-        _ => Vec::new(),
+/// The hash of a request's `:authority`, where the host shows it.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Authority(Option<u64>);
+
+impl Authority {
+    pub(super) fn of(request: &[Header<'_>]) -> Self {
+        Self(wire::values(request, ":authority").next().map(|name| xxh64(name, 0)))
+    }
+
+    /// Whether the response is `jwt_authn`'s own, to a malformed token sent to this authority. The
+    /// challenge names it, which sets apart a reply that an application passes back from elsewhere.
+    pub(super) fn found_token_malformed(self, host: &impl EgressHost) -> bool {
+        let has = |name, value: &str| {
+            host.response_header(name).is_some_and(|found| *found == *value.as_bytes())
+        };
+        let says = |message: &&str| match has(STATUS, "401") {
+            // No filter reads bodies.
+            true => {
+                has("content-type", "text/plain")
+                    && has("content-length", &message.len().to_string())
+            }
+            false => has(GRPC_STATUS, status::UNAUTHENTICATED) && has(GRPC_MESSAGE, message),
+        };
+        host.response_header(CHALLENGE).is_some_and(|challenge| self.is_challenged_by(&challenge))
+            && MALFORMED.iter().any(says)
+    }
+
+    fn is_challenged_by(self, challenge: &[u8]) -> bool {
+        let url = challenge
+            .strip_prefix(br#"Bearer realm=""#)
+            .and_then(|rest| rest.strip_suffix(br#"", error="invalid_token""#));
+        let named = url.and_then(|url| url.split(|&byte| byte == b'/').nth(2));
+        named.is_some_and(|name| self.0.is_none_or(|ours| ours == xxh64(name, 0)))
     }
 }
 
@@ -97,18 +108,13 @@ pub(super) fn is_load_shedding(host: &impl EgressHost) -> bool {
     }
 }
 
-fn unavailable(cause: &str) -> Vec<Edit> {
-    vec![
-        Edit::set(GRPC_STATUS, UNAVAILABLE),
-        Edit::set("grpc-message", cause),
-        // Clients check that the details carry the same status.
-        Edit::remove("grpc-status-details-bin"),
-    ]
-}
-
-const STATUS: &str = ":status";
-const PERMISSION_DENIED: &[u8] = b"7";
-const UNAUTHENTICATED: &[u8] = b"16";
+const CHALLENGE: &str = "www-authenticate";
+/// What `jwt_authn` says of a wire form, which by chance may have two dots.
+const MALFORMED: [&str; 3] = [
+    "Jwt is not in the form of Header.Payload.Signature with two dots and 3 sections",
+    "Jwt header is an invalid Base64url encoded",
+    "Jwt header is an invalid JSON",
+];
 const NO_INGRESS: &str =
     "jwt-split: the destination has no ingress filter to rejoin the token; try again";
-const OTHER_TERMS: &str = "jwt-split: the destination no longer rejoins this wire form; try again";
+const OTHER_TERMS: &str = "jwt-split: the destination could not rejoin the token; try again";

@@ -8,13 +8,15 @@ use super::{
     inherited::Inherited,
     note,
     peer::{Contact, Stance},
+    refusal::Authority,
+    retries,
     rewrite::{Packer, Rewrite},
-    tokens::{self, Found},
+    tokens,
 };
 use crate::{
     Edit, EgressOutcome, Header,
-    host::EgressHost,
-    wire::{self, Offer, Support},
+    host::{Counter, EgressHost, Total},
+    wire::{self, Offer},
 };
 
 impl Egress {
@@ -29,7 +31,8 @@ impl Egress {
             Inherited::WireForm(edits) => {
                 self.peers.on_passing(host);
                 let untouched = Decision::untouched(EgressOutcome::AlreadySplit);
-                Decision { edits, state: State::Relayed, ..untouched }
+                let state = State::Relayed { is_upstream: host.endpoint().is_some() };
+                Decision { edits, state, ..untouched }
             }
         }
     }
@@ -56,7 +59,9 @@ impl Egress {
         let peer = peers.get(&contact);
         let packer = Packer { config, dictionaries, cache, sightings };
         let mut rewrite = Rewrite::new(packer, headers, has_room, support, peer);
-        if config.references && support.keeps && contact.is_connection() {
+        if config.references && !contact.is_one_connection() {
+            host.count(Counter::Total(Total::ConnectionUnknown), 1);
+        } else if config.references && support.keeps && retries::seem_possible(headers, host) {
             rewrite.refer_with(references, host.now());
         }
         let rewritten = rewrite.all(&tokens);
@@ -78,8 +83,14 @@ impl Egress {
 
         let mut edits = rewritten.edits;
         leave_note(&contact, headers, &edits, host);
-        edits.extend(rewritten.offer.or(offers.then_some(Offer::Plain)).map(Offer::edit));
-        let sent = Sent::rewritten(contact, support, &tokens, rewritten.store_use);
+        let offer = rewritten.offer.or_else(|| offers.then(|| Offer::for_terms(headers)));
+        edits.extend(offer.map(Offer::edit));
+        let sent = Sent {
+            contact,
+            rewritten: Some(support),
+            authority: Authority::of(headers),
+            store_use: rewritten.store_use,
+        };
         Decision { edits, outcome, bytes, state: State::Sent(sent) }
     }
 
@@ -107,12 +118,13 @@ fn whole(
     headers: &[Header<'_>],
     host: &impl EgressHost,
 ) -> Decision {
-    if contact.is_connection() {
+    if contact.is_upstream() {
         leave_note(&contact, headers, &[], host);
     }
-    let sent = Sent { contact, rewritten: None, has_other_header: false, store_use: None };
+    let authority = Authority::of(headers);
+    let sent = Sent { contact, rewritten: None, authority, store_use: None };
     Decision {
-        edits: [Offer::Plain.edit()].into(),
+        edits: [Offer::for_terms(headers).edit()].into(),
         state: State::Sent(sent),
         ..Decision::untouched(outcome)
     }
@@ -120,7 +132,7 @@ fn whole(
 
 fn leave_note(contact: &Contact, headers: &[Header<'_>], edits: &[Edit], host: &impl EgressHost) {
     let place =
-        if contact.is_connection() { note::Place::Upstream } else { note::Place::AheadOfRouter };
+        if contact.is_upstream() { note::Place::Upstream } else { note::Place::AheadOfRouter };
     host.leave_note(note::write(place, contact.serial, headers, edits));
 }
 
@@ -137,17 +149,5 @@ impl Decision {
         earlier.retain(|first| self.edits.iter().all(|edit| edit.name != first.name));
         earlier.append(&mut self.edits);
         Self { edits: earlier, ..self }
-    }
-}
-
-impl Sent {
-    fn rewritten(
-        contact: Contact,
-        support: Support,
-        tokens: &[Found<'_>],
-        store_use: Option<super::references::Use>,
-    ) -> Self {
-        let has_other_header = tokens.iter().any(|token| token.header != wire::AUTHORIZATION);
-        Self { contact, rewritten: Some(support), has_other_header, store_use }
     }
 }

@@ -5,56 +5,82 @@ use alloc::vec::Vec;
 use super::{
     Egress,
     exchange::{Sent, State},
-    refusal::{Cause, Failure},
+    refusal::Cause,
     ticket::Returning,
 };
 use crate::{
     Edit,
     host::{Counter, EgressHost, Total},
-    wire::{self, Answer, Keeping, Receipt, Support, Terms},
+    wire::{self, Answer, Keeping, Receipt, Support, Terms, status::Response},
 };
 
 impl Egress {
     pub(super) fn judge(&mut self, state: State, host: &impl EgressHost) -> Returning {
-        let if_answered = |edit| host.response_header(wire::ANSWER).map(|_| edit);
-        let edit = match state {
+        Returning::with(match state {
             State::Sent(sent) => return self.judge_own(&sent, host),
-            // The writer must learn that its wire form was rejoined, or it would make a real
-            // refusal retryable. It must not take the answer for a promise of this proxy's.
-            State::Relayed => if_answered(Edit::set(wire::ANSWER, Terms::NONE)),
-            State::Screened => if_answered(Edit::remove(wire::ANSWER)),
-            State::Done | State::NotRejoined { .. } => None,
-        };
-        Returning::with(edit.into_iter().collect())
+            State::Relayed { is_upstream } => self.judge_relayed(is_upstream, host),
+            State::Screened => Vec::from_iter(
+                host.response_header(wire::ANSWER).map(|_| Edit::remove(wire::ANSWER)),
+            ),
+            State::Done => Vec::new(),
+        })
     }
 
     fn judge_own(&mut self, sent: &Sent, host: &impl EgressHost) -> Returning {
-        let is_upstream = sent.contact.is_connection();
-        let answer = host.response_header(wire::ANSWER).map(|text| self.read_answer(&text));
+        let is_upstream = sent.contact.is_upstream();
+        let answer = self.read_answer(host);
         if answer.is_none() && !is_upstream && host.is_local_reply() {
             self.peers.on_silence(&sent.contact);
             return Returning::with(Vec::new());
         }
         self.learn(sent, answer, host);
 
-        let cause = sent.may_have_failed(answer, self.config.negotiate);
-        let failure = cause.map(|cause| Failure { is_upstream, cause });
-        let mut edits = failure.map(|failure| failure.retry_edits(host)).unwrap_or_default();
-        let made_retryable = !edits.is_empty();
+        let response = Response(|name: &str| host.response_header(name));
+        let cause = sent.refusal(answer, host);
+        let retry_cause = cause.filter(|_| !response.asks_for_retry());
+        let mut edits = match cause {
+            Some(cause) => cause.retry_edits(is_upstream, host),
+            None if sent.rewritten.is_none() || matches!(answer, Some(Answer::Receipt(_))) => {
+                let edits = response.disarm();
+                if !edits.is_empty() {
+                    host.count(Counter::Total(Total::PassedBack), 1);
+                }
+                edits
+            }
+            // It may be a refusal of this very request, whose answer was dropped.
+            None => Vec::new(),
+        };
         edits.extend(answer.map(|_| Edit::remove(wire::ANSWER)));
         Returning {
-            edits,
             unanswered: answer.is_none(),
-            made_retryable,
-            wants_trailers: cause == Some(Cause::NoIngress) && !made_retryable,
-            retry_cause: cause.filter(|_| made_retryable),
+            made_retryable: retry_cause.is_some(),
+            retry_cause,
+            ..Returning::with(edits)
         }
+    }
+
+    /// The writer of the wire form must learn whether it was refused, but must not take the answer
+    /// for a promise of this proxy's.
+    fn judge_relayed(&mut self, is_upstream: bool, host: &impl EgressHost) -> Vec<Edit> {
+        let Some(answer) = self.read_answer(host) else { return Vec::new() };
+        if !answer.is_refusal() {
+            return [Edit::set(wire::ANSWER, Terms::NONE)].into();
+        }
+        let mut edits = match Response(|name: &str| host.response_header(name)).asks_for_retry() {
+            true => Cause::OtherTerms.retry_edits(is_upstream, host),
+            false => Vec::new(),
+        };
+        edits.push(Edit::set(wire::ANSWER, Terms::refusal(Terms::NONE)));
+        edits
     }
 
     fn learn(&mut self, sent: &Sent, answer: Option<Answer>, host: &impl EgressHost) {
         // With no negotiation, only the version is taken from answers.
-        let heeded = answer.map(|answer| match answer.version() {
-            Some(version) if !self.config.negotiate => Answer::Terms(Support::assumed(version)),
+        let heeded = answer.map(|answer| match (answer, answer.version()) {
+            (_, Some(version)) if !self.config.negotiate => {
+                Answer::Terms(Support::assumed(version))
+            }
+            (Answer::Refusal(terms), _) => Answer::Terms(terms),
             _ => answer,
         });
         if let Some(standing) = self.peers.on_response(&sent.contact, heeded, host)
@@ -75,35 +101,37 @@ impl Egress {
         }
     }
 
-    fn read_answer(&mut self, text: &[u8]) -> Answer {
-        match &self.last_answer {
-            Some((last, answer)) if last == text => *answer,
+    fn read_answer(&mut self, host: &impl EgressHost) -> Option<Answer> {
+        let text = host.response_header(wire::ANSWER)?;
+        Some(match &self.last_answer {
+            Some((last, answer)) if *last == *text => *answer,
             _ => {
-                let answer = Answer::read(text, &self.config, &self.dictionaries);
-                self.last_answer = Some((text.to_vec(), answer));
+                let answer = Answer::read(&text, &self.config, &self.dictionaries);
+                self.last_answer = Some((text.into_owned(), answer));
                 answer
             }
-        }
+        })
     }
 }
 
 impl Sent {
-    /// Whether the request may have used something that the peer does not take.
-    fn may_have_failed(&self, answer: Option<Answer>, negotiates: bool) -> Option<Cause> {
+    /// Who refused the wire form, if the response proves that the application never saw it.
+    fn refusal(&self, answer: Option<Answer>, host: &impl EgressHost) -> Option<Cause> {
         let used = self.rewritten?;
-        match answer {
-            None => Some(Cause::NoIngress),
-            Some(_) if !negotiates => None,
-            // Terms that allow nothing come from a filter that had nothing to refuse.
-            Some(Answer::Terms(now)) if now.version.is_none() || now.covers(used) => None,
-            Some(Answer::Terms(now)) if now.covers_but_for_dictionaries(used) => {
-                Some(Cause::OtherDictionaries)
+        let response = Response(|name: &str| host.response_header(name));
+        let may_have_passed_unread = match answer {
+            Some(answer) if answer.is_refusal() => return Some(Cause::OtherTerms),
+            // Older releases do not say `refused`, but their reply asks for a retry already.
+            Some(Answer::Terms(now))
+                if !now.covers(used) && response.is_our_request_for_retry() =>
+            {
+                return Some(Cause::OtherTerms);
             }
-            Some(Answer::Terms(_)) => Some(Cause::OtherTerms),
-            // A refusal comes with the terms, but a header that is no longer read passes in silence.
-            Some(Answer::Receipt(receipt)) => {
-                (receipt.tag != used.tag && self.has_other_header).then_some(Cause::OtherTerms)
-            }
-        }
+            Some(Answer::Terms(now) | Answer::Refusal(now)) => !now.covers(used),
+            Some(Answer::Receipt(receipt)) => receipt.tag != used.tag,
+            None => true,
+        };
+        (may_have_passed_unread && self.authority.found_token_malformed(host))
+            .then_some(Cause::NoIngress)
     }
 }

@@ -6,7 +6,7 @@ use core::time::Duration;
 use super::{
     Egress,
     exchange::{Decision, State},
-    refusal::{self, Cause},
+    refusal::Cause,
 };
 use crate::{
     Edit, EgressOutcome, Header, TokenBytes,
@@ -59,7 +59,7 @@ pub struct Returning {
     pub unanswered: bool,
     /// It refused a token that it could not rejoin, and the edits make that retryable.
     pub made_retryable: bool,
-    /// Such a refusal may yet come in trailers: pass them to [`Egress::on_trailers`].
+    /// Always `false`: a status in trailers comes after the application has run.
     pub wants_trailers: bool,
     /// Why it was made retryable.
     pub(super) retry_cause: Option<Cause>,
@@ -79,9 +79,10 @@ impl Egress {
         self.judge(ticket.0, &Client { route: None, response: Some(response) })
     }
 
-    /// The changes that make a refusal in trailers retryable; none if `grpc_status` is no refusal.
-    pub fn on_trailers(grpc_status: &[u8]) -> Vec<Edit> {
-        refusal::in_trailers(grpc_status)
+    /// Always none.
+    #[deprecated(note = "a status in trailers comes after the application has run, so it stays")]
+    pub fn on_trailers(_grpc_status: &[u8]) -> Vec<Edit> {
+        Vec::new()
     }
 }
 

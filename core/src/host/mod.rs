@@ -66,6 +66,16 @@ pub trait EgressHost: Host {
         None
     }
 
+    /// How far [`Self::connection`] can be relied on, towards this endpoint.
+    fn connection_ids(&self, _endpoint: &[u8]) -> ConnectionIds {
+        ConnectionIds::Reused
+    }
+
+    /// Whether the request is a mirror's copy, which is never retried.
+    fn is_mirror(&self) -> bool {
+        false
+    }
+
     /// The value of a response header, `:status` included.
     fn response_header(&self, name: &str) -> Option<Cow<'_, [u8]>>;
 
@@ -74,16 +84,41 @@ pub trait EgressHost: Host {
         false
     }
 
-    /// The value of a response trailer.
+    /// Never asked: a status in trailers comes after the application has run.
     fn response_trailer(&self, _name: &str) -> Option<Cow<'_, [u8]>> {
         None
     }
+}
+
+/// What a host's ids tell of its upstream connections.
+#[derive(Clone, Copy, Debug, Eq, PartialEq)]
+#[non_exhaustive]
+pub enum ConnectionIds {
+    /// No other connection ever has the same one.
+    Unique,
+    /// A later connection may have the same one, as with ports.
+    Reused,
+    /// All connections to the endpoint have the same one, as through a tunnel.
+    Shared,
 }
 
 /// The receiver's proxy.
 pub trait IngressHost: Host {
     /// A number for the request's connection that the proxy never gives to another.
     fn downstream_connection(&self) -> Option<u64> {
+        None
+    }
+
+    /// Sets a flag on the request's connection, where it outlives this filter's code and memory.
+    fn mark_connection(&self) {}
+
+    /// Whether [`Self::mark_connection`] was ever called on the request's connection.
+    fn is_connection_marked(&self) -> bool {
+        false
+    }
+
+    /// The value of a header of the response, `:status` included.
+    fn outgoing_header(&self, _name: &str) -> Option<Cow<'_, [u8]>> {
         None
     }
 

@@ -61,7 +61,7 @@ impl Side {
 
     fn has(self, total: Total) -> bool {
         match total {
-            Total::BytesBefore | Total::BytesAfter => true,
+            Total::BytesBefore | Total::BytesAfter | Total::PassedBack => true,
             Total::Kept | Total::NotKept => self == Self::Ingress,
             _ => self == Self::Egress,
         }

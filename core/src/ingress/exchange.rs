@@ -7,7 +7,11 @@ use crate::{
     Edit, Header, IngressOutcome, JoinError, TokenBytes,
     host::{Counter, IngressHost, Total, filter_state},
     jws::Segments,
-    wire::{self, Credential, Keeping, Offer, Terms, has, values},
+    wire::{
+        self, Credential, Keeping, Offer, Terms, has,
+        status::{self, Response},
+        values,
+    },
 };
 
 /// Carries one request through an ingress filter.
@@ -15,6 +19,8 @@ use crate::{
 pub struct IngressExchange {
     owed: Option<Owed>,
     keeps: bool,
+    /// The request went on to the application.
+    has_passed: bool,
 }
 
 /// The answer that the response is to carry.
@@ -34,8 +40,9 @@ impl IngressExchange {
         headers: &[Header<'_>],
         host: &impl IngressHost,
     ) -> Result<Vec<Edit>, Rejection> {
-        self.keeps = store.is_some();
-        let rejoined = Rejoined::new(ingress, headers, |name, out| {
+        self.keeps = store.is_some() && ingress.config.references;
+        let reach = ingress.reach(|| host.now());
+        let rejoined = Rejoined::new(ingress, reach, headers, |name, out| {
             let found = store.as_deref_mut().zip(host.downstream_connection());
             let token =
                 found.and_then(|(store, connection)| store.get(connection, name, host.now()));
@@ -48,9 +55,13 @@ impl IngressExchange {
             filter_state::INGRESS.set(outcome.label(), bytes.split, bytes.whole, host);
         }
 
+        if rejoined.offer == Some(Offer::Grpc) && !rejoined.has_marker {
+            host.mark_connection();
+        }
         self.owed = match (rejoined.offer, rejoined.has_marker) {
             (Some(Offer::Keep), true) => {
-                let keeping = store.and_then(|store| keep(&rejoined, store, host));
+                let store = store.filter(|_| self.keeps);
+                let keeping = store.and_then(|store| keep(ingress, &rejoined, store, host));
                 Some(keeping.map_or(Owed::Receipt, |keeping| self.receipt_with(ingress, keeping)))
             }
             (None, true) => Some(Owed::Receipt),
@@ -60,7 +71,8 @@ impl IngressExchange {
             (Some(_), false) => Some(Owed::Other(Terms::NONE.into())),
             (None, false) => owed_before_redirect(headers, host),
         };
-        let edits = rejoined.edits.map_err(|error| self.reject(ingress, error, host))?;
+        let edits = rejoined.edits.map_err(|error| self.reject(ingress, error, headers, host))?;
+        self.has_passed = true;
         if rejoined.bytes.whole > 0 {
             host.count(Counter::Total(Total::BytesBefore), rejoined.bytes.split as u64);
             host.count(Counter::Total(Total::BytesAfter), rejoined.bytes.whole as u64);
@@ -68,15 +80,32 @@ impl IngressExchange {
         Ok(edits)
     }
 
+    /// The changes to the response's headers.
+    pub fn on_response_headers(&mut self, ingress: &Ingress, host: &impl IngressHost) -> Vec<Edit> {
+        let mut edits = match self.has_passed {
+            true => Response(|name: &str| host.outgoing_header(name)).disarm(),
+            false => Vec::new(),
+        };
+        if !edits.is_empty() {
+            host.count(Counter::Total(Total::PassedBack), 1);
+        }
+        // An answer that came from the application must not pass for this filter's.
+        edits.extend(self.take_answer(ingress).map(|answer| match has_room_for_answer(host) {
+            true => Edit::set(wire::ANSWER, answer.into_owned()),
+            false => Edit::remove(wire::ANSWER),
+        }));
+        edits
+    }
+
     /// The header to set on the response, if any.
+    #[deprecated(note = "use `on_response_headers`, which also keeps callers from a second run")]
     pub fn on_response<'a>(
         &mut self,
         ingress: &'a Ingress,
         host: &impl IngressHost,
     ) -> Option<(&'static str, Cow<'a, str>)> {
         let answer = self.take_answer(ingress)?;
-        let (count, bytes) = host.response_size();
-        wire::has_room(count, bytes).then_some((wire::ANSWER, answer))
+        has_room_for_answer(host).then_some((wire::ANSWER, answer))
     }
 
     /// Call it as the request ends, however it ends. An internal redirect ends it with no
@@ -92,6 +121,7 @@ impl IngressExchange {
         &mut self,
         ingress: &Ingress,
         error: JoinError,
+        request: &[Header<'_>],
         host: &impl IngressHost,
     ) -> Rejection {
         let throttle = ingress.warnings.get(IngressOutcome::from(error) as usize);
@@ -100,13 +130,24 @@ impl IngressExchange {
         }
         let owed = match error {
             JoinError::UnknownName => self.receipt_with(ingress, Keeping::Missed),
-            _ => Owed::Terms,
+            _ => Owed::Other(Terms::refusal(&ingress.terms(self.keeps).full).into()),
         };
         self.owed = self.owed.take().and(Some(owed));
         let mut rejection = Rejection::new(error);
         rejection.headers.extend(self.take_answer(ingress).map(|text| (wire::ANSWER, text.into())));
+        let may_cancel =
+            || Offer::find(request) == Some(Offer::Grpc) || host.is_connection_marked();
+        let grpc_status = match (error.is_retryable(), status::is_grpc(request)) {
+            (true, true) if may_cancel() => Some(status::CANCELLED),
+            (true, _) => Some(status::UNAVAILABLE),
+            // Envoy would give a dynamic module's reply the status OK.
+            (false, true) => Some(status::UNAUTHENTICATED),
+            (false, false) => None,
+        };
+        rejection.headers.extend(grpc_status.map(|code| (status::GRPC_STATUS, code.into())));
         if error.is_retryable() {
-            rejection.headers.push((wire::GRPC_STATUS, wire::UNAVAILABLE.into()));
+            rejection.status = status::MISDIRECTED;
+            rejection.headers.push((wire::ERROR, rejection.message.clone()));
         }
         rejection
     }
@@ -124,8 +165,19 @@ impl IngressExchange {
     }
 }
 
-fn keep(rejoined: &Rejoined, store: &mut Store, host: &impl IngressHost) -> Option<Keeping> {
-    let keeping = store.keep(host.downstream_connection()?, rejoined.token()?, host.now());
+fn has_room_for_answer(host: &impl IngressHost) -> bool {
+    let (count, bytes) = host.response_size();
+    wire::has_room(count, bytes)
+}
+
+fn keep(
+    ingress: &Ingress,
+    rejoined: &Rejoined,
+    store: &mut Store,
+    host: &impl IngressHost,
+) -> Option<Keeping> {
+    let keeping =
+        store.keep(&ingress.config, host.downstream_connection()?, rejoined.token()?, host.now());
     host.count(Counter::Total(if keeping.is_some() { Total::Kept } else { Total::NotKept }), 1);
     keeping
 }

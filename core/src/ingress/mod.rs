@@ -1,16 +1,23 @@
 //! The receiver's decisions.
 
 mod exchange;
+mod reach;
 mod rejoin;
 mod store;
 
 use alloc::{format, string::String, sync::Arc, vec::Vec};
-use core::sync::atomic::{AtomicUsize, Ordering};
+use core::{
+    sync::atomic::{AtomicUsize, Ordering},
+    time::Duration,
+};
 
-use self::rejoin::Rejoined;
 pub use self::{exchange::IngressExchange, store::Store};
+use self::{
+    reach::{Grace, Reach},
+    rejoin::Rejoined,
+};
 use crate::{
-    Config, Dictionary, Edit, Header, IngressOutcome, JoinError, TokenBytes,
+    Config, Edit, Header, IngressOutcome, JoinError, TokenBytes,
     host::Throttle,
     wire::{self, Terms},
 };
@@ -18,12 +25,12 @@ use crate::{
 /// Rejoins split tokens and answers offers. One can serve any number of threads.
 pub struct Ingress {
     config: Config,
-    /// All that it reads, which is more than its terms offer.
-    dictionaries: Vec<Dictionary>,
+    reach: Reach,
+    grace: Option<Grace>,
     terms: Terms,
     /// The same, for requests that have a [`Store`] behind them.
     keeping_terms: Terms,
-    /// What all its stores hold.
+    /// What all its stores hold. Its successors share it.
     store_bytes: Arc<AtomicUsize>,
     /// One for each outcome, so that a flood of one kind of refusal hides no other.
     warnings: [Throttle<1>; IngressOutcome::ALL.len()],
@@ -47,7 +54,8 @@ pub struct Inbound {
 #[derive(Debug)]
 #[non_exhaustive]
 pub struct Rejection {
-    /// 401 (gRPC `UNAUTHENTICATED`), or 503 (`UNAVAILABLE`) if trying again may help.
+    /// 401 (gRPC `UNAUTHENTICATED`). If trying again may help it is 421 from an
+    /// [`IngressExchange`], and otherwise 503 (`UNAVAILABLE`).
     pub status: u16,
     /// The cause, for the caller.
     pub message: String,
@@ -63,8 +71,8 @@ impl Ingress {
     pub fn new(config: Config) -> Self {
         let config = config.validated().unwrap_or_else(|error| error.into_valid_part());
         Self {
-            dictionaries: [config.active_dictionaries(), config.retired_dictionaries.clone()]
-                .concat(),
+            reach: Reach::of(&config),
+            grace: None,
             terms: Terms::new(&config, false),
             keeping_terms: Terms::new(&config, true),
             store_bytes: Arc::default(),
@@ -73,9 +81,24 @@ impl Ingress {
         }
     }
 
+    /// One that takes over from those of earlier configurations, and from their [`Store`]s.
+    ///
+    /// Callers go by the old terms until their next response. So for ten minutes from `now`, it
+    /// also rejoins with the dictionaries, headers and size limit that `config` drops.
+    pub fn succeeding(earlier: &[&Self], config: Config, now: Duration) -> Self {
+        let new = Self::new(config);
+        let promises = earlier.iter().map(|old| (&old.reach, old.grace.as_ref()));
+        Self {
+            grace: Grace::new(&new.reach, promises, now),
+            store_bytes: Arc::clone(&earlier.first().copied().unwrap_or(&new).store_bytes),
+            ..new
+        }
+    }
+
     /// Decides on a request from all its headers.
     pub fn on_request(&self, headers: &[Header<'_>]) -> Inbound {
-        let rejoined = Rejoined::new(self, headers, |_, _| Err(JoinError::UnknownName));
+        let rejoined =
+            Rejoined::new(self, &self.reach, headers, |_, _| Err(JoinError::UnknownName));
         Inbound {
             wants_answer: rejoined.has_marker || rejoined.offer.is_some(),
             outcome: rejoined.outcome(),
@@ -93,6 +116,11 @@ impl Ingress {
     /// The memory that the tokens in all its [`Store`]s take.
     pub fn store_bytes(&self) -> usize {
         self.store_bytes.load(Ordering::Relaxed)
+    }
+
+    fn reach(&self, now: impl FnOnce() -> Duration) -> &Reach {
+        let grace = self.grace.as_ref().filter(|grace| now() < grace.until);
+        grace.map_or(&self.reach, |grace| &grace.reach)
     }
 
     fn terms(&self, keeps: bool) -> &Terms {

@@ -2,7 +2,7 @@
 
 use alloc::vec::Vec;
 
-use super::Ingress;
+use super::{Ingress, reach::Reach};
 use crate::{
     Edit, Header, IngressOutcome, JoinError, TokenBytes, packed, parts,
     wire::{self, AUTHORIZATION, Credential, Marker, Name, Offer, has, values},
@@ -29,6 +29,7 @@ impl Rejoined {
     /// `resolve` appends the token that is kept under a name.
     pub(super) fn new(
         ingress: &Ingress,
+        reach: &Reach,
         headers: &[Header<'_>],
         resolve: impl FnMut(Name, &mut Vec<u8>) -> Result<(), JoinError>,
     ) -> Self {
@@ -40,7 +41,7 @@ impl Rejoined {
             bytes: TokenBytes::default(),
             source: None,
         };
-        let mut work = Work { ingress, headers, resolve, rejoined };
+        let mut work = Work { ingress, reach, headers, resolve, rejoined };
         let edits = work.all_credentials();
         let Work { mut rejoined, .. } = work;
 
@@ -76,6 +77,7 @@ impl Rejoined {
 
 struct Work<'a, F> {
     ingress: &'a Ingress,
+    reach: &'a Reach,
     headers: &'a [Header<'a>],
     resolve: F,
     rejoined: Rejoined,
@@ -85,7 +87,7 @@ impl<'a, F: FnMut(Name, &mut Vec<u8>) -> Result<(), JoinError>> Work<'a, F> {
     fn all_credentials(&mut self) -> Result<Vec<Edit>, JoinError> {
         let (config, headers) = (&self.ingress.config, self.headers);
         let mut edits = Vec::new();
-        for header in &config.headers {
+        for header in &self.reach.headers {
             let marked = values(headers, header)
                 .map(Credential::parse)
                 .find_map(|credential| Some((credential, Marker::parse(credential.token)?)));
@@ -153,15 +155,11 @@ impl<'a, F: FnMut(Name, &mut Vec<u8>) -> Result<(), JoinError>> Work<'a, F> {
         }
         self.rejoined.source = Some(Source::Parts);
         let [header, payload, signature] = wire::PARTS.map(|name| self.side_header(name));
-        parts::append_token([header?, payload?, signature?], self.max_len(), out)
+        parts::append_token([header?, payload?, signature?], self.reach.max_token_len, out)
     }
 
     fn unpack(&self, data: &[u8], out: &mut Vec<u8>) -> Result<(), JoinError> {
-        packed::append_token(data, &self.ingress.dictionaries, self.max_len(), out)
-    }
-
-    fn max_len(&self) -> usize {
-        self.ingress.config.max_token_bytes as usize
+        packed::append_token(data, &self.reach.dictionaries, self.reach.max_token_len, out)
     }
 
     fn side_header(&mut self, name: &str) -> Result<&'a [u8], JoinError> {

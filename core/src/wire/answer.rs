@@ -5,6 +5,7 @@
 //!
 //! ```text
 //! split1 split2 max=65536 header=authorization dict=0a1b2c3d keep     terms, for an offer
+//! split1 split2 max=65536 header=authorization refused                the same, on a refusal
 //! =4e5f60                                                             a receipt, for a wire form
 //! =4e5f60 store=718293a4 kept=59                                      the same, with a promise
 //! none                                                                terms that allow nothing
@@ -38,6 +39,11 @@ impl Terms {
         Self { receipt: format!("={:06x}", tag(full.as_bytes())), full }
     }
 
+    /// The answer on the filter's own reply.
+    pub(crate) fn refusal(terms: &str) -> String {
+        format!("{terms}{REFUSED}")
+    }
+
     pub(crate) fn receipt_with(&self, keeping: Keeping) -> String {
         match keeping {
             Keeping::Kept { store, time } => {
@@ -52,6 +58,8 @@ impl Terms {
 #[derive(Clone, Copy, Debug, Eq, PartialEq)]
 pub(crate) enum Answer {
     Terms(Support),
+    /// The terms of a filter that replied by itself.
+    Refusal(Support),
     Receipt(Receipt),
 }
 
@@ -76,6 +84,9 @@ pub(crate) enum Keeping {
 impl Answer {
     /// `dictionaries` ends with the built-in one, which every filter holds.
     pub(crate) fn read(answer: &[u8], config: &Config, dictionaries: &[Dictionary]) -> Self {
+        if let Some(terms) = answer.strip_suffix(REFUSED.as_bytes()) {
+            return Self::Refusal(Support::read(Words(terms), config, dictionaries));
+        }
         let words = Words(answer);
         let Some(tag) = words.hexadecimal("=").next() else {
             return Self::Terms(Support::read(words, config, dictionaries));
@@ -88,10 +99,18 @@ impl Answer {
         Self::Receipt(Receipt { tag, keeping })
     }
 
+    /// Whether it proves that the request went no further than the ingress filter.
+    pub(crate) fn is_refusal(self) -> bool {
+        matches!(
+            self,
+            Self::Refusal(_) | Self::Receipt(Receipt { keeping: Some(Keeping::Missed), .. })
+        )
+    }
+
     /// The latest version that its writer reads. Receipts came with `split2`.
     pub(crate) fn version(self) -> Option<Version> {
         match self {
-            Self::Terms(support) => support.version,
+            Self::Terms(support) | Self::Refusal(support) => support.version,
             Self::Receipt(_) => Some(Version::Split2),
         }
     }
@@ -160,11 +179,6 @@ impl Support {
         earlier.shared_with(self) == earlier
     }
 
-    /// The same, whatever became of the dictionaries.
-    pub(crate) fn covers_but_for_dictionaries(self, earlier: Self) -> bool {
-        Self { dictionaries: u32::MAX, ..self }.covers(earlier)
-    }
-
     pub(crate) fn has_header(self, position: usize) -> bool {
         self.version.is_some() && self.headers >> position & 1 == 1
     }
@@ -218,3 +232,5 @@ fn mask(bits: impl Iterator<Item = bool>) -> u32 {
 
 const KEEP: &str = "keep";
 const MISSED: &str = "missed";
+/// The last word, so that what precedes it has the tag of the terms.
+const REFUSED: &str = " refused";

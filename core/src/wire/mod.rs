@@ -4,6 +4,7 @@ mod answer;
 mod marker;
 mod name;
 mod offer;
+pub(crate) mod status;
 mod version;
 
 use alloc::{borrow::Cow, vec::Vec};
@@ -24,9 +25,6 @@ pub(crate) const OFFER: &str = "x-jwt-split-offer";
 pub(crate) const ANSWER: &str = "x-jwt-split-answer";
 pub(crate) const ERROR: &str = "x-jwt-split-error";
 
-pub(crate) const GRPC_STATUS: &str = "grpc-status";
-/// The one status that Istio's default policy retries, on REST responses too.
-pub(crate) const UNAVAILABLE: &str = "14";
 /// Envoy sets it on a request that it has redirected internally.
 pub(crate) const REDIRECTED: &str = "x-envoy-original-url";
 

@@ -1,13 +1,16 @@
 //! What an egress filter asks of the ingress filter.
 
-use super::{Edit, Header, OFFER, values};
+use super::{Edit, Header, OFFER, status, values};
 
 /// A request that has one never has a name resolved from the store.
 #[derive(Clone, Copy, Debug, Eq, PartialEq)]
 pub(crate) enum Offer {
     /// Asks for the terms.
     Plain,
-    /// The same, and says that the `parts` headers are the filter's, should a route drop or
+    /// The same, and says that gRPC calls on this connection may be refused with `CANCELLED`.
+    /// Older callers need `UNAVAILABLE`, which counts as a server error.
+    Grpc,
+    /// Asks for the terms, and says that the `parts` headers are the filter's, should a route drop or
     /// replace the marker.
     Parts,
     /// Asks that the token in `authorization` be kept.
@@ -18,8 +21,13 @@ impl Offer {
     /// A value of a later release counts as a plain offer.
     pub(crate) fn find(headers: &[Header<'_>]) -> Option<Self> {
         let value = values(headers, OFFER).next()?;
-        let mut known = [Self::Parts, Self::Keep].into_iter();
+        let mut known = [Self::Grpc, Self::Parts, Self::Keep].into_iter();
         Some(known.find(|offer| offer.word().as_bytes() == value).unwrap_or(Self::Plain))
+    }
+
+    /// The one that asks for the terms on this request.
+    pub(crate) fn for_terms(request: &[Header<'_>]) -> Self {
+        if status::is_grpc(request) { Self::Grpc } else { Self::Plain }
     }
 
     pub(crate) fn edit(self) -> Edit {
@@ -29,6 +37,7 @@ impl Offer {
     fn word(self) -> &'static str {
         match self {
             Self::Plain => "1",
+            Self::Grpc => "2",
             Self::Parts => "parts",
             Self::Keep => "keep",
         }

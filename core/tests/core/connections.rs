@@ -1,13 +1,13 @@
 //! The egress filter upstream of the router, where a peer is a connection.
 
-use jwt_split_core::EgressOutcome as Outcome;
+use jwt_split_core::{EgressOutcome as Outcome, host::ConnectionIds};
 use serde_json::json;
 
 use crate::{
     case,
     line::Line,
     pair::{ascii_credential, bearer, config},
-    proxy::{Headers, header, value},
+    proxy::{Headers, edited, header, headers, list, value},
     samples::{token, trained_on},
 };
 
@@ -15,10 +15,6 @@ fn proven() -> Line {
     let mut line = Line::upstream(json!({"index": "always"}));
     assert_eq!(line.negotiate(&bearer(0)), 1);
     line
-}
-
-fn response(headers: &[(&str, &str)]) -> Headers {
-    headers.iter().map(|(name, value)| header(name, value)).collect()
 }
 
 #[case]
@@ -68,11 +64,28 @@ fn a_port_that_comes_round_again_inherits_nothing() {
 }
 
 #[case]
+fn an_opening_casts_no_doubt_where_ids_are_unique_or_on_another_clusters_connection() {
+    let other = Some("outbound|80||stock.shop.svc.cluster.local");
+    for (ids, opener, user, outcome) in [
+        (ConnectionIds::Unique, None, None, Outcome::Indexed),
+        (ConnectionIds::Reused, other, None, Outcome::Indexed),
+        // The new connection has the port of the old.
+        (ConnectionIds::Reused, other, other, Outcome::Negotiating),
+    ] {
+        let mut line = proven();
+        (line.proxy.ids, line.proxy.cluster, line.proxy.connection) = (Some(ids), opener, None);
+        line.send(&bearer(0));
+        (line.proxy.cluster, line.proxy.connection) = (user, Some(1));
+        assert_eq!(line.send(&bearer(0)).outcome, outcome);
+    }
+}
+
+#[case]
 fn a_missing_answer_counts_until_a_later_request_is_answered() {
     let mut line = proven();
     let (mut slow, mut missed, mut later) =
         (line.send(&bearer(0)), line.send(&bearer(0)), line.send(&bearer(0)));
-    line.finish(&mut missed, response(&[(":status", "429")]));
+    line.finish(&mut missed, headers([(":status", "429")]));
     for (attempt, next) in [(&mut slow, Outcome::Negotiating), (&mut later, Outcome::Indexed)] {
         let answered = line.serve(attempt);
         line.finish(attempt, answered);
@@ -116,31 +129,36 @@ fn a_credential_that_a_route_changed_is_not_restored() {
 }
 
 #[case]
-fn only_what_the_application_cannot_have_acted_on_is_retried() {
-    let from_application = ("x-envoy-upstream-service-time", "1");
-    for (unanswered, is_retried) in [
-        (&[(":status", "401")][..], true),
-        (&[(":status", "401"), from_application], true),
-        (&[(":status", "200"), ("grpc-status", "16")], true),
-        (&[(":status", "403")], true),
-        (&[(":status", "200"), ("grpc-status", "7")], true),
-        (&[(":status", "403"), from_application], false),
-        (&[(":status", "200"), ("grpc-status", "7"), from_application], false),
-        (&[(":status", "200")], false),
-        (&[(":status", "404")], false),
-        (&[(":status", "500")], false),
-        (&[(":status", "503")], false),
-    ] {
-        let mut line = proven();
-        let mut attempt = line.send(&bearer(0));
-        let returned = line.finish(&mut attempt, response(unanswered));
-        assert_eq!(value(&returned, "grpc-status") == Some(b"14"), is_retried, "{unanswered:?}");
-        assert!(is_retried || returned == response(unanswered));
+fn every_later_attempt_is_whole_without_negotiation_too() {
+    let mut line = Line::upstream(json!({"negotiate": false}));
+    let mut attempt = line.send(&bearer(0));
+    assert_eq!(attempt.outcome, Outcome::Inline);
+    for _ in 0..3 {
+        attempt = line.resend(&attempt, &attempt.headers);
+        assert_eq!((attempt.outcome, &attempt.headers), (Outcome::LaterAttempt, &bearer(0)));
     }
 }
 
 #[case]
-fn a_receiver_that_has_come_to_take_less_costs_one_retry() {
+fn a_host_can_put_the_headers_back_once_they_are_sent() {
+    for settings in
+        [json!({"index": "always"}), json!({"format": "parts"}), json!({"references": true})]
+    {
+        let (mut line, sent) = (Line::upstream(settings), ascii_credential("Bearer "));
+        for _ in 0..4 {
+            let mut attempt = line.send(&sent);
+            assert_ne!(attempt.headers, sent);
+            let edits = attempt.exchange.restore(&list(&attempt.headers), &attempt.proxy);
+            assert_eq!(edited(&attempt.headers, edits), sent);
+            let answered = line.serve(&attempt);
+            line.finish(&mut attempt, answered);
+            assert_eq!(line.resend(&attempt, &sent).outcome, Outcome::LaterAttempt);
+        }
+    }
+}
+
+#[case]
+fn a_new_module_that_takes_less_costs_one_retry() {
     let both = json!(["authorization", "x-token"]);
     let before = json!({"dictionaries": [trained_on(0..30)], "headers": both});
     for (key, less) in [
@@ -153,7 +171,7 @@ fn a_receiver_that_has_come_to_take_less_costs_one_retry() {
         line.negotiate(&sent);
         let mut after = before.clone();
         after[key] = less;
-        line.pod.load(config(after));
+        line.pod.replace(config(after));
 
         let mut attempt = line.send(&sent);
         let refusal = line.serve(&attempt);

@@ -42,7 +42,7 @@ fn observing_shows_what_would_be_saved() {
 fn a_retry_shows_its_own_bytes_and_its_cause() {
     let mut line = Line::upstream(json!({"filter_state": true}));
     line.negotiate(&bearer(0));
-    line.pod.load(config(json!({"max_token_bytes": 100})));
+    line.pod.replace(config(json!({"max_token_bytes": 100})));
     let mut attempt = line.send(&bearer(0));
     let refusal = line.serve(&attempt);
     line.finish(&mut attempt, refusal);
@@ -51,12 +51,12 @@ fn a_retry_shows_its_own_bytes_and_its_cause() {
 }
 
 #[case]
-fn a_refusal_in_trailers_has_a_cause_too() {
+fn a_missing_filter_has_a_cause_too() {
     let mut line = Line::ahead(json!({"filter_state": true}));
     line.negotiate(&bearer(0));
+    line.pod.filter = None;
     let mut attempt = line.send(&bearer(0));
-    line.finish(&mut attempt, vec![header(":status", "200")]);
-    attempt.proxy.response = vec![header("grpc-status", "16")];
-    attempt.exchange.on_trailers(&attempt.proxy);
+    let refusal = line.serve(&attempt);
+    line.finish(&mut attempt, refusal);
     assert_eq!(values(&line.proxy)[3], "no_ingress_filter");
 }

@@ -97,6 +97,28 @@ fn answers_are_understood_as_they_were_written() {
 }
 
 #[case]
+fn refusals_are_written_as_specified() {
+    let terms = "split1 split2 max=65536 header=authorization keep";
+    for (credential, answer) in [
+        ("split2.CJz-Y3aP7Nu6s_z_", "=dd3840 missed".to_owned()),
+        ("split9.abc", format!("{terms} refused")),
+    ] {
+        let mut pod = Pod::with(config(json!({"references": true})));
+        let grpc = header("content-type", "application/grpc");
+        for (offer, grpc_status) in [("1", "14"), ("2", "1")] {
+            pod.serve(
+                &[bearer(0), vec![grpc.clone(), header("x-jwt-split-offer", offer)]].concat(),
+                1,
+            );
+            let refusal =
+                pod.serve(&vec![header("authorization", credential), grpc.clone()], 1).response;
+            assert_eq!(value(&refusal, "x-jwt-split-answer"), Some(answer.as_bytes()));
+            assert_eq!(value(&refusal, "grpc-status"), Some(grpc_status.as_bytes()));
+        }
+    }
+}
+
+#[case]
 fn the_built_in_phrases_are_frozen() {
     assert_eq!(xxh64(include_bytes!("../../src/dictionary/built_in.txt"), 0), 0x0b949925712f33b3);
 }

@@ -1,5 +1,7 @@
 //! An egress exchange and a pod, one request at a time.
 
+use std::time::Duration;
+
 use jwt_split_core::{
     Egress, EgressOutcome,
     host::{Counter, EgressExchange},
@@ -77,12 +79,20 @@ impl Line {
         (0..10_000).take_while(|_| self.call(headers) == EgressOutcome::Negotiating).count()
     }
 
+    pub fn wait(&mut self, seconds: u64) {
+        self.proxy.now += Duration::from_secs(seconds);
+        self.pod.now += Duration::from_secs(seconds);
+    }
+
     fn send_with(&mut self, headers: &Headers, proxy: Proxy) -> Attempt {
         let (mut exchange, proxy) =
             (EgressExchange::default(), Proxy { counts: Default::default(), ..proxy });
         let headers =
             edited(headers, exchange.on_request(&mut self.egress, &list(headers), &proxy));
-        let Counter::Egress(outcome) = proxy.counts.borrow()[0] else { panic!("no outcome") };
+        let is_outcome = |counter: &&Counter| matches!(counter, Counter::Egress(_));
+        let Some(&Counter::Egress(outcome)) = proxy.counts.borrow().iter().find(is_outcome) else {
+            panic!("no outcome")
+        };
         Attempt { exchange, proxy: proxy.clone(), headers, outcome }
     }
 }

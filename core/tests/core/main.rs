@@ -21,13 +21,16 @@ mod pod;
 mod properties;
 mod proxy;
 mod references;
+mod reloads;
 mod rotation;
 mod round_trip;
 mod samples;
 mod schedules;
+mod second_runs;
 mod snapshots;
 mod strays;
 mod training;
+mod tunnels;
 mod warnings;
 
 #[cfg(not(target_arch = "wasm32"))]

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use jwt_split_core::{Egress, EgressOutcome as Outcome, Ingress};
+use jwt_split_core::{EgressOutcome as Outcome, Ingress};
 use serde_json::json;
 
 use crate::{
@@ -87,23 +87,11 @@ fn a_clock_set_back_does_not_prolong_the_back_off() {
 }
 
 #[case]
-fn an_unanswered_refusal_becomes_retryable_and_ends_the_splitting() {
-    for (name, refusal, retryable) in [
-        (":status", "401", "503"),
-        (":status", "403", "503"),
-        ("grpc-status", "16", "14"),
-        ("grpc-status", "7", "14"),
-    ] {
-        let (mut caller, _) = negotiated();
-        let sent = caller.send(&bearer(0));
-        assert_eq!(
-            caller.finish(sent, &Reply::with([(name, refusal)]))[0],
-            header(name, retryable)
-        );
-        assert_eq!(caller.send(&bearer(0)).headers, bearer(0));
-    }
-    assert_eq!(Egress::on_trailers(b"16")[0].value.as_deref(), Some(&b"14"[..]));
-    assert!(Egress::on_trailers(b"5").is_empty());
+fn an_unanswered_refusal_ends_the_splitting() {
+    let (mut caller, _) = negotiated();
+    let sent = caller.send(&bearer(0));
+    caller.finish(sent, &Reply::with([(":status", "401")]));
+    assert_eq!(caller.send(&bearer(0)).headers, bearer(0));
 }
 
 #[case]

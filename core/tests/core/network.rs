@@ -19,10 +19,14 @@ use super::{
 /// What may go wrong, besides delay, reordering, loss, closed connections and a full store.
 #[derive(Clone, Copy, Default)]
 pub struct Hazards {
-    /// Pods reload with other settings or lose the filter, the caller reloads, and clocks jump.
+    /// Either filter gets other settings.
+    pub reloads: bool,
+    /// Pods get another module or lose the filter, and clocks jump.
     pub upheaval: bool,
     /// The last endpoint is an HTTP proxy that spreads requests over pods and connections.
     pub mixing_proxy: bool,
+    /// The application refuses some calls after its work, and an error page replaces its reply.
+    pub error_pages: bool,
 }
 
 #[derive(Debug, Default)]
@@ -85,6 +89,7 @@ struct Attempt {
     connection: Connection,
     request: Headers,
     response: Option<Headers>,
+    has_run: bool,
 }
 
 impl Network {
@@ -118,12 +123,14 @@ impl Network {
             235..238 => self.hedge(a, b),
             238..240 => self.close(a, b),
             240..250 => self.wait(Duration::from_millis(a as u64 * 8)),
+            250 if self.hazards.reloads => pod.load(receiver_config(b)),
+            255 if self.hazards.reloads => self.egress_reloads(),
             _ if !self.hazards.upheaval => {}
-            250 | 251 => pod.load(receiver_config(b)),
+            251 => pod.replace(receiver_config(b)),
             252 => pod.filter = None,
             253 => pod.now = Duration::from_secs(b as u64),
             254 => self.now = Duration::from_secs(900 + b as u64),
-            255 => self.egress_reloads(),
+            _ => {}
         }
     }
 
@@ -158,6 +165,7 @@ impl Network {
             connection,
             request,
             response: None,
+            has_run: false,
         });
     }
 
@@ -180,7 +188,12 @@ impl Network {
         match attempt.response.take() {
             Some(response) => self.finish(attempt, response, choice),
             None => {
-                attempt.response = Some(self.serve(&attempt, choice));
+                let mut response = self.serve(&attempt, choice);
+                attempt.has_run = value(&response, ":status") == Some(b"200");
+                if attempt.has_run && self.hazards.error_pages && choice.is_multiple_of(8) {
+                    response = vec![header(":status", ["401", "403", "503"][choice % 3])];
+                }
+                attempt.response = Some(response);
                 self.under_way.push(attempt);
             }
         }
@@ -220,7 +233,9 @@ impl Network {
             return;
         }
         assert_eq!(value(&response, "x-jwt-split-answer"), None);
-        if value(&response, ":status") == Some(b"200") {
+        if attempt.has_run {
+            assert_eq!(value(&response, "grpc-status"), None, "the application would run again");
+            assert_eq!(value(&response, ":status"), value(&proxy.response, ":status"));
             call.is_over = true;
             self.totals.succeeded += 1;
             self.totals.references +=
@@ -229,6 +244,7 @@ impl Network {
             return;
         }
         assert_eq!(value(&response, "grpc-status"), Some(&b"14"[..]), "a failure is not retryable");
+        assert_eq!(value(&response, ":status"), Some(&b"421"[..]), "a pod looks sick");
         assert!(attempt.is_first, "a retry failed");
         self.totals.retried += 1;
         self.attempt(attempt.call, false, choice);

@@ -1,19 +1,20 @@
 //! A receiver in memory: a sidecar that may have the ingress filter, and checks tokens behind it.
 
-use std::time::Duration;
+use std::{cell::Cell, collections::BTreeMap, rc::Rc, time::Duration};
 
 use jwt_split_core::{
     Config, Ingress,
     host::{IngressExchange, Store},
 };
 
-use super::proxy::{Headers, Proxy, edited, header, list, value};
+use super::proxy::{Headers, Proxy, edited, header, headers, list, value};
 
 #[derive(Default)]
 pub struct Pod {
     pub filter: Option<(Ingress, Option<Store>)>,
     pub now: Duration,
-    loads: u64,
+    starts: u64,
+    marks: BTreeMap<u64, Rc<Cell<bool>>>,
 }
 
 pub struct Served {
@@ -29,11 +30,20 @@ impl Pod {
         pod
     }
 
-    /// A reload, which forgets every kept token.
+    /// A change of configuration.
     pub fn load(&mut self, config: Config) {
-        self.loads += 1;
+        let Some((earlier, store)) = self.filter.take() else { return self.replace(config) };
+        self.starts += 1;
+        let ingress = Ingress::succeeding(&[&earlier], config, self.now);
+        let store = store.or_else(|| Store::new(&ingress, self.starts));
+        self.filter = Some((ingress, store));
+    }
+
+    /// Another module, which remembers nothing.
+    pub fn replace(&mut self, config: Config) {
+        self.starts += 1;
         let ingress = Ingress::new(config);
-        let store = Store::new(&ingress, self.loads);
+        let store = Store::new(&ingress, self.starts);
         self.filter = Some((ingress, store));
     }
 
@@ -41,21 +51,36 @@ impl Pod {
         let Some((ingress, store)) = &mut self.filter else {
             return Served { passed: Some(request.clone()), response: verdict(request) };
         };
-        let proxy = Proxy { now: self.now, connection: Some(connection), ..Proxy::default() };
+        let connection_mark = Rc::clone(self.marks.entry(connection).or_default());
+        let mut proxy = Proxy {
+            now: self.now,
+            connection: Some(connection),
+            connection_mark,
+            ..Proxy::default()
+        };
         let mut exchange = IngressExchange::default();
-        match exchange.on_request(ingress, store.as_mut(), &list(request), &proxy) {
+        let passed = match exchange.on_request(ingress, store.as_mut(), &list(request), &proxy) {
             Ok(edits) => {
                 let passed = edited(request, edits);
-                let mut response = verdict(&passed);
-                let answer = exchange.on_response(ingress, &proxy);
-                response.extend(answer.map(|(name, value)| header(name, &*value)));
-                Served { passed: Some(passed), response }
+                proxy.response = verdict(&passed);
+                Some(passed)
             }
             Err(rejection) => {
-                let mut response = vec![header(":status", rejection.status.to_string())];
-                response.extend(rejection.headers.iter().map(|(name, value)| header(name, value)));
-                Served { passed: None, response }
+                let status = if is_grpc(request) { 200 } else { rejection.status };
+                proxy.response = vec![header(":status", status.to_string())];
+                proxy
+                    .response
+                    .extend(rejection.headers.iter().map(|(name, value)| header(name, value)));
+                None
             }
+        };
+        let edits = exchange.on_response_headers(ingress, &proxy);
+        Served { passed, response: edited(&proxy.response, edits) }
+    }
+
+    pub fn sweep(&mut self) {
+        if let Some((_, Some(store))) = &mut self.filter {
+            store.sweep(self.now);
         }
     }
 
@@ -65,7 +90,27 @@ impl Pod {
 }
 
 fn verdict(request: &Headers) -> Headers {
-    let is_jwt =
-        value(request, "authorization").is_none_or(|value| value.starts_with(b"Bearer ey"));
-    vec![header(":status", if is_jwt { "200" } else { "401" })]
+    match value(request, "authorization").is_none_or(|value| value.starts_with(b"Bearer ey")) {
+        true => vec![header(":status", "200")],
+        false => jwt_authn_refusal(request),
+    }
+}
+
+/// As Envoy refuses a malformed token.
+pub fn jwt_authn_refusal(request: &Headers) -> Headers {
+    let message = "Jwt is not in the form of Header.Payload.Signature with two dots and 3 sections";
+    let authority = String::from_utf8_lossy(value(request, ":authority").unwrap_or(b"cart"));
+    let challenge = format!(r#"Bearer realm="http://{authority}/", error="invalid_token""#);
+    let mut response = match is_grpc(request) {
+        true => headers([(":status", "200"), ("grpc-status", "16"), ("grpc-message", message)]),
+        false => {
+            headers([(":status", "401"), ("content-type", "text/plain"), ("content-length", "79")])
+        }
+    };
+    response.push(header("www-authenticate", challenge));
+    response
+}
+
+fn is_grpc(request: &Headers) -> bool {
+    value(request, "content-type") == Some(b"application/grpc")
 }

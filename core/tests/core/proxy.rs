@@ -1,10 +1,16 @@
 //! A host in memory: what a proxy knows of one request.
 
-use std::{borrow::Cow, cell::RefCell, collections::BTreeMap, rc::Rc, time::Duration};
+use std::{
+    borrow::Cow,
+    cell::{Cell, RefCell},
+    collections::BTreeMap,
+    rc::Rc,
+    time::Duration,
+};
 
 use jwt_split_core::{
     Edit, Header,
-    host::{Counter, EgressHost, Host, IngressHost},
+    host::{ConnectionIds, Counter, EgressHost, Host, IngressHost},
 };
 
 pub type Headers = Vec<(Vec<u8>, Vec<u8>)>;
@@ -17,6 +23,9 @@ pub struct Proxy {
     pub may_be_stale: bool,
     pub endpoint: Option<u64>,
     pub connection: Option<u64>,
+    pub ids: Option<ConnectionIds>,
+    pub is_mirror: bool,
+    pub connection_mark: Rc<Cell<bool>>,
     pub response: Headers,
     pub note: Rc<RefCell<Option<Vec<u8>>>>,
     pub counts: Rc<RefCell<Vec<Counter>>>,
@@ -75,18 +84,34 @@ impl EgressHost for Proxy {
         self.connection
     }
 
-    fn response_header(&self, name: &str) -> Option<Cow<'_, [u8]>> {
-        value(&self.response, name).map(Cow::Borrowed)
+    fn connection_ids(&self, _: &[u8]) -> ConnectionIds {
+        self.ids.unwrap_or(ConnectionIds::Reused)
     }
 
-    fn response_trailer(&self, name: &str) -> Option<Cow<'_, [u8]>> {
-        self.response_header(name)
+    fn is_mirror(&self) -> bool {
+        self.is_mirror
+    }
+
+    fn response_header(&self, name: &str) -> Option<Cow<'_, [u8]>> {
+        value(&self.response, name).map(Cow::Borrowed)
     }
 }
 
 impl IngressHost for Proxy {
     fn downstream_connection(&self) -> Option<u64> {
         self.connection
+    }
+
+    fn mark_connection(&self) {
+        self.connection_mark.set(true);
+    }
+
+    fn is_connection_marked(&self) -> bool {
+        self.connection_mark.get()
+    }
+
+    fn outgoing_header(&self, name: &str) -> Option<Cow<'_, [u8]>> {
+        self.response_header(name)
     }
 
     fn response_size(&self) -> (usize, usize) {
@@ -96,6 +121,10 @@ impl IngressHost for Proxy {
 
 pub fn header(name: &str, value: impl AsRef<[u8]>) -> (Vec<u8>, Vec<u8>) {
     (name.into(), value.as_ref().into())
+}
+
+pub fn headers<const N: usize>(pairs: [(&str, &str); N]) -> Headers {
+    pairs.map(|(name, value)| header(name, value)).into()
 }
 
 pub fn value<'a>(headers: &'a Headers, name: &str) -> Option<&'a [u8]> {

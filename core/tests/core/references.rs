@@ -9,7 +9,7 @@ use crate::{
     case,
     line::Line,
     pair::{bearer, config},
-    proxy::{Headers, header, value},
+    proxy::{Headers, header, headers, value},
 };
 
 fn negotiated(mut settings: Value) -> Line {
@@ -25,11 +25,6 @@ fn reference(line: &mut Line, user: u64) -> Headers {
     let attempt = line.send(&bearer(user));
     assert_eq!((attempt.outcome, attempt.headers.len()), (Outcome::Reference, 1));
     attempt.headers
-}
-
-fn wait(line: &mut Line, seconds: u64) {
-    line.proxy.now += Duration::from_secs(seconds);
-    line.pod.now += Duration::from_secs(seconds);
 }
 
 #[case]
@@ -53,7 +48,7 @@ fn a_name_resolves_only_on_the_connection_that_supplied_it() {
     assert_eq!(line.pod.serve(&name, 1).passed, Some(bearer(0)));
     let elsewhere = line.pod.serve(&name, 2);
     assert_eq!(elsewhere.passed, None);
-    assert_eq!(value(&elsewhere.response, ":status"), Some(&b"503"[..]));
+    assert_eq!(value(&elsewhere.response, ":status"), Some(&b"421"[..]));
     assert_eq!(value(&elsewhere.response, "grpc-status"), Some(&b"14"[..]));
 }
 
@@ -76,16 +71,34 @@ fn a_name_that_a_client_sends_yields_nothing_even_on_that_connection() {
 }
 
 #[case]
+fn a_request_that_could_not_be_retried_carries_its_token() {
+    let post = (":method", "POST");
+    for (others, is_mirror, outcome) in [
+        (headers([post, ("content-length", "16384")]), false, Outcome::Reference),
+        (headers([post, ("content-type", "application/grpc+proto")]), false, Outcome::Reference),
+        (headers([post, ("content-length", "16385")]), false, Outcome::Inline),
+        (headers([post]), false, Outcome::Inline),
+        (headers([("expect", "100-continue")]), false, Outcome::Inline),
+        (Headers::new(), true, Outcome::Inline),
+    ] {
+        let mut line = negotiated(json!({"index": "never"}));
+        reference(&mut line, 0);
+        line.proxy.is_mirror = is_mirror;
+        assert_eq!(line.call(&[bearer(0), others].concat()), outcome);
+    }
+}
+
+#[case]
 fn the_sender_stops_well_before_the_token_is_gone() {
     let mut line = negotiated(json!({"reference_seconds": 41}));
     reference(&mut line, 0);
-    wait(&mut line, 29);
+    line.wait(29);
     assert_eq!(line.call(&bearer(0)), Outcome::Reference);
-    wait(&mut line, 1);
+    line.wait(1);
     let name = reference(&mut line, 0);
-    wait(&mut line, 39);
+    line.wait(39);
     assert!(line.pod.serve(&name, 1).passed.is_some());
-    wait(&mut line, 1);
+    line.wait(1);
     assert!(line.pod.serve(&name, 1).passed.is_none());
 }
 
@@ -131,10 +144,10 @@ fn tokens_that_never_return_are_soon_not_kept_and_those_that_do_are_again() {
 fn a_restart_is_noticed_from_the_next_token_that_is_kept() {
     let mut line = negotiated(json!({"index": "never"}));
     reference(&mut line, 0);
-    line.pod.load(config(json!({"references": true})));
+    line.pod.replace(config(json!({"references": true})));
     line.call(&bearer(1));
     assert_eq!(line.call(&bearer(0)), Outcome::Inline);
-    wait(&mut line, 1);
+    line.wait(1);
     reference(&mut line, 0);
 }
 

@@ -39,7 +39,7 @@ fn sync(line: &mut Line, commit: &Value, egress_first: bool, used: [&Dictionary;
     for (is_egress, used) in [egress_first, !egress_first].into_iter().zip(used) {
         match is_egress {
             true => line.egress = Egress::new(config(commit.clone())),
-            false => line.pod.load(config(commit.clone())),
+            false => line.pod.replace(config(commit.clone())),
         }
         assert_settles_on(line, used);
     }

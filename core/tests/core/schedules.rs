@@ -26,15 +26,23 @@ fn delay_loss_and_a_full_store_cost_not_even_a_retry() {
 }
 
 #[case]
+fn nor_do_reloads_or_error_pages() {
+    let totals = run(Hazards { reloads: true, error_pages: true, ..Hazards::default() });
+    assert!(totals.references > 500, "{totals:?}");
+    assert_eq!((totals.misses, totals.retried), (0, 0));
+}
+
+#[case]
 fn restarts_and_clock_jumps_cost_only_retries() {
-    let totals = run(Hazards { upheaval: true, ..Hazards::default() });
+    let totals = run(Hazards { reloads: true, upheaval: true, ..Hazards::default() });
     assert!(totals.references > 500 && totals.misses > 50, "{totals:?}");
 }
 
 #[case]
 fn a_proxy_that_mixes_connections_costs_only_retries() {
     for upheaval in [false, true] {
-        let totals = run(Hazards { upheaval, mixing_proxy: true });
+        let totals =
+            run(Hazards { reloads: upheaval, upheaval, mixing_proxy: true, error_pages: upheaval });
         assert!(totals.references > 200 && totals.retried > 50, "{totals:?}");
     }
 }

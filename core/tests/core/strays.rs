@@ -103,7 +103,7 @@ fn an_answer_survives_a_redirect_at_the_receiver_and_only_if_it_was_owed() {
             );
             headers.push(header("x-envoy-original-url", "http://cart/"));
         }
-        assert_eq!(exchange.on_response(&ingress, &proxy).is_some(), is_answered);
+        assert_eq!(exchange.on_response_headers(&ingress, &proxy).len() == 1, is_answered);
     }
 }
 

@@ -85,12 +85,6 @@ impl HttpContext for Stream {
             apply(MapType::HttpResponseHeaders, &exchange.on_response(egress, proxy));
         })
     }
-
-    fn on_http_response_trailers(&mut self, _: usize) -> Action {
-        self.step(|exchange, _, proxy| {
-            apply(MapType::HttpResponseTrailers, &exchange.on_trailers(proxy));
-        })
-    }
 }
 
 impl Context for Stream {}

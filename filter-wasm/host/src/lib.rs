@@ -23,7 +23,9 @@ pub use crate::{
     reply::reply,
 };
 
-/// A request makes a few dozen small allocations, which this serves quicker than the default.
+/// A request makes a few dozen small allocations, which talc serves quicker than the default. Most
+/// hold a token or its claims, so all are wiped when they are freed.
 #[cfg(target_arch = "wasm32")]
 #[global_allocator]
-static ALLOCATOR: talc::wasm::WasmDynamicTalc = talc::wasm::new_wasm_dynamic_allocator();
+static ALLOCATOR: zeroizing_alloc::ZeroAlloc<talc::wasm::WasmDynamicTalc> =
+    zeroizing_alloc::ZeroAlloc(talc::wasm::new_wasm_dynamic_allocator());

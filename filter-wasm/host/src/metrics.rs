@@ -31,6 +31,10 @@ impl Metrics {
         if let Some(counter) = self.counters.get(counter) {
             counter.amount.update(|unreported| unreported.saturating_add_unsigned(amount));
         }
+        self.start_ticking();
+    }
+
+    pub fn start_ticking(&self) {
         if !self.is_ticking.replace(true) {
             let _ = hostcalls::set_tick_period(REPORT_EVERY);
         }

@@ -6,7 +6,7 @@ use std::{
     time::{Duration, UNIX_EPOCH},
 };
 
-use jwt_split_core::host::{Counter, EgressHost, Host, IngressHost, Side};
+use jwt_split_core::host::{ConnectionIds, Counter, EgressHost, Host, IngressHost, Side};
 use proxy_wasm::{
     hostcalls,
     types::{LogLevel, MapType},
@@ -29,9 +29,8 @@ impl Proxy {
             Side::Egress => "jwt_split_egress_note",
             Side::Ingress => "jwt_split_ingress_note",
         };
-        // Envoy's `DeclarePropertyArguments`: the name, and a life span that covers redirects.
-        let declaration = [&[0x0a, note.len() as u8], note.as_bytes(), &[0x28, 1]].concat();
-        let _ = hostcalls::call_foreign_function("declare_property", Some(&declaration));
+        declare(note, LifeSpan::Request);
+        declare(CONNECTION_MARK, LifeSpan::Connection);
         Self { metrics: Metrics::new(side), note, response_header_count: 0.into() }
     }
 }
@@ -83,23 +82,43 @@ impl EgressHost for Proxy {
         property("upstream\0local_address").map(|address| xxh64(&address, 0))
     }
 
+    /// Only a connection over IP has a local address of its own.
+    fn connection_ids(&self, endpoint: &[u8]) -> ConnectionIds {
+        match endpoint {
+            [b'0'..=b'9' | b'[', ..] => ConnectionIds::Reused,
+            _ => ConnectionIds::Shared,
+        }
+    }
+
+    fn is_mirror(&self) -> bool {
+        self.downstream_connection().is_none()
+    }
+
     fn response_header(&self, name: &str) -> Option<Cow<'_, [u8]>> {
-        header(MapType::HttpResponseHeaders, name)
+        hostcalls::get_map_value_bytes(MapType::HttpResponseHeaders, name).ok()?.map(Cow::Owned)
     }
 
     fn is_local_reply(&self) -> bool {
         // In doubt it came from upstream, which errs towards sending tokens whole.
         property("response\0code_details").is_some_and(|details| *details != *b"via_upstream")
     }
-
-    fn response_trailer(&self, name: &str) -> Option<Cow<'_, [u8]>> {
-        header(MapType::HttpResponseTrailers, name)
-    }
 }
 
 impl IngressHost for Proxy {
     fn downstream_connection(&self) -> Option<u64> {
         Some(u64::from_le_bytes(*property("connection\0id")?.first_chunk()?))
+    }
+
+    fn mark_connection(&self) {
+        calls::set_property(CONNECTION_MARK, b"1");
+    }
+
+    fn is_connection_marked(&self) -> bool {
+        property(CONNECTION_MARK).is_some()
+    }
+
+    fn outgoing_header(&self, name: &str) -> Option<Cow<'_, [u8]>> {
+        self.response_header(name)
     }
 
     fn response_size(&self) -> (usize, usize) {
@@ -111,6 +130,17 @@ fn property(path: &str) -> Option<Cow<'static, [u8]>> {
     calls::property(path).ok()?.map(Cow::Owned)
 }
 
-fn header(map: MapType, name: &str) -> Option<Cow<'static, [u8]>> {
-    hostcalls::get_map_value_bytes(map, name).ok()?.map(Cow::Owned)
+enum LifeSpan {
+    /// Through retries and redirects.
+    Request = 1,
+    Connection = 2,
 }
+
+fn declare(property: &str, span: LifeSpan) {
+    // Envoy's `DeclarePropertyArguments`, with two of its fields.
+    let name = [&[0x0a, property.len() as u8], property.as_bytes()].concat();
+    let declaration = [&name[..], &[0x28, span as u8]].concat();
+    let _ = hostcalls::call_foreign_function("declare_property", Some(&declaration));
+}
+
+const CONNECTION_MARK: &str = "jwt_split_ingress_mark";

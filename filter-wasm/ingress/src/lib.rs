@@ -10,20 +10,21 @@
     clippy::unwrap_used
 )]
 
-use std::{
-    cell::{RefCell, RefMut},
-    rc::Rc,
-};
+mod plugin;
+
+use std::rc::Rc;
 
 use jwt_split_core::{
-    ConfigError, Ingress,
-    host::{Host, IngressExchange, Side, Store},
+    ConfigError,
+    host::{IngressExchange, Side},
 };
-use jwt_split_filter_host::{Gauge, Proxy, RequestHeaders, apply, load_config, reply};
+use jwt_split_filter_host::{RequestHeaders, apply, load_config, reply};
 use proxy_wasm::{
     traits::{Context, HttpContext, RootContext},
     types::{Action, ContextType, LogLevel, MapType},
 };
+
+use crate::plugin::Plugin;
 
 proxy_wasm::main! {{
     proxy_wasm::set_log_level(LogLevel::Info);
@@ -32,36 +33,16 @@ proxy_wasm::main! {{
 
 struct Root(Option<Rc<Plugin>>);
 
-struct Plugin {
-    ingress: Ingress,
-    store: Option<RefCell<Store>>,
-    store_gauge: Gauge,
-    proxy: Proxy,
-}
-
-impl Plugin {
-    fn store(&self) -> Option<RefMut<'_, Store>> {
-        self.store.as_ref()?.try_borrow_mut().ok()
-    }
-}
-
 impl RootContext for Root {
     fn on_configure(&mut self, _: usize) -> bool {
         // Callers may be splitting already, so a wrong key must not stop the rejoining.
         let config = load_config(Side::Ingress, self).unwrap_or_else(ConfigError::into_valid_part);
-        let (ingress, proxy) = (Ingress::new(config), Proxy::new(Side::Ingress));
-        let store = Store::new(&ingress, proxy.now().as_nanos() as u64).map(RefCell::new);
-        let store_gauge = Gauge::new(&Side::store_gauge());
-        self.0 = Some(Rc::new(Plugin { ingress, store, store_gauge, proxy }));
+        self.0 = Some(Plugin::new(config));
         true
     }
 
     fn on_tick(&mut self) {
-        let Some(plugin) = self.0.as_deref() else { return };
-        plugin.store().iter_mut().for_each(|store| store.sweep(plugin.proxy.now()));
-        let bytes = plugin.ingress.store_bytes();
-        plugin.store_gauge.set(bytes);
-        plugin.proxy.metrics.on_tick(bytes > 0);
+        self.0.iter().for_each(|plugin| plugin.on_tick());
     }
 
     fn get_type(&self) -> Option<ContextType> {
@@ -88,7 +69,7 @@ impl HttpContext for Stream {
         let headers = RequestHeaders::fetch();
         let action = self.exchange.on_request(
             ingress,
-            plugin.store().as_deref_mut(),
+            plugin.store().as_deref_mut().and_then(Option::as_mut),
             &headers.list(),
             proxy,
         );
@@ -108,9 +89,7 @@ impl HttpContext for Stream {
     fn on_http_response_headers(&mut self, count: usize, _: bool) -> Action {
         if let Some(Plugin { ingress, proxy, .. }) = self.plugin.as_deref() {
             proxy.response_header_count.set(count);
-            if let Some((name, value)) = self.exchange.on_response(ingress, proxy) {
-                self.set_http_response_header(name, Some(&value));
-            }
+            apply(MapType::HttpResponseHeaders, &self.exchange.on_response_headers(ingress, proxy));
         }
         Action::Continue
     }

@@ -12,8 +12,8 @@ use jwt_split_fuzz::{
     samples::token,
 };
 
-const NAMES: [&str; 4] =
-    ["x-jwt-split-answer", ":status", "grpc-status", "x-envoy-upstream-service-time"];
+const NAMES: [&str; 5] =
+    ["x-jwt-split-answer", ":status", "grpc-status", "grpc-message", "www-authenticate"];
 
 libfuzzer_sys::fuzz_target!(|data: &[u8]| {
     let mut config = Config::default();

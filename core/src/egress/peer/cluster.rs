@@ -33,13 +33,7 @@ impl Cluster {
         if self.has_misled {
             return Err(EgressOutcome::UnsureRoute);
         }
-        if config.observe_only {
-            return Ok((None, None));
-        }
-        match self.negotiation.on_request(|| host.now(), self.endpoints.count()) {
-            None if config.negotiate => Err(EgressOutcome::BackingOff),
-            turn => Ok((turn, self.negotiation.agreed())),
-        }
+        self.negotiation.take_turn(config, || host.now(), self.endpoints.count())
     }
 
     pub(super) fn on_response(
@@ -62,7 +56,7 @@ impl Cluster {
                 address.iter().for_each(|address| self.endpoints.on_answer(address));
                 self.negotiation.on_answer(support, self.endpoints.count());
             }
-            (Some(Answer::Receipt(_)), _) => {}
+            (Some(_), _) => {}
             // A limiter ahead of the ingress filter refuses without an answer.
             (None, Some(address)) if refusal::is_load_shedding(host) => {
                 match self.endpoints.excuses(&address) {

@@ -1,5 +1,6 @@
 //! A connection as a peer. It has one far end, so one answer is proof.
 
+use super::openings::Pool;
 use crate::{
     egress::references::Trust,
     wire::{Answer, Support},
@@ -7,6 +8,7 @@ use crate::{
 
 /// Its moments are serial numbers of [`Peers`](super::Peers).
 pub(super) struct Connection {
+    pub(super) pool: Pool,
     support: Option<Support>,
     /// When the latest request that got a fitting answer was sent.
     answered: u64,
@@ -17,8 +19,8 @@ pub(super) struct Connection {
 }
 
 impl Connection {
-    pub(super) fn new(now: u64) -> Self {
-        Self { support: None, answered: 0, unanswered: 0, heard: now, trust: Trust::new(now) }
+    pub(super) fn new(pool: Pool, now: u64) -> Self {
+        Self { pool, support: None, answered: 0, unanswered: 0, heard: now, trust: Trust::new(now) }
     }
 
     pub(super) fn agreed(&self) -> Option<Support> {

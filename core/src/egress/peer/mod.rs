@@ -1,18 +1,27 @@
 //! What is known of the peers that requests go to, in bounded memory.
 //!
-//! Ahead of the router a peer is a whole [`Cluster`]. Upstream of it, a peer is one [`Connection`].
+//! Ahead of the router a peer is a whole [`Cluster`]. Upstream of it, a peer is one [`Connection`],
+//! or a [`Tunnel`] where the host cannot tell those apart.
 
 mod cluster;
 mod connection;
 mod endpoints;
 mod negotiation;
+mod openings;
 mod standing;
+mod tunnel;
 
 use hashlink::LruCache;
 use xxhash_rust::xxh64::xxh64;
 
 pub(super) use self::standing::Standing;
-use self::{cluster::Cluster, connection::Connection, negotiation::Turn};
+use self::{
+    cluster::Cluster,
+    connection::Connection,
+    negotiation::Turn,
+    openings::{Openings, Pool},
+    tunnel::Tunnel,
+};
 use super::{
     indexing::{Estimate, Sightings, Tables},
     note,
@@ -21,15 +30,16 @@ use super::{
 };
 use crate::{
     Config, EgressOutcome, Header,
-    host::EgressHost,
+    host::{ConnectionIds, EgressHost},
     wire::{Answer, Support, Version},
 };
 
 /// A peer that is forgotten only has to negotiate again.
 pub(super) struct Peers {
     known: LruCache<u64, Peer>,
-    /// By endpoint, when a request last found no connection to it open.
-    openings: LruCache<u64, u64>,
+    openings: Openings,
+    /// Whether any peer depends on seeing connections being opened.
+    watches_openings: bool,
     /// Puts requests and responses in order.
     serial: u64,
 }
@@ -45,6 +55,7 @@ pub(super) struct Peer {
 enum Kind {
     Cluster(Cluster),
     Connection(Connection),
+    Tunnel(Tunnel),
 }
 
 /// Ties a response to the peer that its request went to.
@@ -58,7 +69,8 @@ pub(super) struct Contact {
 enum Way {
     Cluster { key: u64, turn: Option<Turn> },
     Connection { key: u64 },
-    Opening { endpoint: u64 },
+    Opening { pool: Pool, ids: ConnectionIds },
+    Tunnel { key: u64, turn: Option<Turn> },
 }
 
 /// How to treat a peer for one request.
@@ -71,7 +83,12 @@ pub(super) struct Stance {
 
 impl Peers {
     pub(super) fn new() -> Self {
-        Self { known: LruCache::new(MAX_PEERS), openings: LruCache::new(MAX_PEERS), serial: 0 }
+        Self {
+            known: LruCache::new(MAX_PEERS),
+            openings: Openings::new(),
+            watches_openings: false,
+            serial: 0,
+        }
     }
 
     /// Finds the request's peer, or the reason to leave the request alone.
@@ -83,10 +100,14 @@ impl Peers {
     ) -> Result<(Contact, Stance), EgressOutcome> {
         self.serial += 1;
         let negotiates = config.negotiate && !config.observe_only;
-        let (way, agreed) = match host.endpoint() {
-            Some(endpoint) => self.with_connection(xxh64(&endpoint, 0), config, host)?,
-            // Without the offer, a route that removes the marker would look like a missing filter.
-            None => self.with_cluster(config, negotiates && !has_room, host)?,
+        // Without the offer, a route that removes the marker would look like a missing filter.
+        let lacks_room = negotiates && !has_room;
+        let (way, agreed) = match endpoint(host) {
+            Some((endpoint, ConnectionIds::Shared)) => {
+                self.with_tunnel(endpoint, config, lacks_room, host)?
+            }
+            Some((endpoint, ids)) => self.with_connection(endpoint, ids, config, host)?,
+            None => self.with_cluster(config, lacks_room, host)?,
         };
         let contact = Contact { serial: self.serial, way };
         let stance = match agreed {
@@ -96,25 +117,29 @@ impl Peers {
                 Stance { support: Some(Support::assumed(version)), offers: false }
             }
             None if !has_room => return Err(EgressOutcome::NoRoom),
-            support => Stance { support, offers: support.is_none() || !contact.is_connection() },
+            support => {
+                Stance { support, offers: support.is_none() || !contact.is_one_connection() }
+            }
         };
         Ok((contact, stance))
     }
 
     /// A request with nothing to split can open a connection too.
     pub(super) fn on_passing(&mut self, host: &impl EgressHost) {
-        if !self.openings.is_empty()
+        if self.watches_openings
             && host.connection().is_none()
-            && let Some(endpoint) = host.endpoint()
+            && let Some((endpoint, ids)) = endpoint(host)
         {
             self.serial += 1;
-            self.openings.insert(xxh64(&endpoint, 0), self.serial);
+            self.on_opening(endpoint, ids, host);
         }
     }
 
     pub(super) fn get(&mut self, contact: &Contact) -> Option<&mut Peer> {
         match contact.way {
-            Way::Cluster { key, .. } | Way::Connection { key } => self.known.peek_mut(&key),
+            Way::Cluster { key, .. } | Way::Connection { key } | Way::Tunnel { key, .. } => {
+                self.known.peek_mut(&key)
+            }
             Way::Opening { .. } => None,
         }
     }
@@ -130,12 +155,14 @@ impl Peers {
         let now = self.serial;
         let peer = match contact.way {
             // The host describes the latest attempt, which after a hedge is another one.
-            Way::Opening { endpoint } => host
-                .connection()
-                .filter(|_| {
-                    host.note().and_then(|text| note::attempt(&text)) == Some(contact.serial)
-                })
-                .and_then(|id| self.connection(connection_key(endpoint, id), endpoint)),
+            Way::Opening { pool, ids } => {
+                host.note().filter(|text| note::attempt(text) == Some(contact.serial))?;
+                let key = connection_key(pool.endpoint, host.connection()?);
+                if self.same_connection(key, ids, || Some(pool.cluster)).is_none() {
+                    self.add_connection(key, pool, ids);
+                }
+                self.known.peek_mut(&key)
+            }
             _ => self.get(contact),
         }?;
         let standing = match (&mut peer.kind, contact.way) {
@@ -144,15 +171,19 @@ impl Peers {
                 match answer {
                     // One on other terms costs a single offer.
                     Some(Answer::Receipt(_)) => None,
-                    Some(Answer::Terms(_)) => connection.agreed().map(Standing::on),
+                    Some(_) => connection.agreed().map(Standing::on),
                     None if peer.standing == Some(Standing::Unanswered) => None,
                     None => (!refusal::is_load_shedding(host)).then_some(Standing::Unanswered),
                 }
             }
             (Kind::Cluster(cluster), Way::Cluster { key, turn }) => {
-                let went_elsewhere = || host.cluster().is_some_and(|name| xxh64(&name, 0) != key);
+                let went_elsewhere = || self::cluster(host).is_some_and(|now| now != key);
                 cluster.on_response(turn, answer, went_elsewhere, host);
                 cluster.standing()
+            }
+            (Kind::Tunnel(tunnel), Way::Tunnel { turn, .. }) => {
+                tunnel.on_response(contact.serial, turn, answer, host);
+                tunnel.standing()
             }
             _ => None,
         };
@@ -161,10 +192,15 @@ impl Peers {
 
     /// The request ended with no word from the peer.
     pub(super) fn on_silence(&mut self, contact: &Contact) {
-        if let Way::Cluster { turn: Some(turn), .. } = contact.way
-            && let Some(Peer { kind: Kind::Cluster(cluster), .. }) = self.get(contact)
-        {
-            cluster.on_silence(turn);
+        let (Way::Cluster { turn: Some(turn), .. } | Way::Tunnel { turn: Some(turn), .. }) =
+            contact.way
+        else {
+            return;
+        };
+        match self.get(contact).map(|peer| &mut peer.kind) {
+            Some(Kind::Cluster(cluster)) => cluster.on_silence(turn),
+            Some(Kind::Tunnel(tunnel)) => tunnel.on_silence(turn),
+            _ => {}
         }
     }
 
@@ -191,43 +227,89 @@ impl Peers {
         Ok((Way::Cluster { key, turn }, agreed))
     }
 
-    fn with_connection(
+    fn with_tunnel(
         &mut self,
         endpoint: u64,
         config: &Config,
+        lacks_room: bool,
         host: &impl EgressHost,
     ) -> Result<(Way, Option<Support>), EgressOutcome> {
-        let Some(key) = host.connection().map(|id| connection_key(endpoint, id)) else {
-            self.openings.insert(endpoint, self.serial);
-            return cluster_in_scope(config, host).map(|_| (Way::Opening { endpoint }, None));
-        };
-        let agreed = match self.connection(key, endpoint) {
-            Some(Peer { kind: Kind::Connection(connection), .. }) => connection.agreed(),
-            _ => None,
-        };
-        // A connection serves one cluster, and only those in scope get to answer.
-        if agreed.is_none() {
-            cluster_in_scope(config, host)?;
+        let key = Pool { cluster: cluster_in_scope(config, host)?, endpoint }.key();
+        self.watches_openings = true;
+        if self.known.get(&key).is_none() {
+            self.known.insert(key, Peer::new(key, Kind::Tunnel(Tunnel::new())));
         }
+        let Some(Peer { kind: Kind::Tunnel(tunnel), .. }) = self.known.peek_mut(&key) else {
+            return Err(EgressOutcome::UnsureRoute);
+        };
+        if host.connection().is_none() {
+            tunnel.on_opening();
+        }
+        if lacks_room {
+            return Err(EgressOutcome::NoRoom);
+        }
+        let (turn, agreed) = tunnel.on_request(config, host)?;
+        Ok((Way::Tunnel { key, turn }, agreed))
+    }
+
+    fn with_connection(
+        &mut self,
+        endpoint: u64,
+        ids: ConnectionIds,
+        config: &Config,
+        host: &impl EgressHost,
+    ) -> Result<(Way, Option<Support>), EgressOutcome> {
+        let pool = || cluster_in_scope(config, host).map(|cluster| Pool { cluster, endpoint });
+        self.watches_openings |= ids == ConnectionIds::Reused;
+        let Some(key) = host.connection().map(|id| connection_key(endpoint, id)) else {
+            self.on_opening(endpoint, ids, host);
+            return Ok((Way::Opening { pool: pool()?, ids }, None));
+        };
+        // A connection serves one cluster, so its scope is checked once.
+        let agreed = match self.same_connection(key, ids, || cluster(host)) {
+            Some(connection) => connection.agreed(),
+            None => {
+                self.add_connection(key, pool()?, ids);
+                None
+            }
+        };
         Ok((Way::Connection { key }, agreed))
     }
 
-    /// A host may tell connections apart by their ports, which come round again. So a connection
-    /// is taken for a new one unless it has been heard since the last one to its endpoint was
-    /// opened. That is seldom wrong, as one is opened only when all the others are busy.
-    fn connection(&mut self, key: u64, endpoint: u64) -> Option<&mut Peer> {
-        let opened = self.openings.get(&endpoint).copied().unwrap_or_else(|| {
-            self.openings.insert(endpoint, self.serial);
-            self.serial
-        });
-        let is_the_same = matches!(
-            self.known.get(&key),
-            Some(Peer { kind: Kind::Connection(known), .. }) if known.heard() >= opened
-        );
-        if !is_the_same {
-            self.known.insert(key, Peer::new(key, Kind::Connection(Connection::new(self.serial))));
+    fn on_opening(&mut self, endpoint: u64, ids: ConnectionIds, host: &impl EgressHost) {
+        let pool = || Pool { cluster: cluster(host).unwrap_or_default(), endpoint };
+        match ids {
+            ConnectionIds::Unique => {}
+            ConnectionIds::Reused => self.openings.record(pool(), self.serial),
+            ConnectionIds::Shared => {
+                if let Some(Peer { kind: Kind::Tunnel(tunnel), .. }) =
+                    self.known.peek_mut(&pool().key())
+                {
+                    tunnel.on_opening();
+                }
+            }
         }
-        self.known.peek_mut(&key)
+    }
+
+    /// What is known under this key, unless that may be of a connection that has since closed.
+    fn same_connection(
+        &mut self,
+        key: u64,
+        ids: ConnectionIds,
+        cluster: impl FnOnce() -> Option<u64>,
+    ) -> Option<&Connection> {
+        let Kind::Connection(known) = &self.known.get(&key)?.kind else { return None };
+        (ids == ConnectionIds::Unique
+            || self.openings.is_the_same(known.pool, known.heard(), cluster))
+        .then_some(known)
+    }
+
+    fn add_connection(&mut self, key: u64, pool: Pool, ids: ConnectionIds) {
+        if ids == ConnectionIds::Reused {
+            self.openings.settle(pool, self.serial);
+        }
+        let connection = Connection::new(pool, self.serial);
+        self.known.insert(key, Peer::new(key, Kind::Connection(connection)));
     }
 }
 
@@ -245,7 +327,7 @@ impl Peer {
     ) -> bool {
         let count = match &self.kind {
             Kind::Cluster(cluster) => cluster.endpoint_count(),
-            Kind::Connection(_) => 1,
+            Kind::Connection(_) | Kind::Tunnel(_) => 1,
         };
         let tables = Tables { peer: self.key, size: table_size, count };
         self.estimate.pays(data, headers, &tables, sightings)
@@ -255,18 +337,31 @@ impl Peer {
     pub(super) fn trust(&mut self) -> Option<&mut Trust> {
         match &mut self.kind {
             Kind::Connection(connection) => Some(&mut connection.trust),
-            Kind::Cluster(_) => None,
+            Kind::Cluster(_) | Kind::Tunnel(_) => None,
         }
     }
 }
 
 impl Contact {
-    pub(super) fn is_connection(&self) -> bool {
+    pub(super) fn is_upstream(&self) -> bool {
         !matches!(self.way, Way::Cluster { .. })
+    }
+
+    pub(super) fn is_one_connection(&self) -> bool {
+        matches!(self.way, Way::Connection { .. } | Way::Opening { .. })
     }
 }
 
+/// The hash of the endpoint's address.
+fn endpoint(host: &impl EgressHost) -> Option<(u64, ConnectionIds)> {
+    host.endpoint().map(|address| (xxh64(&address, 0), host.connection_ids(&address)))
+}
+
 /// The hash of the cluster's name.
+fn cluster(host: &impl EgressHost) -> Option<u64> {
+    host.cluster().map(|name| xxh64(&name, 0))
+}
+
 fn cluster_in_scope(config: &Config, host: &impl EgressHost) -> Result<u64, EgressOutcome> {
     let cluster = host.cluster().filter(|cluster| scope::includes(config, cluster));
     cluster.map(|name| xxh64(&name, 0)).ok_or(EgressOutcome::OtherDestination)

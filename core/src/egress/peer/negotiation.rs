@@ -1,4 +1,4 @@
-//! Learns from answers whether every endpoint of one cluster can rejoin.
+//! Learns from answers whether every endpoint of a cluster, or connection of a tunnel, can rejoin.
 //!
 //! ```text
 //!            a run of answers                 each run renews what is shared
@@ -11,7 +11,7 @@
 use core::time::Duration;
 
 use super::Standing;
-use crate::wire::Support;
+use crate::{Config, EgressOutcome, wire::Support};
 
 pub(super) struct Negotiation {
     state: State,
@@ -51,12 +51,24 @@ impl Negotiation {
         Self { state: State::Probing, run: Run::new(0), misses: 0 }
     }
 
-    /// `None` while backing off.
-    pub(super) fn on_request(
+    /// The request's turn in the run, and what all endpoints are believed to rejoin.
+    pub(super) fn take_turn(
         &mut self,
+        config: &Config,
         now: impl FnOnce() -> Duration,
         endpoints: u32,
-    ) -> Option<Turn> {
+    ) -> Result<(Option<Turn>, Option<Support>), EgressOutcome> {
+        if config.observe_only {
+            return Ok((None, None));
+        }
+        match self.next_turn(now, endpoints) {
+            None if config.negotiate => Err(EgressOutcome::BackingOff),
+            turn => Ok((turn, self.agreed())),
+        }
+    }
+
+    /// `None` while backing off.
+    fn next_turn(&mut self, now: impl FnOnce() -> Duration, endpoints: u32) -> Option<Turn> {
         if let State::BackingOff { until } = &mut self.state {
             let (now, wait) = (now(), Duration::from_secs(1 << self.misses.saturating_sub(1)));
             let until = *until.get_or_insert(now.saturating_add(wait));
@@ -74,9 +86,13 @@ impl Negotiation {
 
     /// The request is over, in whatever way.
     pub(super) fn on_end(&mut self, turn: Turn) {
-        if turn.run == self.run.number {
+        if self.is_current(turn) {
             self.run.awaited = self.run.awaited.saturating_sub(turn.is_awaited.into());
         }
+    }
+
+    pub(super) fn is_current(&self, turn: Turn) -> bool {
+        turn.run == self.run.number
     }
 
     pub(super) fn on_answer(&mut self, support: Support, endpoints: u32) {
@@ -109,6 +125,20 @@ impl Negotiation {
             self.misses = (self.misses + 1).min(MAX_MISSES);
             self.state = State::BackingOff { until: None };
         }
+    }
+
+    /// There is a far end that no answer so far has come from.
+    pub(super) fn start_again(&mut self) {
+        if !matches!(self.state, State::BackingOff { .. }) {
+            self.state = State::Probing;
+            self.start_run();
+        }
+    }
+
+    /// Some connections have a filter behind them and some do not, and no run would show the idle
+    /// ones. So this backs off for longer than the hour that Envoy keeps those.
+    pub(super) fn outwait_idle_connections(&mut self) {
+        (self.misses, self.state) = (MISSES_FOR_AN_HOUR, State::BackingOff { until: None });
     }
 
     pub(super) fn agreed(&self) -> Option<Support> {
@@ -145,3 +175,4 @@ fn run_length(endpoints: u32) -> u32 {
 const MAX_PATIENCE: u32 = 16;
 /// Makes the longest back-off 64 seconds.
 const MAX_MISSES: u32 = 7;
+const MISSES_FOR_AN_HOUR: u32 = 13;

@@ -1,0 +1,75 @@
+//! What a receiver can rejoin. Its terms are a promise, so a reload narrows this only later.
+
+use alloc::{string::String, vec::Vec};
+use core::time::Duration;
+
+use crate::{Config, Dictionary};
+
+#[derive(Clone)]
+pub(super) struct Reach {
+    pub(super) headers: Vec<String>,
+    /// All that it reads, which is more than its terms offer.
+    pub(super) dictionaries: Vec<Dictionary>,
+    pub(super) max_token_len: usize,
+}
+
+/// A reach that takes in those of earlier configurations, while callers may still rely on them.
+pub(super) struct Grace {
+    pub(super) reach: Reach,
+    pub(super) until: Duration,
+}
+
+impl Reach {
+    pub(super) fn of(config: &Config) -> Self {
+        Self {
+            headers: config.headers.clone(),
+            dictionaries: [config.active_dictionaries(), config.retired_dictionaries.clone()]
+                .concat(),
+            max_token_len: config.max_token_bytes as usize,
+        }
+    }
+
+    /// Tells whether that added anything.
+    fn widen(&mut self, other: &Self) -> bool {
+        let size = |it: &Self| (it.headers.len(), it.dictionaries.len(), it.max_token_len);
+        let before = size(self);
+        add_missing(&mut self.headers, &other.headers);
+        add_missing(&mut self.dictionaries, &other.dictionaries);
+        self.max_token_len = self.max_token_len.max(other.max_token_len);
+        size(self) != before
+    }
+}
+
+impl Grace {
+    /// `None` if `reach` takes in all that the `earlier` ones still promise.
+    pub(super) fn new<'a>(
+        reach: &Reach,
+        earlier: impl IntoIterator<Item = (&'a Reach, Option<&'a Self>)>,
+        now: Duration,
+    ) -> Option<Self> {
+        let mut grace = Self { reach: reach.clone(), until: now };
+        for (reach, inherited) in earlier {
+            let inherited = inherited.map(|it| (&it.reach, it.until));
+            for (reach, until) in [(reach, now.saturating_add(LENGTH))].into_iter().chain(inherited)
+            {
+                if now < until && grace.reach.widen(reach) {
+                    grace.until = grace.until.max(until);
+                }
+            }
+        }
+        (now < grace.until).then_some(grace)
+    }
+}
+
+fn add_missing<T: Clone + PartialEq>(list: &mut Vec<T>, others: &[T]) {
+    for other in others {
+        if list.len() < MAX_ENTRIES && !list.contains(other) {
+            list.push(other.clone());
+        }
+    }
+}
+
+/// A caller hears of new terms with its next response, so only an idle one needs this long.
+const LENGTH: Duration = Duration::from_secs(600);
+/// Two full configurations.
+const MAX_ENTRIES: usize = 128;
