@@ -1,20 +1,16 @@
 //! Caches, limiters and hash policies that key on the credential tell users apart.
 
 use std::collections::BTreeSet;
-use std::fs;
-use std::net::{Ipv4Addr, SocketAddr, TcpListener};
-use std::process::Command;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use jwt_split_harness::{
-    Client, Hop, Issuer, Options, Place, Process, Protocol, Server, Sidecar, Status, Verifier,
-    filter, wait_for,
+    Client, Hop, Issuer, Options, Place, Protocol, Server, Sidecar, Status, Verifier, filter,
 };
 use jwt_split_tests::fixtures::{self, echo};
+use jwt_split_tests::nginx::Nginx;
 use jwt_split_tests::pod::{self, Pod};
 use jwt_split_tests::{on_every_envoy, witness};
 use serde_json::{Value, json};
-use tempfile::TempDir;
 
 on_every_envoy!(
     #[ignore = "needs nginx"]
@@ -22,6 +18,9 @@ on_every_envoy!(
     a_limit_by_token_has_a_bucket_for_each_user,
     a_hash_policy_spreads_users_and_keeps_each_in_place,
 );
+
+const CACHE: &str = "proxy_cache_path cache keys_zone=users:1m; proxy_cache users; \
+    proxy_cache_key $http_authorization$uri; proxy_cache_valid 200 10m;";
 
 /// The forms in which 0.1.0 made every user look alike.
 fn named_forms() -> [Value; 2] {
@@ -35,8 +34,8 @@ async fn a_cache_gives_each_user_their_own_response(options: Options) -> Result<
     let forged = format!("{}.{}", tokens[0].rsplit_once('.').unwrap().0, "A".repeat(43));
 
     for config in named_forms().into_iter().chain([json!({"references": true})]) {
-        let cache = Cache::start(pod.address()).await?;
-        let egress = pod::caller(&config, &options).start(&[cache.address]).await?;
+        let cache = Nginx::start(Protocol::Http1, &[pod.address()], CACHE).await?;
+        let egress = pod::caller(&config, &options).start(&[cache.address()]).await?;
         let (client, before) = (Client::new(egress.address()), pod.server.requests());
         let mut split = 0;
         for token in tokens.iter().cycle().take(1000) {
@@ -46,50 +45,6 @@ async fn a_cache_gives_each_user_their_own_response(options: Options) -> Result<
         assert_eq!(client.send(&echo(Protocol::Http1, &forged)?).await?.status, Status::Http(401));
     }
     Ok(())
-}
-
-/// nginx, with no sidecar, caching by `Authorization`.
-struct Cache {
-    address: SocketAddr,
-    _process: Process,
-    _folder: TempDir,
-}
-
-impl Cache {
-    async fn start(origin: SocketAddr) -> Result<Self> {
-        let folder = tempfile::tempdir()?;
-        let address = TcpListener::bind((Ipv4Addr::LOCALHOST, 0))?.local_addr()?;
-        let scratch = ["client_body", "proxy", "fastcgi", "uwsgi", "scgi"]
-            .map(|kind| format!("{kind}_temp_path scratch;"))
-            .concat();
-        let config = format!(
-            "daemon off; master_process off; pid pid; events {{}}
-            http {{
-                access_log off; {scratch}
-                proxy_cache_path cache keys_zone=users:1m;
-                server {{
-                    listen {address};
-                    location / {{
-                        proxy_pass http://{origin};
-                        proxy_http_version 1.1;
-                        proxy_cache users;
-                        proxy_cache_key $http_authorization$uri;
-                        proxy_cache_valid 200 10m;
-                    }}
-                }}
-            }}"
-        );
-        fs::write(folder.path().join("nginx.conf"), config)?;
-        let mut nginx = Command::new("nginx");
-        nginx.args(["-e", "stderr", "-c", "nginx.conf", "-p"]).arg(folder.path());
-        let mut process = Process::spawn(nginx).context("this test needs nginx")?;
-        wait_for("nginx", async || {
-            anyhow::ensure!(process.exit_status()?.is_none(), "nginx stopped");
-            Ok(tokio::net::TcpStream::connect(address).await.ok())
-        })
-        .await?;
-        Ok(Self { address, _process: process, _folder: folder })
-    }
 }
 
 async fn a_limit_by_token_has_a_bucket_for_each_user(options: Options) -> Result<()> {

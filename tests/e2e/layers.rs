@@ -1,13 +1,15 @@
 //! The tonic layers, with each other and with the Envoy filters.
 
 use std::collections::BTreeSet;
-use std::future::pending;
+use std::future::{pending, ready};
 use std::net::{Ipv4Addr, SocketAddr};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use anyhow::Result;
-use jwt_split_harness::{Body, Client, Protocol, Request, Sidecar, Tap, filter};
-use jwt_split_tests::envoys;
+use jwt_split_harness::{Body, Client, Issuer, Protocol, Request, Sidecar, Tap, filter};
 use jwt_split_tests::fixtures::{self, train, users};
+use jwt_split_tests::{envoys, istio};
 use jwt_split_tonic::{Config, EgressLayer, EgressOutcome, IngressLayer};
 use serde_json::{Value, json};
 use tonic::service::InterceptorLayer;
@@ -82,7 +84,7 @@ async fn refusals_tell_a_retry_from_a_bad_credential() -> Result<()> {
     let shop = Shop::new()?;
     let eager = egress_layer(&json!({"negotiate": false}))?;
     for (has_layer, token, code, cause) in [
-        (false, shop.tokens[0].as_str(), Code::Unavailable, "no ingress filter"),
+        (false, shop.tokens[0].as_str(), Code::Unauthenticated, "who?"),
         (true, "split3.abc", Code::Unavailable, "unknown format version"),
         (true, "split1.abc", Code::Unauthenticated, "damaged wire value"),
     ] {
@@ -131,13 +133,60 @@ async fn calls_that_fail_or_are_cancelled_do_not_slow_negotiation() -> Result<()
 }
 
 #[tokio::test]
-async fn a_refusal_in_trailers_is_made_retryable() -> Result<()> {
+async fn only_proof_makes_a_refusal_retryable() -> Result<()> {
+    let (issuer, tokens) = users(1)?;
     let server =
         jwt_split_harness::Server::custom(async |_| fixtures::refusal_in_trailers()).await?;
-    let (eager, token) = (egress_layer(&json!({"negotiate": false}))?, fixtures::token()?);
-    for (token, code) in [(&*token, Code::Unavailable), ("opaque", Code::Unauthenticated)] {
-        let error = call(&eager, &connect(server.address())?, token).await.unwrap_err();
+    let sidecar = Sidecar { options: envoys::default()?, ..Sidecar::ingress() };
+    let sidecar = sidecar.with_filters([istio::jwt_authn(&Issuer::jwks([&issuer]))]);
+    let envoy = sidecar.start(&[server.address()]).await?;
+
+    let eager = egress_layer(&json!({"negotiate": false}))?;
+    for (address, code) in
+        [(server.address(), Code::Unauthenticated), (envoy.address(), Code::Unavailable)]
+    {
+        let error = call(&eager, &connect(address)?, &tokens[0]).await.unwrap_err();
         assert_eq!(error.downcast::<Status>()?.code(), code);
+    }
+    assert_eq!(server.requests(), 1);
+    Ok(())
+}
+
+#[tokio::test]
+async fn a_refusal_that_the_application_passes_back_is_not_retried() -> Result<()> {
+    let options = envoys::default()?;
+    for as_error in [false, true] {
+        let runs = Arc::new(AtomicU64::new(0));
+        let count = Arc::clone(&runs);
+        let pass_back = tower::layer::layer_fn(move |_| {
+            let count = Arc::clone(&count);
+            tower::service_fn(move |_: http::Request<Body>| {
+                count.fetch_add(1, Relaxed);
+                let status = Status::unavailable("stock: jwt-split: unknown dictionary");
+                ready::<Result<http::Response<Body>, tower::BoxError>>(if as_error {
+                    Err(status.into())
+                } else {
+                    Ok(status.into_http())
+                })
+            })
+        });
+        let (incoming, address) = listen()?;
+        let mut server =
+            Server::builder().layer(IngressLayer::new(Config::default())).layer(pass_back);
+        tokio::spawn(
+            server
+                .add_service(tonic_health::server::health_reporter().1)
+                .serve_with_incoming(incoming),
+        );
+
+        let sidecar = Sidecar { options: options.clone(), ..Sidecar::egress() }.with_filters([]);
+        let envoy = sidecar.start(&[address]).await?;
+        let reply =
+            Client::new(envoy.address()).send(&Request::new(Protocol::Grpc, CHECK_PATH)).await?;
+        assert_eq!(
+            (runs.load(Relaxed), reply.status),
+            (1, jwt_split_harness::Status::Grpc(Code::Aborted))
+        );
     }
     Ok(())
 }

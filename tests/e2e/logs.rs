@@ -2,10 +2,10 @@
 
 use anyhow::Result;
 use jwt_split_harness::{
-    Client, Envoy, Hop, Issuer, Options, Place, Protocol, Request, RunningHop, Sidecar, wait_for,
+    Client, Envoy, Hop, Issuer, Options, Place, Protocol, Request, RunningHop, Sidecar,
 };
 use jwt_split_tests::fixtures::{self, echo};
-use jwt_split_tests::{istio, on_every_envoy, witness};
+use jwt_split_tests::{access_log, istio, on_every_envoy, witness};
 use serde_json::json;
 
 on_every_envoy!(outcomes_bytes_and_causes_are_logged_and_no_token_is);
@@ -51,7 +51,7 @@ async fn outcomes_bytes_and_causes_are_logged_and_no_token_is(options: Options) 
         ),
     ] {
         assert_eq!(
-            access_line(envoy, case).await?,
+            access_log::line(envoy, &format!("case {case}: ")).await?,
             format!("{state} | {state} | {rest}"),
             "{case}"
         );
@@ -93,24 +93,12 @@ fn log_access(sidecar: &mut Sidecar, side: &str) {
     let keys = ["outcome", "bytes_before", "bytes_after"].map(key);
     let plain = |key: &String| format!("%FILTER_STATE({key}:PLAIN)%");
     let format = format!(
-        "case %REQ({CASE})%: {} | {} | {} %RESPONSE_CODE_DETAILS%\n",
+        "case %REQ({CASE})%: {} | {} | {} %RESPONSE_CODE_DETAILS%",
         keys.each_ref().map(plain).join(" "),
         keys.map(|key| format!("%CEL(filter_state['{key}'])%")).join(" "),
         plain(&key("retry_cause")),
     );
-    sidecar.manager()["access_log"] = json!([{
-        "name": "stdout",
-        "typed_config": {
-            "@type": "type.googleapis.com/envoy.extensions.access_loggers.stream.v3.StdoutAccessLog",
-            "log_format": {"text_format_source": {"inline_string": format}},
-        },
-    }]);
-}
-
-async fn access_line(envoy: &Envoy, case: &str) -> Result<String> {
-    let start = format!("case {case}: ");
-    let find = |log: String| Some(log.split_once(&start)?.1.split_once('\n')?.0.to_owned());
-    wait_for("the access log", async || Ok(find(envoy.log()))).await
+    access_log::enable(sidecar, &format);
 }
 
 fn warnings(envoy: &Envoy, text: &str) -> usize {

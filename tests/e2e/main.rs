@@ -3,6 +3,7 @@
 //! A test's name ends with the egress filter's place, the runtime and the Envoy. To run one set-up:
 //! `cargo test -p jwt-split-tests --test e2e upstream_wasm_1_40`.
 
+mod afterwards;
 mod authentication;
 mod between;
 mod chain;
@@ -14,16 +15,20 @@ mod harness;
 mod layers;
 mod limits;
 mod logs;
+mod memory;
 mod metrics;
 mod modules;
 mod native;
 mod negotiation;
 mod other_clients;
+mod outages;
 mod placement;
 mod references;
 mod refusals;
 mod rollout;
 mod routing;
+mod second_runs;
 mod soak;
 mod strays;
 mod thesis;
+mod tunnels;

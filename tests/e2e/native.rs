@@ -1,11 +1,13 @@
 //! What is particular to the native module. All else is tested on it along with the Wasm filters.
 
 use std::collections::BTreeSet;
+use std::fs;
+use std::process::Command;
 
 use anyhow::Result;
 use jwt_split_harness::{Codec, Envoy, Hop, Options, Runtime, Sidecar};
 use jwt_split_tests::fixtures::{self, PROTOCOLS, counter, echo};
-use jwt_split_tests::{envoys, witness};
+use jwt_split_tests::{envoys, istio, witness};
 use serde_json::json;
 
 const VERSIONS: [&str; 2] = ["1.40.2", "1.39.3"];
@@ -57,5 +59,38 @@ async fn a_wrong_filter_name_is_named() -> Result<()> {
     egress.filters[0]["typed_config"]["filter_name"] = "both".into();
     let error = egress.start(&[]).await.err().expect("Envoy started").to_string();
     assert!(error.contains("`filter_name` must be `egress` or `ingress`"), "{error}");
+    Ok(())
+}
+
+#[tokio::test]
+async fn a_real_panic_costs_a_retry_and_logs_no_token() -> Result<()> {
+    let folder = tempfile::tempdir()?;
+    let library = folder.path().join("broken_clock.so");
+    let source = concat!(env!("CARGO_MANIFEST_DIR"), "/e2e/broken_clock.rs");
+    let flags = ["--edition=2024", "--crate-type=cdylib", source, "-o"];
+    assert!(Command::new("rustc").args(flags).arg(&library).status()?.success());
+
+    let options =
+        Options { runtime: Runtime::Native, preload: Some(library), ..envoys::default()? };
+    let mut hop = witness::watch(Hop::split(&json!({"references": true}))).with_options(&options);
+    istio::eject_after_five_errors(hop.egress.cluster());
+    let (hop, token) = (hop.start().await?, fixtures::token()?);
+    for envoy in [&hop.ingress, &hop.egress] {
+        let switch = envoy.folder().join("broken-clock");
+        for protocol in PROTOCOLS {
+            let request = echo(protocol, &token)?;
+            witness::negotiate(&hop.client, &request).await?;
+            fs::write(&switch, "")?;
+            let before = hop.server.requests();
+            for _ in 0..10 {
+                assert!(!witness::deliver(&hop.client, &request).await?);
+            }
+            assert_eq!(hop.server.requests(), before + 10);
+            fs::remove_file(&switch)?;
+        }
+        let log = envoy.log();
+        assert!(log.contains("jwt-split panicked at") && !log.contains("unwrap"), "{log}");
+        assert!(!log.contains(&token[50..70]));
+    }
     Ok(())
 }

@@ -18,7 +18,7 @@ on_each_runtime!(
     one_endpoint_of_three_without_the_filter_never_fails,
     other_destinations_see_no_change,
     without_it_a_missing_filter_fails_visibly,
-    an_applications_own_refusal_of_a_wire_form_is_retryable,
+    an_applications_own_refusal_of_a_wire_form_stays,
     only_a_shared_version_is_used,
 );
 ahead_of_the_router!(local_replies_say_nothing);
@@ -131,22 +131,20 @@ async fn without_it_a_missing_filter_fails_visibly(options: Options) -> Result<(
     Ok(())
 }
 
-async fn an_applications_own_refusal_of_a_wire_form_is_retryable(options: Options) -> Result<()> {
+async fn an_applications_own_refusal_of_a_wire_form_stays(options: Options) -> Result<()> {
     let (issuer, tokens) = fixtures::users(1)?;
     let at_once = Server::verifying(Verifier::new(&Issuer::jwks([&issuer]))?).await?;
     let in_trailers = Server::custom(async |_| fixtures::refusal_in_trailers()).await?;
 
-    let mut caller = Hop::split(&json!({"negotiate": false})).with_options(&options).egress;
-    istio::without_retries(&mut caller);
+    let caller = Hop::split(&json!({"negotiate": false})).with_options(&options).egress;
     for (server, protocols) in [(&at_once, &PROTOCOLS[..]), (&in_trailers, &[Protocol::Grpc])] {
         let egress = caller.start(&[server.address()]).await?;
         let client = Client::new(egress.address());
         for protocol in protocols {
             let reply = client.send(&echo(*protocol, &tokens[0])?).await?;
-            assert!(fixtures::is_retryable(&reply), "{reply:?}");
-            let reply = client.send(&echo(*protocol, "never-split")?).await?;
             assert!(fixtures::is_unauthenticated(&reply), "{reply:?}");
         }
+        assert_eq!(server.requests(), protocols.len() as u64);
     }
     Ok(())
 }

@@ -1,6 +1,7 @@
 //! Small runs of the soak, each with more peers than a worker remembers.
 
 use anyhow::Result;
+use jwt_split_harness::{Options, Runtime};
 use jwt_split_tests::envoys;
 use jwt_split_tests::soak::{self, Churn};
 
@@ -13,4 +14,10 @@ async fn memory_stays_flat_over_many_destinations() -> Result<()> {
 #[tokio::test]
 async fn memory_stays_flat_over_many_connections() -> Result<()> {
     soak::run(&envoys::default()?, Churn::Connections, 20_000, |sample| println!("{sample}")).await
+}
+
+#[tokio::test]
+async fn and_natively() -> Result<()> {
+    let options = Options { runtime: Runtime::Native, ..envoys::default()? };
+    soak::run(&options, Churn::Connections, 20_000, |sample| println!("{sample}")).await
 }

@@ -102,9 +102,12 @@ pub fn refusal_in_trailers() -> http::Response<Body> {
     response
 }
 
-/// Whether the reply is 503 or UNAVAILABLE, which Istio retries.
+/// Whether the reply is a filter's, and asks for a retry.
 pub fn is_retryable(reply: &Reply) -> bool {
-    matches!(reply.status, Status::Http(503) | Status::Grpc(Code::Unavailable))
+    matches!(
+        reply.status,
+        Status::Http(421 | 503) | Status::Grpc(Code::Cancelled | Code::Unavailable)
+    ) && reply.headers.contains_key("x-jwt-split-error")
 }
 
 /// Whether the reply is 401 or UNAUTHENTICATED.

@@ -45,6 +45,13 @@ pub fn without_retries(sidecar: &mut Sidecar) {
     sidecar.routes()[0]["route"]["retry_policy"].take();
 }
 
+/// A DestinationRule's `outlierDetection`, with `maxEjectionPercent: 100`. Istio never panics.
+pub fn eject_after_five_errors(cluster: &mut Value) {
+    cluster["lb_policy"] = "LEAST_REQUEST".into();
+    cluster["outlier_detection"] = json!({"consecutive_5xx": 5, "max_ejection_percent": 100});
+    cluster["common_lb_config"]["healthy_panic_threshold"] = json!({"value": 0});
+}
+
 /// A DestinationRule's limits on connections, as Envoy's `common_http_protocol_options`.
 pub fn limit_connections(cluster: &mut Value, limits: &Value) {
     let protocols = &mut cluster["typed_extension_protocol_options"];

@@ -2,12 +2,15 @@
 
 #![warn(missing_docs)]
 
+pub mod access_log;
 pub mod data;
 pub mod envoys;
 pub mod fixtures;
 pub mod istio;
 pub mod load;
 pub mod long_tail;
+pub mod nginx;
 pub mod pod;
+pub mod slot;
 pub mod soak;
 pub mod witness;

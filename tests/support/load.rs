@@ -1,6 +1,7 @@
 //! Steady traffic in the background, while a test changes the mesh.
 
 use std::net::SocketAddr;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
@@ -22,6 +23,7 @@ const LONGEST_RUN: Duration = Duration::from_secs(600);
 pub struct Load {
     lanes: Vec<Arc<Mutex<Lane>>>,
     tasks: JoinSet<Result<()>>,
+    is_finishing: Arc<AtomicBool>,
 }
 
 /// What has happened on one lane.
@@ -45,13 +47,35 @@ impl Load {
 
     /// The same, for a sidecar with more workers.
     pub fn with_lanes(sidecar: SocketAddr, tokens: &[String], lanes: usize) -> Result<Self> {
-        let mut load = Self { lanes: Vec::new(), tasks: JoinSet::new() };
-        for (protocol, token) in PROTOCOLS.iter().cycle().zip(tokens.iter().cycle()).take(lanes) {
+        let kinds = PROTOCOLS.iter().cycle().zip(tokens.iter().cycle()).take(lanes);
+        let requests = kinds.map(|(protocol, token)| fixtures::echo(*protocol, token));
+        Ok(Self::of(sidecar, requests.collect::<Result<_>>()?))
+    }
+
+    /// A lane for each of these requests to the echo path.
+    pub fn of(sidecar: SocketAddr, requests: Vec<Request>) -> Self {
+        let mut load =
+            Self { lanes: Vec::new(), tasks: JoinSet::new(), is_finishing: Arc::default() };
+        for request in requests {
             let lane = Arc::default();
             load.lanes.push(Arc::clone(&lane));
-            load.tasks.spawn(drive(Client::new(sidecar), fixtures::echo(*protocol, token)?, lane));
+            load.tasks.spawn(drive(
+                Client::new(sidecar),
+                request,
+                lane,
+                Arc::clone(&load.is_finishing),
+            ));
         }
-        Ok(load)
+        load
+    }
+
+    /// Lets the requests under way end, and sends no more.
+    pub async fn finish(mut self) -> Result<Vec<Lane>> {
+        self.is_finishing.store(true, Relaxed);
+        while let Some(ended) = self.tasks.join_next().await {
+            ended??;
+        }
+        Ok(self.lanes())
     }
 
     /// Waits until every lane, given its number, meets the condition.
@@ -89,9 +113,17 @@ impl Load {
     }
 }
 
-async fn drive(client: Client, request: Request, lane: Arc<Mutex<Lane>>) -> Result<()> {
+async fn drive(
+    client: Client,
+    request: Request,
+    lane: Arc<Mutex<Lane>>,
+    is_finishing: Arc<AtomicBool>,
+) -> Result<()> {
     let start = Instant::now();
     while start.elapsed() < LONGEST_RUN {
+        if is_finishing.load(Relaxed) {
+            return Ok(());
+        }
         let reply = client.send(&request).await?;
         let mut lane = lane.lock().expect("no lane panics");
         lane.requests += 1;

@@ -5,15 +5,16 @@ use std::sync::atomic::{AtomicU64, Ordering};
 
 use anyhow::{Result, ensure};
 use futures_util::future::try_join_all;
-use jwt_split_harness::{Client, Envoy, Issuer, Options, Place, Protocol, Runtime, Tap, workload};
+use jwt_split_harness::{Client, Envoy, Issuer, Options, Place, Protocol, Runtime, workload};
 use serde_json::json;
 
 use crate::pod::{self, Pod};
 use crate::{fixtures, istio, witness};
 
 const LANES: usize = 8;
-/// One request in so many goes to a peer that stays, so that tokens are split all along.
+/// One token in so many also goes to a peer that stays, where it is kept and referred to.
 const STEADY_EVERY: u64 = 8;
+const STEADY_REPEATS: usize = 2;
 const SAMPLES: u64 = 10;
 /// The sample by which every bounded table must be full.
 const FILLED: usize = 2;
@@ -68,6 +69,11 @@ pub async fn run(
         progress(&samples[tenth as usize]);
     }
     judge(&samples)?;
+    if let Churn::Connections = churn {
+        let count = async |name| soak.egress.stat(&fixtures::counter(name)).await;
+        ensure!(count("egress_rewritten_reference").await? > 0, "no reference was sent");
+        ensure!(count("egress_references_missed").await? == 0, "a reference missed");
+    }
     ensure_no_vm_failed(&soak.egress)?;
     ensure_no_vm_failed(&soak.pod.sidecar)
 }
@@ -83,7 +89,6 @@ struct Soak {
     client: Client,
     egress: Envoy,
     pod: Pod,
-    _steady: Tap,
     has_wasm: bool,
     issuer: Issuer,
     clusters: Vec<String>,
@@ -101,7 +106,13 @@ impl Soak {
         };
         let options = &Options { place, ..options.clone() };
         let (issuer, training) = fixtures::users(100)?;
-        let config = json!({"dictionaries": [fixtures::train(&training)?]});
+        // A store that is soon full, and soon emptied.
+        let config = json!({
+            "dictionaries": [fixtures::train(&training)?],
+            "references": true,
+            "reference_seconds": 2,
+            "reference_store_bytes": 256 << 10,
+        });
         let pod = Pod::start(&config, options).await?;
 
         let mut caller = pod::caller(&config, options);
@@ -111,15 +122,12 @@ impl Soak {
             istio::limit_connections(caller.add_cluster(cluster, &[pod.address()]), &limits);
         }
         istio::route_by_header(&mut caller, &clusters[..0], pod.address());
-        // Another address, since a new connection casts doubt on the others to its endpoint.
-        let steady = Tap::start(pod.address(), 1).await?;
-        let egress = caller.start(&steady.addresses()).await?;
+        let egress = caller.start(&[pod.address()]).await?;
         let (client, split) = (Client::new(egress.address()), AtomicU64::new(0));
         Ok(Self {
             client,
             egress,
             pod,
-            _steady: steady,
             has_wasm: options.runtime == Runtime::Wasm,
             issuer,
             clusters,
@@ -136,9 +144,8 @@ impl Soak {
             }
             let passing = &self.clusters[visit as usize % self.clusters.len()];
             let token = self.issuer.mint(&workload::claims(visit))?;
-            for cluster in
-                visit.is_multiple_of(STEADY_EVERY).then_some(&steady).into_iter().chain([passing])
-            {
+            let repeats = if visit.is_multiple_of(STEADY_EVERY) { STEADY_REPEATS } else { 0 };
+            for cluster in std::iter::repeat_n(&steady, repeats).chain([passing]) {
                 let request =
                     fixtures::echo(Protocol::Grpc, &token)?.header(istio::DESTINATION, cluster)?;
                 let split = witness::deliver(&self.client, &request).await?;
@@ -164,7 +171,7 @@ impl Soak {
 
 fn judge(samples: &[Sample]) -> Result<()> {
     let [filled, middle, last] = [FILLED, samples.len() / 2, samples.len() - 1].map(|i| samples[i]);
-    let steady_late = (last.visits - middle.visits) / STEADY_EVERY;
+    let steady_late = (last.visits - middle.visits) / STEADY_EVERY * STEADY_REPEATS as u64;
     ensure!((last.split - middle.split) * 10 > steady_late * 9, "too few requests were split");
     for (side, name) in ["egress", "ingress"].into_iter().enumerate() {
         ensure!(

@@ -79,7 +79,11 @@ impl EgressHost for Proxy {
     }
 
     fn connection(&self) -> Option<u64> {
-        property("upstream\0local_address").map(|address| xxh64(&address, 0))
+        match property("upstream\0local_address") {
+            Some(address) => Some(xxh64(&address, 0)),
+            // A Unix socket has none even when it is open.
+            None => matches!(*self.endpoint()?, [b'/' | b'@' | b'.', ..]).then_some(0),
+        }
     }
 
     /// Only a connection over IP has a local address of its own.

@@ -50,6 +50,8 @@ pub struct Options {
     pub hpack_table_size: u32,
     /// Turning Huffman coding off needs Envoy 1.37 or later.
     pub huffman: bool,
+    /// A library for `LD_PRELOAD`; by default none.
+    pub preload: Option<PathBuf>,
 }
 
 impl Default for Options {
@@ -62,6 +64,7 @@ impl Default for Options {
             codec: Codec::Nghttp2,
             hpack_table_size: 4096,
             huffman: true,
+            preload: None,
         }
     }
 }

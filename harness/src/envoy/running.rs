@@ -58,6 +58,11 @@ impl Envoy {
         self.process.id()
     }
 
+    /// Its working folder.
+    pub fn folder(&self) -> &Path {
+        self.folder.path()
+    }
+
     /// What it has logged so far: warnings and worse, and from modules `info` too.
     pub fn log(&self) -> String {
         read_log(self.folder.path())
@@ -114,6 +119,8 @@ fn launch(bootstrap: &Value, options: &Options, folder: &Path) -> Result<Process
         .args(["--config-path", BOOTSTRAP, "--admin-address-path", ADMIN_ADDRESS])
         .args(["--disable-hot-restart", "--concurrency", &options.workers.to_string()])
         .args(["--log-level", "warn", "--component-log-level", "wasm:info,dynamic_modules:info"])
+        .args(["--file-flush-interval-msec", "100"])
+        .envs(options.preload.iter().map(|library| ("LD_PRELOAD", library)))
         .stdin(Stdio::null())
         .stdout(log.try_clone()?)
         .stderr(log);

@@ -2,6 +2,7 @@
 
 use std::fs;
 use std::ops::RangeFrom;
+use std::os::unix::fs::FileExt;
 use std::path::PathBuf;
 use std::time::Duration;
 
@@ -31,20 +32,52 @@ impl Envoy {
     }
 
     /// The linear memory of its largest Wasm VM, in bytes. Linux only.
-    ///
-    /// Envoy has no stat for this. V8 maps each memory just below gigabytes of guard pages.
     pub fn wasm_bytes(&self) -> Result<u64> {
+        self.wasm_memories()?.iter().map(size).max().context("this Envoy runs no Wasm module")
+    }
+
+    /// Whether the linear memory of any of its Wasm VMs has these bytes in it. Linux only.
+    pub fn wasm_memory_holds(&self, bytes: &[u8]) -> Result<bool> {
+        self.any_holds(self.wasm_memories()?, bytes)
+    }
+
+    /// The same for all the memory that it can write to.
+    pub fn memory_holds(&self, bytes: &[u8]) -> Result<bool> {
+        let maps = MemoryMaps::from_file(self.proc_path("smaps"))?.into_iter();
+        let is_used =
+            |map: &MemoryMap| map.extension.map.get("Rss").is_some_and(|&bytes| bytes > 0);
+        let maps = maps.filter(|map| map.perms.contains(MMPermissions::WRITE) && is_used(map));
+        self.any_holds(maps.collect(), bytes)
+    }
+
+    /// Envoy has no stat for these. V8 maps each just below gigabytes of guard pages.
+    fn wasm_memories(&self) -> Result<Vec<MemoryMap>> {
         let maps = MemoryMaps::from_file(self.proc_path("maps"))?;
-        let size = |map: &MemoryMap| map.address.1 - map.address.0;
         let is_guard = |map: &MemoryMap| {
             map.perms == MMPermissions::PRIVATE && WASM_GUARD.contains(&size(map))
         };
         let memories = (maps.iter().zip(maps.iter().skip(1)))
             .filter(|(map, next)| map.perms.contains(MMPermissions::WRITE) && is_guard(next));
-        memories.map(|(map, _)| size(map)).max().context("this Envoy runs no Wasm module")
+        Ok(memories.map(|(map, _)| map.clone()).collect())
+    }
+
+    fn any_holds(&self, maps: Vec<MemoryMap>, bytes: &[u8]) -> Result<bool> {
+        let memory = fs::File::open(self.proc_path("mem"))?;
+        for map in maps {
+            let mut contents = vec![0; size(&map) as usize];
+            memory.read_exact_at(&mut contents, map.address.0)?;
+            if memchr::memmem::find(&contents, bytes).is_some() {
+                return Ok(true);
+            }
+        }
+        Ok(false)
     }
 
     fn proc_path(&self, name: &str) -> PathBuf {
         format!("/proc/{}/{name}", self.pid()).into()
     }
+}
+
+fn size(map: &MemoryMap) -> u64 {
+    map.address.1 - map.address.0
 }

@@ -1,22 +1,16 @@
 //! Adding, changing and removing the filters under load.
 
-mod plugin;
-
 use anyhow::Result;
 use jwt_split_harness::{
     Envoy, Hop, Issuer, Options, Place, RunningHop, Runtime, binary, filter, workload,
 };
 use jwt_split_tests::load::{Lane, Load};
-use jwt_split_tests::{
-    fixtures, istio, on_each_runtime, on_every_envoy, soak, upstream_of_the_router, witness,
-};
+use jwt_split_tests::slot::Slot;
+use jwt_split_tests::{fixtures, istio, on_each_runtime, on_every_envoy, soak, witness};
 use serde_json::{Value, json};
-
-use plugin::Plugin;
 
 on_every_envoy!(
     removing_ingress_first_fails_only_attempts_under_way,
-    dropping_a_dictionary_in_use_fails_only_attempts_under_way,
     retiring_a_dictionary_in_either_order_fails_no_attempt,
 );
 on_each_runtime!(
@@ -24,14 +18,13 @@ on_each_runtime!(
     rotating_a_dictionary_fails_nothing,
     a_hundred_reloads_fail_nothing_and_keep_memory_bounded,
 );
-upstream_of_the_router!(a_reload_that_empties_the_store_fails_nothing);
 
 /// Two sidecars of two workers each, under load, with jwt_authn at the server.
 struct Mesh {
     load: Load,
     hop: RunningHop,
-    egress: Plugin,
-    ingress: Plugin,
+    egress: Slot,
+    ingress: Slot,
     issuer: Issuer,
     tokens: Vec<String>,
     options: Options,
@@ -43,8 +36,9 @@ impl Mesh {
         let mut hop = witness::watch(without_jwt_split(&options)?)
             .with_options(&Options { workers: 2, ..options });
         let options = hop.egress.options.clone();
-        let egress = Plugin::declare(&mut hop.egress, options.place == Place::Upstream)?;
-        let ingress = Plugin::declare(&mut hop.ingress, false)?;
+        let egress =
+            Slot::declare(&mut hop.egress, options.place == Place::Upstream, &Slot::nothing())?;
+        let ingress = Slot::declare(&mut hop.ingress, false, &Slot::nothing())?;
         hop.ingress.filters.push(istio::jwt_authn(&Issuer::jwks([&issuer])));
         let hop = hop.start().await?;
         let load = Load::start(hop.egress.address(), &tokens)?;
@@ -125,7 +119,7 @@ fn slot(filter: fn(&Value) -> Value, dictionaries: Option<&[&str]>) -> Value {
     // The inline form shows the witness which dictionary packed it.
     let configured =
         |dictionaries| filter(&json!({"dictionaries": dictionaries, "index": "never"}));
-    dictionaries.map_or_else(Plugin::nothing, configured)
+    dictionaries.map_or_else(Slot::nothing, configured)
 }
 
 async fn adding_in_either_order_and_removing_egress_first_fails_nothing(
@@ -208,37 +202,6 @@ async fn removing_ingress_first_fails_only_attempts_under_way(options: Options) 
     mesh.set_ingress(None).await?;
     mesh.load.advance(100).await?;
     mesh.assert_only_attempts_under_way_failed().await
-}
-
-async fn dropping_a_dictionary_in_use_fails_only_attempts_under_way(
-    options: Options,
-) -> Result<()> {
-    let mut mesh = Mesh::start(options).await?;
-    let (old, new) = (&mesh.train(100)?, &mesh.train(200)?);
-    mesh.set_ingress(Some(&[old])).await?;
-    mesh.set_egress(Some(&[old])).await?;
-    mesh.until_using(Some(old)).await?;
-
-    mesh.set_ingress(Some(&[new])).await?;
-    mesh.until_using(None).await?;
-    mesh.assert_only_attempts_under_way_failed().await
-}
-
-async fn a_reload_that_empties_the_store_fails_nothing(options: Options) -> Result<()> {
-    let mut mesh = Mesh::start(options).await?;
-    mesh.egress.set(&mesh.hop.egress, &filter::egress(&json!({"references": true}))).await?;
-    let is_named = |_, lane: &Lane| {
-        lane.on_the_hop.as_ref().is_some_and(|sent| sent.as_bytes().starts_with(b"Bearer split2."))
-    };
-    for (seconds, references) in [(60, true), (61, true), (61, false)] {
-        let config = json!({"references": references, "reference_seconds": seconds});
-        mesh.ingress.set(&mesh.hop.ingress, &filter::ingress(&config)).await?;
-        mesh.load.advance(20).await?;
-        mesh.load.until("names", is_named).await?;
-    }
-    mesh.hop.egress.wait_for_stat(&fixtures::counter("egress_references_missed"), 1).await?;
-    mesh.assert_no_failures();
-    Ok(())
 }
 
 async fn a_hundred_reloads_fail_nothing_and_keep_memory_bounded(options: Options) -> Result<()> {

@@ -1,0 +1,145 @@
+//! Endpoints that are internal listeners, as with HBONE, or Unix sockets.
+
+use std::net::SocketAddr;
+
+use anyhow::Result;
+use jwt_split_harness::{Client, Envoy, Options, Protocol, Request, Runtime};
+use jwt_split_tests::fixtures::{self, PROTOCOLS, counter, echo};
+use jwt_split_tests::load::Load;
+use jwt_split_tests::pod::{self, BarePod, Pod};
+use jwt_split_tests::{istio, upstream_of_the_router, witness};
+use serde_json::{Value, json};
+
+upstream_of_the_router!(
+    an_excluded_service_behind_the_same_waypoint_gets_no_wire_form,
+    nor_does_a_pod_with_no_filter_behind_the_same_tunnel,
+    references_work_or_a_counter_says_why_not,
+    short_connections_to_the_same_address_leave_a_long_one_alone,
+);
+
+fn config() -> Value {
+    json!({"references": true, "index": "never", "exclude_destinations": ["pay.*"]})
+}
+
+fn internal_listener() -> Value {
+    json!({"envoy_internal_address": {"server_listener_name": "tunnel"}})
+}
+
+/// The services `stock` and `pay` have `entrance` as their endpoint, which leads to any of `exits`.
+async fn caller(
+    entrance: &Value,
+    exits: &[SocketAddr],
+    options: &Options,
+    limits: Value,
+) -> Result<Envoy> {
+    let mut sidecar = pod::caller(&config(), options);
+    let proxy = json!({"name": "tcp", "typed_config": {
+        "@type": "type.googleapis.com/envoy.extensions.filters.network.tcp_proxy.v3.TcpProxy",
+        "stat_prefix": "tunnel",
+        "cluster": sidecar.cluster()["name"],
+    }});
+    let mut listener = json!({"name": "tunnel", "filter_chains": [{"filters": [proxy]}]});
+    match entrance.get("pipe") {
+        Some(_) => listener["address"] = entrance.clone(),
+        None => listener["internal_listener"] = json!({}),
+    }
+    sidecar.bootstrap["static_resources"]["listeners"].as_array_mut().unwrap().push(listener);
+    sidecar.bootstrap["bootstrap_extensions"] = json!([{"name": "internal", "typed_config": {
+        "@type": "type.googleapis.com/envoy.extensions.bootstrap.internal_listener.v3.InternalListener",
+    }}]);
+    for service in ["stock", "pay"] {
+        let cluster = sidecar.add_cluster(&istio::cluster(service), &exits[..1]);
+        cluster["load_assignment"]["endpoints"][0]["lb_endpoints"][0]["endpoint"]["address"] =
+            entrance.clone();
+        istio::limit_connections(cluster, &limits);
+    }
+    istio::route_by_header(&mut sidecar, &[""; 0], exits[0]);
+    sidecar.start(exits).await
+}
+
+fn to(service: &str, protocol: Protocol, token: &str) -> Result<Request> {
+    echo(protocol, token)?.header(istio::DESTINATION, istio::cluster(service))
+}
+
+async fn an_excluded_service_behind_the_same_waypoint_gets_no_wire_form(
+    options: Options,
+) -> Result<()> {
+    let waypoint = Pod::start(&config(), &options).await?;
+    let egress = caller(&internal_listener(), &[waypoint.address()], &options, json!({})).await?;
+    let (client, token) = (Client::new(egress.address()), fixtures::token()?);
+    for protocol in PROTOCOLS {
+        let mut split = [0, 0];
+        for _ in 0..100 {
+            for (service, split) in ["stock", "pay"].into_iter().zip(&mut split) {
+                *split +=
+                    u32::from(witness::deliver(&client, &to(service, protocol, &token)?).await?);
+            }
+        }
+        assert!(split[0] >= 76 && split[1] == 0, "{split:?}");
+    }
+    Ok(())
+}
+
+async fn nor_does_a_pod_with_no_filter_behind_the_same_tunnel(options: Options) -> Result<()> {
+    let pod = Pod::start(&config(), &options).await?;
+    let (_, tokens) = fixtures::users(8)?;
+    // Connections that last, and some that are replaced long after their answers make up a run.
+    for (protocol, limits) in [
+        (Protocol::Http1, json!({})),
+        (Protocol::Grpc, json!({"max_requests_per_connection": 150})),
+    ] {
+        let bare = BarePod::start(None).await?;
+        let exits = [pod.address(), bare.address()];
+        let egress = caller(&internal_listener(), &exits, &options, limits).await?;
+        let requests = tokens.iter().map(|token| to("stock", protocol, token));
+        let mut load = Load::of(egress.address(), requests.collect::<Result<_>>()?);
+        load.advance(120).await?;
+        let lanes = load.finish().await?;
+        assert!(lanes.iter().all(|lane| lane.failures.is_empty()));
+        assert!(bare.server.requests() > 100);
+        assert_eq!(bare.wire_forms(), 0);
+        assert!(options.runtime == Runtime::Wasm || lanes.iter().any(|lane| lane.split > 0));
+    }
+    Ok(())
+}
+
+async fn references_work_or_a_counter_says_why_not(options: Options) -> Result<()> {
+    let (pod, folder) = (Pod::start(&config(), &options).await?, tempfile::tempdir()?);
+    let token = fixtures::token()?;
+    for entrance in [internal_listener(), json!({"pipe": {"path": folder.path().join("socket")}})] {
+        let egress = caller(&entrance, &[pod.address()], &options, json!({})).await?;
+        let client = Client::new(egress.address());
+        for protocol in [Protocol::Http1, Protocol::Grpc] {
+            witness::negotiate(&client, &to("stock", protocol, &token)?).await?;
+            for _ in 0..10 {
+                assert!(witness::deliver(&client, &to("stock", protocol, &token)?).await?);
+            }
+        }
+        let expected = match options.runtime {
+            Runtime::Native => "egress_rewritten_reference",
+            Runtime::Wasm => "egress_references_connection_unknown",
+        };
+        egress.wait_for_stat(&counter(expected), 20).await?;
+    }
+    Ok(())
+}
+
+async fn short_connections_to_the_same_address_leave_a_long_one_alone(
+    options: Options,
+) -> Result<()> {
+    let pod = Pod::start(&config(), &options).await?;
+    let mut sidecar = pod::caller(&config(), &options);
+    istio::route_by_header(&mut sidecar, &[""; 0], pod.address());
+    let brief = sidecar.add_cluster(&istio::cluster("brief"), &[pod.address()]);
+    istio::limit_connections(brief, &json!({"max_requests_per_connection": 1}));
+    let egress = sidecar.start(&[pod.address()]).await?;
+
+    let (client, token) = (Client::new(egress.address()), fixtures::token()?);
+    let mut split = 0;
+    for _ in 0..50 {
+        witness::deliver(&client, &to("brief", Protocol::Grpc, &token)?).await?;
+        split += u32::from(witness::deliver(&client, &to("cart", Protocol::Grpc, &token)?).await?);
+    }
+    assert_eq!(split, 49);
+    Ok(())
+}
