@@ -18,7 +18,8 @@ fn wasm(label: &str, config: &Value) -> Option<Plugin> {
     let any = vm.is_object().then(|| &config["configuration"])?;
     let parsed = serde_json::from_str(text(&any["value"]));
     let role = identify(name, source(&vm["code"]), parsed.as_ref().unwrap_or(&any["value"]))?;
-    Some(configured(filter_label(label, name), role, "configuration", string_value(any)))
+    let plugin = configured(filter_label(label, name), role, "configuration", string_value(any));
+    Some(Plugin { is_wasm: true, ..plugin })
 }
 
 /// From a `DynamicModuleFilter`.

@@ -20,6 +20,7 @@ fn wasm(label: &str, entry: &Value) -> Option<Plugin> {
     let url = text(&code.get("image").unwrap_or(&code["http"])["url"]);
     let role = identify(text(&entry["name"]), url, &entry["config"])?;
     let mut plugin = configured(label, role, entry, "envoy.filters.http.wasm");
+    plugin.is_wasm = true;
     plugin.warnings.extend(lacks_image(url).then(|| NO_IMAGE.into()));
     if entry["failOpen"] != true {
         plugin.warnings.push("a failed pull would stop traffic: set `failOpen: true`".into());

@@ -2,14 +2,17 @@
 
 mod agreement;
 mod bare;
+mod collisions;
 mod documents;
 mod envoy;
 mod find;
 mod gateway;
+mod hazards;
 mod placement;
 mod plugin;
-mod retries;
+mod reach;
 mod settings;
+mod site;
 mod value;
 
 use std::fmt::Display;
@@ -20,7 +23,6 @@ use jwt_split_core::{Config, Dictionary};
 use serde_json::Value;
 
 use self::find::Found;
-use self::plugin::Plugin;
 use crate::failure::{Exit, OrExit, Result};
 use crate::{input, output};
 
@@ -28,14 +30,15 @@ use crate::{input, output};
 ///
 /// Reads each configuration, Wasm or native, with the filters' own parser. It warns where an egress
 /// and an ingress filter disagree, and of settings that are risky or have no effect in the filter's
-/// place. A plugin is jwt-split's if its name or module says so. A bare configuration is one
+/// place. Give routes and traffic policies too, and it warns of those that would go wrong with the
+/// filters. A plugin is jwt-split's if its name or module says so. A bare configuration is one
 /// filter's if its file name holds "egress" or "ingress". Warnings leave the exit code at 0.
 #[derive(clap::Args)]
 #[command(after_help = "\
 Examples:
   kubectl kustomize istio | jwt-split check
   helm template jwt-split istio/chart -f values.yaml | jwt-split check
-  kubectl get wasmplugins,envoyfilters -A -o yaml | jwt-split check
+  kubectl get wasmplugins,envoyfilters,vs,dr -A -o yaml | jwt-split check
   jwt-split check envoy/egress.yaml envoy/ingress.yaml
   jwt-split check config.json")]
 pub(crate) struct Args {
@@ -51,46 +54,54 @@ pub(crate) fn run(Args { files, schema: wants_schema }: Args) -> Result {
     if wants_schema {
         return output::print(format_args!("{:#}", schema()));
     }
-    let plugins = read_all(&input::or_standard_input(&files)?)?;
+    let Found { plugins, proxies, mesh, router_patches, .. } =
+        read_all(&input::or_standard_input(&files)?)?;
 
     for plugin in &plugins {
         match &plugin.config {
-            Ok(config) => report("ok", plugin, describe(config))?,
-            Err(problem) => report("error", plugin, problem)?,
+            Ok(config) => report("ok", &plugin.label, describe(config))?,
+            Err(problem) => report("error", &plugin.label, problem)?,
         }
         for warning in plugin.warnings.iter().chain(&settings::warnings(plugin)) {
-            report("warning", plugin, warning)?;
+            report("warning", &plugin.label, warning)?;
         }
     }
     for (plugin, warning) in agreement::warnings(&plugins, &schema()) {
-        report("warning", plugin, warning)?;
+        report("warning", &plugin.label, warning)?;
     }
-    match plugins.iter().filter(|plugin| plugin.config.is_err()).count() {
+    for (label, warning) in hazards::warnings(&plugins, &proxies, &mesh) {
+        report("warning", &label, warning)?;
+    }
+    let collisions = collisions::errors(&router_patches, &plugins, mesh.root_namespace());
+    for (label, error) in &collisions {
+        report("error", label, error)?;
+    }
+    match plugins.iter().filter(|plugin| plugin.config.is_err()).count() + collisions.len() {
         0 => Ok(()),
         1 => Err(Exit::CheckFailed.because("1 configuration is wrong")),
         wrong => Err(Exit::CheckFailed.because(format!("{wrong} configurations are wrong"))),
     }
 }
 
-/// A file with no plugin is only a warning beside others, so that `check *.yaml` works.
-fn read_all(files: &[PathBuf]) -> Result<Vec<Plugin>> {
+/// A file of no use is only a warning beside others, so that `check *.yaml` works.
+fn read_all(files: &[PathBuf]) -> Result<Found> {
     let mut found = Found::default();
     for file in files {
-        let mut has_plugin = false;
+        let mut is_of_use = false;
         for document in read(file)? {
-            has_plugin |= found.add(file, &document);
+            is_of_use |= found.add(file, &document);
         }
-        if !has_plugin && files.len() > 1 {
+        if !is_of_use && files.len() > 1 {
             output::note(format_args!("warning: {}: no jwt-split plugin here", input::name(file)));
         }
     }
-    let plugins = found.into_plugins();
-    if plugins.is_empty() {
+    if found.plugins.is_empty() {
         return Err(Exit::Input.because(format!(
             "found no configuration, and no plugin with jwt-split in its name or module. {RENDER}"
         )));
     }
-    Ok(plugins)
+    found.link();
+    Ok(found)
 }
 
 fn read(file: &Path) -> Result<Vec<Value>> {
@@ -122,8 +133,8 @@ fn describe(config: &Config) -> String {
     }
 }
 
-fn report(level: &str, plugin: &Plugin, text: impl Display) -> Result {
-    output::print(output::printable(format!("{level}: {}: {text}", plugin.label).as_bytes()))
+fn report(level: &str, label: &str, text: impl Display) -> Result {
+    output::print(output::printable(format!("{level}: {label}: {text}").as_bytes()))
 }
 
 const RENDER: &str = "For a kustomization, run: kubectl kustomize FOLDER | jwt-split check";

@@ -3,7 +3,8 @@
 use jwt_split_core::Config;
 use serde_json::Value;
 
-use super::{bare, settings};
+use super::bare;
+use super::site::Site;
 use crate::place::Place;
 
 pub(super) struct Plugin {
@@ -15,6 +16,10 @@ pub(super) struct Plugin {
     pub(super) entry: String,
     /// Where it runs, as far as the files tell.
     pub(super) places: Vec<Place>,
+    /// Where it is declared, and each filter chain that discovers it.
+    pub(super) sites: Vec<Site>,
+    /// False for the native module, and for a bare configuration.
+    pub(super) is_wasm: bool,
     /// Envoy Gateway's name for this kind of filter, if that is what runs it.
     pub(super) gateway_filter: Option<&'static str>,
     pub(super) warnings: Vec<String>,
@@ -33,18 +38,11 @@ impl Plugin {
             config,
             entry: String::new(),
             places: Vec::new(),
+            sites: Vec::new(),
+            is_wasm: false,
             gateway_filter: None,
             warnings: Vec::new(),
         }
-    }
-
-    /// Its configuration, if it is an egress filter that sends references.
-    pub(super) fn referring_config(&self) -> Option<&Config> {
-        self.config.as_ref().ok().filter(|config| {
-            self.role == Some(Role::Egress)
-                && config.references
-                && settings::obstacle_to_references(config, &self.places).is_none()
-        })
     }
 }
 

@@ -8,7 +8,6 @@ use serde_json::{Value, json};
 use crate::check::{ROOT, assert_warnings, assert_wrong, pair, plugin};
 
 const EGRESSES: [&str; 2] = ["egress", "native/egress"];
-const POLICY: &str = "retry_on: connect-failure,refused-stream,unavailable,cancelled";
 
 /// A file in `envoy/`, with one change.
 fn changed(name: &str, from: &str, to: &str) -> String {
@@ -17,7 +16,7 @@ fn changed(name: &str, from: &str, to: &str) -> String {
     text.replace(from, to)
 }
 
-fn native(wasm: &Value) -> Value {
+pub(crate) fn native(wasm: &Value) -> Value {
     Options { runtime: Runtime::Native, ..Options::default() }.in_runtime(wasm)
 }
 
@@ -27,7 +26,7 @@ fn envoy_filter(patches: &[(&str, Value)]) -> String {
     json!({"kind": "EnvoyFilter", "metadata": {"name": "a"}, "spec": spec}).to_string()
 }
 
-fn router_with(upstream: &Value) -> Value {
+pub(crate) fn router_with(upstream: &Value) -> Value {
     filter::built_in("router", "router.v3.Router", json!({"upstream_http_filters": [upstream]}))
 }
 
@@ -82,26 +81,6 @@ fn warns_of_references_that_would_not_be_sent() {
         assert_warnings(ends(true, false), &["egress: `references` is off in"]);
         assert_warnings(ends(false, true), &["ingress: `references` goes unused"]);
         assert_warnings(ends(false, false), &[]);
-    }
-}
-
-#[test]
-fn warns_of_references_on_a_route_that_would_not_retry_a_miss() {
-    let warning =
-        &["give the route to outbound|7070||cart.shop.svc.cluster.local a `retry_policy`"];
-    for name in EGRESSES {
-        let unretried = changed(name, POLICY, "retry_on: 5xx");
-        assert_warnings(&unretried, warning);
-        assert_warnings(changed(name, "num_retries: 2", "num_retries: 0"), warning);
-        assert_warnings(unretried.replace(r#""references": true, "#, ""), &[]);
-        assert_warnings(unretried.replace("svc.cluster.local", "example"), &[]);
-        assert_warnings(unretried.replace("route_config:", "rds:"), &[]);
-
-        let domains = r#"domains: ["*"]"#;
-        let on_the_host = format!("{domains}\n{:22}retryPolicy: {{retryOn: unavailable}}", "");
-        let overridden = changed(name, domains, &on_the_host).replace(POLICY, "retry_on: reset");
-        assert_warnings(&overridden, warning);
-        assert_warnings(overridden.replace("retry_policy:", "other_key:"), &[]);
     }
 }
 
