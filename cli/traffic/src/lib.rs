@@ -16,6 +16,7 @@
 
 mod capture;
 mod error;
+mod head;
 pub mod hpack;
 mod notice;
 mod reader;

@@ -2,7 +2,7 @@
 
 use jwt_split_core::Dictionary;
 
-use crate::capture::{Head, Journey};
+use crate::head::{Head, Journey};
 use crate::hpack::Decoded;
 use crate::receiver::Receiver;
 use crate::request::AUTHORIZATION;

@@ -1,6 +1,6 @@
 //! Where the readers of all formats report to.
 
-use crate::capture::{Head, Journey};
+use crate::head::{Head, Journey};
 use crate::notice::Place;
 use crate::rejoin::Rejoiner;
 use crate::{Notice, Problem, Request, Summary};

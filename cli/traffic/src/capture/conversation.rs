@@ -4,11 +4,12 @@ use std::mem::{replace, take};
 use std::net::SocketAddr;
 use std::time::Duration;
 
+use super::event::Event;
 use super::http1::{Exchanges, Http1};
 use super::http2::Http2;
 use super::ledger::Ledger;
-use super::parser::{Event, Parser};
-use super::{Head, Journey};
+use super::parser::Parser;
+use crate::head::{Head, Journey};
 use crate::notice::Place;
 use crate::sink::Sink;
 use crate::{Problem, Protocol, request};
@@ -179,7 +180,7 @@ impl Conversation {
                 self.ledger.book(side, request, &mut sink.summary);
             }
             Event::Part(request) => self.ledger.book(side, request, &mut sink.summary),
-            Event::Switch(parser) => own.parser = parser,
+            Event::Switch(opening) => own.parser = Parser::after(opening),
             Event::Tunnel => self.stop_parsing(),
         }
     }

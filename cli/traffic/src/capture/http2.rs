@@ -1,7 +1,7 @@
 //! One direction of an HTTP/2 connection: frames in, heads out.
 
-use super::Head;
-use super::parser::{Event, MAX_HEAD_BYTES, Step, pass};
+use super::event::{Event, MAX_HEAD_BYTES, Step, pass};
+use crate::head::Head;
 use crate::hpack::{Decoded, Decoder};
 use crate::{Problem, Protocol};
 

@@ -3,6 +3,7 @@
 mod connection;
 mod connections;
 mod conversation;
+mod event;
 mod file;
 mod http1;
 mod http2;
@@ -13,44 +14,11 @@ mod search;
 mod stream;
 
 use std::io::{self, Read};
-use std::net::SocketAddr;
-use std::time::Duration;
 
 pub(crate) use self::connections::Connections;
 pub(crate) use self::file::{first_time, is_capture};
-use crate::hpack::Decoded;
+use crate::Problem;
 use crate::sink::Sink;
-use crate::{Problem, Protocol};
-
-/// What opens a request, in HTTP/2's terms.
-pub(crate) struct Head {
-    pub(crate) protocol: Protocol,
-    /// Its stream, or its place among its connection's HTTP/1 requests.
-    pub(crate) number: u32,
-    pub(crate) bytes: usize,
-    pub(crate) fields: Vec<Decoded>,
-}
-
-impl Head {
-    pub(crate) fn values(&self, name: &[u8]) -> impl Iterator<Item = &[u8]> {
-        let named = self.fields.iter().filter(move |field| field.header.0 == name);
-        named.map(|field| &*field.header.1)
-    }
-
-    /// Whether it draws on HPACK entries that the capture lacks.
-    pub(crate) fn is_partial(&self) -> bool {
-        self.values(Decoded::UNKNOWN).next().is_some()
-    }
-}
-
-/// When and where a request travelled.
-pub(crate) struct Journey {
-    pub(crate) time: Duration,
-    pub(crate) client: SocketAddr,
-    pub(crate) server: SocketAddr,
-    pub(crate) connection: u64,
-    pub(crate) destination: String,
-}
 
 /// Reads one file. Its connections stay open, since the next file may go on with them.
 pub(crate) fn read(

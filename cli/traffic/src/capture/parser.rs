@@ -1,10 +1,9 @@
 //! Whatever reads one direction of a connection just now.
 
-use super::Head;
+use super::event::{Event, Opening, Step};
 use super::http1::{Exchanges, Http1};
 use super::http2::Http2;
 use super::search::Search;
-use crate::Problem;
 
 pub(super) enum Parser {
     Searching(Search),
@@ -14,26 +13,17 @@ pub(super) enum Parser {
     Opaque,
 }
 
-pub(super) enum Event {
-    Request(Head),
-    /// The head of the response to this request, if that is known.
-    Response(Option<u32>),
-    /// The bytes so far belong to this request or its response, or else to the connection.
-    Part(Option<u32>),
-    /// HTTP/2's client preface.
-    Preface,
-    /// Another parser is to go on from here.
-    Switch(Parser),
-    /// Both directions stop being HTTP.
-    Tunnel,
-}
-
-/// `Ok(None)` once the bytes are used up. After an error, the parser has lost its place.
-pub(super) type Step = Result<Option<Event>, Problem>;
-
 impl Parser {
     pub(super) fn searching() -> Self {
         Self::Searching(Search::default())
+    }
+
+    pub(super) fn after(opening: Opening) -> Self {
+        match opening {
+            Opening::Line(line) => Self::Http1(Http1::after(line)),
+            Opening::FrameHeader(header) => Self::Http2(Http2::joined(&header)),
+            Opening::ServerFrames => Self::Http2(Http2::starting_in(0)),
+        }
     }
 
     /// Takes from `bytes` up to the next event.
@@ -82,13 +72,3 @@ impl Parser {
         }
     }
 }
-
-/// Takes up to `left` bytes that are of no interest.
-pub(super) fn pass(bytes: &mut &[u8], left: &mut u64) {
-    let length = (*left).min(bytes.len() as u64);
-    *bytes = &bytes[length as usize..];
-    *left -= length;
-}
-
-/// The limit on one head as it is sent. Envoy's own is 60 KiB.
-pub(super) const MAX_HEAD_BYTES: usize = 1 << 20;

@@ -1,8 +1,8 @@
 //! Finds where a head may begin, in a stream that was joined midway. The parser has the last word.
 
-use super::http1::{Http1, METHODS};
-use super::http2::{self, Http2, PREFACE};
-use super::parser::Parser;
+use super::event::Opening;
+use super::http1::METHODS;
+use super::http2::{self, PREFACE};
 
 #[derive(Default)]
 pub(super) struct Search {
@@ -12,7 +12,7 @@ pub(super) struct Search {
 
 impl Search {
     /// Takes from `bytes` until they look like the beginning of a head, and hands that on.
-    pub(super) fn find(&mut self, bytes: &mut &[u8]) -> Option<Parser> {
+    pub(super) fn find(&mut self, bytes: &mut &[u8]) -> Option<Opening> {
         while let Some(&byte) = bytes.split_off_first() {
             if self.seen.len() == 2 * MAX_LINE_BYTES {
                 self.seen.drain(..MAX_LINE_BYTES);
@@ -20,10 +20,10 @@ impl Search {
             self.seen.push(byte);
             let line = if byte == b'\n' { first_line(&self.seen) } else { None };
             if let Some(line) = line {
-                return Some(Parser::Http1(Http1::after(line)));
+                return Some(Opening::Line(line.to_vec()));
             }
             if let Some(header) = self.seen.last_chunk().filter(|&header| http2::may_open(header)) {
-                return Some(Parser::Http2(Http2::joined(header)));
+                return Some(Opening::FrameHeader(*header));
             }
         }
         None

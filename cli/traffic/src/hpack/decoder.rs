@@ -2,8 +2,9 @@
 
 use std::collections::VecDeque;
 
+use super::dynamic_table::{DEFAULT_TABLE_BYTES, entry_bytes};
+use super::huffman;
 use super::static_table::STATIC_TABLE;
-use super::{DEFAULT_TABLE_BYTES, entry_bytes, huffman};
 use crate::{Header, Problem};
 
 pub(crate) struct Decoder {

@@ -6,7 +6,7 @@ use std::hash::BuildHasher;
 use foldhash::{fast, quality};
 use httlib_huffman::encoder::table::ENCODE_TABLE;
 
-use super::entry_bytes;
+use super::dynamic_table::entry_bytes;
 use super::static_table::STATIC_TABLE;
 
 /// Envoy's HTTP/2 codecs, which differ in what they put in the dynamic table.

@@ -4,7 +4,7 @@ use httparse::{EMPTY_HEADER, Header};
 
 use super::exchanges::Kind;
 use crate::Protocol;
-use crate::capture::Head;
+use crate::head::Head;
 use crate::hpack::Decoded;
 
 pub(super) enum Message {

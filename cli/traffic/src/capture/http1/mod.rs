@@ -6,8 +6,8 @@ mod head;
 pub(super) use self::exchanges::Exchanges;
 use self::exchanges::Kind;
 use self::head::{Body, Message};
-use super::http2::{Http2, PREFACE};
-use super::parser::{Event, MAX_HEAD_BYTES, Parser, Step, pass};
+use super::event::{Event, MAX_HEAD_BYTES, Opening, Step, pass};
+use super::http2::PREFACE;
 use crate::Problem;
 
 pub(super) const METHODS: [&str; 9] =
@@ -49,8 +49,8 @@ impl From<Body> for State {
 
 impl Http1 {
     /// Reads from a head midway, whose first line has been taken.
-    pub(super) fn after(line: &[u8]) -> Self {
-        Self { state: State::Headers, partial: line.to_vec(), ..Self::default() }
+    pub(super) fn after(line: Vec<u8>) -> Self {
+        Self { state: State::Headers, partial: line, ..Self::default() }
     }
 
     pub(super) fn step(&mut self, bytes: &mut &[u8], exchanges: &mut Exchanges) -> Step {
@@ -63,7 +63,7 @@ impl Http1 {
                         Some(Kind::Upgrade) if !is_text => return Ok(Some(Event::Tunnel)),
                         // A server's HTTP/2 has no preface, but begins with a frame's length.
                         _ if first == 0 && !self.is_client => {
-                            return Ok(Some(Event::Switch(Parser::Http2(Http2::starting_in(0)))));
+                            return Ok(Some(Event::Switch(Opening::ServerFrames)));
                         }
                         _ if matches!(first, b'\r' | b'\n') => {}
                         _ if is_text => self.partial.push(first),
