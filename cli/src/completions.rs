@@ -1,10 +1,9 @@
 //! `jwt-split completions`
 
-use clap::CommandFactory;
 use clap_complete::Shell;
 
 use crate::failure::Result;
-use crate::{Cli, output};
+use crate::output;
 
 /// Print a completion script for your shell
 #[derive(clap::Args)]
@@ -18,8 +17,8 @@ pub(crate) struct Args {
     shell: Shell,
 }
 
-pub(crate) fn run(args: Args) -> Result {
+pub(crate) fn run(args: Args, mut command: clap::Command) -> Result {
     let mut script = Vec::new();
-    clap_complete::generate(args.shell, &mut Cli::command(), "jwt-split", &mut script);
+    clap_complete::generate(args.shell, &mut command, "jwt-split", &mut script);
     output::print(String::from_utf8(script)?.trim_end())
 }

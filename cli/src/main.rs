@@ -5,21 +5,16 @@ mod check;
 mod completions;
 mod demo;
 mod dictionaries;
-mod distinct;
 mod failure;
 mod input;
 mod inspect;
-mod jwt;
 mod output;
-mod place;
-mod samples;
-mod sender;
 mod source;
 mod train;
 
 use std::process::ExitCode;
 
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, Parser, Subcommand};
 
 use crate::failure::Failure;
 
@@ -50,7 +45,7 @@ fn main() -> ExitCode {
         Command::Inspect(args) => inspect::run(args),
         Command::Check(args) => check::run(args),
         Command::Setup(args) => demo::setup::run(args),
-        Command::Completions(args) => completions::run(args),
+        Command::Completions(args) => completions::run(args, Cli::command()),
     };
     result.map_or_else(report, |()| ExitCode::SUCCESS)
 }

@@ -3,8 +3,8 @@
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
-use jwt_split_core::{Config, Trainer};
-use serde_json::json;
+use jwt_split_analyze::header_name;
+use jwt_split_core::Trainer;
 
 use crate::failure::{Exit, Failure};
 
@@ -41,13 +41,6 @@ impl Source {
             ),
         })
     }
-}
-
-/// Accepts what the filters' `headers` key does.
-pub(crate) fn header_name(name: &str) -> Result<String, &'static str> {
-    let config = Config::from_json(json!({ "headers": [name] }).to_string().as_bytes());
-    let accepted = config.ok().and_then(|mut config| config.headers.pop());
-    accepted.ok_or("not the name of a header that can carry a token")
 }
 
 const DEFAULT_MIN_SUBJECTS: NonZeroUsize =

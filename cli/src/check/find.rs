@@ -3,6 +3,7 @@
 
 use std::path::Path;
 
+use jwt_split_analyze::Place;
 use serde_json::Value;
 
 use super::collisions::RouterPatch;
@@ -13,7 +14,6 @@ use super::site::Site;
 use super::value::{field, list, text};
 use super::{bare, documents, envoy, gateway, placement};
 use crate::input;
-use crate::place::Place;
 
 #[derive(Default)]
 pub(super) struct Found {

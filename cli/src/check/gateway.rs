@@ -1,12 +1,12 @@
 //! Reads the filters in Envoy Gateway's `EnvoyExtensionPolicy`.
 
+use jwt_split_analyze::Place;
 use serde_json::Value;
 
 use super::envoy::filter_label;
 use super::placement::{NO_IMAGE, lacks_image};
 use super::plugin::{Plugin, Role, identify};
 use super::value::{list, text};
-use crate::place::Place;
 
 pub(super) fn plugins(label: &str, policy: &Value) -> Vec<Plugin> {
     let spec = &policy["spec"];

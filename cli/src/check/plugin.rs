@@ -1,11 +1,11 @@
 //! One filter's configuration, and where it was found.
 
+use jwt_split_analyze::Place;
 use jwt_split_core::Config;
 use serde_json::Value;
 
 use super::bare;
 use super::site::Site;
-use crate::place::Place;
 
 pub(super) struct Plugin {
     /// How messages call it.

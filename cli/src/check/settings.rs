@@ -1,9 +1,9 @@
 //! What is risky, or has no effect, in one filter's configuration and place.
 
+use jwt_split_analyze::Place;
 use jwt_split_core::{Config, Format};
 
 use super::plugin::{Plugin, Role};
-use crate::place::Place;
 
 pub(super) fn warnings(plugin: &Plugin) -> Vec<String> {
     let is_ingress = plugin.role == Some(Role::Ingress);

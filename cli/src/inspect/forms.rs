@@ -1,12 +1,10 @@
 //! One token in each wire form, and where the bytes of the packed form go.
 
+use jwt_split_analyze::{Departure, Jwt, Place, Receiver, Sender};
 use jwt_split_core::{Config, Dictionary, Edit, EgressOutcome, Format, Index, packed};
 use jwt_split_traffic::hpack::{Codec, DEFAULT_TABLE_BYTES, Encoder, Field};
 
-use crate::jwt::Jwt;
 use crate::output::{Table, printable};
-use crate::place::Place;
-use crate::sender::{Departure, Receiver, Sender};
 
 pub(super) fn show(jwt: &Jwt<'_>, dictionaries: &[Dictionary]) -> String {
     let [header, claims] = [&jwt.header, &jwt.claims].map(|part| printable(part.json.as_bytes()));

@@ -15,6 +15,7 @@ mod scope;
 
 use std::collections::HashSet;
 
+use jwt_split_analyze::Place;
 use jwt_split_core::Config;
 
 use self::hazard::Kind;
@@ -23,7 +24,6 @@ pub(super) use self::proxies::Proxies;
 use self::scope::Scope;
 use super::plugin::{Plugin, Role};
 use super::settings;
-use crate::place::Place;
 
 /// The label and the text of each warning. One that several filters meet is given once.
 pub(super) fn warnings(

@@ -2,23 +2,26 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use serde::Serialize;
+
 use super::destination;
-use super::report::{Destination, Form, rounded};
+use super::form::Form;
 use super::usage::Usage;
+use crate::read::sums::rounded;
 
 /// The best use of jwt-split for some traffic, whether or not it is worth having.
-pub(super) struct Plan {
+pub(crate) struct Plan {
     /// Never `Plain`.
-    pub(super) form: Form,
-    pub(super) is_worthwhile: bool,
+    pub(crate) form: Form,
+    pub(crate) is_worthwhile: bool,
     /// The destinations that pay or, if it is not worthwhile, all.
-    pub(super) covered: Usage,
+    pub(crate) covered: Usage,
     /// Those that save the most bytes first.
-    pub(super) ranking: Vec<Destination>,
+    pub(crate) ranking: Vec<Destination>,
 }
 
 impl Plan {
-    pub(super) fn new(
+    pub(crate) fn new(
         forms: &[Form],
         all: &Usage,
         destinations: &[(Option<String>, Usage)],
@@ -41,20 +44,33 @@ impl Plan {
         }
     }
 
-    pub(super) fn advised(&self) -> Form {
+    pub(crate) fn advised(&self) -> Form {
         if self.is_worthwhile { self.form } else { Form::Plain }
     }
 
-    pub(super) fn paying(&self) -> impl Iterator<Item = &Destination> {
+    pub(crate) fn paying(&self) -> impl Iterator<Item = &Destination> {
         self.ranking.iter().filter(|destination| destination.pays)
     }
 
     /// Of the destinations that pay, or that do not.
-    pub(super) fn patterns(&self, pay: bool) -> Vec<String> {
+    pub(crate) fn patterns(&self, pay: bool) -> Vec<String> {
         let destinations = self.ranking.iter().filter(|destination| destination.pays == pay);
         let patterns: BTreeSet<_> = destinations.filter_map(|it| it.pattern.clone()).collect();
         patterns.into_iter().collect()
     }
+}
+
+#[derive(Serialize)]
+pub(crate) struct Destination {
+    /// `None` gathers those whose names are withheld: one row for those that pay, one for the rest.
+    pub(crate) name: Option<String>,
+    /// What selects it in the `destinations` key, if its name tells.
+    pub(crate) pattern: Option<String>,
+    pub(crate) requests: u64,
+    pub(crate) bytes: f64,
+    pub(crate) saved_bytes: f64,
+    pub(crate) saving: f64,
+    pub(crate) pays: bool,
 }
 
 /// Those with no name make two rows: those that pay, and those that do not.
@@ -98,7 +114,7 @@ fn pays(usage: &Usage, form: Form) -> bool {
 }
 
 /// Whether the difference is worth a change: a tenth, and more than a few bytes.
-pub(super) fn is_clearly_less(bytes: f64, than: f64) -> bool {
+pub(crate) fn is_clearly_less(bytes: f64, than: f64) -> bool {
     bytes < than * (1.0 - ENOUGH) && bytes < than - 10.0
 }
 

@@ -4,40 +4,41 @@ use std::iter::Sum;
 use std::ops::{AddAssign, Index, IndexMut};
 
 use super::filters::Filtered;
+use super::form::Form;
 use super::mesh::Protocol;
-use super::report::{Form, mean};
+use crate::read::sums::mean;
 
 #[derive(Clone, Default)]
-pub(super) struct Usage {
-    pub(super) requests: u64,
-    pub(super) with_token: u64,
-    pub(super) http1: u64,
-    pub(super) warm_up: u64,
-    pub(super) references: u64,
-    pub(super) token_length: u64,
+pub(crate) struct Usage {
+    pub(crate) requests: u64,
+    pub(crate) with_token: u64,
+    pub(crate) http1: u64,
+    pub(crate) warm_up: u64,
+    pub(crate) references: u64,
+    pub(crate) token_length: u64,
     /// All that captures held, and of that the request headers, which are modelled instead.
-    pub(super) captured_bytes: u64,
+    pub(crate) captured_bytes: u64,
     captured_heads: u64,
     /// Bodies, responses and framing that no capture held.
     other_bytes: u64,
     /// The part of those that HTTP/2 is known to save.
     upgrade_saves: u64,
     /// Request headers without their tokens.
-    pub(super) baseline: u64,
+    pub(crate) baseline: u64,
     forms: [Bytes; Form::ALL.len()],
 }
 
 /// The bytes that depend on the form.
 #[derive(Clone, Default)]
-pub(super) struct Bytes {
+pub(crate) struct Bytes {
     /// Request headers.
-    pub(super) head: u64,
+    pub(crate) head: u64,
     /// The same after a cold start.
-    pub(super) cold_head: u64,
+    pub(crate) cold_head: u64,
     /// What the ingress filter adds to responses.
-    pub(super) answer: u64,
+    pub(crate) answer: u64,
     /// Request headers and answers, if all were HTTP/2.
-    pub(super) upgraded: u64,
+    pub(crate) upgraded: u64,
 }
 
 impl Usage {
@@ -59,34 +60,34 @@ impl Usage {
     }
 
     /// Everything on the hop, both ways.
-    pub(super) fn bytes(&self, form: Form) -> f64 {
+    pub(crate) fn bytes(&self, form: Form) -> f64 {
         self.beside_heads() + (self[form].head + self[form].answer) as f64
     }
 
-    pub(super) fn upgraded_bytes(&self, form: Form) -> f64 {
+    pub(crate) fn upgraded_bytes(&self, form: Form) -> f64 {
         self.beside_heads() - self.upgrade_saves as f64 + self[form].upgraded as f64
     }
 
     /// Whether it has captured requests, but the reader had no room to count their other bytes.
-    pub(super) fn is_uncounted(&self) -> bool {
+    pub(crate) fn is_uncounted(&self) -> bool {
         self.captured_heads > 0 && self.captured_bytes == 0
     }
 
-    pub(super) fn saved_bytes(&self, form: Form) -> f64 {
+    pub(crate) fn saved_bytes(&self, form: Form) -> f64 {
         self.bytes(Form::Plain) - self.bytes(form)
     }
 
     /// The share of everything on the hop that `form` saves.
-    pub(super) fn saving(&self, form: Form) -> f64 {
+    pub(crate) fn saving(&self, form: Form) -> f64 {
         self.saved_bytes(form) / self.bytes(Form::Plain).max(1.0)
     }
 
     /// What tokens add to `head_bytes`, for each request that has one.
-    pub(super) fn token_bytes(&self, head_bytes: u64) -> f64 {
+    pub(crate) fn token_bytes(&self, head_bytes: u64) -> f64 {
         mean(head_bytes.saturating_sub(self.baseline), self.with_token)
     }
 
-    pub(super) fn for_each_request(&self, total: f64) -> f64 {
+    pub(crate) fn for_each_request(&self, total: f64) -> f64 {
         total / self.requests.max(1) as f64
     }
 

@@ -7,25 +7,25 @@ use base64::prelude::{BASE64_URL_SAFE_NO_PAD, Engine};
 use jwt_split_core::Trainer;
 use serde_json::value::RawValue;
 
-use crate::distinct;
+use super::distinct;
 
-pub(crate) struct Jwt<'a> {
+pub struct Jwt<'a> {
     /// The token without its scheme.
-    pub(crate) text: &'a str,
-    pub(crate) header: Object,
-    pub(crate) claims: Object,
+    pub text: &'a str,
+    pub header: Object,
+    pub claims: Object,
     /// In base64url; empty if there is none.
-    pub(crate) signature: &'a str,
+    pub signature: &'a str,
 }
 
 impl<'a> Jwt<'a> {
     /// Parses a credential header's value, with or without a scheme and a signature.
-    pub(crate) fn parse(credential: &'a [u8]) -> Option<Self> {
+    pub fn parse(credential: &'a [u8]) -> Option<Self> {
         Self::parse_with(credential, Object::decode)
     }
 
     /// Also takes a signed token that holds something other than JSON, as the filters do.
-    pub(crate) fn parse_any_payload(credential: &'a [u8]) -> Option<Self> {
+    pub fn parse_any_payload(credential: &'a [u8]) -> Option<Self> {
         let decode = |segment: &str| Object::decode(segment).or(Some(Object::opaque(segment)));
         // With neither claims nor a signature, it was more likely cut off.
         let signed = Self::parse_with(credential, decode).filter(|jwt| !jwt.signature.is_empty());
@@ -43,12 +43,12 @@ impl<'a> Jwt<'a> {
     }
 
     /// A hash of whose token this is. Tokens that name nobody count as one subject's.
-    pub(crate) fn subject(&self) -> u64 {
+    pub fn subject(&self) -> u64 {
         distinct::hash(Trainer::SUBJECT_CLAIMS.iter().find_map(|name| self.claims.value(name)))
     }
 
     /// The token with all three segments, the last empty if the signature was left out.
-    pub(crate) fn whole(&self) -> Vec<u8> {
+    pub fn whole(&self) -> Vec<u8> {
         let dot = if self.text.matches('.').count() == 1 { "." } else { "" };
         [self.text, dot].concat().into_bytes()
     }
@@ -60,10 +60,10 @@ pub(crate) fn token(credential: &[u8]) -> &[u8] {
 }
 
 /// A JSON object, spelt as it was.
-pub(crate) struct Object {
-    pub(crate) json: String,
+pub struct Object {
+    pub json: String,
     /// Each member's name and where its value is, in order.
-    pub(crate) members: Vec<(String, Range<usize>)>,
+    pub members: Vec<(String, Range<usize>)>,
 }
 
 impl Object {
@@ -86,7 +86,7 @@ impl Object {
     }
 
     /// A member's value, if it is a string.
-    pub(crate) fn string(&self, name: &str) -> Option<String> {
+    pub fn string(&self, name: &str) -> Option<String> {
         serde_json::from_str(self.value(name)?).ok()
     }
 
@@ -96,7 +96,7 @@ impl Object {
     }
 
     /// Each member's name, and the base64url characters that it takes with its punctuation.
-    pub(crate) fn weights(&self) -> impl Iterator<Item = (&str, usize)> {
+    pub fn weights(&self) -> impl Iterator<Item = (&str, usize)> {
         self.members.iter().scan(0, |start, (name, value)| {
             let end = value.end * 4 / 3;
             Some((&**name, end - std::mem::replace(start, end)))

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::AddAssign;
 
-pub(super) struct Tally<T> {
+pub(crate) struct Tally<T> {
     privacy: Privacy,
     named: BTreeMap<String, Entry<T>>,
     /// Those that there was no room for.
@@ -25,13 +25,13 @@ struct Entry<T> {
 }
 
 impl<T: Default + for<'a> AddAssign<&'a T>> Tally<T> {
-    pub(super) fn new(min_subjects: usize, public_names: &'static [&'static str]) -> Self {
+    pub(crate) fn new(min_subjects: usize, public_names: &'static [&'static str]) -> Self {
         let privacy = Privacy { min_subjects, public_names };
         Self { privacy, named: BTreeMap::new(), unnamed: None, is_full: false }
     }
 
     /// The sum for a name that these subjects have used.
-    pub(super) fn entry(&mut self, name: &str, subjects: &[u64]) -> &mut T {
+    pub(crate) fn entry(&mut self, name: &str, subjects: &[u64]) -> &mut T {
         if !self.named.contains_key(name) && name.len() <= MAX_NAME_BYTES && self.make_room() {
             self.named.insert(name.to_owned(), Entry::default());
         }
@@ -46,23 +46,23 @@ impl<T: Default + for<'a> AddAssign<&'a T>> Tally<T> {
         &mut entry.sum
     }
 
-    pub(super) fn unnamed(&mut self) -> &mut T {
+    pub(crate) fn unnamed(&mut self) -> &mut T {
         self.unnamed.get_or_insert_default()
     }
 
     /// Adds the sums that are not whole to the unnamed one.
-    pub(super) fn forget(&mut self, is_partial: fn(&T) -> bool) {
+    pub(crate) fn forget(&mut self, is_partial: fn(&T) -> bool) {
         self.merge(|_, entry| is_partial(&entry.sum));
     }
 
     /// Adds the sums of the withheld names to it too.
-    pub(super) fn merge_withheld(&mut self) {
+    pub(crate) fn merge_withheld(&mut self) {
         let privacy = self.privacy;
         self.merge(|name, entry| !privacy.shows(name, entry));
     }
 
     /// Those that are withheld have no name.
-    pub(super) fn into_rows(self) -> Vec<(Option<String>, T)> {
+    pub(crate) fn into_rows(self) -> Vec<(Option<String>, T)> {
         let Self { privacy, named, unnamed, .. } = self;
         let row = |(name, entry): (String, Entry<T>)| {
             (privacy.shows(&name, &entry).then_some(name), entry.sum)

@@ -4,15 +4,17 @@ use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
 use jwt_split_traffic::{Request, Summary};
+use serde::Serialize;
 
-use super::report::{Lengths, Share, Totals, Traffic, Weight, mean};
+use super::carriers::Carriers;
+use super::distinct::Distinct;
+use super::sums::{Hpack, Share, Totals, Weight, mean};
 use super::tally::Tally;
-use super::tokens::{Carriers, Found, Token};
-use crate::distinct::Distinct;
-use crate::output::count;
+use super::tokens::{Found, Token};
+use super::words::count;
 
-pub(super) struct Census {
-    pub(super) requests: u64,
+pub(crate) struct Census {
+    pub(crate) requests: u64,
     requests_with_token: u64,
     /// Those of traces and lists that give no size for their response.
     unsized_requests: u64,
@@ -31,7 +33,7 @@ pub(super) struct Census {
 }
 
 impl Census {
-    pub(super) fn new(min_subjects: usize) -> Self {
+    pub(crate) fn new(min_subjects: usize) -> Self {
         Self {
             requests: 0,
             requests_with_token: 0,
@@ -50,7 +52,7 @@ impl Census {
         }
     }
 
-    pub(super) fn add(&mut self, request: &Request, Found { tokens, others }: &Found<'_>) {
+    pub(crate) fn add(&mut self, request: &Request, Found { tokens, others }: &Found<'_>) {
         self.requests += 1;
         self.unsized_requests +=
             u64::from(request.captured.is_none() && request.response_bytes.is_none());
@@ -84,17 +86,17 @@ impl Census {
         }
     }
 
-    pub(super) fn has_tokens(&self) -> bool {
+    pub(crate) fn has_tokens(&self) -> bool {
         self.tokens.count + self.cookies.count > 0
     }
 
     /// Whether the size of every response is known.
-    pub(super) fn has_responses(&self, summary: &Summary) -> bool {
+    pub(crate) fn has_responses(&self, summary: &Summary) -> bool {
         let captured = summary.total();
         self.unsized_requests == 0 && (captured.sent == 0 || captured.received > 0)
     }
 
-    pub(super) fn finish(self, carriers: &Carriers, summary: &Summary) -> Traffic {
+    pub(crate) fn finish(self, carriers: &Carriers, summary: &Summary) -> Traffic {
         let tokens = self.tokens.count;
         let distinct_tokens = self.distinct.count().min(tokens);
         Traffic {
@@ -122,7 +124,7 @@ impl Census {
         }
     }
 
-    pub(super) fn caveats(&self, summary: &Summary) -> Vec<String> {
+    pub(crate) fn caveats(&self, summary: &Summary) -> Vec<String> {
         let mut caveats = Vec::new();
         if self.other_credentials > 0 {
             let credentials = count(self.other_credentials, "credential");
@@ -164,6 +166,33 @@ impl Census {
         });
         reached.map_or(0, |(&length, _)| length)
     }
+}
+
+#[derive(Serialize)]
+pub(crate) struct Traffic {
+    pub(crate) requests: u64,
+    pub(crate) requests_with_token: u64,
+    pub(crate) lost_requests: u64,
+    pub(crate) tokens: u64,
+    pub(crate) distinct_tokens: u64,
+    pub(crate) requests_per_token: f64,
+    pub(crate) token_length: Lengths,
+    pub(crate) headers: Vec<Share>,
+    pub(crate) cookie_tokens: u64,
+    pub(crate) cookie_token_length: f64,
+    pub(crate) issuers: Vec<Share>,
+    pub(crate) claims: Vec<Share>,
+    pub(crate) signature_length: f64,
+    pub(crate) captured: Option<Hpack>,
+}
+
+#[derive(Serialize)]
+pub(crate) struct Lengths {
+    pub(crate) min: usize,
+    pub(crate) median: usize,
+    pub(crate) p99: usize,
+    pub(crate) max: usize,
+    pub(crate) mean: f64,
 }
 
 /// The `count` names with the most bytes in all.

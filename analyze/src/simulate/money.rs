@@ -2,67 +2,55 @@
 
 use serde::Serialize;
 
+use super::clock::Rate;
 use super::cpu;
+use super::form::Form;
 use super::plan::Plan;
-use super::report::{Form, rounded};
 use super::usage::Usage;
+use crate::read::sums::rounded;
 
 #[derive(Clone, Copy, Serialize, clap::Args)]
 #[command(next_help_heading = "Money (the defaults are assumptions)")]
-pub(super) struct Prices {
+pub struct Prices {
     /// What a GB costs between zones, both ends' charges together
     #[arg(long, value_name = "DOLLARS", default_value_t = 0.02, value_parser = amount)]
-    pub(super) price_per_gb: f64,
+    pub(crate) price_per_gb: f64,
 
     /// The share of calls that cross zones, as 0.5 or 50%; the default is that of three zones
     #[arg(long, value_name = "SHARE", default_value_t = 0.67, value_parser = share)]
-    pub(super) cross_zone: f64,
+    pub(crate) cross_zone: f64,
 
     /// What one core costs for an hour
     #[arg(long, value_name = "DOLLARS", default_value_t = 0.04, value_parser = amount)]
-    pub(super) price_per_core_hour: f64,
-}
-
-#[derive(Clone, Copy, Serialize)]
-pub(super) struct Rate {
-    pub(super) requests_per_second: f64,
-    pub(super) rate_source: RateSource,
-}
-
-#[derive(Clone, Copy, PartialEq, Eq, Serialize)]
-#[serde(rename_all = "snake_case")]
-pub(super) enum RateSource {
-    Given,
-    Input,
-    Assumed,
+    pub(crate) price_per_core_hour: f64,
 }
 
 /// A month of traffic like the input's.
 #[derive(Serialize)]
-pub(super) struct Money {
+pub(crate) struct Money {
     /// What would be installed, even where that is not recommended.
-    pub(super) format: Form,
+    pub(crate) format: Form,
     #[serde(flatten)]
-    pub(super) rate: Rate,
+    pub(crate) rate: Rate,
     #[serde(flatten)]
-    pub(super) prices: Prices,
-    pub(super) gb_saved: f64,
-    pub(super) dollars_saved: f64,
-    pub(super) wasm: Spending,
-    pub(super) native: Spending,
+    pub(crate) prices: Prices,
+    pub(crate) gb_saved: f64,
+    pub(crate) dollars_saved: f64,
+    pub(crate) wasm: Spending,
+    pub(crate) native: Spending,
 }
 
 #[derive(Serialize)]
-pub(super) struct Spending {
-    pub(super) microseconds: f64,
-    pub(super) cores: f64,
-    pub(super) dollars: f64,
-    pub(super) net_dollars: f64,
+pub(crate) struct Spending {
+    pub(crate) microseconds: f64,
+    pub(crate) cores: f64,
+    pub(crate) dollars: f64,
+    pub(crate) net_dollars: f64,
 }
 
 impl Money {
     /// The filters run on `all` requests, and split only those of the plan.
-    pub(super) fn new(plan: &Plan, all: &Usage, rate: Rate, prices: Prices) -> Self {
+    pub(crate) fn new(plan: &Plan, all: &Usage, rate: Rate, prices: Prices) -> Self {
         let Plan { form, covered, .. } = plan;
         let requests = rate.requests_per_second * HOURS_A_MONTH * 3600.0;
         let gb_saved = all.for_each_request(covered.saved_bytes(*form)) * requests / 1e9;
@@ -95,16 +83,17 @@ impl Money {
         }
     }
 
-    pub(super) fn is_loss(&self) -> bool {
+    pub(crate) fn is_loss(&self) -> bool {
         self.wasm.net_dollars < 0.0 && self.native.net_dollars < 0.0
     }
 
-    pub(super) fn runtimes(&self) -> [(&'static str, &Spending); 2] {
+    pub(crate) fn runtimes(&self) -> [(&'static str, &Spending); 2] {
         [("Wasm", &self.wasm), ("native", &self.native)]
     }
 }
 
-pub(super) fn rate(text: &str) -> Result<f64, &'static str> {
+/// Requests a second, as a user writes them.
+pub fn parse_rate(text: &str) -> Result<f64, &'static str> {
     number(text, 0.001, 1e9).ok_or("expected a number from 0.001 to 1e9, such as 2500")
 }
 

@@ -6,43 +6,43 @@ use clap::value_parser;
 use hashlink::LruCache;
 use serde::Serialize;
 
-use crate::distinct::hash;
-use crate::place::Place;
-use crate::sender::Departure;
+use super::place::Place;
+use super::sender::Departure;
+use crate::read::distinct::hash;
 
 #[derive(Clone, Copy, Serialize, clap::Args)]
 #[command(next_help_heading = "Your mesh")]
-pub(super) struct Mesh {
+pub struct Mesh {
     /// Model Istio's sidecars: their peer-metadata headers and their load balancing
     #[arg(long)]
-    pub(super) istio: bool,
+    pub(crate) istio: bool,
 
     /// Where the egress filter will run
     #[arg(long, value_enum, default_value_t = Place::Upstream)]
-    pub(super) place: Place,
+    pub(crate) place: Place,
 
     /// Worker threads of each caller's Envoy; Istio's sidecars have 2 by default
     #[arg(long, value_name = "N", default_value_t = 1, value_parser = value_parser!(u32).range(1..=1024))]
-    pub(super) workers: u32,
+    pub(crate) workers: u32,
 
     /// Endpoints (pods) of each destination
     #[arg(long, value_name = "N", default_value_t = 1, value_parser = value_parser!(u32).range(1..=4096))]
-    pub(super) endpoints: u32,
+    pub(crate) endpoints: u32,
 
     /// What the hop speaks, where the input does not say
     #[arg(long, value_enum, default_value_t = Protocol::Http2)]
     #[serde(skip)]
-    pub(super) protocol: Protocol,
+    pub(crate) protocol: Protocol,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash, clap::ValueEnum)]
-pub(super) enum Protocol {
+pub(crate) enum Protocol {
     Http1,
     Http2,
 }
 
 /// Each of Envoy's workers keeps its own connection to each endpoint.
-pub(super) struct Balancer {
+pub(crate) struct Balancer {
     mesh: Mesh,
     requests: u64,
     /// By pool, the endpoint that was picked last.
@@ -50,13 +50,13 @@ pub(super) struct Balancer {
 }
 
 impl Balancer {
-    pub(super) fn new(mesh: Mesh) -> Self {
+    pub(crate) fn new(mesh: Mesh) -> Self {
         Self { mesh, requests: 0, turns: LruCache::new(MAX_POOLS) }
     }
 
     /// `route` stands for a caller and a destination. `arrival` is the connection that brought the
     /// request, if known: one worker serves all of a connection.
-    pub(super) fn pick(&mut self, route: u64, arrival: Option<u64>, time: Duration) -> Departure {
+    pub(crate) fn pick(&mut self, route: u64, arrival: Option<u64>, time: Duration) -> Departure {
         self.requests += 1;
         let Mesh { workers, endpoints, istio, .. } = self.mesh;
         let worker = hash(arrival.unwrap_or(self.requests)) % u64::from(workers);
@@ -75,4 +75,4 @@ impl Balancer {
 }
 
 /// How many pools anything is remembered of.
-pub(super) const MAX_POOLS: usize = 32_768;
+pub(crate) const MAX_POOLS: usize = 32_768;

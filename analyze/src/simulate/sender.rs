@@ -9,48 +9,48 @@ use jwt_split_core::host::{
 };
 use jwt_split_core::{Config, Edit, Egress, EgressOutcome, Header, Ingress};
 
-use crate::place::Place;
+use super::place::Place;
 
-pub(crate) struct Sender {
+pub struct Sender {
     egress: Egress,
     place: Place,
 }
 
 /// Where and when a request is sent.
 #[derive(Clone, Copy, Default)]
-pub(crate) struct Departure {
+pub struct Departure {
     /// Stands for one worker's connections to one cluster.
-    pub(crate) pool: u64,
+    pub pool: u64,
     /// From 0 to `last_endpoint`.
-    pub(crate) endpoint: u32,
-    pub(crate) last_endpoint: u32,
-    pub(crate) time: Duration,
+    pub endpoint: u32,
+    pub last_endpoint: u32,
+    pub time: Duration,
 }
 
 impl Departure {
-    pub(crate) fn connection(self) -> u64 {
+    pub fn connection(self) -> u64 {
         self.pool.wrapping_add(self.endpoint.into())
     }
 }
 
 /// What became of a request.
-pub(crate) struct Sent {
-    pub(crate) edits: Vec<Edit>,
-    pub(crate) outcome: EgressOutcome,
+pub struct Sent {
+    pub edits: Vec<Edit>,
+    pub outcome: EgressOutcome,
     /// The length of the name and value of the header that its response gains.
-    pub(crate) answer_bytes: usize,
+    pub answer_bytes: usize,
     /// How many requests had to travel whole first, to negotiate.
-    pub(crate) warm_up: u32,
+    pub warm_up: u32,
 }
 
 impl Sender {
-    pub(crate) fn new(mut config: Config, place: Place) -> Self {
+    pub fn new(mut config: Config, place: Place) -> Self {
         config.destinations = vec!["*".to_owned()];
         Self { egress: Egress::new(config), place }
     }
 
     /// Sends a request as it would go once negotiation is over.
-    pub(crate) fn send(
+    pub fn send(
         &mut self,
         headers: &[Header<'_>],
         departure: Departure,
@@ -88,13 +88,13 @@ impl Sender {
 }
 
 /// The ingress filter at the far end of every connection.
-pub(crate) struct Receiver {
+pub struct Receiver {
     ingress: Ingress,
     store: Option<Store>,
 }
 
 impl Receiver {
-    pub(crate) fn new(config: Config) -> Self {
+    pub fn new(config: Config) -> Self {
         let ingress = Ingress::new(config);
         Self { store: Store::new(&ingress, 0), ingress }
     }
@@ -173,6 +173,6 @@ impl IngressHost for Call {
     }
 }
 
-pub(crate) const OFFER: &str = "x-jwt-split-offer";
+pub(super) const OFFER: &str = "x-jwt-split-offer";
 const ANSWER: &str = "x-jwt-split-answer";
 const RECEIPT_BYTES: usize = ANSWER.len() + "=0a1b2c".len();

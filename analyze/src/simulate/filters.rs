@@ -1,17 +1,17 @@
 //! Runs the filters on each request, in every form and with each table size.
 
 use hashlink::LruCache;
-use jwt_split_core::{Config, EgressOutcome, Format, Header};
+use jwt_split_core::{Config, EgressOutcome, Header};
 
 use super::block::{Block, Changes};
+use super::form::Form;
 use super::mesh::MAX_POOLS;
 use super::outgoing::{Call, Outgoing};
-use super::report::Form;
-use crate::place::Place;
-use crate::sender::{Receiver, Sender};
+use super::place::Place;
+use super::sender::{Receiver, Sender};
 
-pub(super) const DEFAULT_TABLE: u32 = 4096;
-pub(super) const LARGE_TABLE: u32 = 65536;
+pub(crate) const DEFAULT_TABLE: u32 = 4096;
+pub(crate) const LARGE_TABLE: u32 = 65536;
 
 /// One way to send, with one table size.
 #[derive(Clone, Copy)]
@@ -64,11 +64,11 @@ impl Filters {
         let sender = |lane: Lane| {
             // Parts are the same whatever the table.
             let form = lane.form.filter(|&form| form != Form::Parts || !lane.is_large())?;
-            let mut config = configure(config, form)?;
+            let mut config = form.configure(config)?;
             config.hpack_table_size = lane.table_size;
             Some(Sender::new(config, place))
         };
-        let keeping = configure(config, Form::References).unwrap_or_default();
+        let keeping = Form::References.configure(config).unwrap_or_default();
         Self {
             senders: Lane::all(config, place).into_iter().map(|it| (it, sender(it))).collect(),
             receiver: Receiver::new(config.clone()),
@@ -87,7 +87,7 @@ impl Filters {
         let changes = self.senders.iter_mut().map(|(lane, sender)| {
             let receiver = match lane.form {
                 None if !lane.is_large() => {
-                    return Some(Changes::removing_tokens(&headers, &request));
+                    return Some(Changes::removing_tokens(&headers, &request.tokens));
                 }
                 Some(Form::References) => &mut self.keeping_receiver,
                 _ => &mut self.receiver,
@@ -127,17 +127,4 @@ impl Filtered {
         let changes = size_of_val(&*self.changes) + fields;
         size_of::<Self>() + self.call.host.len() + self.block.memory() + changes
     }
-}
-
-/// The filters' configuration for a form, if it needs the filters.
-pub(super) fn configure(config: &Config, form: Form) -> Option<Config> {
-    let mut config = config.clone();
-    match form {
-        Form::Plain => return None,
-        Form::Parts => (config.format, config.dictionaries) = (Format::Parts, Vec::new()),
-        Form::Packed => config.dictionaries.clear(),
-        Form::Trained => {}
-        Form::References => config.references = true,
-    }
-    Some(config)
 }

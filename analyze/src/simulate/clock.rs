@@ -2,11 +2,12 @@
 
 use std::time::Duration;
 
-use super::money::{Rate, RateSource};
-use super::report::rounded;
+use serde::Serialize;
+
+use crate::read::sums::rounded;
 
 #[derive(Default)]
-pub(super) struct Clock {
+pub(crate) struct Clock {
     /// From `--rate`.
     given_rate: Option<f64>,
     now: Duration,
@@ -16,11 +17,11 @@ pub(super) struct Clock {
 }
 
 impl Clock {
-    pub(super) fn new(given_rate: Option<f64>) -> Self {
+    pub(crate) fn new(given_rate: Option<f64>) -> Self {
         Self { given_rate, ..Self::default() }
     }
 
-    pub(super) fn advance(&mut self, reading: Option<Duration>) -> Duration {
+    pub(crate) fn advance(&mut self, reading: Option<Duration>) -> Duration {
         self.requests += 1;
         let Some(reading) = reading else {
             self.guesses += 1;
@@ -33,7 +34,7 @@ impl Clock {
         self.pass(reading.saturating_sub(latest))
     }
 
-    pub(super) fn rate(&self) -> Rate {
+    pub(crate) fn rate(&self) -> Rate {
         let (requests_per_second, rate_source) = match self.given_rate {
             Some(rate) => (rate, RateSource::Given),
             None if self.mostly_guessed() || self.now < SHORTEST_SPAN => {
@@ -46,7 +47,7 @@ impl Clock {
         Rate { requests_per_second, rate_source }
     }
 
-    pub(super) fn caveat(&self) -> Option<&'static str> {
+    pub(crate) fn caveat(&self) -> Option<&'static str> {
         match self.given_rate {
             None if self.mostly_guessed() => Some(
                 "Requests with no time were taken to come 1,000 a second. The money follows the \
@@ -68,6 +69,20 @@ impl Clock {
         self.now = self.now.saturating_add(time);
         self.now
     }
+}
+
+#[derive(Clone, Copy, Serialize)]
+pub(crate) struct Rate {
+    pub(crate) requests_per_second: f64,
+    pub(crate) rate_source: RateSource,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum RateSource {
+    Given,
+    Input,
+    Assumed,
 }
 
 const ASSUMED_RATE: f64 = 1000.0;

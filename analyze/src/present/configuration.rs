@@ -3,12 +3,11 @@
 use jwt_split_core::Config;
 use serde_json::{Map, Value, json};
 
-use super::filters;
-use super::plan::Plan;
+use crate::simulate::plan::Plan;
 
 /// The keys that differ from their defaults. `None` if the plan is not worthwhile.
 pub(super) fn keys(config: &Config, plan: &Plan) -> Option<Map<String, Value>> {
-    let mut config = filters::configure(config, plan.advised())?;
+    let mut config = plan.advised().configure(config)?;
     match plan.patterns(true) {
         patterns if patterns.is_empty() => config.exclude_destinations = plan.patterns(false),
         patterns => config.destinations = patterns,

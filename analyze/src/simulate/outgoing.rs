@@ -8,9 +8,9 @@ use super::block::http1_bytes;
 use super::clock::Clock;
 use super::destination;
 use super::mesh::{Balancer, Mesh, Protocol};
-use super::tokens::Found;
-use crate::sender::Departure;
-use crate::{distinct, jwt};
+use super::sender::Departure;
+use crate::read::tokens::Found;
+use crate::read::{distinct, jwt};
 
 pub(super) struct Outgoing {
     pub(super) call: Call,

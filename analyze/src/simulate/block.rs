@@ -1,11 +1,12 @@
 //! One request's headers without their text, so that a batch of them takes little memory.
 
+use std::ops::Range;
+
 use jwt_split_core::Header;
 use jwt_split_traffic::hpack::{Encoder, Field};
 
-use super::outgoing::Outgoing;
-use super::report::Totals;
-use crate::sender::{OFFER, Sent};
+use super::sender::{OFFER, Sent};
+use crate::read::sums::Totals;
 
 #[derive(Default)]
 pub(super) struct Block {
@@ -95,8 +96,8 @@ impl Changes {
         changes
     }
 
-    pub(super) fn removing_tokens(headers: &[Header<'_>], request: &Outgoing) -> Self {
-        let positions = || request.tokens.clone().rev();
+    pub(super) fn removing_tokens(headers: &[Header<'_>], tokens: &Range<usize>) -> Self {
+        let positions = || tokens.clone().rev();
         Self {
             fields: positions().map(|position| (position as u32, None)).collect(),
             http1_growth: positions().map(|at| -(http1_bytes(headers[at]) as isize)).sum(),

@@ -3,16 +3,18 @@
 use std::collections::HashMap;
 
 use jwt_split_traffic::hpack::{Codec, Encoder};
+use serde::Serialize;
 
 use super::block::Block;
 use super::filters::{Filtered, Lane};
+use super::form::Form;
 use super::mesh::Protocol;
-use super::report::{Cost, Form, Totals};
-use super::tally::Tally;
 use super::usage::{Bytes, Usage};
+use crate::read::sums::{Hpack, Totals};
+use crate::read::tally::Tally;
 
-pub(super) const NGHTTP2: &str = "nghttp2";
-pub(super) const OGHTTP2: &str = "oghttp2";
+pub(crate) const NGHTTP2: &str = "nghttp2";
+pub(crate) const OGHTTP2: &str = "oghttp2";
 const CODECS: [(Codec, &str); 2] = [(Codec::Nghttp2, NGHTTP2), (Codec::Oghttp2, OGHTTP2)];
 
 pub(super) struct Model {
@@ -118,6 +120,16 @@ impl Model {
         }
         usage
     }
+}
+
+/// What a token costs over HTTP/2.
+#[derive(Serialize)]
+pub(crate) struct Cost {
+    pub(crate) format: Form,
+    pub(crate) codec: &'static str,
+    pub(crate) table_size: u32,
+    #[serde(flatten)]
+    pub(crate) hpack: Hpack,
 }
 
 const MAX_BATCH_BYTES: usize = 24 << 20;

@@ -3,22 +3,20 @@
 use jwt_split_core::{Config, Trainer};
 use jwt_split_traffic::{HopBytes, Request, Summary};
 
-use super::clock::Clock;
+use super::clock::{Clock, Rate};
 use super::destination;
 use super::filters::{Filters, Lane};
 use super::mesh::Mesh;
-use super::model::Model;
-use super::money::Rate;
+use super::model::{Cost, Model};
 use super::outgoing::{Forwarder, Outgoing};
-use super::report::Cost;
-use super::tally::Tally;
-use super::tokens::Found;
+use super::place::Place;
+use super::samples::Samples;
 use super::usage::Usage;
-use crate::output::count;
-use crate::place::Place;
-use crate::samples::Samples;
+use crate::read::tally::Tally;
+use crate::read::tokens::Found;
+use crate::read::words::count;
 
-pub(super) struct Simulation {
+pub(crate) struct Simulation {
     forwarder: Forwarder,
     config: Config,
     place: Place,
@@ -32,17 +30,17 @@ pub(super) struct Simulation {
     caveats: Vec<String>,
 }
 
-pub(super) struct Prediction {
-    pub(super) costs: Vec<Cost>,
-    pub(super) destinations: Vec<(Option<String>, Usage)>,
+pub(crate) struct Prediction {
+    pub(crate) costs: Vec<Cost>,
+    pub(crate) destinations: Vec<(Option<String>, Usage)>,
     /// With the dictionaries of the trained form.
-    pub(super) config: Config,
-    pub(super) rate: Rate,
-    pub(super) caveats: Vec<String>,
+    pub(crate) config: Config,
+    pub(crate) rate: Rate,
+    pub(crate) caveats: Vec<String>,
 }
 
 impl Simulation {
-    pub(super) fn new(config: Config, min_subjects: usize, mesh: Mesh, clock: Clock) -> Self {
+    pub(crate) fn new(config: Config, min_subjects: usize, mesh: Mesh, clock: Clock) -> Self {
         let trains = config.dictionaries.is_empty();
         Self {
             forwarder: Forwarder::new(mesh, clock),
@@ -58,7 +56,7 @@ impl Simulation {
     }
 
     /// `headers` are those that the filters are to split. They may grow.
-    pub(super) fn add(&mut self, request: &Request, found: &Found<'_>, headers: &[String]) {
+    pub(crate) fn add(&mut self, request: &Request, found: &Found<'_>, headers: &[String]) {
         if self.config.headers.len() != headers.len() {
             self.config.headers = headers.to_vec();
             if let Some((filters, _)) = &mut self.running {
@@ -86,7 +84,7 @@ impl Simulation {
         self.held.push(outgoing);
     }
 
-    pub(super) fn finish(mut self, summary: &Summary) -> Prediction {
+    pub(crate) fn finish(mut self, summary: &Summary) -> Prediction {
         let (_, model) = self.running.take().unwrap_or_else(|| self.start());
         let Self { forwarder, config, mut destinations, mut caveats, .. } = self;
         let costs = model.finish(&mut destinations);

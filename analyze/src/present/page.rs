@@ -5,10 +5,18 @@ use maud::{DOCTYPE, Markup, PreEscaped, html};
 use super::chart::{Bar, Chart};
 use super::configuration;
 use super::figures::{amount, dollars, percent, whole};
-use super::report::{Form, Report};
+use super::report::Report;
 use super::sections::{Section, name};
+use crate::simulate::form::Form;
 
-pub(super) fn render(report: &Report) -> String {
+impl Report {
+    /// As HTML.
+    pub fn page(&self) -> String {
+        render(self)
+    }
+}
+
+fn render(report: &Report) -> String {
     let has_tokens = report.traffic.tokens > 0;
     let basis = [report.traffic.facts(), report.setting(), report.notes.clone()].concat();
     let page = html! {

@@ -1,31 +1,44 @@
 //! From the plan to advice, for a hop with Envoy's defaults: nghttp2 and 4 KiB.
 
 use jwt_split_core::Config;
-use serde_json::json;
+use serde::Serialize;
+use serde_json::{Map, Value, json};
 
 use super::configuration;
 use super::figures::{amount, dollars, percent, whole};
-use super::filters::{DEFAULT_TABLE, LARGE_TABLE};
-use super::model::{NGHTTP2, OGHTTP2};
-use super::money::Money;
-use super::plan::{Plan, is_clearly_less};
-use super::report::{Cost, Form, Recommendation, rounded};
-use super::usage::Usage;
-use crate::output::count;
+use crate::read::sums::rounded;
+use crate::read::words::count;
+use crate::simulate::filters::{DEFAULT_TABLE, LARGE_TABLE};
+use crate::simulate::form::Form;
+use crate::simulate::model::{Cost, NGHTTP2, OGHTTP2};
+use crate::simulate::money::Money;
+use crate::simulate::plan::{Plan, is_clearly_less};
+use crate::simulate::usage::Usage;
+
+#[derive(Serialize)]
+pub(crate) struct Recommendation {
+    pub(crate) format: Form,
+    pub(crate) references: bool,
+    pub(crate) saving: f64,
+    pub(crate) destinations: Vec<String>,
+    pub(crate) larger_table_suffices: bool,
+    pub(crate) reasons: Vec<String>,
+    pub(crate) plugin_config: Option<Map<String, Value>>,
+}
 
 /// What the advice rests on.
-pub(super) struct Case<'a> {
-    pub(super) plan: &'a Plan,
-    pub(super) all: &'a Usage,
-    pub(super) costs: &'a [Cost],
-    pub(super) money: &'a Money,
+pub(crate) struct Case<'a> {
+    pub(crate) plan: &'a Plan,
+    pub(crate) all: &'a Usage,
+    pub(crate) costs: &'a [Cost],
+    pub(crate) money: &'a Money,
     /// With the dictionaries and `headers`.
-    pub(super) config: &'a Config,
-    pub(super) has_responses: bool,
+    pub(crate) config: &'a Config,
+    pub(crate) has_responses: bool,
 }
 
 impl Case<'_> {
-    pub(super) fn recommend(&self) -> Recommendation {
+    pub(crate) fn recommend(&self) -> Recommendation {
         let chosen = self.plan.advised();
         let rival = self.rival();
         let reasons = match chosen {

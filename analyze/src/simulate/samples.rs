@@ -6,10 +6,10 @@ use indicatif::{ProgressBar, ProgressStyle};
 use jwt_split_core::{Dictionary, TrainError, Trainer, packed};
 use jwt_split_traffic::hpack::string_bytes;
 
-use crate::distinct;
-use crate::jwt::Jwt;
+use crate::read::distinct;
+use crate::read::jwt::Jwt;
 
-pub(crate) struct Samples {
+pub struct Samples {
     all: Trainer,
     /// Gets four subjects in five.
     most: Trainer,
@@ -19,16 +19,16 @@ pub(crate) struct Samples {
 }
 
 /// Mean HPACK bytes of a token that is sent whole.
-pub(crate) struct Estimate {
-    pub(crate) plain: f64,
-    pub(crate) built_in: f64,
-    pub(crate) trained: f64,
+pub struct Estimate {
+    pub plain: f64,
+    pub built_in: f64,
+    pub trained: f64,
     /// How many tokens were measured.
-    pub(crate) tokens: u64,
+    pub tokens: u64,
 }
 
 impl Samples {
-    pub(crate) fn new(min_subjects: usize, max_bytes: usize, excluded_claims: &[String]) -> Self {
+    pub fn new(min_subjects: usize, max_bytes: usize, excluded_claims: &[String]) -> Self {
         let trainer = || {
             Trainer::new()
                 .min_subjects(min_subjects)
@@ -39,7 +39,7 @@ impl Samples {
     }
 
     /// Says whether the token was usable.
-    pub(crate) fn add(&mut self, jwt: &Jwt<'_>) -> bool {
+    pub fn add(&mut self, jwt: &Jwt<'_>) -> bool {
         let token = jwt.whole();
         if self.all.add(&token).is_err() {
             return false;
@@ -52,17 +52,17 @@ impl Samples {
         self.most.add(&token).is_ok()
     }
 
-    pub(crate) fn subjects(&self) -> usize {
+    pub fn subjects(&self) -> usize {
         self.all.subjects()
     }
 
     /// The dictionary from all the samples.
-    pub(crate) fn train(&self) -> Result<Dictionary, TrainError> {
+    pub fn train(&self) -> Result<Dictionary, TrainError> {
         train(&self.all, "Training")
     }
 
     /// What to expect for new users, if there are subjects enough to hold some out.
-    pub(crate) fn held_out_estimate(&self) -> Option<Estimate> {
+    pub fn held_out_estimate(&self) -> Option<Estimate> {
         let held_out_subjects = self.all.subjects().saturating_sub(self.most.subjects());
         // A full trainer keeps a sample of the subjects, so the difference says nothing then.
         let enough = held_out_subjects >= MIN_HELD_OUT || self.most.subjects() >= 20 * MIN_HELD_OUT;
@@ -73,12 +73,12 @@ impl Samples {
     }
 
     /// What `dictionary` does to the samples themselves.
-    pub(crate) fn own_estimate(&self, dictionary: &Dictionary) -> Estimate {
+    pub fn own_estimate(&self, dictionary: &Dictionary) -> Estimate {
         self.any.measure(dictionary)
     }
 
     /// The bytes that a token gains when `dictionary` was trained without its subject.
-    pub(crate) fn optimism(&self, dictionary: &Dictionary) -> Option<f64> {
+    pub fn optimism(&self, dictionary: &Dictionary) -> Option<f64> {
         Some(self.held_out_estimate()?.trained - self.held_out.measure(dictionary).trained)
     }
 }

@@ -1,11 +1,17 @@
 //! The sentences and tables that the text and the page share.
 
 use super::figures::{amount, dollars, percent, whole};
-use super::mesh::Mesh;
-use super::money::{Money, RateSource};
-use super::report::{Destination, Form, Hpack, Report, Share, Traffic};
-use crate::output::{Table, count, printable};
-use crate::place::Place;
+use super::report::Report;
+use super::table::{Table, printable};
+use crate::read::census::Traffic;
+use crate::read::sums::{Hpack, Share};
+use crate::read::words::count;
+use crate::simulate::clock::RateSource;
+use crate::simulate::form::Form;
+use crate::simulate::mesh::Mesh;
+use crate::simulate::money::Money;
+use crate::simulate::place::Place;
+use crate::simulate::plan::Destination;
 
 pub(super) struct Section {
     pub(super) title: String,

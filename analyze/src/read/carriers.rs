@@ -1,52 +1,20 @@
-//! A request's JWTs, and the `headers` list that would cover them all.
+//! The `headers` list that would cover all tokens.
 
 use std::collections::BTreeSet;
 
-use jwt_split_traffic::{Credential, Request};
+use jwt_split_core::Config;
+use jwt_split_traffic::Request;
+use serde_json::json;
 
-use super::report::{Share, Weight};
-use crate::jwt::Jwt;
-use crate::output::count;
-use crate::source::header_name;
-
-pub(super) const AUTHORIZATION: &str = "authorization";
-
-pub(super) struct Token<'a> {
-    pub(super) header: &'a str,
-    pub(super) credential: &'a Credential,
-    pub(super) jwt: Jwt<'a>,
-}
-
-/// A request's credentials.
-pub(super) struct Found<'a> {
-    /// The one in `authorization` comes first.
-    pub(super) tokens: Vec<Token<'a>>,
-    /// The names and values of those that are not JWTs.
-    pub(super) others: Vec<(&'a str, &'a [u8])>,
-}
-
-impl<'a> Found<'a> {
-    pub(super) fn new(request: &'a Request) -> Self {
-        let names = || request.credentials.iter().map(|credential| credential.header.as_deref());
-        // The likeliest name for a header whose own was sent before the capture began.
-        let mut guess = names().all(|name| name != Some(AUTHORIZATION)).then_some(AUTHORIZATION);
-        let (mut tokens, mut others) = (Vec::new(), Vec::new());
-        for (credential, name) in request.credentials.iter().zip(names()) {
-            let header = name.or_else(|| guess.take()).unwrap_or_default();
-            match Jwt::parse(&credential.value) {
-                Some(jwt) => tokens.push(Token { header, credential, jwt }),
-                None => others.push((header, &*credential.value)),
-            }
-        }
-        tokens.sort_by_key(|token| token.header != AUTHORIZATION);
-        Self { tokens, others }
-    }
-}
+use super::jwt::Jwt;
+use super::sums::{Share, Weight};
+use super::tokens::{AUTHORIZATION, Token};
+use super::words::count;
 
 /// The headers that tokens came in.
-pub(super) struct Carriers {
+pub(crate) struct Carriers {
     /// `authorization`, then others as they are seen, up to as many as `headers` takes.
-    pub(super) names: Vec<String>,
+    pub(crate) names: Vec<String>,
     weights: Vec<Weight>,
     uncovered: u64,
     nameless: u64,
@@ -55,7 +23,7 @@ pub(super) struct Carriers {
 }
 
 impl Carriers {
-    pub(super) fn new(are_chosen: bool) -> Self {
+    pub(crate) fn new(are_chosen: bool) -> Self {
         Self {
             names: vec![AUTHORIZATION.to_owned()],
             weights: vec![Weight::default()],
@@ -65,7 +33,7 @@ impl Carriers {
         }
     }
 
-    pub(super) fn add(&mut self, request: &Request, tokens: &[Token<'_>]) {
+    pub(crate) fn add(&mut self, request: &Request, tokens: &[Token<'_>]) {
         for token in tokens {
             self.nameless += u64::from(token.credential.header.is_none());
             match self.position(token.header) {
@@ -94,22 +62,22 @@ impl Carriers {
         Some(self.names.len() - 1)
     }
 
-    pub(super) fn shares(&self) -> Vec<Share> {
+    pub(crate) fn shares(&self) -> Vec<Share> {
         let used = self.names.iter().zip(&self.weights).filter(|(_, weight)| weight.count > 0);
         used.map(|(name, weight)| weight.share(Some(name.clone()))).collect()
     }
 
-    pub(super) fn has_authorization(&self) -> bool {
+    pub(crate) fn has_authorization(&self) -> bool {
         self.weights[0].count > 0
     }
 
     /// The `headers` key. It replaces the default, so it keeps `authorization` wherever that is used.
-    pub(super) fn list(&self) -> Vec<String> {
+    pub(crate) fn list(&self) -> Vec<String> {
         let is_left_out = self.left_out.iter().any(|names| names.contains(AUTHORIZATION));
         self.names[usize::from(!self.has_authorization() && !is_left_out)..].to_vec()
     }
 
-    pub(super) fn caveats(&self) -> Vec<String> {
+    pub(crate) fn caveats(&self) -> Vec<String> {
         let mut caveats = Vec::new();
         if let Some(names) = self.left_out.as_ref().filter(|names| !names.is_empty()) {
             let names: Vec<_> = names.iter().map(|name| format!("`{name}`")).collect();
@@ -133,6 +101,13 @@ impl Carriers {
         }
         caveats
     }
+}
+
+/// Accepts what the filters' `headers` key does.
+pub fn header_name(name: &str) -> Result<String, &'static str> {
+    let config = Config::from_json(json!({ "headers": [name] }).to_string().as_bytes());
+    let accepted = config.ok().and_then(|mut config| config.headers.pop());
+    accepted.ok_or("not the name of a header that can carry a token")
 }
 
 /// As many as the `headers` key takes.

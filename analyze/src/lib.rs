@@ -1,0 +1,27 @@
+//! Predicts what jwt-split would save on recorded traffic. This is `jwt-split analyze`.
+//!
+//! Start with [`Analysis`], which takes requests and gives a [`Report`]. It has three layers, and
+//! each uses only those before it:
+//!
+//! 1. `read` finds the tokens in each request, and counts what the traffic is like today.
+//! 2. `simulate` runs the real filters over a model of the hop, and chooses a plan.
+//! 3. `present` turns the plan into advice, as text, JSON or a page.
+//!
+//! The other commands share some of their parts, such as [`Jwt`], [`Sender`] and [`Table`].
+
+mod analysis;
+mod present;
+mod read;
+mod simulate;
+
+pub use crate::analysis::{Analysis, Options};
+pub use crate::present::report::Report;
+pub use crate::present::table::{Table, printable};
+pub use crate::read::carriers::header_name;
+pub use crate::read::jwt::{Jwt, Object};
+pub use crate::read::words::count;
+pub use crate::simulate::mesh::Mesh;
+pub use crate::simulate::money::{Prices, parse_rate};
+pub use crate::simulate::place::Place;
+pub use crate::simulate::samples::{Estimate, Samples};
+pub use crate::simulate::sender::{Departure, Receiver, Sender, Sent};

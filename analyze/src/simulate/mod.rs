@@ -1,0 +1,20 @@
+//! What jwt-split would do to the traffic. Each request is made [`outgoing`], goes through the real
+//! [`filters`] in every [`form`], and is counted by the [`model`] of the hop. The [`usage`] of each
+//! destination gives a [`plan`], and that the [`money`].
+
+mod block;
+pub(crate) mod clock;
+mod cpu;
+mod destination;
+pub(crate) mod filters;
+pub(crate) mod form;
+pub(crate) mod mesh;
+pub(crate) mod model;
+pub(crate) mod money;
+mod outgoing;
+pub(crate) mod place;
+pub(crate) mod plan;
+pub(crate) mod samples;
+pub(crate) mod sender;
+pub(crate) mod simulation;
+pub(crate) mod usage;
