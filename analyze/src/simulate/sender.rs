@@ -100,16 +100,13 @@ impl Receiver {
     }
 
     fn answer(&mut self, headers: &[Header<'_>], edits: &[Edit], call: &Call) -> Option<Answer> {
-        let Some(store) = &mut self.store else {
-            return self.ingress.answer(0, 0).map(|(name, value)| (name, value.to_owned()));
-        };
         let is_edited = |name| edits.iter().any(|edit| edit.name.as_bytes() == name);
         let kept = headers.iter().copied().filter(|&(name, _)| !is_edited(name));
         let set = edits.iter().filter_map(|e| Some((e.name.as_bytes(), e.value.as_deref()?)));
         let arrived: Vec<_> = kept.chain(set).collect();
 
         let mut exchange = IngressExchange::default();
-        exchange.on_request(&self.ingress, Some(store), &arrived, call).ok()?;
+        exchange.on_request(&self.ingress, self.store.as_mut(), &arrived, call).ok()?;
         let answer = exchange.on_response_headers(&self.ingress, call).pop()?.value?;
         Some((ANSWER, String::from_utf8(answer).ok()?))
     }

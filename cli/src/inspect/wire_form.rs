@@ -1,6 +1,9 @@
 //! Finds a wire form in a log's text, and rejoins it.
 
+use std::time::Duration;
+
 use anyhow::{Result, anyhow};
+use jwt_split_core::host::{Counter, Host, IngressExchange, IngressHost};
 use jwt_split_core::{Config, Dictionary, Ingress, JoinError, packed, parts};
 use serde_json::Value;
 
@@ -76,7 +79,25 @@ impl<'a> SideHeaders<'a> {
         let credential = format!("Bearer {NAMED}{name}");
         let headers = self.headers.iter().copied().chain([("authorization", &*credential)]);
         let headers: Vec<_> = headers.map(|(n, v)| (n.as_bytes(), v.as_bytes())).collect();
-        Ingress::new(config).on_request(&headers).action.is_ok()
+        let ingress = Ingress::new(config);
+        IngressExchange::default().on_request(&ingress, None, &headers, &NoProxy).is_ok()
+    }
+}
+
+/// A pasted request has no connection, no time and no response.
+struct NoProxy;
+
+impl Host for NoProxy {
+    fn now(&self) -> Duration {
+        Duration::ZERO
+    }
+
+    fn count(&self, _: Counter, _: u64) {}
+}
+
+impl IngressHost for NoProxy {
+    fn response_size(&self) -> (usize, usize) {
+        (0, 0)
     }
 }
 
