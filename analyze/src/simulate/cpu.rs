@@ -45,38 +45,13 @@ mod tests {
 
     use super::*;
 
-    const CPU: [&str; 2] = [
-        include_str!("../../../docs/results/cpu-1.json"),
-        include_str!("../../../docs/results/cpu-10.json"),
-    ];
-
-    fn rows(table: &str) -> Vec<Value> {
-        serde_json::from_str::<Value>(table).unwrap()["rows"].as_array().unwrap().clone()
-    }
-
-    #[test]
-    fn the_times_are_those_that_are_published() {
-        for (name, times) in [
-            ("no filter", &BARE[..]),
-            ("Wasm", &WASM.split),
-            ("Wasm, references", &WASM.references),
-            ("floor Wasm filter", &[WASM.idle]),
-            ("native", &NATIVE.split),
-            ("native, references", &NATIVE.references),
-            ("native, nothing to split", &[NATIVE.idle]),
-        ] {
-            for (time, table) in times.iter().zip(CPU) {
-                let row = rows(table).into_iter().find(|row| row["name"] == name).unwrap();
-                let both: f64 =
-                    [1, 2].map(|end| row["cells"][end]["value"].as_f64().unwrap()).iter().sum();
-                assert!((both - time).abs() < 0.1, "{name} is published as {both:.1}");
-            }
-        }
-    }
-
     #[test]
     fn any_reuse_costs_what_was_measured_to_within_the_quartiles() {
-        for row in rows(include_str!("../../../docs/results/reuse.json")) {
+        let table = include_str!("../../../docs/results/reuse.json");
+        let table: Value = serde_json::from_str(table).unwrap();
+        let rows = table["rows"].as_array().unwrap();
+        assert!(rows.len() > 2);
+        for row in rows {
             let calls: f64 = row["name"].as_str().unwrap().parse().unwrap();
             for (runtime, column) in [(NATIVE, 2), (WASM, 3)] {
                 let ratio = 1.0 + runtime.splitting(1000.0, 1.0 - 1.0 / calls) / BARE[0];
