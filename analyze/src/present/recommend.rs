@@ -1,6 +1,7 @@
 //! From the plan to advice, for a hop with Envoy's defaults: nghttp2 and 4 KiB.
 
 use jwt_split_core::Config;
+use jwt_split_traffic::hpack::DEFAULT_TABLE_BYTES;
 use serde::Serialize;
 use serde_json::{Map, Value, json};
 
@@ -8,8 +9,8 @@ use super::configuration;
 use super::figures::{amount, dollars, percent, whole};
 use crate::read::sums::rounded;
 use crate::read::words::count;
-use crate::simulate::filters::{DEFAULT_TABLE, LARGE_TABLE};
 use crate::simulate::form::Form;
+use crate::simulate::lane::LARGE_TABLE_BYTES;
 use crate::simulate::model::{Cost, NGHTTP2, OGHTTP2};
 use crate::simulate::money::Money;
 use crate::simulate::plan::{Plan, is_clearly_less};
@@ -174,7 +175,7 @@ impl Case<'_> {
 
     /// A change to Envoy alone that does as well as the filters.
     fn rival(&self) -> Option<String> {
-        let by_default = |form| self.cost(form, NGHTTP2, DEFAULT_TABLE);
+        let by_default = |form| self.cost(form, NGHTTP2, DEFAULT_TABLE_BYTES);
         let (plain, best) = (by_default(Form::Plain)?, by_default(self.plan.form)?);
         WITHOUT_FILTERS.into_iter().find_map(|(codec, table_size, change)| {
             let bytes = self.cost(Form::Plain, codec, table_size)?;
@@ -185,18 +186,18 @@ impl Case<'_> {
 
     fn larger_table_too(&self) -> Option<String> {
         let cost = |table_size| self.cost(self.plan.form, NGHTTP2, table_size);
-        let (best, both) = (cost(DEFAULT_TABLE)?, cost(LARGE_TABLE)?);
+        let (best, both) = (cost(DEFAULT_TABLE_BYTES)?, cost(LARGE_TABLE_BYTES)?);
         (self.plan.is_worthwhile && is_clearly_less(both, best)).then(|| {
             format!(
                 "jwt-split and a 64 KiB table together reach {both:.0} bytes. For that, raise the \
-                 table on both proxies and add `hpack_table_size: {LARGE_TABLE}` to the \
-                 configuration."
+                 table on both proxies and add `hpack_table_size: {LARGE_TABLE_BYTES}` to \
+                 the configuration."
             )
         })
     }
 
     /// A token's cost over HTTP/2. Codecs and tables are no answer where most is HTTP/1.1.
-    fn cost(&self, form: Form, codec: &str, table_size: u32) -> Option<f64> {
+    fn cost(&self, form: Form, codec: &str, table_size: usize) -> Option<f64> {
         let setting = (form, codec, table_size);
         let found = self.costs.iter().find(|c| (c.format, c.codec, c.table_size) == setting);
         found.filter(|_| self.all.http1 * 2 < self.all.requests).map(|cost| cost.hpack.token_bytes)
@@ -216,8 +217,8 @@ impl Case<'_> {
 }
 
 /// Changes to Envoy alone, smallest first.
-const WITHOUT_FILTERS: [(&str, u32, &str); 3] = [
-    (NGHTTP2, LARGE_TABLE, "A larger table alone (64 KiB)"),
-    (OGHTTP2, DEFAULT_TABLE, "The oghttp2 codec alone, which indexes `authorization`,"),
-    (OGHTTP2, LARGE_TABLE, "A larger table alone (64 KiB, with the oghttp2 codec)"),
+const WITHOUT_FILTERS: [(&str, usize, &str); 3] = [
+    (NGHTTP2, LARGE_TABLE_BYTES, "A larger table alone (64 KiB)"),
+    (OGHTTP2, DEFAULT_TABLE_BYTES, "The oghttp2 codec alone, which indexes `authorization`,"),
+    (OGHTTP2, LARGE_TABLE_BYTES, "A larger table alone (64 KiB, with the oghttp2 codec)"),
 ];

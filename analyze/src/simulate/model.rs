@@ -2,12 +2,13 @@
 
 use std::collections::HashMap;
 
-use jwt_split_traffic::hpack::{Codec, Encoder};
+use jwt_split_traffic::hpack::{Codec, DEFAULT_TABLE_BYTES, Encoder};
 use serde::Serialize;
 
 use super::block::Block;
-use super::filters::{Filtered, Lane};
+use super::filters::Filtered;
 use super::form::Form;
+use super::lane::LARGE_TABLE_BYTES;
 use super::mesh::Protocol;
 use super::usage::{Bytes, Usage};
 use crate::read::sums::{Hpack, Totals};
@@ -16,10 +17,11 @@ use crate::read::tally::Tally;
 pub(crate) const NGHTTP2: &str = "nghttp2";
 pub(crate) const OGHTTP2: &str = "oghttp2";
 const CODECS: [(Codec, &str); 2] = [(Codec::Nghttp2, NGHTTP2), (Codec::Oghttp2, OGHTTP2)];
+const TABLE_SIZES: [usize; 2] = [DEFAULT_TABLE_BYTES, LARGE_TABLE_BYTES];
 
 pub(super) struct Model {
-    /// With their totals by codec.
-    lanes: Vec<(Lane, [Totals; 2])>,
+    /// Each lane's form, with its totals by table size and codec.
+    lanes: Vec<(Option<Form>, [[Totals; 2]; 2])>,
     requests_with_token: u64,
     batch: Vec<Filtered>,
     batch_bytes: usize,
@@ -27,13 +29,13 @@ pub(super) struct Model {
     connections: HashMap<u64, Connection>,
 }
 
-/// The HPACK tables of one connection, by lane and codec.
-type Connection = Vec<[Encoder; 2]>;
+/// The HPACK tables of one connection, by lane, table size and codec.
+type Connection = Vec<[[Encoder; 2]; 2]>;
 
 impl Model {
-    pub(super) fn new(lanes: Vec<Lane>) -> Self {
+    pub(super) fn new(forms: impl Iterator<Item = Option<Form>>) -> Self {
         Self {
-            lanes: lanes.into_iter().map(|lane| (lane, Default::default())).collect(),
+            lanes: forms.map(|form| (form, Default::default())).collect(),
             requests_with_token: 0,
             batch: Vec::new(),
             batch_bytes: 0,
@@ -51,13 +53,17 @@ impl Model {
 
     pub(super) fn finish(mut self, destinations: &mut Tally<Usage>) -> Vec<Cost> {
         self.run_batch(destinations);
+        let baseline = self.lanes.iter().find(|(form, _)| form.is_none());
+        let baseline = baseline.map(|&(_, totals)| totals).unwrap_or_default();
         let mut costs = Vec::new();
-        for ((lane, totals), (_, baseline)) in self.lanes.iter().zip(self.lanes[..2].iter().cycle())
-        {
-            let Some(format) = lane.form else { continue };
-            for (i, (_, codec)) in CODECS.into_iter().enumerate() {
-                let hpack = totals[i].means(baseline[i].bytes, self.requests_with_token);
-                costs.push(Cost { format, codec, table_size: lane.table_size, hpack });
+        for &(form, totals) in &self.lanes {
+            let Some(format) = form else { continue };
+            for (table, table_size) in TABLE_SIZES.into_iter().enumerate() {
+                for (i, (_, codec)) in CODECS.into_iter().enumerate() {
+                    let (totals, baseline) = (totals[table][i], baseline[table][i]);
+                    let hpack = totals.means(baseline.bytes, self.requests_with_token);
+                    costs.push(Cost { format, codec, table_size, hpack });
+                }
             }
         }
         costs
@@ -79,7 +85,8 @@ impl Model {
                 *usage += &self.send(request, &mut connection);
             }
             if held_bytes < MAX_HELD_BYTES {
-                held_bytes += connection.iter().flatten().map(Encoder::memory).sum::<usize>();
+                held_bytes +=
+                    connection.iter().flatten().flatten().map(Encoder::memory).sum::<usize>();
                 self.connections.insert(key, connection);
             }
         }
@@ -87,8 +94,9 @@ impl Model {
     }
 
     fn connect(&self) -> Connection {
-        let encoders = |lane: &Lane| CODECS.map(|c| Encoder::new(c.0, lane.table_size as usize));
-        self.lanes.iter().map(|(lane, _)| encoders(lane)).collect()
+        let encoders =
+            || TABLE_SIZES.map(|size| CODECS.map(|(codec, _)| Encoder::new(codec, size)));
+        self.lanes.iter().map(|_| encoders()).collect()
     }
 
     fn send(&mut self, request: &Filtered, connection: &mut Connection) -> Usage {
@@ -96,27 +104,35 @@ impl Model {
         self.requests_with_token += usage.with_token;
         let lanes = self.lanes.iter_mut().zip(connection).zip(&request.changes);
         let mut block = Block::default();
-        for (((lane, totals), encoders), changes) in lanes {
-            if let Some(changes) = changes {
+        for (((form, totals), encoders), changes) in lanes {
+            let mut send = |block: &Block, table: usize| {
+                [0, 1]
+                    .map(|codec| block.send(&mut encoders[table][codec], &mut totals[table][codec]))
+            };
+            block.set(&request.block, &changes.default_table);
+            let ([hpack, _], http1_bytes) = (send(&block, 0), block.http1_bytes);
+            if let Some(changes) = &changes.large_table {
                 block.set(&request.block, changes);
             }
-            let [hpack, _] =
-                [0, 1].map(|codec| block.send(&mut encoders[codec], &mut totals[codec]));
-            let Some(changes) = changes.as_ref().filter(|_| !lane.is_large()) else { continue };
+            send(&block, 1);
+
+            let http1_answer = changes.default_table.http1_answer_bytes;
             // HPACK sends an answer as an index.
-            let hpack_answer = usize::from(changes.http1_answer_bytes > 0);
+            let hpack_answer = usize::from(http1_answer > 0);
             let (head, answer) = match request.call.protocol {
-                Protocol::Http1 => (block.http1_bytes, changes.http1_answer_bytes),
+                Protocol::Http1 => (http1_bytes, http1_answer),
                 Protocol::Http2 => (hpack, hpack_answer),
             };
             let [head, answer, upgraded] = [head, answer, hpack + hpack_answer].map(|n| n as u64);
-            let Some(form) = lane.form else {
-                usage.baseline = head;
-                continue;
-            };
-            let is_whole = request.is_warm_up && form != Form::Plain;
-            let cold_head = if is_whole { usage[Form::Plain].head } else { head };
-            usage[form] = Bytes { head, cold_head, answer, upgraded };
+            match *form {
+                None => usage.baseline = head,
+                Some(form) => usage[form] = Bytes { head, cold_head: head, answer, upgraded },
+            }
+        }
+        if request.is_warm_up {
+            for form in self.lanes.iter().filter_map(|&(form, _)| form) {
+                usage[form].cold_head = usage[Form::Plain].head;
+            }
         }
         usage
     }
@@ -127,7 +143,7 @@ impl Model {
 pub(crate) struct Cost {
     pub(crate) format: Form,
     pub(crate) codec: &'static str,
-    pub(crate) table_size: u32,
+    pub(crate) table_size: usize,
     #[serde(flatten)]
     pub(crate) hpack: Hpack,
 }

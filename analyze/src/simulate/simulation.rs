@@ -5,7 +5,7 @@ use jwt_split_traffic::{HopBytes, Request, Summary};
 
 use super::clock::{Clock, Rate};
 use super::destination;
-use super::filters::{Filters, Lane};
+use super::filters::Filters;
 use super::mesh::Mesh;
 use super::model::{Cost, Model};
 use super::outgoing::{Forwarder, Outgoing};
@@ -112,7 +112,7 @@ impl Simulation {
             self.train(&samples);
         }
         let mut filters = Filters::new(&self.config, self.place);
-        let mut model = Model::new(Lane::all(&self.config, self.place));
+        let mut model = Model::new(filters.forms());
         for request in std::mem::take(&mut self.held) {
             model.add(filters.run(request), &mut self.destinations);
         }
