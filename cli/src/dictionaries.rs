@@ -4,9 +4,10 @@ use std::path::PathBuf;
 
 use anyhow::Context;
 use jwt_split_core::{Dictionary, DictionaryError};
+use serde_json::Value;
 
 use crate::failure::{Exit, OrExit, Result};
-use crate::input;
+use crate::{documents, input};
 
 /// Dictionaries, and which of them a configuration has not retired.
 #[derive(Default)]
@@ -21,8 +22,9 @@ impl Held {
     pub(crate) fn read(paths: &[PathBuf]) -> Result<Self> {
         let mut held = Self::default();
         for path in paths {
-            let found =
-                Self::find(&input::text(path)?).unwrap_or(Err(DictionaryError::NotDictionary));
+            let text = input::text(path)?;
+            let found = Self::find(&text, &text);
+            let found = found.unwrap_or_else(|| Err(DictionaryError::NotDictionary.into()));
             let Self { all, active } =
                 found.with_context(|| input::name(path)).or_exit(Exit::Input)?;
             held.all.extend(all);
@@ -31,35 +33,48 @@ impl Held {
         Ok(held)
     }
 
-    /// `None` if nothing in `text` looks like a dictionary.
-    pub(crate) fn find(text: &str) -> Option<std::result::Result<Self, DictionaryError>> {
-        Some(find(text)?.and_then(|all| {
-            let active = find(&without_retired(text)).transpose()?;
-            Ok(Self { all, active: active.unwrap_or_default() })
-        }))
+    /// `None` if nothing in `text` looks like a dictionary. `source` is that text as it was given,
+    /// before any unescaping.
+    pub(crate) fn find(text: &str, source: &str) -> Option<anyhow::Result<Self>> {
+        Some(find(text)?.map_err(Into::into).and_then(|all| Self::with_active(all, source)))
+    }
+
+    fn with_active(all: Vec<Dictionary>, source: &str) -> anyhow::Result<Self> {
+        let mut active = all.clone();
+        if may_retire(source) {
+            let documents = documents::parse_either(source).context(UNCLEAR)?;
+            let in_use = not_retired(&Value::Array(documents))?;
+            active.retain(|dictionary| in_use.contains(dictionary));
+        }
+        Ok(Self { all, active })
     }
 }
 
-/// Goes by the key that comes last before each line, so it serves for JSON, for YAML, for one inside
-/// the other, and for the chart's `retiredDictionaries`.
-fn without_retired(text: &str) -> String {
-    const KEY: &str = "dictionaries";
-    let (mut kept, mut is_retired) = (String::new(), false);
-    for line in text.split_inclusive('\n') {
-        let (lower, mut start) = (line.to_ascii_lowercase(), 0);
-        let is_key = |&(at, _): &(usize, _)| {
-            !line.trim_start().starts_with('#')
-                && line[at + KEY.len()..]
-                    .trim_start_matches(['\\', '"', '\'', ' '])
-                    .starts_with(':')
-        };
-        for (at, _) in lower.match_indices(KEY).filter(is_key) {
-            kept.extend((!is_retired).then(|| &line[start..at]));
-            (start, is_retired) = (at, lower[..at].trim_end_matches('_').ends_with("retired"));
+/// The dictionaries that are anywhere in `value` but under a key that retires them.
+fn not_retired(value: &Value) -> anyhow::Result<Vec<Dictionary>> {
+    let in_all = |values: Vec<&Value>| {
+        let found = values.into_iter().map(not_retired).collect::<anyhow::Result<Vec<_>>>()?;
+        Ok(found.concat())
+    };
+    match value {
+        Value::Array(items) => in_all(items.iter().collect()),
+        Value::Object(fields) => {
+            let kept = fields.iter().filter(|(key, _)| !RETIRING_KEYS.contains(&key.as_str()));
+            in_all(kept.map(|(_, value)| value).collect())
         }
-        kept.extend((!is_retired).then(|| &line[start..]));
+        // Envoy's filters and ConfigMaps hold a configuration as text.
+        Value::String(text) if may_retire(text) && find(text).is_some() => {
+            let documents = documents::parse_either(text).context(UNCLEAR)?;
+            anyhow::ensure!(!documents.iter().any(Value::is_string), UNCLEAR);
+            in_all(documents.iter().collect())
+        }
+        Value::String(text) => Ok(find(text).transpose()?.unwrap_or_default()),
+        _ => Ok(Vec::new()),
     }
-    kept
+}
+
+fn may_retire(text: &str) -> bool {
+    RETIRING_KEYS.iter().any(|key| text.contains(key))
 }
 
 /// The distinct dictionaries in `text`, or `None` if nothing in it looks like one.
@@ -97,5 +112,8 @@ fn is_part_of_line(character: char) -> bool {
     character.is_ascii_alphanumeric() || matches!(character, '-' | '_' | '.')
 }
 
+/// The filters' key, and the chart's.
+const RETIRING_KEYS: [&str; 2] = ["retired_dictionaries", "retiredDictionaries"];
+const UNCLEAR: &str = "cannot tell which dictionaries are retired, since this is not JSON or YAML";
 const PREFIX: &str = "dict";
 const NARROWEST_WRAP: usize = 40;

@@ -5,6 +5,7 @@ mod check;
 mod completions;
 mod demo;
 mod dictionaries;
+mod documents;
 mod failure;
 mod input;
 mod inspect;

@@ -12,8 +12,8 @@ use super::plugin::{Plugin, Role, identify, mentions_us};
 use super::reach::Reach;
 use super::site::Site;
 use super::value::{field, list, text};
-use super::{bare, documents, envoy, gateway, placement};
-use crate::input;
+use super::{bare, envoy, gateway, placement};
+use crate::{documents, input};
 
 #[derive(Default)]
 pub(super) struct Found {

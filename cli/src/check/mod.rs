@@ -3,7 +3,6 @@
 mod agreement;
 mod bare;
 mod collisions;
-mod documents;
 mod envoy;
 mod find;
 mod gateway;
@@ -24,7 +23,7 @@ use serde_json::Value;
 
 use self::find::Found;
 use crate::failure::{Exit, OrExit, Result};
-use crate::{input, output};
+use crate::{documents, input, output};
 
 /// Check plugin configurations, bare or inside Istio, Envoy and Envoy Gateway files
 ///

@@ -17,15 +17,15 @@ pub(super) enum Pasted {
 }
 
 impl Pasted {
-    pub(super) fn parse(text: &str, dictionaries: &[Dictionary]) -> Result<Self> {
+    pub(super) fn parse(source: &str, dictionaries: &[Dictionary]) -> Result<Self> {
         // JSON logs escape the quotes of a payload, and may escape `/` and `&` in packed data.
-        let unescaped = serde_json::from_str(text).ok().map(|json| header_lines("", &json));
-        let text = unescaped.as_deref().unwrap_or(text);
+        let unescaped = serde_json::from_str(source).ok().map(|json| header_lines("", &json));
+        let text = unescaped.as_deref().unwrap_or(source);
 
         if let Some(rejoined) = wire_form::rejoin(text, dictionaries) {
             return rejoined.map(Self::Rejoined).or_exit(Exit::Input);
         }
-        if let Some(found) = Held::find(text) {
+        if let Some(found) = Held::find(text, source) {
             return found.map(Self::Dictionaries).or_exit(Exit::Input);
         }
         let (mut first, mut others) = (None, 0);

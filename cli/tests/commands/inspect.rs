@@ -156,6 +156,8 @@ fn a_retired_dictionary_unpacks_and_does_not_pack() {
         format!("{config:#}"),
         json!({"configuration": {"value": config.to_string()}}).to_string(),
         format!("retiredDictionaries: {old}\ndictionaries:\n# retiredDictionaries:\n- {new}"),
+        format!("a: {{retiredDictionaries: [{old}]}}\nlater: {new}"),
+        format!("data:\n  config.json: |\n    {config}"),
     ] {
         assert_eq!(inspect(&file, &tokens[9]), with_new);
         assert_eq!(inspect(&file, wire_forms(&with_old)[1][0].1).trim_end(), tokens[9]);
@@ -164,6 +166,8 @@ fn a_retired_dictionary_unpacks_and_does_not_pack() {
         assert!(audit.contains(&format!("{old_title} (retired)")), "{audit}");
         assert_eq!(audit.matches("(retired)").count(), 1);
     }
+    run(&["inspect"], format!("retired_dictionaries: [{old}"))
+        .fails(3, "which dictionaries are retired");
 }
 
 #[test]

@@ -11,7 +11,7 @@ use serde_yaml_ng::Value as Yaml;
 const MAX_OPEN_BRACKETS: usize = 1000;
 
 /// Leaves out empty documents.
-pub(super) fn parse(file: &Path, text: &str) -> Result<Vec<Value>> {
+pub(crate) fn parse(file: &Path, text: &str) -> Result<Vec<Value>> {
     // YAML would forgive what the filters' JSON parser does not, such as a trailing comma.
     let is_json = is_json_by_name(file).unwrap_or_else(|| text.trim_start().starts_with('{'));
     let mut documents =
@@ -20,8 +20,13 @@ pub(super) fn parse(file: &Path, text: &str) -> Result<Vec<Value>> {
     Ok(documents)
 }
 
+/// For text with no name, which need not be what a filter would accept.
+pub(crate) fn parse_either(text: &str) -> Result<Vec<Value>> {
+    json(text).or_else(|_| yaml(text))
+}
+
 /// `None` if the name says neither JSON nor YAML.
-pub(super) fn is_json_by_name(file: &Path) -> Option<bool> {
+pub(crate) fn is_json_by_name(file: &Path) -> Option<bool> {
     match file.extension()?.to_ascii_lowercase().to_str()? {
         "json" => Some(true),
         "yaml" | "yml" => Some(false),
