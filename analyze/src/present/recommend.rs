@@ -138,8 +138,8 @@ impl Case<'_> {
             format!(
                 "References need the egress filter in the router's `upstream_http_filters` \
                  (istio/variants/per-connection, or envoy/egress.yaml), and retries on \
-                 `unavailable`. A WasmPlugin cannot place it there. Without them a token costs {} \
-                 bytes.{overlap}",
+                 `unavailable` and `cancelled`. A WasmPlugin cannot place it there. Without them a \
+                 token costs {} bytes.{overlap}",
                 self.token_bytes(self.format())
             )
         })
