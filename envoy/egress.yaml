@@ -26,8 +26,8 @@ static_resources:
                           route:
                             cluster: "outbound|7070||cart.shop.svc.cluster.local"
                             timeout: 0s
-                            # Istio's default. `unavailable` is what sends a token again, whole, if
-                            # the receiver could not rejoin it. It works for REST too.
+                            # Istio's default. If the receiver cannot rejoin a token, `cancelled`
+                            # sends it again, whole, for gRPC, and `unavailable` for REST.
                             retry_policy:
                               retry_on: connect-failure,refused-stream,unavailable,cancelled
                               num_retries: 2
@@ -57,7 +57,7 @@ static_resources:
   clusters:
     # Named as Istio would, which the default `destinations` match. List any other name there.
     - name: "outbound|7070||cart.shop.svc.cluster.local"
-      # As Istio has it. Envoy's default is three retries at once, and a reload can call for more.
+      # As Istio has it. Envoy's default is three retries at once, and a new module can call for more.
       circuit_breakers: { thresholds: [{ max_retries: 4294967295 }] }
       typed_extension_protocol_options:
         envoy.extensions.upstreams.http.v3.HttpProtocolOptions:

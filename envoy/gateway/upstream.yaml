@@ -64,4 +64,4 @@ spec:
     - { group: gateway.networking.k8s.io, kind: Gateway, name: edge }
   retry:
     numRetries: 2
-    retryOn: { triggers: [unavailable] }
+    retryOn: { triggers: [unavailable, cancelled] }

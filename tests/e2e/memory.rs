@@ -1,12 +1,10 @@
 //! What a receiver's memory holds, read from outside.
 
-use std::time::Duration;
-
 use anyhow::Result;
 use base64::prelude::{BASE64_URL_SAFE_NO_PAD, Engine};
 use futures_util::future::try_join_all;
 use jwt_split_harness::{Client, Hop, Options, Protocol, Request, Runtime, wait_for, workload};
-use jwt_split_tests::fixtures::{self, counter, echo};
+use jwt_split_tests::fixtures::{self, echo};
 use jwt_split_tests::{envoys, on_the_newest_envoy};
 use serde_json::json;
 
@@ -54,15 +52,23 @@ async fn the_filter_keeps_nothing_of_a_token_past_its_time(options: Options) -> 
     Ok(())
 }
 
+/// The larger are just the size to split the holes that passing requests leave in the heap.
 #[tokio::test]
 async fn a_full_store_of_small_tokens_stays_within_its_cap() -> Result<()> {
+    tokio::try_join!(fill_the_store(0), fill_the_store(700)).map(drop)
+}
+
+async fn fill_the_store(padding: usize) -> Result<()> {
     const CAP: u64 = 4 << 20;
     let config =
         json!({"references": true, "reference_store_bytes": CAP, "reference_seconds": 3600});
     let hop = Hop::split(&config).with_options(&envoys::default()?).start().await?;
     let (client, (issuer, _)) = (Client::new(hop.ingress.address()), fixtures::users(0)?);
     let supply = async |user: u64| {
-        let packed = fixtures::packed(&issuer.mint(&json!({"sub": user.to_string()}))?, None)?;
+        let packed = fixtures::packed(
+            &issuer.mint(&json!({"sub": user.to_string(), "pad": "x".repeat(padding)}))?,
+            None,
+        )?;
         let request = Request::new(Protocol::Http2, "/").header("authorization", packed)?;
         let reply = client.send(&request.header("x-jwt-split-offer", "keep")?).await?;
         anyhow::Ok(reply.headers["x-jwt-split-answer"].to_str()?.contains("kept="))
@@ -74,12 +80,7 @@ async fn a_full_store_of_small_tokens_stays_within_its_cap() -> Result<()> {
             break;
         }
     }
-    tokio::time::sleep(Duration::from_millis(100)).await;
-    let (taken, kept) = (
-        hop.ingress.wasm_bytes()? - empty,
-        hop.ingress.stat(&counter("ingress_tokens_kept")).await?,
-    );
-    println!("{kept} tokens take {taken} bytes");
-    assert!((CAP / 2..=CAP).contains(&taken));
+    let taken = hop.ingress.wasm_bytes()? - empty;
+    assert!((CAP / 2..=CAP).contains(&taken), "{taken} bytes");
     Ok(())
 }

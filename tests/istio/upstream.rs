@@ -4,11 +4,12 @@ use anyhow::Result;
 use jwt_split_harness::{Issuer, Protocol};
 use jwt_split_tests::fixtures::{self, counter, echo};
 use jwt_split_tests::{istio, witness};
-use serde_json::json;
+use serde_json::{Value, json};
 
 use crate::checkout::{BASE, CUSTOM_AUTHORIZER, Checkout, NATIVE, PER_CONNECTION};
 use crate::mesh::configuration;
 use crate::pods::Pods;
+use crate::tools::{items, text};
 
 #[tokio::test]
 #[ignore = "needs kubectl"]
@@ -42,6 +43,32 @@ async fn sidecars_and_gateways_that_verify_tokens_send_references() -> Result<()
         }
         hop.egress.wait_for_stat(&counter("egress_rewritten_reference"), 1).await?;
         hop.ingress.wait_for_stat(&counter("ingress_rejoined_reference"), 1).await?;
+    }
+    Ok(())
+}
+
+#[test]
+#[ignore = "needs kubectl"]
+fn only_the_proxies_that_can_run_a_variant_get_its_filters() -> Result<()> {
+    let checkout = Checkout::new()?;
+    for (folder, versions) in [(PER_CONNECTION, 26..=99), (NATIVE, 31..=32)] {
+        let resources = checkout.render(folder)?;
+        let patches =
+            resources.iter().flat_map(|resource| items(&resource["spec"]["configPatches"]));
+        let adds_a_filter = |patch: &&Value| {
+            ["MERGE", "INSERT_FIRST"].contains(&text(&patch["patch"]["operation"]))
+        };
+        let patches: Vec<_> = patches.filter(adds_a_filter).collect();
+        assert!(patches.len() >= 2);
+        for (patch, istio) in
+            patches.iter().flat_map(|it| [3, 25, 26, 30, 31, 32, 33, 310].map(|istio| (it, istio)))
+        {
+            let caller =
+                if patch["match"]["context"] == "GATEWAY" { "GATEWAY" } else { "SIDECAR_OUTBOUND" };
+            let is_matched =
+                Pods { caller, istio, ..Pods::default() }.are_matched_by(&patch["match"]);
+            assert_eq!(is_matched, versions.contains(&istio), "{folder} on 1.{istio}");
+        }
     }
     Ok(())
 }

@@ -44,9 +44,8 @@ impl IngressExchange {
         let reach = ingress.reach(|| host.now());
         let rejoined = Rejoined::new(ingress, reach, headers, |name, out| {
             let found = store.as_deref_mut().zip(host.downstream_connection());
-            let token =
-                found.and_then(|(store, connection)| store.get(connection, name, host.now()));
-            token.map(|token| out.extend_from_slice(token)).ok_or(JoinError::UnknownName)
+            let (store, connection) = found.ok_or(JoinError::UnknownName)?;
+            store.append_token(connection, name, host.now(), out)
         });
         let outcome = rejoined.outcome();
         host.count(Counter::Ingress(outcome), 1);

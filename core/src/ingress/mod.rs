@@ -1,6 +1,7 @@
 //! The receiver's decisions.
 
 mod exchange;
+mod log;
 mod reach;
 mod rejoin;
 mod store;

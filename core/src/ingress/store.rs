@@ -1,19 +1,19 @@
 //! The tokens that callers may refer to by name.
 
-use alloc::{boxed::Box, sync::Arc, vec::Vec};
+use alloc::{sync::Arc, vec::Vec};
 use core::{
     hash::BuildHasher,
+    ops::Range,
     sync::atomic::{AtomicUsize, Ordering},
     time::Duration,
 };
 
 use foldhash::fast::FixedState;
 use hashlink::LinkedHashMap;
-use zeroize::Zeroizing;
 
-use super::Ingress;
+use super::{Ingress, log::Log};
 use crate::{
-    Config,
+    Config, JoinError,
     clock::SteadyClock,
     wire::{Keeping, Name},
 };
@@ -36,10 +36,11 @@ struct Queue {
     time: Duration,
     /// By connection and name, in the order in which they expire.
     tokens: LinkedHashMap<(u64, Name), Kept, FixedState>,
+    log: Log,
 }
 
 struct Kept {
-    token: Zeroizing<Box<[u8]>>,
+    place: Range<u64>,
     until: Duration,
 }
 
@@ -62,9 +63,18 @@ impl Store {
         self.advance(now);
     }
 
-    pub(super) fn get(&mut self, connection: u64, name: Name, now: Duration) -> Option<&[u8]> {
+    pub(super) fn append_token(
+        &mut self,
+        connection: u64,
+        name: Name,
+        now: Duration,
+        out: &mut Vec<u8>,
+    ) -> Result<(), JoinError> {
         self.advance(now);
-        Some(&self.queues.iter().find_map(|queue| queue.tokens.get(&(connection, name)))?.token)
+        let mut queues = self.queues.iter();
+        let found =
+            queues.find_map(|queue| Some((&queue.log, queue.tokens.get(&(connection, name))?)));
+        found.map(|(log, kept)| log.copy(kept.place.clone(), out)).ok_or(JoinError::UnknownName)
     }
 
     /// `None` if there is no room.
@@ -78,23 +88,21 @@ impl Store {
         let time =
             Duration::from_secs(config.reference_seconds.into()).saturating_sub(TIME_TO_SWEEP);
         let until = self.advance(now).saturating_add(time);
-        if self.queues.iter().all(|queue| queue.time != time) {
-            self.queues
-                .push(Queue { time, tokens: LinkedHashMap::with_hasher(self.hasher.clone()) });
-        }
-        let tokens = &mut self.queues.iter_mut().find(|queue| queue.time == time)?.tokens;
+        let with_token = |bytes: usize| {
+            let sum = bytes.checked_add(token.len() + ENTRY_BYTES)?;
+            (sum <= config.reference_store_bytes as usize).then_some(sum)
+        };
+        self.bytes.fetch_update(Ordering::Relaxed, Ordering::Relaxed, with_token).ok()?;
 
-        let key = (connection, Name::of(token));
-        match tokens.to_back(&key) {
-            Some(kept) => kept.until = until,
-            None => {
-                let with_token = |bytes: usize| {
-                    let sum = bytes.checked_add(size(token))?;
-                    (sum <= config.reference_store_bytes as usize).then_some(sum)
-                };
-                self.bytes.fetch_update(Ordering::Relaxed, Ordering::Relaxed, with_token).ok()?;
-                tokens.insert(key, Kept { token: Zeroizing::new(token.into()), until });
-            }
+        if self.queues.iter().all(|queue| queue.time != time) {
+            let tokens = LinkedHashMap::with_hasher(self.hasher.clone());
+            self.queues.push(Queue { time, tokens, log: Log::default() });
+        }
+        let Queue { tokens, log, .. } = self.queues.iter_mut().find(|queue| queue.time == time)?;
+        let kept = Kept { place: log.append(token), until };
+        // Its earlier copy is wiped in its turn.
+        if tokens.insert((connection, Name::of(token)), kept).is_some() {
+            self.bytes.fetch_sub(ENTRY_BYTES, Ordering::Relaxed);
         }
         Some(Keeping::Kept { store: self.hasher.hash_one(connection) as u32, time })
     }
@@ -107,11 +115,15 @@ impl Store {
     }
 
     fn remove_until(&mut self, now: Duration) {
-        self.queues.retain_mut(|Queue { tokens, .. }| {
-            while tokens.front().is_some_and(|(_, kept)| kept.until <= now)
-                && let Some((_, kept)) = tokens.pop_front()
-            {
-                self.bytes.fetch_sub(size(&kept.token), Ordering::Relaxed);
+        self.queues.retain_mut(|Queue { tokens, log, .. }| {
+            let mut freed = 0;
+            while tokens.front().is_some_and(|(_, kept)| kept.until <= now) {
+                tokens.pop_front();
+                freed += ENTRY_BYTES;
+            }
+            freed += log.wipe_before(tokens.front().map(|(_, kept)| kept.place.start));
+            if freed > 0 {
+                self.bytes.fetch_sub(freed, Ordering::Relaxed);
             }
             !tokens.is_empty()
         });
@@ -124,10 +136,7 @@ impl Drop for Store {
     }
 }
 
-/// With its entry in the map, and the allocator's own bytes.
-fn size(token: &[u8]) -> usize {
-    token.len() + 160
-}
-
+/// A token's node and slot in the map, with the allocator's own bytes.
+const ENTRY_BYTES: usize = 160;
 /// Callers are promised this much less than the limit.
 const TIME_TO_SWEEP: Duration = Duration::from_secs(1);

@@ -130,6 +130,22 @@ fn a_full_store_keeps_its_word_and_nothing_new() {
 }
 
 #[case]
+fn tokens_stay_exact_as_a_large_store_fills_renews_and_empties() {
+    let mut line = negotiated(json!({"reference_seconds": 11}));
+    let mut references = 0;
+    for second in 0..40 {
+        for user in second * 20..second * 20 + 300 {
+            references += u32::from(line.call(&bearer(user)) == Outcome::Reference);
+        }
+        line.wait(1);
+    }
+    assert!(references > 9000 && line.pod.store_bytes() > 200_000, "{references}");
+    line.wait(10);
+    line.pod.sweep();
+    assert_eq!(line.pod.store_bytes(), 0);
+}
+
+#[case]
 fn tokens_that_never_return_are_soon_not_kept_and_those_that_do_are_again() {
     let mut line = negotiated(json!({}));
     (0..200).for_each(|user| _ = line.call(&bearer(user)));

@@ -11,7 +11,7 @@ groups:
           summary: A jwt-split filter in {{ $labels.namespace }} has a wrong configuration.
           description: The proxy's log names the key, and so does `jwt-split check`.
 
-      # Not rejected_unknown_name: that is normal after a reload, and the retry carries the token.
+      # Not rejected_unknown_name: that is normal after an upgrade, and the retry carries the token.
       - alert: JwtSplitCannotRejoin
         expr: |
           sum by (namespace) (

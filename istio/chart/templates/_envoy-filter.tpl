@@ -55,7 +55,9 @@ spec:
   match:
     context: {{ .context }}
     {{- if eq .root.Values.runtime "native" }}
-    proxy: { proxyVersion: '^1\.(3[1-9]|[4-9][0-9])' }
+    proxy: { proxyVersion: '^1\.3[12]\b' }
+    {{- else if eq (.filter | default "") "envoy.filters.http.router" }}
+    proxy: { proxyVersion: '^1\.(2[6-9]|[3-9][0-9])\b' }
     {{- end }}
     listener:
       filterChain:

@@ -31,8 +31,8 @@ spec:
     - applyTo: HTTP_FILTER
       match:
         context: SIDECAR_OUTBOUND
-        # An older proxy has no dynamic modules, and would refuse the whole listener.
-        proxy: &from-1-31 { proxyVersion: '^1\.(3[1-9]|[4-9][0-9])' }
+        # An older proxy has no dynamic modules, and a newer one need not keep this ABI.
+        proxy: &tested { proxyVersion: '^1\.3[12]\b' }
         listener: &router
           filterChain:
             filter:
@@ -58,5 +58,5 @@ spec:
                 typed_config:
                   "@type": type.googleapis.com/envoy.extensions.filters.http.upstream_codec.v3.UpstreamCodec
     - applyTo: HTTP_FILTER
-      match: { context: GATEWAY, proxy: *from-1-31, listener: *router }
+      match: { context: GATEWAY, proxy: *tested, listener: *router }
       patch: *upstream-filters

@@ -31,8 +31,8 @@ spec:
     - applyTo: HTTP_FILTER
       match:
         context: SIDECAR_INBOUND
-        # An older proxy has no dynamic modules, and would refuse the whole listener.
-        proxy: { proxyVersion: '^1\.(3[1-9]|[4-9][0-9])' }
+        # An older proxy has no dynamic modules, and a newer one need not keep this ABI.
+        proxy: { proxyVersion: '^1\.3[12]\b' }
         listener:
           filterChain:
             filter:

@@ -1,4 +1,4 @@
-# The native module in place of Wasm, for Istio 1.31 and later. Its settings stay in ../../base.
+# The native module in place of Wasm, for Istio 1.31 and 1.32. Its settings stay in ../../base.
 # It reaches only the pods that mount the module, as in pod-patch.yaml and gateway-patch.yaml.
 # Keep that selector: a proxy that cannot load the module refuses later changes to its listeners.
 apiVersion: kustomize.config.k8s.io/v1beta1

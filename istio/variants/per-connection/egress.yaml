@@ -33,6 +33,8 @@ spec:
     - applyTo: HTTP_FILTER
       match:
         context: SIDECAR_OUTBOUND
+        # An older proxy cannot run this filter upstream, and would refuse the whole listener.
+        proxy: &from-1-26 { proxyVersion: '^1\.(2[6-9]|[3-9][0-9])\b' }
         listener: &router
           filterChain:
             filter:
@@ -59,7 +61,7 @@ spec:
                 typed_config:
                   "@type": type.googleapis.com/envoy.extensions.filters.http.upstream_codec.v3.UpstreamCodec
     - applyTo: HTTP_FILTER
-      match: { context: GATEWAY, listener: *router }
+      match: { context: GATEWAY, proxy: *from-1-26, listener: *router }
       patch: *upstream-filters
 
     # That refusal also ends Envoy's wait for the ingress plugin, which would answer 500 until its

@@ -4,8 +4,11 @@ use std::process::Command;
 use std::{env, fs, mem};
 
 use anyhow::{Context, Result, ensure};
+use jwt_split_harness::{Client, wait_for};
 use serde_json::json;
 
+use super::cluster::PROXIES;
+use super::load;
 use super::operator::Operator;
 use crate::checkout::{
     BASE, CUSTOM_AUTHORIZER, Checkout, NATIVE, PER_CONNECTION, TRAFFIC_EXTENSION,
@@ -15,6 +18,8 @@ use crate::tools::run;
 super::in_clusters! {
     from_0_1_0_and_back: upgrade_and_roll_back,
     from_variant_to_variant: switch_variants,
+    to_another_module_under_references: replace_the_module,
+    an_idle_connection_passes_one_offer_on: install_while_idle,
 }
 
 async fn upgrade_and_roll_back(mut operator: Operator) -> Result<()> {
@@ -81,5 +86,56 @@ async fn switch_variants(mut operator: Operator) -> Result<()> {
         operator.until_split().await?;
         operator.cluster.no_call_failed(&format!("switch to {folder}")).await?;
     }
+    Ok(())
+}
+
+async fn replace_the_module(mut operator: Operator) -> Result<()> {
+    operator.configure(&json!({"references": true}))?;
+    let module = operator.checkout.path("dist/ingress.wasm");
+    for step in ["install", "another module"] {
+        operator.apply(PER_CONNECTION).await?;
+        operator.until_it_rises(&PROXIES, "egress_rewritten_reference").await?;
+        operator.cluster.no_call_failed(step).await?;
+
+        let custom_section = [0, 2, 1, b'x'];
+        fs::write(&module, [&fs::read(&module)?[..], &custom_section].concat())?;
+        fs::remove_dir_all(operator.checkout.path("dist/images"))?;
+        operator.checkout.push(&operator.registry())?;
+    }
+    ensure!(operator.count("cart", "ingress_rejected_unknown_name").await? > 0, "none missed");
+    Ok(())
+}
+
+/// Envoy keeps the old filter chain for the connections that it has, and says GOAWAY on each only
+/// with its next response.
+async fn install_while_idle(mut operator: Operator) -> Result<()> {
+    let (gateway, token) = (operator.cluster.gateway(), operator.cluster.tokens[0].clone());
+    // Enough new clients to reach each of the gateway's workers.
+    let offers_seen = async || {
+        let mut seen = 0;
+        for _ in 0..30 {
+            let received = load::call(&Client::new(gateway), &token).await?.text();
+            seen += received.matches("x-jwt-split-offer").count();
+        }
+        anyhow::Ok(seen)
+    };
+    operator.cluster.load.stop().await;
+    offers_seen().await?;
+    operator.begin_to_apply(PER_CONNECTION)?;
+    for app in PROXIES {
+        let has_filters = async || {
+            Ok(operator
+                .cluster
+                .proxy(app)?
+                .listeners()?
+                .to_string()
+                .contains("jwt-split")
+                .then_some(()))
+        };
+        wait_for("the filters", has_filters).await?;
+    }
+    let seen = [offers_seen().await?, offers_seen().await?];
+    println!("offers that reached an application: {seen:?}");
+    ensure!((1..=2).contains(&seen[0]) && seen[1] == 0);
     Ok(())
 }

@@ -47,16 +47,22 @@ async fn from_install_to_removal(mut operator: Operator, folder: &str) -> Result
 }
 
 async fn add_and_rotate(operator: &mut Operator, folder: &str) -> Result<()> {
+    let is_upstream = [PER_CONNECTION, NATIVE].contains(&folder);
     let built_in = operator.size_after_splitting().await?;
     let (old, new) = (operator.train(1000..1100)?, operator.train(2000..2100)?);
-    for (step, keys) in [
+    for (step, mut keys) in [
         ("add a dictionary", json!({"dictionaries": [old]})),
         ("rotate", json!({"dictionaries": [new], "retired_dictionaries": [old]})),
         ("delete the retired one", json!({"dictionaries": [new]})),
+        ("replace one without retiring it", json!({"dictionaries": [old]})),
     ] {
+        keys["references"] = is_upstream.into();
         operator.configure(&keys)?;
         operator.apply(folder).await?;
         operator.until_split().await?;
+        if is_upstream {
+            operator.until_it_rises(&PROXIES, "egress_rewritten_reference").await?;
+        }
         let trained = operator.size_after_splitting().await?;
         ensure!(trained < built_in * 0.9, "{step}: {trained} against {built_in}");
         operator.cluster.no_call_failed(step).await?;

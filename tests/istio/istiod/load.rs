@@ -37,6 +37,11 @@ impl Load {
         Self { tally, lanes }
     }
 
+    /// Ends the calls for good, which leaves the connections between the proxies idle.
+    pub(super) async fn stop(&mut self) {
+        self.lanes.shutdown().await;
+    }
+
     /// Waits for this many more calls.
     pub(super) async fn advance(&mut self, calls: u64) -> Result<()> {
         let made = || self.tally.lock().expect("no lane panics").calls;

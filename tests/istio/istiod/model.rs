@@ -5,6 +5,7 @@ use jwt_split_harness::Issuer;
 use jwt_split_tests::istio;
 use serde_json::Value;
 
+use super::cluster::GATEWAY;
 use super::operator::Operator;
 use crate::checkout::BASE;
 use crate::mesh::plugin_filter;
@@ -50,6 +51,19 @@ async fn compare(mut operator: Operator) -> Result<()> {
     let cluster = named(&clusters, &istio::cluster("cart"))?;
     for path in ["/alt_stat_name", "/circuit_breakers/thresholds/0/max_retries"] {
         assert_eq!(cluster.pointer(path), model.cluster().pointer(path), "{path}");
+    }
+
+    let gateway_clusters =
+        operator.cluster.proxy(GATEWAY)?.config("dynamic_active_clusters", "cluster")?;
+    istio::eject_after_five_errors(model.cluster());
+    for cluster in [cluster, named(&gateway_clusters, &istio::cluster("frontend"))?] {
+        for path in [
+            "/lb_policy",
+            "/outlier_detection/consecutive_5xx",
+            "/outlier_detection/max_ejection_percent",
+        ] {
+            assert_eq!(cluster.pointer(path), model.cluster().pointer(path), "{path}");
+        }
     }
 
     let dump: Value = serde_json::from_str(&proxy.admin("config_dump")?)?;

@@ -127,6 +127,9 @@ impl Operator {
         )?;
 
         let (client, token) = (Client::new(self.cluster.gateway()), &self.cluster.tokens[0]);
+        // A connection that has been idle since before the install still leads to the old filter
+        // chain, which passes one offer on and then closes it.
+        load::call(&client, token).await?;
         let received = load::call(&client, token).await?.text();
         ensure!(!received.contains("x-jwt"), "an application received:\n{received}");
         let (unsigned, _) = token.rsplit_once('.').unwrap_or_default();

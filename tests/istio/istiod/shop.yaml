@@ -41,6 +41,15 @@ spec:
   selector: { app: cart }
   ports: [{ name: grpc, port: 7070 }]
 ---
+# Each service has one pod, so an ejection would fail every call.
+apiVersion: networking.istio.io/v1
+kind: DestinationRule
+metadata: { name: eject }
+spec:
+  host: "*.shop.svc.cluster.local"
+  trafficPolicy:
+    outlierDetection: { consecutive5xxErrors: 5, maxEjectionPercent: 100 }
+---
 apiVersion: networking.istio.io/v1
 kind: Gateway
 metadata: { name: shop }
