@@ -24,7 +24,7 @@ read -ra flags <<<"${SKOPEO_FLAGS:-}"
 version=$(sed -n 's/^appVersion: //p' istio/chart/Chart.yaml)
 
 # The archive comes with its images. A checkout's may be missing or old, unless make is the caller.
-if [[ -f filter-wasm/egress/Cargo.toml && -z ${MAKELEVEL:-} ]]; then
+if [[ -f filter-egress/Cargo.toml && -z ${MAKELEVEL:-} ]]; then
   make images >&2
 fi
 

@@ -10,7 +10,15 @@ use std::{env, fs};
 use anyhow::Result;
 
 /// What the modules are built from, relative to the workspace.
-const SOURCES: &[&str] = &["Cargo.lock", "Cargo.toml", "core", "filter-native", "filter-wasm"];
+const SOURCES: &[&str] = &[
+    "Cargo.lock",
+    "Cargo.toml",
+    "core",
+    "filter-egress",
+    "filter-host",
+    "filter-ingress",
+    "filter-native",
+];
 
 /// Each file and its package.
 const WASM: &[(&str, &str)] =

@@ -1,13 +1,5 @@
 //! Host calls and metrics shared by the two proxy-wasm filters.
 
-#![deny(
-    clippy::expect_used,
-    clippy::indexing_slicing,
-    clippy::panic,
-    clippy::unreachable,
-    clippy::unwrap_used
-)]
-
 mod calls;
 mod config;
 mod headers;

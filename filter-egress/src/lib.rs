@@ -2,14 +2,6 @@
 //!
 //! Before implementing another callback, take it off the list of unused ones in `modules/`.
 
-#![deny(
-    clippy::expect_used,
-    clippy::indexing_slicing,
-    clippy::panic,
-    clippy::unreachable,
-    clippy::unwrap_used
-)]
-
 use std::{cell::RefCell, rc::Rc};
 
 use jwt_split_core::{

@@ -6,7 +6,7 @@ use std::{
     time::{Duration, UNIX_EPOCH},
 };
 
-use jwt_split_core::host::{ConnectionIds, Counter, EgressHost, Host, IngressHost, Side};
+use jwt_split_core::host::{ConnectionIds, Counter, EgressHost, Host, IngressHost, Place, Side};
 use proxy_wasm::{
     hostcalls,
     types::{LogLevel, MapType},
@@ -74,6 +74,16 @@ impl EgressHost for Proxy {
         calls::property("metadata\0filter_metadata\0envoy.filters.http.jwt_authn") != Ok(None)
     }
 
+    /// Envoy tells a plugin nothing of its place, but has an endpoint for it only upstream.
+    fn place(&self) -> Place {
+        match self.endpoint().as_deref() {
+            None => Place::AheadOfRouter,
+            // Only a connection over IP has a local address of its own.
+            Some(ip @ [b'0'..=b'9' | b'[', ..]) => Place::upstream(ip, ConnectionIds::Reused),
+            Some(other) => Place::upstream(other, ConnectionIds::Shared),
+        }
+    }
+
     fn endpoint(&self) -> Option<Cow<'_, [u8]>> {
         property("upstream\0address")
     }
@@ -83,14 +93,6 @@ impl EgressHost for Proxy {
             Some(address) => Some(xxh64(&address, 0)),
             // A Unix socket has none even when it is open.
             None => matches!(*self.endpoint()?, [b'/' | b'@' | b'.', ..]).then_some(0),
-        }
-    }
-
-    /// Only a connection over IP has a local address of its own.
-    fn connection_ids(&self, endpoint: &[u8]) -> ConnectionIds {
-        match endpoint {
-            [b'0'..=b'9' | b'[', ..] => ConnectionIds::Reused,
-            _ => ConnectionIds::Shared,
         }
     }
 
