@@ -1,48 +1,47 @@
 //! Splits JWTs into far fewer HTTP/2 header bytes, and rejoins them byte for byte.
 //!
 //! This crate makes every decision of jwt-split's Envoy filters and does no I/O. To carry tokens
-//! across a hop, start with [`Egress`] and [`Ingress`]: headers go in, [`Edit`]s come out. For the
-//! formats alone see [`packed`] and [`parts`], and [`Trainer`] for dictionaries. A proxy that has
-//! retries, redirects or connections to offer goes through [`host`], as the Envoy filters do.
+//! across a hop, start with the exchanges in [`host`]: headers go in, [`Edit`]s come out. For the
+//! formats alone see [`packed`] and [`parts`], and [`Trainer`] for dictionaries.
 //!
 //! ```
-//! use std::time::Duration;
+//! use std::{borrow::Cow, time::Duration};
 //!
-//! use jwt_split_core::{Config, Egress, Ingress, Route};
+//! use jwt_split_core::host::{Counter, EgressExchange, EgressHost, Host, IngressExchange, IngressHost};
+//! use jwt_split_core::{Config, Egress, Ingress};
 //!
-//! struct Cart;
+//! /// Answers the filters' questions about the request in hand.
+//! struct Proxy;
 //!
-//! impl Route for Cart {
-//!     fn cluster(&self) -> Option<Vec<u8>> {
-//!         Some(b"outbound|7070||cart.shop.svc.cluster.local".to_vec())
-//!     }
-//!     fn now(&self) -> Duration {
-//!         Duration::ZERO
-//!     }
+//! impl Host for Proxy {
+//!     fn now(&self) -> Duration { Duration::ZERO }
+//!     fn count(&self, _: Counter, _: u64) {}
+//! }
+//! impl EgressHost for Proxy {
+//!     fn cluster(&self) -> Option<Cow<'_, [u8]>> { Some(b"cart.shop.svc.cluster.local".into()) }
+//!     fn response_header(&self, _: &str) -> Option<Cow<'_, [u8]>> { None }
+//! }
+//! impl IngressHost for Proxy {
+//!     fn response_size(&self) -> (usize, usize) { (0, 0) }
 //! }
 //!
 //! let config = Config::from_json(br#"{"negotiate": false, "index": "never"}"#)?;
+//! let (mut egress, ingress) = (Egress::new(config.clone()), Ingress::new(config));
 //! let sent = b"Bearer eyJhbGciOiJIUzI1NiIsInR5cCI6IkpXVCJ9.eyJzdWIiOiJhZGEifQ.c2ln";
 //!
-//! let outbound = Egress::new(config.clone()).on_request(&[(b"authorization", sent)], &Cart);
-//! let on_the_wire = outbound.edits[0].value.as_deref().unwrap();
+//! let edits = EgressExchange::default().on_request(&mut egress, &[(b"authorization", sent)], &Proxy);
+//! let on_the_wire = edits[0].value.as_deref().unwrap();
 //! assert!(on_the_wire.starts_with(b"Bearer split1.") && on_the_wire.len() < sent.len());
 //!
-//! let inbound = Ingress::new(config).on_request(&[(b"authorization", on_the_wire)]);
-//! assert_eq!(inbound.action.unwrap()[0].value.as_deref(), Some(&sent[..]));
+//! let arrived = [(&b"authorization"[..], on_the_wire)];
+//! let edits = IngressExchange::default().on_request(&ingress, None, &arrived, &Proxy).unwrap();
+//! assert_eq!(edits[0].value.as_deref(), Some(&sent[..]));
 //! # Ok::<(), jwt_split_core::ConfigError>(())
 //! ```
 
 #![no_std]
 #![forbid(unsafe_code)]
 #![warn(missing_docs)]
-#![deny(
-    clippy::expect_used,
-    clippy::indexing_slicing,
-    clippy::panic,
-    clippy::unreachable,
-    clippy::unwrap_used
-)]
 
 extern crate alloc;
 
@@ -58,15 +57,18 @@ mod jws;
 mod outcome;
 pub mod packed;
 pub mod parts;
+mod ticket;
 mod train;
 mod wire;
 
+#[expect(deprecated, reason = "released names stay")]
+pub use crate::ticket::{Inbound, Outbound, Response, Returning, Route, Ticket};
 pub use crate::{
     config::{Config, ConfigError, Format, Index},
     dictionary::{Dictionary, DictionaryError},
-    egress::{Egress, Outbound, Response, Returning, Route, Ticket},
+    egress::Egress,
     error::{JoinError, SplitError},
-    ingress::{Inbound, Ingress, Rejection},
+    ingress::{Ingress, Rejection},
     outcome::{EgressOutcome, IngressOutcome, TokenBytes},
     train::{TrainError, Trainer},
     wire::{Edit, Header},

@@ -35,7 +35,9 @@ mod ingress;
 
 use std::pin::Pin;
 
-pub use jwt_split_core::{Config, EgressOutcome, TokenBytes};
+pub use jwt_split_core::{
+    Config, ConfigError, Dictionary, DictionaryError, EgressOutcome, Format, Index, TokenBytes,
+};
 
 pub use crate::{
     egress::{EgressLayer, EgressService},

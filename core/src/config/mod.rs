@@ -1,6 +1,7 @@
 //! The configuration of both filters.
 
 mod error;
+mod keys;
 mod parse;
 #[cfg(feature = "schema")]
 mod schema;
@@ -9,85 +10,50 @@ mod validate;
 use alloc::{string::String, vec, vec::Vec};
 
 use serde::{Deserialize, Serialize};
+use serde_json::Value;
 
 pub use self::error::ConfigError;
-use crate::{Dictionary, wire::AUTHORIZATION};
+use self::{error::Problems, keys::keys, parse::Setting};
+use crate::{Dictionary, jws::MAX_TOKEN_LEN, wire::AUTHORIZATION};
 
-/// The configuration of jwt-split's filters. Each filter ignores the keys that are the other's.
-#[derive(Clone, Debug, Eq, PartialEq, Serialize)]
-#[cfg_attr(feature = "schema", derive(schemars::JsonSchema), schemars(title = "jwt-split"))]
-#[serde(default, deny_unknown_fields)]
-#[non_exhaustive]
-pub struct Config {
+keys! {
+    /// The configuration of jwt-split's filters. Each filter ignores the keys that are the other's.
+    pub struct Config;
+
     /// Both filters: lines printed by `jwt-split train`, for several issuers or a rotation.
-    #[cfg_attr(feature = "schema", schemars(length(max = MAX_DICTIONARIES)))]
-    pub dictionaries: Vec<Dictionary>,
+    dictionaries: Vec<Dictionary> = Vec::new(), length(max = MAX_DICTIONARIES);
     /// Both filters: lines that receivers still read, but that no one offers or packs with.
-    #[cfg_attr(feature = "schema", schemars(length(max = MAX_DICTIONARIES)))]
-    pub retired_dictionaries: Vec<Dictionary>,
+    retired_dictionaries: Vec<Dictionary> = Vec::new(), length(max = MAX_DICTIONARIES);
     /// Both filters: the headers that carry tokens.
-    #[cfg_attr(feature = "schema", schemars(length(min = 1, max = MAX_CREDENTIAL_HEADERS)))]
-    pub headers: Vec<String>,
+    headers: Vec<String> = vec![AUTHORIZATION.into()], length(min = 1, max = MAX_CREDENTIAL_HEADERS);
     /// Both filters: the longest token to split or rebuild.
-    #[cfg_attr(feature = "schema", schemars(range(min = 1, max = crate::jws::MAX_TOKEN_LEN)))]
-    pub max_token_bytes: u32,
+    max_token_bytes: u32 = 64 << 10, range(1, MAX_TOKEN_LEN as u32);
     /// Both filters: put each request's outcome and bytes in filter state, for access logs and
     /// Istio's Telemetry.
-    pub filter_state: bool,
+    filter_state: bool = false;
     /// Egress: the wire format.
-    pub format: Format,
+    format: Format = Format::Packed;
     /// Egress: whether a packed token goes in a header that HPACK indexes.
-    pub index: Index,
+    index: Index = Index::Auto;
     /// Egress: the size of the hop's HPACK table, for `index: auto`.
-    pub hpack_table_size: u32,
+    hpack_table_size: u32 = 4096;
     /// Egress: where to split. Patterns, with `*` for any text, on the host of an Istio cluster
     /// name or on the whole name of any other cluster.
-    pub destinations: Vec<String>,
+    destinations: Vec<String> = vec!["*.svc.cluster.local".into()];
     /// Egress: patterns for destinations to leave alone even so.
-    pub exclude_destinations: Vec<String>,
+    exclude_destinations: Vec<String> = Vec::new();
     /// Egress: split only for destinations that have shown they can rejoin.
-    pub negotiate: bool,
+    negotiate: bool = true;
     /// Egress: count what would be saved, and change nothing.
-    pub observe_only: bool,
+    observe_only: bool = false;
     /// Ingress: build `authorization` from the three `parts` headers when it is absent.
-    pub accept_bare_parts: bool,
+    accept_bare_parts: bool = false;
     /// Both filters: let the receiver keep tokens, so that a repeat sends only the token's name.
-    pub references: bool,
+    references: bool = false;
     /// Ingress: the longest that a kept token stays in memory.
-    #[cfg_attr(feature = "schema", schemars(range(min = MIN_REFERENCE_SECONDS, max = MAX_REFERENCE_SECONDS)))]
-    pub reference_seconds: u32,
+    reference_seconds: u32 = 60, range(2, 3600);
     /// Ingress: the most memory that kept tokens take.
-    pub reference_store_bytes: u32,
-}
-
-impl Config {
-    /// The dictionaries to pack with: the configured ones, then the built-in one.
-    pub(crate) fn active_dictionaries(&self) -> Vec<Dictionary> {
-        self.dictionaries.iter().cloned().chain([Dictionary::built_in()]).collect()
-    }
-}
-
-impl Default for Config {
-    fn default() -> Self {
-        Self {
-            dictionaries: Vec::new(),
-            retired_dictionaries: Vec::new(),
-            headers: vec![AUTHORIZATION.into()],
-            max_token_bytes: 64 * 1024,
-            filter_state: false,
-            format: Format::Packed,
-            index: Index::Auto,
-            hpack_table_size: 4096,
-            destinations: vec!["*.svc.cluster.local".into()],
-            exclude_destinations: Vec::new(),
-            negotiate: true,
-            observe_only: false,
-            accept_bare_parts: false,
-            references: false,
-            reference_seconds: 60,
-            reference_store_bytes: 32 << 20,
-        }
-    }
+    reference_store_bytes: u32 = 32 << 20;
 }
 
 /// How a token travels.
@@ -118,5 +84,3 @@ pub enum Index {
 
 const MAX_DICTIONARIES: usize = 31;
 const MAX_CREDENTIAL_HEADERS: usize = 16;
-const MIN_REFERENCE_SECONDS: u32 = 2;
-const MAX_REFERENCE_SECONDS: u32 = 3600;

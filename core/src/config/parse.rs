@@ -2,10 +2,13 @@
 
 use alloc::{format, string::String, vec::Vec};
 
-use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
+use serde::{
+    Deserialize, Deserializer, Serialize, Serializer,
+    de::{self, DeserializeOwned},
+};
 use serde_json::{Map, Value};
 
-use super::{Config, ConfigError, Format, Index, error::Problems, validate};
+use super::{Config, ConfigError, Format, Index, Unchecked, error::Problems, validate};
 use crate::Dictionary;
 
 impl Config {
@@ -23,8 +26,9 @@ impl Config {
         let (mut config, mut problems) = (Self::default(), Problems::default());
         match parse_object(json) {
             Ok(object) => object.iter().for_each(|(key, value)| {
-                if let Err(problem) = config.set(key, value, &mut problems) {
-                    problems.add(key, problem);
+                if !config.set(key, value, &mut problems) {
+                    let keys = Self::KEYS.join("`, `");
+                    problems.add(key, format_args!("unknown key, expected one of `{keys}`"));
                 }
             }),
             Err(problem) => problems.0.push(problem),
@@ -32,58 +36,12 @@ impl Config {
         config.drop_invalid(&mut problems);
         problems.into_result(config)
     }
-
-    /// serde's own messages quote the value, which could be a token pasted in the wrong place.
-    fn set(&mut self, key: &str, value: &Value, problems: &mut Problems) -> Result<(), String> {
-        match key {
-            "dictionaries" => self.dictionaries = read_lines(key, value, problems)?,
-            "retired_dictionaries" => self.retired_dictionaries = read_lines(key, value, problems)?,
-            "headers" => self.headers = read(value, LIST)?,
-            "max_token_bytes" => self.max_token_bytes = read(value, NUMBER)?,
-            "filter_state" => self.filter_state = read(value, BOOLEAN)?,
-            "format" => self.format = read(value, "`packed` or `parts`")?,
-            "index" => self.index = read(value, "one of `auto`, `always`, `never`")?,
-            "hpack_table_size" => self.hpack_table_size = read(value, NUMBER)?,
-            "destinations" => self.destinations = read(value, LIST)?,
-            "exclude_destinations" => self.exclude_destinations = read(value, LIST)?,
-            "negotiate" => self.negotiate = read(value, BOOLEAN)?,
-            "observe_only" => self.observe_only = read(value, BOOLEAN)?,
-            "accept_bare_parts" => self.accept_bare_parts = read(value, BOOLEAN)?,
-            "references" => self.references = read(value, BOOLEAN)?,
-            "reference_seconds" => self.reference_seconds = read(value, NUMBER)?,
-            "reference_store_bytes" => self.reference_store_bytes = read(value, NUMBER)?,
-            _ => return Err(format!("unknown key, expected one of {KEYS}")),
-        }
-        Ok(())
-    }
 }
 
 impl<'de> Deserialize<'de> for Config {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         Unchecked::deserialize(deserializer)?.validated().map_err(de::Error::custom)
     }
-}
-
-/// The compiler holds this list to [`Config`]'s.
-#[derive(Deserialize)]
-#[serde(remote = "Config", rename = "Config", default = "Config::default", deny_unknown_fields)]
-struct Unchecked {
-    dictionaries: Vec<Dictionary>,
-    retired_dictionaries: Vec<Dictionary>,
-    headers: Vec<String>,
-    max_token_bytes: u32,
-    filter_state: bool,
-    format: Format,
-    index: Index,
-    hpack_table_size: u32,
-    destinations: Vec<String>,
-    exclude_destinations: Vec<String>,
-    negotiate: bool,
-    observe_only: bool,
-    accept_bare_parts: bool,
-    references: bool,
-    reference_seconds: u32,
-    reference_store_bytes: u32,
 }
 
 impl Serialize for Dictionary {
@@ -114,25 +72,49 @@ fn parse_object(json: &[u8]) -> Result<Map<String, Value>, String> {
     }
 }
 
-fn read<'a, T: Deserialize<'a>>(value: &'a Value, expected: &str) -> Result<T, String> {
-    T::deserialize(value).map_err(|_| format!("expected {expected}"))
+/// The type of a key.
+pub(super) trait Setting: DeserializeOwned {
+    /// serde's own messages quote the value, which could be a token pasted in the wrong place.
+    const EXPECTED: &str;
+
+    fn read(&mut self, key: &str, value: &Value, problems: &mut Problems) {
+        match Self::deserialize(value) {
+            Ok(setting) => *self = setting,
+            Err(_) => problems.add(key, format_args!("expected {}", Self::EXPECTED)),
+        }
+    }
 }
 
-fn read_lines(
-    key: &str,
-    value: &Value,
-    problems: &mut Problems,
-) -> Result<Vec<Dictionary>, String> {
-    let lines = value.as_array().ok_or("expected a list")?;
-    let parse = |line: &Value| line.as_str().unwrap_or_default().parse();
-    Ok(validate::usable(key, lines.iter().map(parse), problems))
+impl Setting for bool {
+    const EXPECTED: &str = "a boolean";
 }
 
-const BOOLEAN: &str = "a boolean";
-const LIST: &str = "a list of strings";
-const NUMBER: &str = "a whole number from 0 to 4294967295";
-const KEYS: &str = "`dictionaries`, `retired_dictionaries`, `headers`, `max_token_bytes`, \
-    `filter_state`, `format`, `index`, `hpack_table_size`, `destinations`, \
-    `exclude_destinations`, `negotiate`, `observe_only`, `accept_bare_parts`, `references`, \
-    `reference_seconds`, `reference_store_bytes`";
+impl Setting for u32 {
+    const EXPECTED: &str = "a whole number from 0 to 4294967295";
+}
+
+impl Setting for Vec<String> {
+    const EXPECTED: &str = "a list of strings";
+}
+
+impl Setting for Format {
+    const EXPECTED: &str = "`packed` or `parts`";
+}
+
+impl Setting for Index {
+    const EXPECTED: &str = "one of `auto`, `always`, `never`";
+}
+
+impl Setting for Vec<Dictionary> {
+    const EXPECTED: &str = "a list";
+
+    fn read(&mut self, key: &str, value: &Value, problems: &mut Problems) {
+        let parse = |line: &Value| line.as_str().unwrap_or_default().parse();
+        match value.as_array() {
+            Some(lines) => *self = validate::usable(key, lines.iter().map(parse), problems),
+            None => problems.add(key, format_args!("expected {}", Self::EXPECTED)),
+        }
+    }
+}
+
 const MAX_JSON_LEN: usize = 4 << 20;

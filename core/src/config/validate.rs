@@ -2,11 +2,8 @@
 
 use alloc::{format, string::String, vec::Vec};
 
-use super::{
-    Config, ConfigError, MAX_CREDENTIAL_HEADERS, MAX_DICTIONARIES, MAX_REFERENCE_SECONDS,
-    MIN_REFERENCE_SECONDS, error::Problems,
-};
-use crate::{Dictionary, jws::MAX_TOKEN_LEN, wire};
+use super::{Config, ConfigError, MAX_CREDENTIAL_HEADERS, MAX_DICTIONARIES, error::Problems};
+use crate::{Dictionary, wire};
 
 impl Config {
     /// Checks a configuration whose fields were set by hand, and puts header names in lower case.
@@ -24,31 +21,11 @@ impl Config {
     }
 
     pub(super) fn drop_invalid(&mut self, problems: &mut Problems) {
-        let defaults = Self::default();
-        for (key, value, default, range) in [
-            (
-                "max_token_bytes",
-                &mut self.max_token_bytes,
-                defaults.max_token_bytes,
-                1..=MAX_TOKEN_LEN as u32,
-            ),
-            (
-                "reference_seconds",
-                &mut self.reference_seconds,
-                defaults.reference_seconds,
-                MIN_REFERENCE_SECONDS..=MAX_REFERENCE_SECONDS,
-            ),
-        ] {
-            if !range.contains(value) {
-                problems.add(key, format_args!("expected {} to {}", range.start(), range.end()));
-                *value = default;
-            }
-        }
-
+        self.reset_numbers_out_of_range(problems);
         self.headers.iter_mut().for_each(|name| name.make_ascii_lowercase());
         if let Err(problem) = check_headers(&self.headers) {
             problems.add("headers", problem);
-            self.headers = defaults.headers;
+            self.headers = Self::default().headers;
         }
         for (key, list) in [
             ("dictionaries", &mut self.dictionaries),

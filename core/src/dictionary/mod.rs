@@ -2,6 +2,7 @@
 
 pub(crate) mod built_in;
 pub(crate) mod contents;
+mod shelf;
 
 use alloc::{string::String, sync::Arc, vec::Vec};
 use core::{fmt, str::FromStr};
@@ -11,6 +12,7 @@ use thiserror::Error;
 use xxhash_rust::xxh64::xxh64;
 
 use self::contents::Contents;
+pub(crate) use self::shelf::{Held, Shelf};
 use crate::codec::{codebook::Codebook, context::Context, phrases::Phrase};
 
 /// What an issuer always says, held at both ends so that it never travels.

@@ -3,12 +3,10 @@
 use alloc::{vec, vec::Vec};
 
 use subtle::ConstantTimeEq;
+use xxhash_rust::xxh64::xxh64;
 
 use super::fingerprint;
-use crate::{
-    Dictionary, SplitError, packed,
-    wire::{Name, Support},
-};
+use crate::{Dictionary, SplitError, packed, wire::Name};
 
 /// A token is stored only when it is seen again, so one-off tokens cost no copy and do not linger.
 pub(super) struct Cache(Vec<Slot>);
@@ -33,19 +31,19 @@ impl Cache {
         Self(vec![Slot::default(); SLOTS])
     }
 
-    /// The token as packed with the `dictionaries` that the peer supports, if it is one that repeats.
-    pub(super) fn get(
+    /// The token as packed with the best of `dictionaries`, if it is one that repeats.
+    pub(super) fn get<'a>(
         &mut self,
         token: &[u8],
-        dictionaries: &[Dictionary],
-        support: Support,
+        dictionaries: impl Iterator<Item = &'a Dictionary> + Clone,
     ) -> Result<Option<&mut Packed>, SplitError> {
-        let hash = fingerprint(token, support.dictionary_set().into());
+        let with_id = |seed, dictionary: &Dictionary| xxh64(&dictionary.id().to_le_bytes(), seed);
+        let hash = fingerprint(token, dictionaries.clone().fold(0, with_id));
         match self.0.get_mut(hash as usize % SLOTS).filter(|_| token.len() <= MAX_TOKEN_LEN) {
             Some(slot) if slot.hash == hash => {
                 if !is_same(&slot.token, token) {
                     let mut packed = Packed::default();
-                    packed::append_data(token, support.usable(dictionaries), &mut packed.data)?;
+                    packed::append_data(token, dictionaries, &mut packed.data)?;
                     *slot = Slot { hash, token: token.to_vec(), packed };
                 }
                 Ok(Some(&mut slot.packed))

@@ -5,14 +5,14 @@ use alloc::vec::Vec;
 use super::{Egress, note, peer::Contact, references::Use, refusal::Authority};
 use crate::{
     Edit, EgressOutcome, Header, TokenBytes,
-    host::{Counter, EgressHost, Total, filter_state},
+    host::{Counter, EgressHost, Place, Total, filter_state},
     wire::Support,
 };
 
 /// Carries one attempt at a request through an egress filter.
 #[derive(Debug, Default)]
 pub struct EgressExchange {
-    pub(super) state: State,
+    state: State,
     /// The attempt whose edits the request's headers still have.
     edited_by: Option<u64>,
 }
@@ -25,7 +25,7 @@ pub(super) enum State {
     /// The request carries this filter's offer or wire form.
     Sent(Sent),
     /// It carries a wire form that someone else wrote.
-    Relayed { is_upstream: bool },
+    Relayed(Place),
     /// It came with someone else's offer, and left with none.
     Screened,
 }
@@ -36,7 +36,7 @@ pub(super) struct Sent {
     /// The terms on which a token was rewritten, if one was.
     pub(super) rewritten: Option<Support>,
     pub(super) authority: Authority,
-    pub(super) store_use: Option<Use>,
+    pub(super) store_uses: Vec<Use>,
 }
 
 /// What [`Egress::decide`] makes of a request.
@@ -92,17 +92,7 @@ impl EgressExchange {
 
     /// The changes to the response's headers.
     pub fn on_response(&mut self, egress: &mut Egress, host: &impl EgressHost) -> Vec<Edit> {
-        let verdict = egress.judge(core::mem::take(&mut self.state), host);
-        if verdict.unanswered {
-            host.count(Counter::Total(Total::Unanswered), 1);
-        }
-        if let Some(cause) = verdict.retry_cause {
-            host.count(Counter::Total(Total::MadeRetryable), 1);
-            if egress.config.filter_state {
-                host.set_filter_state(filter_state::RETRY_CAUSE, cause.label());
-            }
-        }
-        verdict.edits
+        egress.judge(core::mem::take(&mut self.state), host)
     }
 
     /// Always none.

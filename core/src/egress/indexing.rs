@@ -9,7 +9,7 @@ use alloc::{vec, vec::Vec};
 use super::fingerprint;
 use crate::{
     Header,
-    wire::{AUTHORIZATION, PACKED},
+    wire::{PACKED, is_never_indexed},
 };
 
 /// When recent tokens entered their tables, for all peers. It holds only short hashes.
@@ -98,7 +98,7 @@ impl Traffic {
         for &(name, value) in headers {
             match name {
                 b":method" | b":scheme" | b":path" | b"content-length" => {}
-                _ if name == AUTHORIZATION.as_bytes() => {}
+                _ if is_never_indexed(name) => {}
                 b"x-request-id" | b"traceparent" | b"grpc-timeout" | b"x-b3-traceid"
                 | b"x-b3-spanid" | b"x-b3-parentspanid" => {
                     traffic.one_off += entry_size(name, value);

@@ -2,11 +2,11 @@
 
 use alloc::vec::Vec;
 
-use super::note::{self, Place};
+use super::note;
 use crate::{
     Config, Edit, Header,
-    host::EgressHost,
-    wire::{self, AUTHORIZATION, Credential, Marker, NAMED_PREFIX, Offer, has, values},
+    host::{EgressHost, Place},
+    wire::{self, Location, Marker, Offer, has},
 };
 
 pub(super) enum Inherited {
@@ -22,10 +22,9 @@ pub(super) enum Inherited {
 impl Inherited {
     pub(super) fn find(headers: &[Header<'_>], config: &Config, host: &impl EgressHost) -> Self {
         let offer = Offer::find(headers);
-        let has_name = values(headers, AUTHORIZATION).any(may_be_name);
-        let credentials = || config.headers.iter().flat_map(|name| values(headers, name));
-        let has_marker = has_name
-            || credentials().any(|value| Marker::parse(Credential::parse(value).token).is_some());
+        let has_name = Location::in_authorization(headers).any(Location::may_hold_name);
+        let credentials = || Location::credentials(headers, &config.headers);
+        let has_marker = has_name || credentials().any(|it| Marker::parse(it.text()).is_some());
         // An earlier attempt may have left no trace in the headers.
         if (offer.is_some() || credentials().next().is_some() || has(headers, wire::PACKED))
             && let Some(edits) = undo_own(headers, host)
@@ -52,16 +51,8 @@ impl Inherited {
 
 fn undo_own(headers: &[Header<'_>], host: &impl EgressHost) -> Option<Vec<Edit>> {
     let note = host.note()?;
-    let place = match host.endpoint() {
-        Some(_) => Place::Upstream,
-        // Otherwise a note is from a second filter in the same chain.
-        None if has(headers, wire::REDIRECTED) => Place::AheadOfRouter,
-        None => return None,
-    };
-    note::is_from(place, &note).then(|| note::undo(&note, headers))?
-}
-
-/// Looser than the ingress filter's reading, since HTTP/1.1 trims a value on the way there.
-fn may_be_name(value: &[u8]) -> bool {
-    Credential::parse(value.trim_ascii()).token.starts_with(NAMED_PREFIX)
+    let place = host.place();
+    // With no redirect, a note ahead of the router is from a second filter in the same chain.
+    let runs_again = place != Place::AheadOfRouter || has(headers, wire::REDIRECTED);
+    (runs_again && note::is_from(place, &note)).then(|| note::undo(&note, headers))?
 }

@@ -13,7 +13,6 @@ mod response;
 mod retries;
 mod rewrite;
 mod scope;
-mod ticket;
 mod tokens;
 mod warnings;
 
@@ -21,24 +20,21 @@ use alloc::vec::Vec;
 
 use xxhash_rust::xxh64::xxh64;
 
+pub use self::exchange::EgressExchange;
 use self::{
-    cache::Cache, indexing::Sightings, peer::Peers, references::References, warnings::Warnings,
+    cache::Cache, indexing::Sightings, peer::Peers, references::References, rewrite::Packer,
+    warnings::Warnings,
 };
-pub use self::{
-    exchange::EgressExchange,
-    ticket::{Outbound, Response, Returning, Route, Ticket},
-};
-use crate::{Config, Dictionary, wire::Answer};
+use crate::{Config, dictionary::Shelf, wire::Answer};
 
-/// Splits tokens for the destinations that can rejoin them.
+/// Splits tokens for the destinations that can rejoin them. Requests go through it by an
+/// [`EgressExchange`].
 ///
 /// It learns from responses, so use one for each set of connections: one a worker, in Envoy.
 pub struct Egress {
     config: Config,
-    dictionaries: Vec<Dictionary>,
+    packer: Packer,
     peers: Peers,
-    cache: Cache,
-    sightings: Sightings,
     references: References,
     warnings: Warnings,
     /// A mesh has few distinct answers, so remembering one saves most of the parsing.
@@ -50,12 +46,11 @@ impl Egress {
     /// [valid](Config::validated).
     pub fn new(config: Config) -> Self {
         let config = config.validated().unwrap_or_else(|error| error.into_valid_part());
+        let shelf = Shelf::new(&config.dictionaries);
         Self {
-            dictionaries: config.active_dictionaries(),
             config,
+            packer: Packer { shelf, cache: Cache::new(), sightings: Sightings::new() },
             peers: Peers::new(),
-            cache: Cache::new(),
-            sightings: Sightings::new(),
             references: References::new(),
             warnings: Warnings::new(),
             last_answer: None,

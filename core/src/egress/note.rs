@@ -9,14 +9,9 @@ use xxhash_rust::xxh64::xxh64;
 
 use crate::{
     Edit, Header,
+    host::Place,
     wire::{OFFER, has, values},
 };
-
-#[derive(Clone, Copy)]
-pub(super) enum Place {
-    AheadOfRouter = 1,
-    Upstream = 2,
-}
 
 /// The place and the attempt, then for each header that `edits` set: its name, a hash of its new
 /// value, and its old value.
@@ -24,7 +19,7 @@ pub(super) fn write(place: Place, attempt: u64, headers: &[Header<'_>], edits: &
     let old_value = |edit: &Edit| values(headers, &edit.name).next().unwrap_or_default();
     let len: usize = edits.iter().map(|edit| edit.name.len() + old_value(edit).len() + 16).sum();
     let mut note = Vec::with_capacity(9 + len);
-    note.push(place as u8);
+    note.push(code(place));
     note.extend(attempt.to_le_bytes());
     for edit in edits {
         let Some(new_value) = &edit.value else { continue };
@@ -36,7 +31,7 @@ pub(super) fn write(place: Place, attempt: u64, headers: &[Header<'_>], edits: &
 }
 
 pub(super) fn is_from(place: Place, note: &[u8]) -> bool {
-    note.first() == Some(&(place as u8))
+    note.first() == Some(&code(place))
 }
 
 pub(super) fn attempt(note: &[u8]) -> Option<u64> {
@@ -60,6 +55,13 @@ pub(super) fn undo(note: &[u8], headers: &[Header<'_>]) -> Option<Vec<Edit>> {
     edits.reverse();
     edits.extend(has(headers, OFFER).then(|| Edit::remove(OFFER)));
     Some(edits)
+}
+
+fn code(place: Place) -> u8 {
+    match place {
+        Place::AheadOfRouter => 1,
+        Place::Upstream { .. } => 2,
+    }
 }
 
 fn put(note: &mut Vec<u8>, field: &[u8]) {

@@ -8,7 +8,7 @@ use xxhash_rust::xxh64::xxh64;
 
 use crate::{
     Edit, Header,
-    host::EgressHost,
+    host::{EgressHost, Place},
     wire::{
         self,
         status::{self, GRPC_MESSAGE, GRPC_STATUS, Response, STATUS},
@@ -34,16 +34,18 @@ impl Cause {
 
     /// Upstream, the edits make the router retry without holding it against the endpoint. Ahead of
     /// the router they are for the application.
-    pub(super) fn retry_edits(self, is_upstream: bool, host: &impl EgressHost) -> Vec<Edit> {
+    pub(super) fn retry_edits(self, place: Place, host: &impl EgressHost) -> Vec<Edit> {
         let is_grpc = Response(|name: &str| host.response_header(name)).is_grpc();
-        let mut edits = match (is_grpc, is_upstream) {
-            (true, true) => status::set_grpc_status(status::CANCELLED),
-            (true, false) => status::set_grpc_status(status::UNAVAILABLE),
-            (false, true) => vec![
+        let mut edits = match (is_grpc, place) {
+            (true, Place::Upstream { .. }) => status::set_grpc_status(status::CANCELLED),
+            (true, Place::AheadOfRouter) => status::set_grpc_status(status::UNAVAILABLE),
+            (false, Place::Upstream { .. }) => vec![
                 Edit::set(STATUS, status::MISDIRECTED.to_string()),
                 Edit::set(GRPC_STATUS, status::UNAVAILABLE),
             ],
-            (false, false) => vec![Edit::set(STATUS, "503"), Edit::remove(GRPC_STATUS)],
+            (false, Place::AheadOfRouter) => {
+                vec![Edit::set(STATUS, "503"), Edit::remove(GRPC_STATUS)]
+            }
         };
         match self {
             Self::NoIngress => {

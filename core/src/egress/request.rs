@@ -10,12 +10,12 @@ use super::{
     peer::{Contact, Stance},
     refusal::Authority,
     retries,
-    rewrite::{Packer, Rewrite},
+    rewrite::Rewrite,
     tokens,
 };
 use crate::{
     Edit, EgressOutcome, Header,
-    host::{Counter, EgressHost, Total},
+    host::{Counter, EgressHost, Place, Total},
     wire::{self, Offer},
 };
 
@@ -31,14 +31,13 @@ impl Egress {
             Inherited::WireForm(edits) => {
                 self.peers.on_passing(host);
                 let untouched = Decision::untouched(EgressOutcome::AlreadySplit);
-                let state = State::Relayed { is_upstream: host.endpoint().is_some() };
-                Decision { edits, state, ..untouched }
+                Decision { edits, state: State::Relayed(host.place()), ..untouched }
             }
         }
     }
 
     fn first_attempt(&mut self, headers: &[Header<'_>], host: &impl EgressHost) -> Decision {
-        let Self { config, dictionaries, peers, cache, sightings, references, .. } = self;
+        let Self { config, packer, peers, references, .. } = self;
         let tokens = match tokens::find(headers, config) {
             Ok(tokens) => tokens,
             Err(outcome) => {
@@ -47,23 +46,25 @@ impl Egress {
             }
         };
         let has_room = has_room(headers);
-        let (contact, stance) = match peers.contact(config, has_room, host) {
+        let (contact, Stance { support, offers }) = match peers.contact(config, has_room, host) {
             Ok(found) => found,
             Err(outcome) => return Decision::untouched(outcome),
         };
-        let Stance { support, offers } = stance;
         let Some(support) = support else {
             return whole(EgressOutcome::Negotiating, contact, headers, host);
         };
 
-        let peer = peers.get(&contact);
-        let packer = Packer { config, dictionaries, cache, sightings };
-        let mut rewrite = Rewrite::new(packer, headers, has_room, support, peer);
-        if config.references && !contact.is_one_connection() {
+        if config.references && !contact.place.knows_connection() {
             host.count(Counter::Total(Total::ConnectionUnknown), 1);
-        } else if config.references && support.keeps && retries::seem_possible(headers, host) {
-            rewrite.refer_with(references, host.now());
         }
+        let may_refer = config.references
+            && contact.place.knows_connection()
+            && support.keeps
+            && retries::seem_possible(headers, host);
+        let references = may_refer.then(|| (references, host.now()));
+        let peer = peers.get(&contact);
+        let rewrite =
+            Rewrite { config, packer, headers, has_room, support: &support, peer, references };
         let rewritten = rewrite.all(&tokens);
         let (outcome, bytes) = (rewritten.outcome, rewritten.bytes);
         if config.observe_only {
@@ -82,31 +83,33 @@ impl Egress {
         }
 
         let mut edits = rewritten.edits;
-        leave_note(&contact, headers, &edits, host);
+        host.leave_note(note::write(contact.place, contact.serial, headers, &edits));
         let offer = rewritten.offer.or_else(|| offers.then(|| Offer::for_terms(headers)));
         edits.extend(offer.map(Offer::edit));
         let sent = Sent {
             contact,
-            rewritten: Some(support),
+            rewritten: Some(support.for_headers(rewritten.headers)),
             authority: Authority::of(headers),
-            store_use: rewritten.store_use,
+            store_uses: rewritten.store_uses,
         };
         Decision { edits, outcome, bytes, state: State::Sent(sent) }
     }
 
     /// A retry must not fail as the attempt before it did, and a redirect may lead anywhere.
     fn later_attempt(&mut self, headers: &[Header<'_>], host: &impl EgressHost) -> Decision {
-        let outcome = EgressOutcome::LaterAttempt;
-        let is_upstream = host.endpoint().is_some();
-        match is_upstream.then(|| self.peers.contact(&self.config, has_room(headers), host)) {
-            Some(Ok((contact, _))) if self.config.negotiate && has_room(headers) => {
+        let (outcome, place, has_room) =
+            (EgressOutcome::LaterAttempt, host.place(), has_room(headers));
+        if place == Place::AheadOfRouter {
+            return Decision::untouched(outcome);
+        }
+        match self.peers.contact(&self.config, has_room, host) {
+            Ok((contact, _)) if self.config.negotiate && has_room => {
                 whole(outcome, contact, headers, host)
             }
-            Some(_) => {
-                host.leave_note(note::write(note::Place::Upstream, 0, headers, &[]));
+            _ => {
+                host.leave_note(note::write(place, 0, headers, &[]));
                 Decision::untouched(outcome)
             }
-            None => Decision::untouched(outcome),
         }
     }
 }
@@ -118,22 +121,16 @@ fn whole(
     headers: &[Header<'_>],
     host: &impl EgressHost,
 ) -> Decision {
-    if contact.is_upstream() {
-        leave_note(&contact, headers, &[], host);
+    if contact.place != Place::AheadOfRouter {
+        host.leave_note(note::write(contact.place, contact.serial, headers, &[]));
     }
     let authority = Authority::of(headers);
-    let sent = Sent { contact, rewritten: None, authority, store_use: None };
+    let sent = Sent { contact, rewritten: None, authority, store_uses: Vec::new() };
     Decision {
         edits: [Offer::for_terms(headers).edit()].into(),
         state: State::Sent(sent),
         ..Decision::untouched(outcome)
     }
-}
-
-fn leave_note(contact: &Contact, headers: &[Header<'_>], edits: &[Edit], host: &impl EgressHost) {
-    let place =
-        if contact.is_upstream() { note::Place::Upstream } else { note::Place::AheadOfRouter };
-    host.leave_note(note::write(place, contact.serial, headers, edits));
 }
 
 fn has_room(headers: &[Header<'_>]) -> bool {

@@ -11,30 +11,30 @@ use super::{
     tokens::Found,
 };
 use crate::{
-    Config, Dictionary, Edit, EgressOutcome, Format, Header, Index, TokenBytes, packed, parts,
-    wire::{
-        self, AUTHORIZATION, Credential, INLINE_PREFIX, NAMED_PREFIX, Name, Offer, Support,
-        Version, has,
-    },
+    Config, Edit, EgressOutcome, Format, Header, Index, TokenBytes,
+    dictionary::Shelf,
+    packed, parts,
+    wire::{self, INLINE_PREFIX, NAMED_PREFIX, Name, Offer, Support, Version, has},
 };
 
-/// What an [`Egress`](super::Egress) lends to the rewriting of a request.
-pub(super) struct Packer<'a> {
-    pub(super) config: &'a Config,
-    pub(super) dictionaries: &'a [Dictionary],
-    pub(super) cache: &'a mut Cache,
-    pub(super) sightings: &'a mut Sightings,
+/// What packs tokens, from one request to the next.
+pub(super) struct Packer {
+    pub(super) shelf: Shelf,
+    pub(super) cache: Cache,
+    pub(super) sightings: Sightings,
 }
 
+/// All that bears on the forms of one request's tokens.
 pub(super) struct Rewrite<'a> {
-    packer: Packer<'a>,
-    headers: &'a [Header<'a>],
-    has_room: bool,
-    support: Support,
+    pub(super) config: &'a Config,
+    pub(super) packer: &'a mut Packer,
+    pub(super) headers: &'a [Header<'a>],
+    pub(super) has_room: bool,
+    pub(super) support: &'a Support,
     /// Missing while a connection is being opened.
-    peer: Option<&'a mut Peer>,
-    references: Option<(&'a mut References, Duration)>,
-    result: Rewritten,
+    pub(super) peer: Option<&'a mut Peer>,
+    /// With the time, if this request may use them.
+    pub(super) references: Option<(&'a mut References, Duration)>,
 }
 
 pub(super) struct Rewritten {
@@ -42,73 +42,67 @@ pub(super) struct Rewritten {
     /// That of the first token that was rewritten, or else of the first that was not.
     pub(super) outcome: EgressOutcome,
     pub(super) bytes: TokenBytes,
-    /// An offer that the form itself needs.
+    /// A bit for each configured header that was rewritten, by position.
+    pub(super) headers: u32,
+    /// An offer that a form needs.
     pub(super) offer: Option<Offer>,
-    pub(super) store_use: Option<Use>,
+    pub(super) store_uses: Vec<Use>,
 }
 
-impl<'a> Rewrite<'a> {
-    pub(super) fn new(
-        packer: Packer<'a>,
-        headers: &'a [Header<'a>],
-        has_room: bool,
-        support: Support,
-        peer: Option<&'a mut Peer>,
-    ) -> Self {
-        let result = Rewritten {
+/// How one token travels, besides its marker.
+struct Form {
+    outcome: EgressOutcome,
+    side_headers: Vec<Edit>,
+    offer: Option<Offer>,
+    store_use: Option<Use>,
+}
+
+impl Rewrite<'_> {
+    pub(super) fn all(mut self, tokens: &[Found<'_>]) -> Rewritten {
+        let mut all = Rewritten {
             edits: Vec::with_capacity(3),
             outcome: EgressOutcome::NoCredential,
             bytes: TokenBytes::default(),
+            headers: 0,
             offer: None,
-            store_use: None,
+            store_uses: Vec::new(),
         };
-        Self { packer, headers, has_room, support, peer, references: None, result }
-    }
-
-    pub(super) fn refer_with(&mut self, references: &'a mut References, now: Duration) {
-        self.references = Some((references, now));
-    }
-
-    pub(super) fn all(mut self, tokens: &[Found<'_>]) -> Rewritten {
-        let (mut rewritten, mut untouched) = (None, None);
-        for token in tokens {
-            match self.one(token) {
-                Ok(outcome) => rewritten.get_or_insert(outcome),
-                Err(outcome) => untouched.get_or_insert(outcome),
-            };
+        for found in tokens {
+            let mut form = Form::of(EgressOutcome::Inline);
+            match found.location.replace(|marker| self.one(found, marker).map(|it| form = it)) {
+                Ok((edit, marker_len)) => {
+                    all.bytes.whole += found.location.text().len();
+                    all.bytes.split += marker_len;
+                    all.headers |= 1 << found.position;
+                    all.add(form, edit);
+                }
+                Err(outcome) if all.outcome == EgressOutcome::NoCredential => all.outcome = outcome,
+                Err(_) => {}
+            }
         }
-        Rewritten { outcome: rewritten.or(untouched).unwrap_or(self.result.outcome), ..self.result }
+        all
     }
 
-    fn one(&mut self, found: &Found<'_>) -> Result<EgressOutcome, EgressOutcome> {
-        let Credential { scheme, token } = found.credential;
+    fn one(&mut self, found: &Found<'_>, marker: &mut Vec<u8>) -> Result<Form, EgressOutcome> {
+        let token = found.location.text();
         if !self.support.has_header(found.position) {
             return Err(EgressOutcome::Unsupported);
         }
-        if token.len() > self.support.max_token_len.min(self.packer.config.max_token_bytes as usize)
-        {
+        if token.len() > self.support.max_token_len.min(self.config.max_token_bytes as usize) {
             return Err(EgressOutcome::TooLarge);
         }
-        let mut value = Vec::with_capacity(scheme.len() + NAMED_LEN);
-        value.extend_from_slice(scheme);
-        // There is one set of side headers, and HPACK indexes other credential headers anyway.
-        let outcome = match (found.header == AUTHORIZATION, self.packer.config.format) {
-            (true, Format::Parts) => self.parts(token, &mut value)?,
-            (true, _) => self.packed_or_reference(token, &mut value)?,
-            (false, _) => self.packed(token, false, &mut value)?,
-        };
-        self.result.bytes.whole += token.len();
-        self.result.bytes.split += value.len() - scheme.len();
-        // Last, so that a VM that dies halfway leaves the real token in place.
-        self.result.edits.push(Edit::set_credential(found.header, value));
-        Ok(outcome)
+        match (found.location.takes_names(), self.config.format) {
+            (true, Format::Parts) => self.parts(token, marker),
+            (true, _) => self.packed_or_reference(token, marker),
+            (false, _) => self.packed(token, false, marker),
+        }
     }
 
     fn packed_or_reference(
         &mut self,
         token: &[u8],
-        value: &mut Vec<u8>,
-    ) -> Result<EgressOutcome, EgressOutcome> {
+        marker: &mut Vec<u8>,
+    ) -> Result<Form, EgressOutcome> {
         let may_name = self.may_name();
         // Beside headers with the `parts` names, a name would be read as theirs.
         let store_use = match (&mut self.references, &mut self.peer) {
@@ -119,31 +113,29 @@ impl<'a> Rewrite<'a> {
             }
             _ => None,
         };
-        let outcome = match store_use {
+        let form = match store_use {
             Some(Use::Refer { name, .. }) => {
-                append_name(name, value);
-                EgressOutcome::Reference
+                append_name(name, marker);
+                Form::of(EgressOutcome::Reference)
             }
             // A token that the receiver keeps would only take room in HPACK's table.
-            Some(Use::Supply(_)) => {
-                let outcome =
-                    self.packed(token, self.packer.config.index == Index::Always, value)?;
-                self.result.offer = Some(Offer::Keep);
-                outcome
-            }
-            None => self.packed(token, may_name, value)?,
+            Some(Use::Supply(_)) => Form {
+                offer: Some(Offer::Keep),
+                ..self.packed(token, self.config.index == Index::Always, marker)?
+            },
+            None => self.packed(token, may_name, marker)?,
         };
-        self.result.store_use = store_use;
-        Ok(outcome)
+        Ok(Form { store_use, ..form })
     }
 
     fn packed(
         &mut self,
         token: &[u8],
         may_index: bool,
-        value: &mut Vec<u8>,
-    ) -> Result<EgressOutcome, EgressOutcome> {
-        let Packer { config, dictionaries, cache, sightings } = &mut self.packer;
+        marker: &mut Vec<u8>,
+    ) -> Result<Form, EgressOutcome> {
+        let (config, Packer { shelf, cache, sightings }) = (self.config, &mut *self.packer);
+        let dictionaries = shelf.shared(&self.support.dictionaries);
         let mut should_index = |data: &[u8]| {
             may_index
                 && NAMED_LEN + data.len() < token.len()
@@ -154,55 +146,53 @@ impl<'a> Rewrite<'a> {
                     (index, _) => index == Index::Always,
                 }
         };
-        let (data, name) = match cache.get(token, dictionaries, self.support)? {
+        let inline = Form::of(EgressOutcome::Inline);
+        let (data, name) = match cache.get(token, dictionaries.clone())? {
             Some(Packed { data, name }) if should_index(data) => {
                 (data.clone(), *name.get_or_insert_with(|| Name::of(token)))
             }
             Some(Packed { data, .. }) => {
-                value.extend_from_slice(INLINE_PREFIX);
-                value.extend_from_slice(data);
-                return Ok(EgressOutcome::Inline);
+                marker.extend_from_slice(INLINE_PREFIX);
+                marker.extend_from_slice(data);
+                return Ok(inline);
             }
             // A new token seldom gets indexed, so it is packed straight into the inline form.
             None => {
-                let (marker_start, data_start) = (value.len(), value.len() + INLINE_PREFIX.len());
-                value.reserve(token.len());
-                value.extend_from_slice(INLINE_PREFIX);
-                packed::append_data(token, self.support.usable(dictionaries), value)?;
-                let data = value.get(data_start..).filter(|data| should_index(data));
-                let Some(data) = data.map(Vec::from) else { return Ok(EgressOutcome::Inline) };
-                value.truncate(marker_start);
+                let (start, data_start) = (marker.len(), marker.len() + INLINE_PREFIX.len());
+                marker.reserve(token.len());
+                marker.extend_from_slice(INLINE_PREFIX);
+                packed::append_data(token, dictionaries, marker)?;
+                let data = marker.get(data_start..).filter(|data| should_index(data));
+                let Some(data) = data.map(Vec::from) else { return Ok(inline) };
+                marker.truncate(start);
                 (data, Name::of(token))
             }
         };
-        self.add_side_header(wire::PACKED, data);
-        append_name(name, value);
-        Ok(EgressOutcome::Indexed)
+        append_name(name, marker);
+        let side_headers = [Edit::set(wire::PACKED, data)].into();
+        Ok(Form { side_headers, ..Form::of(EgressOutcome::Indexed) })
     }
 
-    fn parts(&mut self, token: &[u8], value: &mut Vec<u8>) -> Result<EgressOutcome, EgressOutcome> {
+    fn parts(&self, token: &[u8], marker: &mut Vec<u8>) -> Result<Form, EgressOutcome> {
         if !self.has_side_headers_free() || wire::PARTS.iter().any(|name| has(self.headers, name)) {
             return Err(EgressOutcome::NoRoom);
         }
-        let marker_start = value.len();
-        match self.packer.config.negotiate {
+        let start = marker.len();
+        match self.config.negotiate {
             // The wire that the thesis's receivers read.
-            false => value.extend_from_slice(Version::Split1.word().as_bytes()),
-            true if self.may_name() => append_name(Name::of(token), value),
+            false => marker.extend_from_slice(Version::Split1.word().as_bytes()),
+            true if self.may_name() => append_name(Name::of(token), marker),
             true => return Err(EgressOutcome::Unsupported),
         }
         let parts = parts::split(token)?;
         let values = [parts.header.to_vec(), parts.payload, parts.signature.to_vec()];
-        let sides = || wire::PARTS.into_iter().zip(&values);
-        let len: usize = sides().map(|(name, value)| name.len() + value.len()).sum();
-        if value.len() - marker_start + len >= token.len() {
+        let len: usize = wire::PARTS.iter().zip(&values).map(|(a, b)| a.len() + b.len()).sum();
+        if marker.len() - start + len >= token.len() {
             return Err(EgressOutcome::NotSmaller);
         }
-        for (name, value) in wire::PARTS.into_iter().zip(values) {
-            self.add_side_header(name, value);
-        }
-        self.result.offer = Some(Offer::Parts);
-        Ok(EgressOutcome::Parts)
+        let side_headers =
+            wire::PARTS.into_iter().zip(values).map(|(a, b)| Edit::set(a, b)).collect();
+        Ok(Form { side_headers, offer: Some(Offer::Parts), ..Form::of(EgressOutcome::Parts) })
     }
 
     fn may_name(&self) -> bool {
@@ -212,16 +202,32 @@ impl<'a> Rewrite<'a> {
     fn has_side_headers_free(&self) -> bool {
         self.has_room && !has(self.headers, wire::PACKED)
     }
+}
 
-    fn add_side_header(&mut self, name: &'static str, value: Vec<u8>) {
-        self.result.bytes.split += value.len();
-        self.result.edits.push(Edit::set(name, value));
+impl Rewritten {
+    fn add(&mut self, form: Form, marker: Edit) {
+        if self.edits.is_empty() {
+            self.outcome = form.outcome;
+        }
+        let side_values = form.side_headers.iter().filter_map(|edit| edit.value.as_ref());
+        self.bytes.split += side_values.map(Vec::len).sum::<usize>();
+        self.edits.extend(form.side_headers);
+        // Last, so that a VM that dies halfway leaves the real token in place.
+        self.edits.push(marker);
+        self.offer = self.offer.or(form.offer);
+        self.store_uses.extend(form.store_use);
     }
 }
 
-fn append_name(name: Name, value: &mut Vec<u8>) {
-    value.extend_from_slice(NAMED_PREFIX);
-    value.extend(name.text());
+impl Form {
+    fn of(outcome: EgressOutcome) -> Self {
+        Self { outcome, side_headers: Vec::new(), offer: None, store_use: None }
+    }
+}
+
+fn append_name(name: Name, marker: &mut Vec<u8>) {
+    marker.extend_from_slice(NAMED_PREFIX);
+    marker.extend(name.text());
 }
 
 const NAMED_LEN: usize = NAMED_PREFIX.len() + Name::TEXT_LEN;

@@ -2,18 +2,13 @@
 
 use alloc::vec::Vec;
 
-use crate::{
-    Config, EgressOutcome, Header,
-    jws::Segments,
-    wire::{Credential, values},
-};
+use crate::{Config, EgressOutcome, Header, jws::Segments, wire::Location};
 
 /// A credential header that holds one JWT.
 pub(super) struct Found<'a> {
     /// Its position among the configured headers.
     pub(super) position: usize,
-    pub(super) header: &'a str,
-    pub(super) credential: Credential<'a>,
+    pub(super) location: Location<'a>,
 }
 
 /// At least one JWT, or the reason that there is nothing to do.
@@ -23,12 +18,12 @@ pub(super) fn find<'a>(
 ) -> Result<Vec<Found<'a>>, EgressOutcome> {
     let (mut found, mut reason) = (Vec::new(), EgressOutcome::NoCredential);
     for (position, header) in config.headers.iter().enumerate() {
-        let mut copies = values(headers, header);
-        let Some(credential) = copies.next().map(Credential::parse) else { continue };
-        match Segments::parse(credential.token) {
+        let mut copies = Location::all_in(headers, header);
+        let Some(location) = copies.next() else { continue };
+        match Segments::parse(location.text()) {
             // Setting a header replaces all its copies.
             Ok(_) if copies.next().is_some() => reason = EgressOutcome::NotJwt,
-            Ok(_) => found.push(Found { position, header, credential }),
+            Ok(_) => found.push(Found { position, location }),
             Err(error) => reason = error.into(),
         }
     }

@@ -5,14 +5,18 @@
 //! since each question may cost a call out of a sandbox, and tells it what to count.
 
 pub(crate) mod filter_state;
+mod place;
 mod report;
 mod throttle;
 
 use alloc::{borrow::Cow, vec::Vec};
 use core::time::Duration;
 
-pub use self::report::{Counter, Counters, Side};
 pub(crate) use self::throttle::Throttle;
+pub use self::{
+    place::{ConnectionIds, Place},
+    report::{Counter, Counters, Side},
+};
 pub use crate::{
     egress::EgressExchange,
     ingress::{IngressExchange, Store},
@@ -54,8 +58,14 @@ pub trait EgressHost: Host {
         false
     }
 
-    /// The address of the endpoint, once one is chosen. If that is so before the request leaves,
-    /// the filter runs for each attempt, and negotiates with each connection.
+    /// Where the filter runs. It is asked only before the request leaves. A host that does not say
+    /// is taken to be upstream if it knows the [endpoint](Self::endpoint) by then.
+    fn place(&self) -> Place {
+        let upstream = |address: Cow<'_, [u8]>| Place::upstream(&address, ConnectionIds::Reused);
+        self.endpoint().map_or(Place::AheadOfRouter, upstream)
+    }
+
+    /// The address of the endpoint, once one is chosen.
     fn endpoint(&self) -> Option<Cow<'_, [u8]>> {
         None
     }
@@ -64,11 +74,6 @@ pub trait EgressHost: Host {
     /// is being opened.
     fn connection(&self) -> Option<u64> {
         None
-    }
-
-    /// How far [`Self::connection`] can be relied on, towards this endpoint.
-    fn connection_ids(&self, _endpoint: &[u8]) -> ConnectionIds {
-        ConnectionIds::Reused
     }
 
     /// Whether the request is a mirror's copy, which is never retried.
@@ -88,18 +93,6 @@ pub trait EgressHost: Host {
     fn response_trailer(&self, _name: &str) -> Option<Cow<'_, [u8]>> {
         None
     }
-}
-
-/// What a host's ids tell of its upstream connections.
-#[derive(Clone, Copy, Debug, Eq, PartialEq)]
-#[non_exhaustive]
-pub enum ConnectionIds {
-    /// No other connection ever has the same one.
-    Unique,
-    /// A later connection may have the same one, as with ports.
-    Reused,
-    /// All connections to the endpoint have the same one, as through a tunnel.
-    Shared,
 }
 
 /// The receiver's proxy.

@@ -8,9 +8,8 @@ use crate::{
     host::{Counter, IngressHost, Total, filter_state},
     jws::Segments,
     wire::{
-        self, Credential, Keeping, Offer, Terms, has,
+        self, Keeping, Location, Offer, Terms, has,
         status::{self, Response},
-        values,
     },
 };
 
@@ -42,7 +41,7 @@ impl IngressExchange {
     ) -> Result<Vec<Edit>, Rejection> {
         self.keeps = store.is_some() && ingress.config.references;
         let reach = ingress.reach(|| host.now());
-        let rejoined = Rejoined::new(ingress, reach, headers, |name, out| {
+        let rejoined = Rejoined::new(&ingress.config, reach, headers, |name, out| {
             let found = store.as_deref_mut().zip(host.downstream_connection());
             let (store, connection) = found.ok_or(JoinError::UnknownName)?;
             store.append_token(connection, name, host.now(), out)
@@ -82,12 +81,9 @@ impl IngressExchange {
     /// The changes to the response's headers.
     pub fn on_response_headers(&mut self, ingress: &Ingress, host: &impl IngressHost) -> Vec<Edit> {
         let mut edits = match self.has_passed {
-            true => Response(|name: &str| host.outgoing_header(name)).disarm(),
+            true => Response(|name: &str| host.outgoing_header(name)).disarm(host),
             false => Vec::new(),
         };
-        if !edits.is_empty() {
-            host.count(Counter::Total(Total::PassedBack), 1);
-        }
         // An answer that came from the application must not pass for this filter's.
         edits.extend(self.take_answer(ingress).map(|answer| match has_room_for_answer(host) {
             true => Edit::set(wire::ANSWER, answer.into_owned()),
@@ -115,6 +111,10 @@ impl IngressExchange {
         }
     }
 
+    pub(crate) fn owes_answer(&self) -> bool {
+        self.owed.is_some()
+    }
+
     #[cold]
     fn reject(
         &mut self,
@@ -132,23 +132,10 @@ impl IngressExchange {
             _ => Owed::Other(Terms::refusal(&ingress.terms(self.keeps).full).into()),
         };
         self.owed = self.owed.take().and(Some(owed));
-        let mut rejection = Rejection::new(error);
-        rejection.headers.extend(self.take_answer(ingress).map(|text| (wire::ANSWER, text.into())));
+        let answer = self.take_answer(ingress).map(Cow::into_owned);
         let may_cancel =
             || Offer::find(request) == Some(Offer::Grpc) || host.is_connection_marked();
-        let grpc_status = match (error.is_retryable(), status::is_grpc(request)) {
-            (true, true) if may_cancel() => Some(status::CANCELLED),
-            (true, _) => Some(status::UNAVAILABLE),
-            // Envoy would give a dynamic module's reply the status OK.
-            (false, true) => Some(status::UNAUTHENTICATED),
-            (false, false) => None,
-        };
-        rejection.headers.extend(grpc_status.map(|code| (status::GRPC_STATUS, code.into())));
-        if error.is_retryable() {
-            rejection.status = status::MISDIRECTED;
-            rejection.headers.push((wire::ERROR, rejection.message.clone()));
-        }
-        rejection
+        Rejection::new(error, answer, status::is_grpc(request), may_cancel)
     }
 
     fn receipt_with(&self, ingress: &Ingress, keeping: Keeping) -> Owed {
@@ -182,8 +169,8 @@ fn keep(
 }
 
 fn has_token(ingress: &Ingress, headers: &[Header<'_>]) -> bool {
-    let mut credentials = ingress.config.headers.iter().flat_map(|name| values(headers, name));
-    credentials.any(|value| Segments::parse(Credential::parse(value).token).is_ok())
+    Location::credentials(headers, &ingress.config.headers)
+        .any(|location| Segments::parse(location.text()).is_ok())
 }
 
 fn owed_before_redirect(headers: &[Header<'_>], host: &impl IngressHost) -> Option<Owed> {

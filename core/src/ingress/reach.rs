@@ -3,13 +3,13 @@
 use alloc::{string::String, vec::Vec};
 use core::time::Duration;
 
-use crate::{Config, Dictionary};
+use crate::{Config, dictionary::Shelf};
 
 #[derive(Clone)]
 pub(super) struct Reach {
     pub(super) headers: Vec<String>,
     /// All that it reads, which is more than its terms offer.
-    pub(super) dictionaries: Vec<Dictionary>,
+    pub(super) shelf: Shelf,
     pub(super) max_token_len: usize,
 }
 
@@ -23,20 +23,25 @@ impl Reach {
     pub(super) fn of(config: &Config) -> Self {
         Self {
             headers: config.headers.clone(),
-            dictionaries: [config.active_dictionaries(), config.retired_dictionaries.clone()]
-                .concat(),
+            shelf: Shelf::new(config.dictionaries.iter().chain(&config.retired_dictionaries)),
             max_token_len: config.max_token_bytes as usize,
         }
     }
 
     /// Tells whether that added anything.
     fn widen(&mut self, other: &Self) -> bool {
-        let size = |it: &Self| (it.headers.len(), it.dictionaries.len(), it.max_token_len);
-        let before = size(self);
-        add_missing(&mut self.headers, &other.headers);
-        add_missing(&mut self.dictionaries, &other.dictionaries);
+        let mut has_grown = other.max_token_len > self.max_token_len;
         self.max_token_len = self.max_token_len.max(other.max_token_len);
-        size(self) != before
+        for dictionary in other.shelf.trained() {
+            has_grown |= self.shelf.add(dictionary);
+        }
+        for header in &other.headers {
+            if self.headers.len() < MAX_HEADERS && !self.headers.contains(header) {
+                self.headers.push(header.clone());
+                has_grown = true;
+            }
+        }
+        has_grown
     }
 }
 
@@ -61,15 +66,7 @@ impl Grace {
     }
 }
 
-fn add_missing<T: Clone + PartialEq>(list: &mut Vec<T>, others: &[T]) {
-    for other in others {
-        if list.len() < MAX_ENTRIES && !list.contains(other) {
-            list.push(other.clone());
-        }
-    }
-}
-
 /// A caller hears of new terms with its next response, so only an idle one needs this long.
 const LENGTH: Duration = Duration::from_secs(600);
-/// Two full configurations.
-const MAX_ENTRIES: usize = 128;
+/// Far more than two full configurations.
+const MAX_HEADERS: usize = 128;

@@ -2,10 +2,10 @@
 
 use alloc::vec::Vec;
 
-use super::{Ingress, reach::Reach};
+use super::reach::Reach;
 use crate::{
-    Edit, Header, IngressOutcome, JoinError, TokenBytes, packed, parts,
-    wire::{self, AUTHORIZATION, Credential, Marker, Name, Offer, has, values},
+    Config, Edit, Header, IngressOutcome, JoinError, TokenBytes, packed, parts,
+    wire::{self, Location, Marker, Name, Offer, has, values},
 };
 
 /// What became of a request's credentials.
@@ -14,8 +14,10 @@ pub(super) struct Rejoined {
     pub(super) offer: Option<Offer>,
     pub(super) has_marker: bool,
     pub(super) bytes: TokenBytes,
-    /// Where the token in `authorization` came from, if not from the marker itself.
+    /// Where a named token came from.
     source: Option<Source>,
+    /// The position of the edit whose token can be referred to, and that token's length.
+    nameable: Option<(usize, usize)>,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -28,7 +30,7 @@ enum Source {
 impl Rejoined {
     /// `resolve` appends the token that is kept under a name.
     pub(super) fn new(
-        ingress: &Ingress,
+        config: &Config,
         reach: &Reach,
         headers: &[Header<'_>],
         resolve: impl FnMut(Name, &mut Vec<u8>) -> Result<(), JoinError>,
@@ -40,9 +42,10 @@ impl Rejoined {
             has_marker: false,
             bytes: TokenBytes::default(),
             source: None,
+            nameable: None,
         };
-        let mut work = Work { ingress, reach, headers, resolve, rejoined };
-        let edits = work.all_credentials();
+        let mut work = Work { reach, headers, resolve, rejoined };
+        let edits = work.all_credentials(config);
         let Work { mut rejoined, .. } = work;
 
         // Ours go even without a marker: a route may have dropped the credential on purpose.
@@ -68,15 +71,15 @@ impl Rejoined {
         }
     }
 
-    /// The token that was rebuilt for `authorization`.
+    /// The rebuilt token that a later request could name.
     pub(super) fn token(&self) -> Option<&[u8]> {
-        let edit = self.edits.iter().flatten().find(|edit| edit.name == AUTHORIZATION)?;
-        Some(Credential::parse(edit.value.as_deref()?).token)
+        let (position, len) = self.nameable?;
+        let value = self.edits.as_ref().ok()?.get(position)?.value.as_deref()?;
+        value.get(value.len().checked_sub(len)?..)
     }
 }
 
 struct Work<'a, F> {
-    ingress: &'a Ingress,
     reach: &'a Reach,
     headers: &'a [Header<'a>],
     resolve: F,
@@ -84,48 +87,51 @@ struct Work<'a, F> {
 }
 
 impl<'a, F: FnMut(Name, &mut Vec<u8>) -> Result<(), JoinError>> Work<'a, F> {
-    fn all_credentials(&mut self) -> Result<Vec<Edit>, JoinError> {
-        let (config, headers) = (&self.ingress.config, self.headers);
+    fn all_credentials(&mut self, config: &Config) -> Result<Vec<Edit>, JoinError> {
+        let headers = self.headers;
         let mut edits = Vec::new();
         for header in &self.reach.headers {
-            let marked = values(headers, header)
-                .map(Credential::parse)
-                .find_map(|credential| Some((credential, Marker::parse(credential.token)?)));
-            if let Some((credential, marker)) = marked {
+            let marked = Location::all_in(headers, header)
+                .find_map(|location| Some((location, Marker::parse(location.text())?)));
+            if let Some((location, marker)) = marked {
                 self.rejoined.has_marker = true;
                 self.only(header)?;
-                self.rejoined.bytes.split += credential.token.len();
-                edits.push(self.rebuild(header, credential.scheme, &marker)?);
+                self.rejoined.bytes.split += location.text().len();
+                self.rebuild(location, &marker, &mut edits)?;
             }
         }
         // With an offer they came from an egress filter, and a route then removed the credential.
+        let bearer = Location::NEW_BEARER;
         if config.accept_bare_parts
             && wire::PARTS.iter().all(|name| has(headers, name))
-            && ![AUTHORIZATION, wire::PACKED, wire::OFFER].iter().any(|name| has(headers, name))
+            && ![bearer.header, wire::PACKED, wire::OFFER].iter().any(|name| has(headers, name))
         {
-            edits.push(self.rebuild(AUTHORIZATION, b"Bearer ", &Marker::Bare)?);
+            self.rebuild(bearer, &Marker::Bare, &mut edits)?;
         }
         Ok(edits)
     }
 
     fn rebuild(
         &mut self,
-        header: &str,
-        scheme: &[u8],
+        location: Location<'_>,
         marker: &Marker<'_>,
-    ) -> Result<Edit, JoinError> {
-        let mut value = scheme.to_vec();
-        match marker {
+        edits: &mut Vec<Edit>,
+    ) -> Result<(), JoinError> {
+        let (edit, len) = location.replace(|out| match marker {
             Marker::OtherVersion => Err(JoinError::UnknownVersion),
-            Marker::Inline(data) => self.unpack(data, &mut value),
-            _ if header != AUTHORIZATION => Err(JoinError::MissingHeader),
-            Marker::Bare => self.append_from_side_headers(&mut value),
+            Marker::Inline(data) => self.unpack(data, out),
+            _ if !location.takes_names() => Err(JoinError::MissingHeader),
+            Marker::Bare => self.append_from_side_headers(out),
             Marker::Named(name) => {
-                self.append_named(Name::parse(name).ok_or(JoinError::Characters)?, &mut value)
+                self.append_named(Name::parse(name).ok_or(JoinError::Characters)?, out)
             }
-        }?;
-        self.rejoined.bytes.whole += value.len() - scheme.len();
-        Ok(Edit::set_credential(header, value))
+        })?;
+        self.rejoined.bytes.whole += len;
+        if location.takes_names() {
+            self.rejoined.nameable = Some((edits.len(), len));
+        }
+        edits.push(edit);
+        Ok(())
     }
 
     fn append_named(&mut self, name: Name, out: &mut Vec<u8>) -> Result<(), JoinError> {
@@ -159,7 +165,7 @@ impl<'a, F: FnMut(Name, &mut Vec<u8>) -> Result<(), JoinError>> Work<'a, F> {
     }
 
     fn unpack(&self, data: &[u8], out: &mut Vec<u8>) -> Result<(), JoinError> {
-        packed::append_token(data, &self.reach.dictionaries, self.reach.max_token_len, out)
+        packed::append_token(data, |id| self.reach.shelf.get(id), self.reach.max_token_len, out)
     }
 
     fn side_header(&mut self, name: &str) -> Result<&'a [u8], JoinError> {

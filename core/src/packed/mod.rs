@@ -17,6 +17,7 @@ pub(crate) mod frame;
 mod tests;
 
 use alloc::vec::Vec;
+use core::borrow::Borrow;
 
 use self::frame::{Decoded, Frame};
 use crate::{
@@ -41,9 +42,13 @@ pub fn unpack(
     dictionaries: &[Dictionary],
     max_len: usize,
 ) -> Result<Vec<u8>, JoinError> {
+    let find = |id| {
+        let listed = dictionaries.iter().find(|dictionary| dictionary.id() == id).cloned();
+        listed.or_else(|| (id == Dictionary::built_in_id()).then(Dictionary::built_in))
+    };
     let mut token = Vec::new();
     match Marker::parse(wire) {
-        Some(Marker::Inline(data)) => append_token(data, dictionaries, max_len, &mut token)?,
+        Some(Marker::Inline(data)) => append_token(data, find, max_len, &mut token)?,
         Some(Marker::OtherVersion) => return Err(JoinError::UnknownVersion),
         Some(Marker::Bare | Marker::Named(_)) | None => return Err(JoinError::Malformed),
     }
@@ -104,10 +109,10 @@ pub(crate) fn append_data<'a>(
     Ok(())
 }
 
-/// Appends the token that `<data>` stands for.
-pub(crate) fn append_token(
+/// Appends the token that `<data>` stands for. `find` gives the dictionary with an id.
+pub(crate) fn append_token<D: Borrow<Dictionary>>(
     data: &[u8],
-    dictionaries: &[Dictionary],
+    find: impl FnOnce(u32) -> Option<D>,
     max_len: usize,
     out: &mut Vec<u8>,
 ) -> Result<(), JoinError> {
@@ -117,11 +122,6 @@ pub(crate) fn append_token(
     }
     let bytes = armor::decode(data).ok_or(JoinError::Characters)?;
     let frame = Frame::parse(&bytes)?;
-    match dictionaries.iter().find(|dictionary| dictionary.id() == frame.dictionary_id) {
-        Some(dictionary) => frame.append_token(dictionary, max_len, out),
-        None if frame.dictionary_id == Dictionary::built_in_id() => {
-            frame.append_token(&Dictionary::built_in(), max_len, out)
-        }
-        None => Err(JoinError::UnknownDictionary(frame.dictionary_id)),
-    }
+    let unknown = JoinError::UnknownDictionary(frame.dictionary_id);
+    frame.append_token(find(frame.dictionary_id).ok_or(unknown)?.borrow(), max_len, out)
 }

@@ -45,7 +45,8 @@ fn work_of(pattern: &[u8], len: usize, dictionaries: &[Dictionary]) -> usize {
     let packed = append_data(&token, dictionaries, &mut data);
     let done = work::so_far() - start;
     if packed.is_ok() {
-        append_token(&data, dictionaries, token.len(), &mut rejoined).unwrap();
+        let find = |id| dictionaries.iter().find(|dictionary| dictionary.id() == id);
+        append_token(&data, find, token.len(), &mut rejoined).unwrap();
         assert!(rejoined == token);
     }
     done

@@ -16,8 +16,8 @@ use core::time::Duration;
 
 use xxhash_rust::xxh64::xxh64;
 
-use super::Version;
-use crate::{Config, Dictionary};
+use super::{Support, Version};
+use crate::{Config, dictionary::Held};
 
 /// An ingress filter's own answers.
 pub(crate) struct Terms {
@@ -55,7 +55,7 @@ impl Terms {
 }
 
 /// An answer, as an egress filter understands it.
-#[derive(Clone, Copy, Debug, Eq, PartialEq)]
+#[derive(Clone, Debug, Eq, PartialEq)]
 pub(crate) enum Answer {
     Terms(Support),
     /// The terms of a filter that replied by itself.
@@ -82,14 +82,14 @@ pub(crate) enum Keeping {
 }
 
 impl Answer {
-    /// `dictionaries` ends with the built-in one, which every filter holds.
-    pub(crate) fn read(answer: &[u8], config: &Config, dictionaries: &[Dictionary]) -> Self {
+    /// `headers` are the credential headers of the reader.
+    pub(crate) fn read(answer: &[u8], headers: &[String]) -> Self {
         if let Some(terms) = answer.strip_suffix(REFUSED.as_bytes()) {
-            return Self::Refusal(Support::read(Words(terms), config, dictionaries));
+            return Self::Refusal(Words(terms).terms(headers));
         }
         let words = Words(answer);
         let Some(tag) = words.hexadecimal("=").next() else {
-            return Self::Terms(Support::read(words, config, dictionaries));
+            return Self::Terms(words.terms(headers));
         };
         let kept = || {
             let time = Duration::from_secs(words.number::<u16>("kept=")?.into());
@@ -100,102 +100,23 @@ impl Answer {
     }
 
     /// Whether it proves that the request went no further than the ingress filter.
-    pub(crate) fn is_refusal(self) -> bool {
+    pub(crate) fn is_refusal(&self) -> bool {
         matches!(
             self,
             Self::Refusal(_) | Self::Receipt(Receipt { keeping: Some(Keeping::Missed), .. })
         )
     }
 
-    /// The latest version that its writer reads. Receipts came with `split2`.
-    pub(crate) fn version(self) -> Option<Version> {
+    pub(crate) fn terms(&self) -> Option<&Support> {
         match self {
-            Self::Terms(support) | Self::Refusal(support) => support.version,
-            Self::Receipt(_) => Some(Version::Split2),
-        }
-    }
-}
-
-/// The part of an egress filter's configuration that a peer can rejoin.
-#[derive(Clone, Copy, Debug, Eq, PartialEq)]
-pub(crate) struct Support {
-    pub(crate) version: Option<Version>,
-    /// A bit for each credential header, by position.
-    headers: u32,
-    /// A bit for each dictionary, by position.
-    dictionaries: u32,
-    pub(crate) max_token_len: usize,
-    pub(crate) keeps: bool,
-    /// How receipts refer to these terms.
-    pub(crate) tag: u32,
-}
-
-impl Support {
-    /// All that this release can send, references aside.
-    pub(crate) const ALL: Self = Self::assumed(Version::LATEST);
-
-    /// What is taken on trust where there is no negotiation.
-    pub(crate) const fn assumed(version: Version) -> Self {
-        Self {
-            version: Some(version),
-            headers: u32::MAX,
-            dictionaries: u32::MAX,
-            max_token_len: usize::MAX,
-            keeps: false,
-            tag: 0,
+            Self::Terms(support) | Self::Refusal(support) => Some(support),
+            Self::Receipt(_) => None,
         }
     }
 
-    fn read(words: Words<'_>, config: &Config, dictionaries: &[Dictionary]) -> Self {
-        let holds = |id| words.hexadecimal("dict=").any(|held| held == id);
-        let rejoins = |name: &String| words.values("header=").any(|held| held == name);
-        Self {
-            version: Version::ALL.into_iter().take_while(|known| words.has(known.word())).last(),
-            headers: mask(config.headers.iter().map(rejoins)),
-            dictionaries: mask(
-                dictionaries.iter().zip(1..).map(|(dictionary, count)| {
-                    count == dictionaries.len() || holds(dictionary.id())
-                }),
-            ),
-            max_token_len: words.number("max=").unwrap_or(0),
-            keeps: words.has(KEEP),
-            tag: tag(words.0),
-        }
-    }
-
-    pub(crate) fn shared_with(self, other: Self) -> Self {
-        Self {
-            version: self.version.min(other.version),
-            headers: self.headers & other.headers,
-            dictionaries: self.dictionaries & other.dictionaries,
-            max_token_len: self.max_token_len.min(other.max_token_len),
-            keeps: self.keeps && other.keeps,
-            tag: self.tag,
-        }
-    }
-
-    /// Whether all that was sent on `earlier` terms can be rejoined on these.
-    pub(crate) fn covers(self, earlier: Self) -> bool {
-        earlier.shared_with(self) == earlier
-    }
-
-    pub(crate) fn has_header(self, position: usize) -> bool {
-        self.version.is_some() && self.headers >> position & 1 == 1
-    }
-
-    pub(crate) fn has_any_header(self) -> bool {
-        self.version.is_some() && self.headers != 0
-    }
-
-    pub(crate) fn dictionary_set(self) -> u32 {
-        self.dictionaries
-    }
-
-    pub(crate) fn usable(self, dictionaries: &[Dictionary]) -> impl Iterator<Item = &Dictionary> {
-        let positions = dictionaries.iter().zip(0..u32::BITS);
-        positions
-            .filter(move |(_, position)| self.dictionaries >> position & 1 == 1)
-            .map(|(dictionary, _)| dictionary)
+    /// The latest version that its writer reads. Receipts came with `split2`.
+    pub(crate) fn version(&self) -> Option<Version> {
+        self.terms().map_or(Some(Version::Split2), |support| support.version)
     }
 }
 
@@ -203,6 +124,18 @@ impl Support {
 struct Words<'a>(&'a [u8]);
 
 impl<'a> Words<'a> {
+    fn terms(self, headers: &[String]) -> Support {
+        let rejoins = |name: &String| self.values("header=").any(|held| held == name);
+        Support {
+            version: Version::ALL.into_iter().take_while(|known| self.has(known.word())).last(),
+            headers: mask(headers.iter().map(rejoins)),
+            dictionaries: Held::only(self.hexadecimal("dict=")),
+            max_token_len: self.number("max=").unwrap_or(0),
+            keeps: self.has(KEEP),
+            tag: tag(self.0),
+        }
+    }
+
     /// What follows `key` in each word that starts with it.
     fn values(self, key: &'static str) -> impl Iterator<Item = &'a str> {
         let words = self.0.split(|&byte| byte == b' ');

@@ -1,29 +1,7 @@
-//! A credential header's value, and the markers that take a token's place in it.
+//! The markers that take a token's place.
 
 pub(crate) const INLINE_PREFIX: &[u8] = b"split1.";
 pub(crate) const NAMED_PREFIX: &[u8] = b"split2.";
-
-#[derive(Clone, Copy)]
-pub(crate) struct Credential<'a> {
-    /// The scheme and the spaces after it; empty for a bare token.
-    pub(crate) scheme: &'a [u8],
-    pub(crate) token: &'a [u8],
-}
-
-impl<'a> Credential<'a> {
-    pub(crate) fn parse(value: &'a [u8]) -> Self {
-        let word = value
-            .iter()
-            .take(LONGEST_SCHEME)
-            .take_while(|&&byte| byte.is_ascii_alphanumeric() || byte == b'-')
-            .count();
-        let spaces = value.iter().skip(word).take_while(|&&byte| byte == b' ').count();
-        match value.split_at_checked(word + spaces) {
-            Some((scheme, token)) if spaces > 0 => Self { scheme, token },
-            _ => Self { scheme: &[], token: value },
-        }
-    }
-}
 
 /// What stands where a token was.
 pub(crate) enum Marker<'a> {
@@ -49,5 +27,3 @@ impl<'a> Marker<'a> {
         }
     }
 }
-
-const LONGEST_SCHEME: usize = 32;

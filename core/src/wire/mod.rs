@@ -1,24 +1,27 @@
 //! What crosses the hop: header names, the markers that take a token's place, offers and answers.
 
 mod answer;
+mod location;
 mod marker;
 mod name;
 mod offer;
 pub(crate) mod status;
+mod support;
 mod version;
 
 use alloc::{borrow::Cow, vec::Vec};
 use core::fmt;
 
 pub(crate) use self::{
-    answer::{Answer, Keeping, Receipt, Support, Terms},
-    marker::{Credential, INLINE_PREFIX, Marker, NAMED_PREFIX},
+    answer::{Answer, Keeping, Receipt, Terms},
+    location::{AUTHORIZATION, Location, is_never_indexed},
+    marker::{INLINE_PREFIX, Marker, NAMED_PREFIX},
     name::Name,
     offer::Offer,
+    support::Support,
     version::Version,
 };
 
-pub(crate) const AUTHORIZATION: &str = "authorization";
 pub(crate) const PACKED: &str = "x-jwt-packed";
 pub(crate) const PARTS: [&str; 3] = ["x-jwt-header", "x-jwt-payload", "x-jwt-sig"];
 pub(crate) const OFFER: &str = "x-jwt-split-offer";
@@ -53,14 +56,6 @@ impl Edit {
 
     pub(crate) fn remove(name: &'static str) -> Self {
         Self { name: name.into(), value: None }
-    }
-
-    /// Sets a configured header, without copying the name in the usual case.
-    pub(crate) fn set_credential(name: &str, value: Vec<u8>) -> Self {
-        match name {
-            AUTHORIZATION => Self::set(AUTHORIZATION, value),
-            _ => Self::set(Cow::Owned(name.into()), value),
-        }
     }
 }
 

@@ -5,6 +5,7 @@
 use alloc::{borrow::Cow, vec, vec::Vec};
 
 use super::{ERROR, Edit, Header, values};
+use crate::host::{Counter, Host, Total};
 
 pub(crate) const STATUS: &str = ":status";
 pub(crate) const GRPC_STATUS: &str = "grpc-status";
@@ -39,10 +40,11 @@ impl<'a, F: Fn(&str) -> Option<Cow<'a, [u8]>>> Response<F> {
 
     /// An application may pass back the refusal of a call that it made. It has run by then, so
     /// these edits keep its own caller from retrying. None for any other response.
-    pub(crate) fn disarm(&self) -> Vec<Edit> {
+    pub(crate) fn disarm(&self, host: &impl Host) -> Vec<Edit> {
         if !self.is_our_request_for_retry() {
             return Vec::new();
         }
+        host.count(Counter::Total(Total::PassedBack), 1);
         if self.is_grpc() {
             return set_grpc_status(ABORTED);
         }

@@ -1,25 +1,14 @@
 //! Which of many dictionaries packs a token.
 
-use std::time::Duration;
-
-use jwt_split_core::{Config, Dictionary, Egress, Route, Trainer, packed};
+use jwt_split_core::{Dictionary, Trainer, packed};
+use serde_json::json;
 
 use crate::{
     case,
+    pair::Caller,
+    proxy::header as field,
     samples::{HEADER, claims, token_of},
 };
-
-struct Anywhere;
-
-impl Route for Anywhere {
-    fn cluster(&self) -> Option<Vec<u8>> {
-        Some(b"outbound|7070||cart.shop.svc.cluster.local".to_vec())
-    }
-
-    fn now(&self) -> Duration {
-        Duration::ZERO
-    }
-}
 
 /// Trains a dictionary for each of 31 issuers, and sends a new user's token from each, with `header`
 /// if given. `issued` takes an issuer and a user, and gives a header and claims.
@@ -33,17 +22,14 @@ fn assert_each_gets_its_own(issued: impl Fn(u64, u64) -> (String, String), heade
         trainer.train().unwrap()
     };
     let dictionaries: Vec<Dictionary> = (0..31).map(dictionary_of).collect();
-    let mut config = Config::from_json(br#"{"negotiate": false, "index": "never"}"#).unwrap();
-    config.dictionaries = dictionaries.clone();
-    let mut egress = Egress::new(config);
+    let mut caller =
+        Caller::new(json!({"negotiate": false, "index": "never", "dictionaries": dictionaries}));
 
     for (own, issuer) in dictionaries.iter().zip(0..) {
         let (usual_header, claims) = issued(issuer, 100);
         let token = token_of(header.unwrap_or(usual_header.as_bytes()), claims.as_bytes(), b"");
-        let outbound =
-            egress.on_request(&[(b"authorization", &[b"Bearer ", &token[..]].concat())], &Anywhere);
-        let expected = [b"Bearer ", &packed::pack(&token, own).unwrap()[..]].concat();
-        assert!(outbound.edits[0].value == Some(expected), "issuer {issuer}");
+        let sent = caller.send(&vec![field("authorization", &token)]);
+        assert!(sent.headers[0].1 == packed::pack(&token, own).unwrap(), "issuer {issuer}");
     }
 }
 

@@ -5,7 +5,7 @@ use serde_json::json;
 
 use crate::{
     case,
-    pair::{Caller, bearer},
+    pair::{Caller, bearer, terms},
     samples::trained_on,
 };
 
@@ -75,7 +75,7 @@ fn so_do_fields_that_are_set_by_hand() {
     let mut config = Config::default();
     (config.headers, config.max_token_bytes) = (vec!["Authorization".into()], u32::MAX);
     let ingress = Ingress::new(config.clone());
-    assert!(ingress.answer(0, 0).unwrap().1.ends_with(" max=65536 header=authorization"));
+    assert!(terms(&ingress).ends_with(" max=65536 header=authorization"));
 
     let mut caller =
         Caller { egress: jwt_split_core::Egress::new(config), ..Caller::new(json!({})) };

@@ -73,9 +73,10 @@ fn an_opening_casts_no_doubt_where_ids_are_unique_or_on_another_clusters_connect
         (ConnectionIds::Reused, other, other, Outcome::Negotiating),
     ] {
         let mut line = proven();
-        (line.proxy.ids, line.proxy.cluster, line.proxy.connection) = (Some(ids), opener, None);
+        (line.proxy.ids, line.proxy.cluster, line.proxy.connection) =
+            (Some(ids), opener.map(String::from), None);
         line.send(&bearer(0));
-        (line.proxy.cluster, line.proxy.connection) = (user, Some(1));
+        (line.proxy.cluster, line.proxy.connection) = (user.map(String::from), Some(1));
         assert_eq!(line.send(&bearer(0)).outcome, outcome);
     }
 }
@@ -112,7 +113,7 @@ fn a_later_attempt_has_the_headers_that_the_application_wrote() {
         let offered = [sent.clone(), vec![header("x-jwt-split-offer", "1")]].concat();
         assert_eq!((retry.outcome, &retry.headers), (Outcome::LaterAttempt, &offered));
         line.proxy.connection = Some(2);
-        line.proxy.cluster = Some("api.example.com");
+        line.proxy.cluster = Some("api.example.com".into());
         assert_eq!(line.resend(&retry, &retry.headers).headers, sent);
     }
 }
@@ -122,7 +123,7 @@ fn a_credential_that_a_route_changed_is_not_restored() {
     for credential in [bearer(1), Headers::new()] {
         let mut line = proven();
         let first = line.send(&bearer(0));
-        (line.proxy.cluster, line.proxy.connection) = (Some("api.example.com"), Some(2));
+        (line.proxy.cluster, line.proxy.connection) = (Some("api.example.com".into()), Some(2));
         let headers = [&credential[..], &first.headers[1..]].concat();
         assert_eq!(line.resend(&first, &headers).headers, credential);
     }

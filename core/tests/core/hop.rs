@@ -1,11 +1,15 @@
 //! What each side does to a request's headers, negotiation aside.
 
-use jwt_split_core::{EgressOutcome as Outcome, packed};
+use jwt_split_core::{
+    EgressOutcome as Outcome,
+    host::{EgressExchange, Total},
+    packed,
+};
 use serde_json::json;
 
 use crate::{
     case,
-    pair::{Caller, Reply, ascii_credential, bearer, ingress, receive},
+    pair::{Caller, Reply, ascii_credential, bearer, ingress, receive, serve},
     proxy::{header, list, value},
     samples::{HEADER, claims, token, token_of, trained_on},
 };
@@ -164,8 +168,9 @@ fn no_header_is_added_near_envoys_limits() {
         (0..30).for_each(|_| _ = trusting.call(&bearer(0), 0, Some(&ingress(json!({})))));
         assert_eq!(trusting.send(&headers).outcome, Outcome::Inline);
         assert_eq!(Caller::new(json!({})).send(&headers).headers, headers);
+        let offered = Caller::new(json!({})).send(&bearer(0)).headers;
+        assert_eq!(serve(&ingress(json!({})), &offered, headers.clone()).1, headers);
     }
-    assert_eq!(ingress(json!({})).answer(99, 0).or(ingress(json!({})).answer(1, 61_000)), None);
 }
 
 #[case]
@@ -193,21 +198,23 @@ fn destinations_match_the_host_or_the_whole_name() {
         ("PassthroughCluster", false),
     ] {
         let mut caller = Caller::new(config.clone());
-        caller.place.cluster = cluster.into();
+        caller.proxy.cluster = Some(cluster.into());
         assert_eq!(caller.send(&bearer(0)).headers != bearer(0), is_split, "{cluster}");
     }
     let mut inbound = Caller::new(json!({"destinations": ["*"]}));
-    inbound.place.cluster = "inbound|8080||".into();
+    inbound.proxy.cluster = Some("inbound|8080||".into());
     assert_eq!(inbound.send(&bearer(0)).outcome, Outcome::OtherDestination);
 }
 
 #[case]
 fn observing_counts_and_changes_nothing() {
     let mut caller = Caller::new(json!({"observe_only": true}));
-    let outbound = caller.egress.on_request(&list(&bearer(0)), &caller.place);
-    assert!(outbound.edits.is_empty() && outbound.ticket.is_none());
-    assert_eq!((outbound.outcome, outbound.bytes.whole), (Outcome::Observed, token(0).len()));
-    assert!(outbound.bytes.split < outbound.bytes.whole);
+    let sent = caller.send(&bearer(0));
+    assert!(sent.headers == bearer(0) && !sent.exchange.is_open());
+    let [before, after] =
+        [Total::ObservedBefore, Total::ObservedAfter].map(|it| sent.proxy.total(it));
+    assert_eq!((sent.outcome, before), (Outcome::Observed, token(0).len() as u64));
+    assert!(after < before);
 }
 
 #[case]
@@ -228,10 +235,9 @@ fn the_issuers_own_dictionary_is_chosen_from_several() {
 #[case]
 fn debug_output_holds_no_token() {
     let mut caller = eager("parts", "auto");
-    let printed = format!(
-        "{:?}",
-        caller.egress.on_request(&list(&ascii_credential("Bearer ")), &caller.place)
-    );
+    let (mut exchange, request) = (EgressExchange::default(), ascii_credential("Bearer "));
+    let edits = exchange.on_request(&mut caller.egress, &list(&request), &caller.proxy);
+    let printed = format!("{edits:?} {exchange:?}");
     assert!(
         printed.contains("set x-jwt-payload")
             && !printed.contains("atlas")

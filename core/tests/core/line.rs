@@ -2,10 +2,7 @@
 
 use std::time::Duration;
 
-use jwt_split_core::{
-    Egress, EgressOutcome,
-    host::{Counter, EgressExchange},
-};
+use jwt_split_core::{Egress, EgressOutcome, host::EgressExchange};
 use serde_json::Value;
 
 use crate::{
@@ -89,10 +86,6 @@ impl Line {
             (EgressExchange::default(), Proxy { counts: Default::default(), ..proxy });
         let headers =
             edited(headers, exchange.on_request(&mut self.egress, &list(headers), &proxy));
-        let is_outcome = |counter: &&Counter| matches!(counter, Counter::Egress(_));
-        let Some(&Counter::Egress(outcome)) = proxy.counts.borrow().iter().find(is_outcome) else {
-            panic!("no outcome")
-        };
-        Attempt { exchange, proxy: proxy.clone(), headers, outcome }
+        Attempt { outcome: proxy.outcome(), exchange, proxy, headers }
     }
 }

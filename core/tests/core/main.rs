@@ -29,6 +29,7 @@ mod schedules;
 mod second_runs;
 mod snapshots;
 mod strays;
+mod tickets;
 mod training;
 mod tunnels;
 mod warnings;

@@ -25,7 +25,7 @@ fn one_endpoint_without_a_filter_never_gets_a_split_token() {
             (Caller::new(json!({})), ingress(json!({})), bearer(0));
         for pick in noise(endpoints as u64, 20_000) {
             let endpoint = usize::from(pick) % endpoints;
-            caller.place.now += Duration::from_secs(10);
+            caller.proxy.now += Duration::from_secs(10);
             let outcome = caller.call(&headers, endpoint, (endpoint > 0).then_some(&ingress));
             assert!(matches!(outcome, Outcome::Negotiating | Outcome::BackingOff));
         }
@@ -39,6 +39,13 @@ fn a_slow_endpoint_is_waited_for_but_not_for_ever() {
         (0..unanswered).for_each(|user| drop(caller.send(&bearer(user))));
         assert_eq!(caller.negotiate(&ingress), 24 * runs);
     }
+}
+
+#[case]
+fn a_cancelled_request_is_not_waited_for() {
+    let (mut caller, ingress) = (Caller::new(json!({})), ingress(json!({})));
+    (0..8).for_each(|user| caller.send(&bearer(user)).exchange.on_end(&mut caller.egress));
+    assert_eq!(caller.negotiate(&ingress), 24);
 }
 
 #[case]
@@ -69,7 +76,7 @@ fn the_back_off_doubles_up_to_a_minute() {
     for seconds in [1, 2, 4, 8, 16, 32, 64, 64] {
         let mut waited = 0;
         while caller.call(&bearer(0), 0, None) == Outcome::BackingOff {
-            caller.place.now += Duration::from_secs(1);
+            caller.proxy.now += Duration::from_secs(1);
             waited += 1;
         }
         assert_eq!(waited, seconds);
@@ -79,10 +86,10 @@ fn the_back_off_doubles_up_to_a_minute() {
 #[case]
 fn a_clock_set_back_does_not_prolong_the_back_off() {
     let mut caller = Caller::new(json!({}));
-    caller.place.now = Duration::from_secs(1_000_000);
+    caller.proxy.now = Duration::from_secs(1_000_000);
     caller.call(&bearer(0), 0, None);
     assert_eq!(caller.call(&bearer(0), 0, None), Outcome::BackingOff);
-    caller.place.now = Duration::ZERO;
+    caller.proxy.now = Duration::ZERO;
     assert_eq!(caller.call(&bearer(0), 0, None), Outcome::Negotiating);
 }
 
@@ -138,8 +145,8 @@ fn only_what_the_destination_rejoins_is_split() {
         (json!({"headers": ["x-amzn-oidc-data"], "max_token_bytes": 100}), Outcome::TooLarge),
     ] {
         let (mut caller, ingress) = (Caller::new(both.clone()), ingress(theirs));
-        caller.negotiate(&ingress);
-        assert_eq!(caller.call(&alb, 0, Some(&ingress)), outcome);
+        let outcomes = [(); 25].map(|()| caller.call(&alb, 0, Some(&ingress)));
+        assert_eq!(outcomes[24], outcome);
     }
 }
 
@@ -162,14 +169,13 @@ fn answers_of_later_releases_are_understood() {
 fn busy_destinations_are_remembered_and_idle_ones_forgotten() {
     for (is_busy, calls_to_renegotiate) in [(true, 0), (false, 24)] {
         let (mut caller, ingress) = negotiated();
-        let (cart, headers) = (caller.place.cluster.clone(), bearer(0));
+        let headers = bearer(0);
         for other in 0..10_000 {
             let is_cart = is_busy && other % 1000 == 0;
-            caller.place.cluster =
-                if is_cart { cart.clone() } else { format!("s{other}.svc.cluster.local") };
+            caller.proxy.cluster = (!is_cart).then(|| format!("s{other}.svc.cluster.local"));
             caller.call(&headers, 0, Some(&ingress));
         }
-        caller.place.cluster = cart;
+        caller.proxy.cluster = None;
         assert_eq!(caller.negotiate(&ingress), calls_to_renegotiate);
     }
 }

@@ -1,12 +1,13 @@
-//! An egress and its ingresses joined in memory by tickets, with a clock that the test moves.
+//! An egress ahead of the router, and the ingresses of a cluster's endpoints.
 
-use std::time::Duration;
-
-use jwt_split_core::{Config, Egress, EgressOutcome, Ingress, Response, Route, Ticket};
+use jwt_split_core::{
+    Config, Egress, EgressOutcome, Ingress,
+    host::{EgressExchange, IngressExchange},
+};
 use serde_json::Value;
 
 use crate::{
-    proxy::{Headers, edited, header, list},
+    proxy::{Headers, Proxy, edited, header, list, value},
     samples,
 };
 
@@ -31,24 +32,41 @@ pub fn ascii_credential(scheme: &str) -> Headers {
 
 /// What the application gets, or the status of the refusal.
 pub fn receive(ingress: &Ingress, headers: &Headers) -> Result<Headers, u16> {
-    let action = ingress.on_request(&list(headers)).action;
-    action.map(|edits| edited(headers, edits)).map_err(|rejection| rejection.status)
+    serve(ingress, headers, Headers::new()).0
+}
+
+/// The same, and what becomes of the application's `response`.
+pub fn serve(
+    ingress: &Ingress,
+    request: &Headers,
+    response: Headers,
+) -> (Result<Headers, u16>, Headers) {
+    let (mut exchange, proxy) =
+        (IngressExchange::default(), Proxy { response, ..Proxy::default() });
+    let action = exchange.on_request(ingress, None, &list(request), &proxy);
+    let passed = action.map(|edits| edited(request, edits)).map_err(|rejection| rejection.status);
+    (passed, edited(&proxy.response, exchange.on_response_headers(ingress, &proxy)))
+}
+
+/// Its answer to an offer.
+pub fn terms(ingress: &Ingress) -> String {
+    let mut offer = vec![header("x-jwt-split-offer", "1")];
+    offer.extend(["authorization", "x-amzn-oidc-data"].map(|name| header(name, samples::token(0))));
+    let (_, response) = serve(ingress, &offer, Headers::new());
+    String::from_utf8(value(&response, "x-jwt-split-answer").unwrap().into()).unwrap()
 }
 
 pub struct Caller {
     pub egress: Egress,
-    pub place: Place,
-}
-
-pub struct Place {
-    pub cluster: String,
-    pub now: Duration,
+    /// What the next request finds.
+    pub proxy: Proxy,
 }
 
 pub struct Sent {
     pub headers: Headers,
     pub outcome: EgressOutcome,
-    pub ticket: Option<Ticket>,
+    pub exchange: EgressExchange,
+    pub proxy: Proxy,
 }
 
 #[derive(Default)]
@@ -60,26 +78,26 @@ pub struct Reply {
 
 impl Caller {
     pub fn new(json: Value) -> Self {
-        let place = Place {
-            cluster: "outbound|80||cart.shop.svc.cluster.local".into(),
-            now: Duration::ZERO,
-        };
-        Self { egress: Egress::new(config(json)), place }
+        Self { egress: Egress::new(config(json)), proxy: Proxy::default() }
     }
 
     pub fn send(&mut self, headers: &Headers) -> Sent {
-        let outbound = self.egress.on_request(&list(headers), &self.place);
-        Sent {
-            headers: edited(headers, outbound.edits),
-            outcome: outbound.outcome,
-            ticket: outbound.ticket,
-        }
+        let mut exchange = EgressExchange::default();
+        let proxy =
+            Proxy { note: Default::default(), counts: Default::default(), ..self.proxy.clone() };
+        let edits = exchange.on_request(&mut self.egress, &list(headers), &proxy);
+        Sent { headers: edited(headers, edits), outcome: proxy.outcome(), exchange, proxy }
     }
 
     /// The response's headers as the application gets them.
-    pub fn finish(&mut self, sent: Sent, reply: &Reply) -> Headers {
-        let edits = sent.ticket.map(|ticket| self.egress.on_response(ticket, reply).edits);
-        edited(&reply.headers, edits.unwrap_or_default())
+    pub fn finish(&mut self, mut sent: Sent, reply: &Reply) -> Headers {
+        let proxy = Proxy {
+            response: reply.headers.clone(),
+            is_local_reply: reply.is_local,
+            endpoint: Some(reply.endpoint as u64),
+            ..sent.proxy
+        };
+        edited(&reply.headers, sent.exchange.on_response(&mut self.egress, &proxy))
     }
 
     /// A whole call to an endpoint with or without a filter. Fails unless the token arrives.
@@ -94,10 +112,9 @@ impl Caller {
         let (outcome, mut reply) = (sent.outcome, Reply { endpoint, ..Reply::default() });
         match ingress {
             Some(ingress) => {
-                assert_eq!(receive(ingress, &sent.headers).as_ref(), Ok(headers));
-                if ingress.on_request(&list(&sent.headers)).wants_answer {
-                    reply.headers = Reply::answered(ingress).headers;
-                }
+                let passed;
+                (passed, reply.headers) = serve(ingress, &sent.headers, Headers::new());
+                assert_eq!(passed.as_ref(), Ok(headers));
             }
             None => assert!(sent.headers.starts_with(headers), "a split token met no filter"),
         }
@@ -114,38 +131,10 @@ impl Caller {
 
 impl Reply {
     pub fn answered(ingress: &Ingress) -> Self {
-        let (name, value) = ingress.answer(0, 0).unwrap();
-        Self::with([(name, value)])
+        Self::with([("x-jwt-split-answer", &terms(ingress))])
     }
 
     pub fn with<const N: usize>(headers: [(&str, &str); N]) -> Self {
         Self { headers: headers.map(|(name, value)| header(name, value)).into(), ..Self::default() }
-    }
-}
-
-impl Route for Place {
-    fn cluster(&self) -> Option<Vec<u8>> {
-        Some(self.cluster.clone().into())
-    }
-
-    fn now(&self) -> Duration {
-        self.now
-    }
-}
-
-impl Response for Reply {
-    fn header(&self, name: &str) -> Option<Vec<u8>> {
-        self.headers
-            .iter()
-            .find(|(other, _)| other == name.as_bytes())
-            .map(|(_, value)| value.clone())
-    }
-
-    fn is_local(&self) -> bool {
-        self.is_local
-    }
-
-    fn endpoint(&self) -> Option<Vec<u8>> {
-        Some(format!("10.0.0.{}:80", self.endpoint).into())
     }
 }

@@ -9,8 +9,8 @@ use std::{
 };
 
 use jwt_split_core::{
-    Edit, Header,
-    host::{ConnectionIds, Counter, EgressHost, Host, IngressHost},
+    Edit, EgressOutcome, Header,
+    host::{ConnectionIds, Counter, EgressHost, Host, IngressHost, Place, Total},
 };
 
 pub type Headers = Vec<(Vec<u8>, Vec<u8>)>;
@@ -19,7 +19,7 @@ pub type Headers = Vec<(Vec<u8>, Vec<u8>)>;
 #[derive(Clone, Default)]
 pub struct Proxy {
     pub now: Duration,
-    pub cluster: Option<&'static str>,
+    pub cluster: Option<String>,
     pub may_be_stale: bool,
     pub endpoint: Option<u64>,
     pub connection: Option<u64>,
@@ -27,8 +27,9 @@ pub struct Proxy {
     pub is_mirror: bool,
     pub connection_mark: Rc<Cell<bool>>,
     pub response: Headers,
+    pub is_local_reply: bool,
     pub note: Rc<RefCell<Option<Vec<u8>>>>,
-    pub counts: Rc<RefCell<Vec<Counter>>>,
+    pub counts: Rc<RefCell<Vec<(Counter, u64)>>>,
     pub warnings: Rc<RefCell<Vec<String>>>,
     pub filter_state: Rc<RefCell<BTreeMap<&'static str, String>>>,
 }
@@ -37,7 +38,17 @@ pub const CART: &str = "outbound|80||cart.shop.svc.cluster.local";
 
 impl Proxy {
     pub fn has_counted(&self, counter: Counter) -> bool {
-        self.counts.borrow().contains(&counter)
+        self.counts.borrow().iter().any(|&(counted, _)| counted == counter)
+    }
+
+    pub fn total(&self, total: Total) -> u64 {
+        let counts = self.counts.borrow();
+        counts.iter().filter(|(it, _)| *it == Counter::Total(total)).map(|(_, sum)| sum).sum()
+    }
+
+    pub fn outcome(&self) -> EgressOutcome {
+        let is_counted = |outcome: &&_| self.has_counted(Counter::Egress(**outcome));
+        *EgressOutcome::ALL.iter().find(is_counted).unwrap()
     }
 }
 
@@ -46,8 +57,8 @@ impl Host for Proxy {
         self.now
     }
 
-    fn count(&self, counter: Counter, _: u64) {
-        self.counts.borrow_mut().push(counter);
+    fn count(&self, counter: Counter, amount: u64) {
+        self.counts.borrow_mut().push((counter, amount));
     }
 
     fn warn(&self, message: &str) {
@@ -69,11 +80,16 @@ impl Host for Proxy {
 
 impl EgressHost for Proxy {
     fn cluster(&self) -> Option<Cow<'_, [u8]>> {
-        Some(self.cluster.unwrap_or(CART).as_bytes().into())
+        Some(self.cluster.as_deref().unwrap_or(CART).as_bytes().into())
     }
 
     fn cluster_may_be_stale(&self) -> bool {
         self.may_be_stale
+    }
+
+    fn place(&self) -> Place {
+        let ids = self.ids.unwrap_or(ConnectionIds::Reused);
+        self.endpoint().map_or(Place::AheadOfRouter, |address| Place::upstream(&address, ids))
     }
 
     fn endpoint(&self) -> Option<Cow<'_, [u8]>> {
@@ -84,16 +100,16 @@ impl EgressHost for Proxy {
         self.connection
     }
 
-    fn connection_ids(&self, _: &[u8]) -> ConnectionIds {
-        self.ids.unwrap_or(ConnectionIds::Reused)
-    }
-
     fn is_mirror(&self) -> bool {
         self.is_mirror
     }
 
     fn response_header(&self, name: &str) -> Option<Cow<'_, [u8]>> {
         value(&self.response, name).map(Cow::Borrowed)
+    }
+
+    fn is_local_reply(&self) -> bool {
+        self.is_local_reply
     }
 }
 
@@ -115,7 +131,7 @@ impl IngressHost for Proxy {
     }
 
     fn response_size(&self) -> (usize, usize) {
-        (self.response.len(), 0)
+        (self.response.len(), self.response.iter().map(|(_, value)| value.len()).sum())
     }
 }
 

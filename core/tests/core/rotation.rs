@@ -2,13 +2,13 @@
 
 use std::sync::LazyLock;
 
-use jwt_split_core::{Config, Dictionary, Egress, Ingress, host::Side, packed};
+use jwt_split_core::{Config, Dictionary, Egress, host::Side, packed};
 use serde_json::{Value, json};
 
 use crate::{
     case,
     line::Line,
-    pair::{bearer, config, ingress},
+    pair::{bearer, config, ingress, terms},
     proxy::{header, value},
     samples::{token, trained_on},
 };
@@ -84,8 +84,7 @@ fn a_bad_token_is_still_refused_as_its_dictionary_retires() {
 
 #[case]
 fn answers_say_nothing_of_a_retired_one_but_the_log_does() {
-    let answer = |ingress: Ingress| ingress.answer(0, 0).unwrap().1.to_owned();
-    assert_eq!(answer(ingress(commit(&NEW, &[&OLD]))), answer(ingress(commit(&NEW, &[]))));
+    assert_eq!(terms(&ingress(commit(&NEW, &[&OLD]))), terms(&ingress(commit(&NEW, &[]))));
     let line = Side::Ingress.describe(&Ok(config(commit(&NEW, &[&OLD]))));
     assert!(line.ends_with(&format!("holds [{:?}], and has retired [{:?}]", *NEW, *OLD)), "{line}");
 }

@@ -193,3 +193,19 @@ fn a_relay_passes_on_the_proof_of_a_refusal() {
     assert_eq!(value(&relayed, ANSWER), Some(&b"none refused"[..]));
     assert_eq!(statuses(&caller.finish(&mut first, relayed)), ["200", "1"]);
 }
+
+#[case]
+fn a_token_that_is_rejoined_and_found_malformed_keeps_its_status() {
+    for place in [Line::upstream, Line::ahead] {
+        for negotiate in [true, false] {
+            let mut line = place(json!({"negotiate": negotiate}));
+            line.negotiate(&bearer(0));
+            line.pod.load(config(json!({"max_token_bytes": 30_000})));
+            let mut attempt = line.send(&bearer(0));
+            let refusal = jwt_authn_refusal(&bearer(0));
+            let mut response = refusal.clone();
+            response.extend(line.serve(&attempt).pop());
+            assert_eq!(line.finish(&mut attempt, response), refusal);
+        }
+    }
+}

@@ -30,7 +30,7 @@ fn no_one_elses_offer_or_answer_is_passed_on() {
         (json!({"observe_only": true}), None, bearer(0)),
     ] {
         for mut gateway in [Line::ahead(settings.clone()), Line::upstream(settings.clone())] {
-            gateway.proxy.cluster = cluster;
+            gateway.proxy.cluster = cluster.map(String::from);
             let mut attempt = gateway.send(&offered(sent.clone()));
             assert_eq!(attempt.headers, sent);
             assert_eq!(gateway.finish(&mut attempt, vec![header(ANSWER, "split1")]), []);
@@ -69,7 +69,7 @@ fn a_cluster_that_may_be_stale_or_has_misled_gets_whole_tokens() {
 
     line.proxy.may_be_stale = false;
     let mut attempt = line.send(&bearer(0));
-    attempt.proxy.cluster = Some("api.example.com");
+    attempt.proxy.cluster = Some("api.example.com".into());
     line.finish(&mut attempt, vec![header(":status", "200")]);
     line.proxy.now += std::time::Duration::from_secs(3600);
     assert!((0..100).all(|_| line.call(&bearer(0)) == Outcome::UnsureRoute));

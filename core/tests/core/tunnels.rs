@@ -34,7 +34,7 @@ fn each_cluster_behind_one_address_stands_alone() {
         ("outbound|80||pay.shop.svc.cluster.local", Outcome::OtherDestination),
         ("outbound|80||stock.shop.svc.cluster.local", Outcome::Negotiating),
     ] {
-        line.proxy.cluster = Some(cluster);
+        line.proxy.cluster = Some(cluster.into());
         assert_eq!(line.call(&bearer(0)), outcome);
     }
 }

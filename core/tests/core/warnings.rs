@@ -34,7 +34,7 @@ fn lose_the_filter(line: &mut Line) -> Vec<String> {
 }
 
 fn go_to(line: &mut Line, cluster: String, number: u64) {
-    line.proxy.cluster = Some(cluster.leak());
+    line.proxy.cluster = Some(cluster);
     line.proxy.connection = line.proxy.connection.and(Some(number));
 }
 
@@ -81,7 +81,7 @@ fn other_causes_are_told_apart() {
 
     let mut line = Line::ahead(json!({}));
     let mut attempt = line.send(&bearer(0));
-    attempt.proxy.cluster = Some("other");
+    attempt.proxy.cluster = Some("other".into());
     line.finish(&mut attempt, Vec::new());
     let start = "jwt-split egress stopped splitting for a cluster whose request went to \"other\"";
     assert_one(&line.proxy.warnings.take(), start);

@@ -2,10 +2,12 @@
 
 #![no_main]
 
-use std::time::Duration;
-
-use jwt_split_core::{Config, ConfigError, Egress, Ingress, Route};
-use jwt_split_fuzz::samples;
+use jwt_split_core::{Config, ConfigError, Egress, host::EgressExchange};
+use jwt_split_fuzz::{
+    pod::Pod,
+    proxy::{Proxy, edited, header, list},
+    samples,
+};
 
 libfuzzer_sys::fuzz_target!(|data: &[u8]| {
     // After a zero byte comes the cluster's name.
@@ -14,23 +16,9 @@ libfuzzer_sys::fuzz_target!(|data: &[u8]| {
         Config::from_json(halves.next().unwrap()).unwrap_or_else(ConfigError::into_valid_part);
     assert_eq!(Config::from_json(&serde_json::to_vec(&config).unwrap()).unwrap(), config);
 
-    let (name, token) = (config.headers[0].as_bytes(), samples::token(0));
-    let cluster = Cluster(halves.next().unwrap_or(b"a.svc.cluster.local"));
-    let edits = Egress::new(config.clone()).on_request(&[(name, &token)], &cluster).edits;
-    let sent: Vec<_> =
-        edits.iter().map(|edit| (edit.name.as_bytes(), edit.value.as_deref().unwrap())).collect();
-    let received = Ingress::new(config.clone()).on_request(&sent).action.unwrap();
-    assert!(received.iter().filter_map(|edit| edit.value.as_ref()).all(|value| *value == token));
+    let sent = vec![header(&config.headers[0], samples::token(0))];
+    let cluster = halves.next().map(|name| String::from_utf8_lossy(name).into());
+    let (mut egress, proxy) = (Egress::new(config.clone()), Proxy { cluster, ..Proxy::default() });
+    let edits = EgressExchange::default().on_request(&mut egress, &list(&sent), &proxy);
+    assert_eq!(Pod::with(config).serve(&edited(&sent, edits), 0).passed, Some(sent));
 });
-
-struct Cluster<'a>(&'a [u8]);
-
-impl Route for Cluster<'_> {
-    fn cluster(&self) -> Option<Vec<u8>> {
-        Some(self.0.to_vec())
-    }
-
-    fn now(&self) -> Duration {
-        Duration::ZERO
-    }
-}

@@ -4,8 +4,11 @@
 
 use std::sync::LazyLock;
 
-use jwt_split_core::{Config, Dictionary, Header, Ingress};
-use jwt_split_fuzz::{forge, samples};
+use jwt_split_core::{
+    Config, Dictionary, Header, Ingress,
+    host::{IngressExchange, Total},
+};
+use jwt_split_fuzz::{forge, proxy::Proxy, samples};
 
 const MAX_TOKEN_BYTES: usize = 4096;
 
@@ -33,9 +36,10 @@ libfuzzer_sys::fuzz_target!(|data: &[u8]| {
 });
 
 fn check(headers: &[Header<'_>]) {
-    let inbound = SETUP.0.on_request(headers);
-    assert!(inbound.bytes.whole <= MAX_TOKEN_BYTES);
-    for value in inbound.action.into_iter().flatten().filter_map(|edit| edit.value) {
+    let proxy = Proxy::default();
+    let action = IngressExchange::default().on_request(&SETUP.0, None, headers, &proxy);
+    assert!(proxy.total(Total::BytesAfter) <= MAX_TOKEN_BYTES as u64);
+    for value in action.into_iter().flatten().filter_map(|edit| edit.value) {
         assert!(value.iter().all(|&byte| (b' '..=b'~').contains(&byte) && byte != b','));
     }
 }

@@ -39,7 +39,7 @@ impl Cluster {
     pub(super) fn on_response(
         &mut self,
         turn: Option<Turn>,
-        answer: Option<Answer>,
+        answer: Option<&Answer>,
         went_elsewhere: impl FnOnce() -> bool,
         host: &impl EgressHost,
     ) {
@@ -51,12 +51,12 @@ impl Cluster {
             return;
         }
         let address = looks_closely.then(|| host.endpoint().unwrap_or_default());
-        match (answer, address) {
-            (Some(Answer::Terms(support)), address) => {
+        match (answer.map(Answer::terms), address) {
+            (Some(Some(support)), address) => {
                 address.iter().for_each(|address| self.endpoints.on_answer(address));
                 self.negotiation.on_answer(support, self.endpoints.count());
             }
-            (Some(_), _) => {}
+            (Some(None), _) => {}
             // A limiter ahead of the ingress filter refuses without an answer.
             (None, Some(address)) if refusal::is_load_shedding(host) => {
                 match self.endpoints.excuses(&address) {

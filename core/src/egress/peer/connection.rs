@@ -23,8 +23,8 @@ impl Connection {
         Self { pool, support: None, answered: 0, unanswered: 0, heard: now, trust: Trust::new(now) }
     }
 
-    pub(super) fn agreed(&self) -> Option<Support> {
-        self.support.filter(|_| self.answered > self.unanswered)
+    pub(super) fn agreed(&self) -> Option<&Support> {
+        self.support.as_ref().filter(|_| self.answered > self.unanswered)
     }
 
     /// When it was last known to be open.
@@ -32,14 +32,14 @@ impl Connection {
         self.heard
     }
 
-    pub(super) fn on_response(&mut self, sent: u64, now: u64, answer: Option<Answer>) {
+    pub(super) fn on_response(&mut self, sent: u64, now: u64, answer: Option<&Answer>) {
         self.heard = now;
-        let tag = self.support.map(|support| support.tag);
+        let tag = self.support.as_ref().map(|support| support.tag);
         match answer {
-            Some(Answer::Terms(support)) if sent > self.answered => {
-                (self.support, self.answered) = (Some(support), sent);
+            Some(Answer::Terms(support) | Answer::Refusal(support)) if sent > self.answered => {
+                (self.support, self.answered) = (Some(support.clone()), sent);
             }
-            Some(Answer::Terms(_)) => {}
+            Some(Answer::Terms(_) | Answer::Refusal(_)) => {}
             Some(Answer::Receipt(receipt)) if tag == Some(receipt.tag) => {
                 self.answered = self.answered.max(sent);
             }

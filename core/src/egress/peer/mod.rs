@@ -30,7 +30,7 @@ use super::{
 };
 use crate::{
     Config, EgressOutcome, Header,
-    host::{ConnectionIds, EgressHost},
+    host::{ConnectionIds, EgressHost, Place},
     wire::{Answer, Support, Version},
 };
 
@@ -46,13 +46,14 @@ pub(super) struct Peers {
 
 pub(super) struct Peer {
     key: u64,
-    kind: Kind,
+    far_end: FarEnd,
     estimate: Estimate,
     /// As last reported.
     standing: Option<Standing>,
 }
 
-enum Kind {
+/// The most that the filter's [`Place`] lets it know.
+enum FarEnd {
     Cluster(Cluster),
     Connection(Connection),
     Tunnel(Tunnel),
@@ -62,19 +63,21 @@ enum Kind {
 #[derive(Debug)]
 pub(super) struct Contact {
     pub(super) serial: u64,
-    way: Way,
+    pub(super) place: Place,
+    link: Link,
 }
 
 #[derive(Clone, Copy, Debug)]
-enum Way {
-    Cluster { key: u64, turn: Option<Turn> },
-    Connection { key: u64 },
-    Opening { pool: Pool, ids: ConnectionIds },
-    Tunnel { key: u64, turn: Option<Turn> },
+enum Link {
+    Peer {
+        key: u64,
+        turn: Option<Turn>,
+    },
+    /// The request opens a connection, which only its response will identify.
+    Opening(Pool, ConnectionIds),
 }
 
 /// How to treat a peer for one request.
-#[derive(Clone, Copy)]
 pub(super) struct Stance {
     /// `None` while tokens must stay whole.
     pub(super) support: Option<Support>,
@@ -102,14 +105,15 @@ impl Peers {
         let negotiates = config.negotiate && !config.observe_only;
         // Without the offer, a route that removes the marker would look like a missing filter.
         let lacks_room = negotiates && !has_room;
-        let (way, agreed) = match endpoint(host) {
-            Some((endpoint, ConnectionIds::Shared)) => {
-                self.with_tunnel(endpoint, config, lacks_room, host)?
+        let place = host.place();
+        let (link, agreed) = match place {
+            Place::AheadOfRouter => self.with_cluster(config, lacks_room, host),
+            Place::Upstream { endpoint, ids: ConnectionIds::Shared } => {
+                self.with_tunnel(endpoint, config, lacks_room, host)
             }
-            Some((endpoint, ids)) => self.with_connection(endpoint, ids, config, host)?,
-            None => self.with_cluster(config, lacks_room, host)?,
-        };
-        let contact = Contact { serial: self.serial, way };
+            Place::Upstream { endpoint, ids } => self.with_connection(endpoint, ids, config, host),
+        }?;
+        let contact = Contact { serial: self.serial, place, link };
         let stance = match agreed {
             _ if config.observe_only => Stance { support: Some(Support::ALL), offers: false },
             _ if !negotiates => {
@@ -117,9 +121,7 @@ impl Peers {
                 Stance { support: Some(Support::assumed(version)), offers: false }
             }
             None if !has_room => return Err(EgressOutcome::NoRoom),
-            support => {
-                Stance { support, offers: support.is_none() || !contact.is_one_connection() }
-            }
+            support => Stance { offers: support.is_none() || !place.knows_connection(), support },
         };
         Ok((contact, stance))
     }
@@ -128,7 +130,7 @@ impl Peers {
     pub(super) fn on_passing(&mut self, host: &impl EgressHost) {
         if self.watches_openings
             && host.connection().is_none()
-            && let Some((endpoint, ids)) = endpoint(host)
+            && let Place::Upstream { endpoint, ids } = host.place()
         {
             self.serial += 1;
             self.on_opening(endpoint, ids, host);
@@ -136,11 +138,9 @@ impl Peers {
     }
 
     pub(super) fn get(&mut self, contact: &Contact) -> Option<&mut Peer> {
-        match contact.way {
-            Way::Cluster { key, .. } | Way::Connection { key } | Way::Tunnel { key, .. } => {
-                self.known.peek_mut(&key)
-            }
-            Way::Opening { .. } => None,
+        match contact.link {
+            Link::Peer { key, .. } => self.known.peek_mut(&key),
+            Link::Opening(..) => None,
         }
     }
 
@@ -148,25 +148,26 @@ impl Peers {
     pub(super) fn on_response(
         &mut self,
         contact: &Contact,
-        answer: Option<Answer>,
+        answer: Option<&Answer>,
         host: &impl EgressHost,
     ) -> Option<Standing> {
         self.serial += 1;
         let now = self.serial;
-        let peer = match contact.way {
+        let (key, turn) = match contact.link {
+            Link::Peer { key, turn } => (key, turn),
             // The host describes the latest attempt, which after a hedge is another one.
-            Way::Opening { pool, ids } => {
+            Link::Opening(pool, ids) => {
                 host.note().filter(|text| note::attempt(text) == Some(contact.serial))?;
                 let key = connection_key(pool.endpoint, host.connection()?);
                 if self.same_connection(key, ids, || Some(pool.cluster)).is_none() {
                     self.add_connection(key, pool, ids);
                 }
-                self.known.peek_mut(&key)
+                (key, None)
             }
-            _ => self.get(contact),
-        }?;
-        let standing = match (&mut peer.kind, contact.way) {
-            (Kind::Connection(connection), _) => {
+        };
+        let peer = self.known.peek_mut(&key)?;
+        let standing = match &mut peer.far_end {
+            FarEnd::Connection(connection) => {
                 connection.on_response(contact.serial, now, answer);
                 match answer {
                     // One on other terms costs a single offer.
@@ -176,32 +177,34 @@ impl Peers {
                     None => (!refusal::is_load_shedding(host)).then_some(Standing::Unanswered),
                 }
             }
-            (Kind::Cluster(cluster), Way::Cluster { key, turn }) => {
+            FarEnd::Cluster(cluster) => {
                 let went_elsewhere = || self::cluster(host).is_some_and(|now| now != key);
                 cluster.on_response(turn, answer, went_elsewhere, host);
                 cluster.standing()
             }
-            (Kind::Tunnel(tunnel), Way::Tunnel { turn, .. }) => {
+            FarEnd::Tunnel(tunnel) => {
                 tunnel.on_response(contact.serial, turn, answer, host);
                 tunnel.standing()
             }
-            _ => None,
         };
         standing.filter(|&new| peer.standing.replace(new) != Some(new))
     }
 
     /// The request ended with no word from the peer.
     pub(super) fn on_silence(&mut self, contact: &Contact) {
-        let (Way::Cluster { turn: Some(turn), .. } | Way::Tunnel { turn: Some(turn), .. }) =
-            contact.way
-        else {
-            return;
-        };
-        match self.get(contact).map(|peer| &mut peer.kind) {
-            Some(Kind::Cluster(cluster)) => cluster.on_silence(turn),
-            Some(Kind::Tunnel(tunnel)) => tunnel.on_silence(turn),
+        let Link::Peer { turn: Some(turn), .. } = contact.link else { return };
+        match self.get(contact).map(|peer| &mut peer.far_end) {
+            Some(FarEnd::Cluster(cluster)) => cluster.on_silence(turn),
+            Some(FarEnd::Tunnel(tunnel)) => tunnel.on_silence(turn),
             _ => {}
         }
+    }
+
+    fn known_or(&mut self, key: u64, new: impl FnOnce() -> FarEnd) -> Option<&mut FarEnd> {
+        if self.known.get(&key).is_none() {
+            self.known.insert(key, Peer::new(key, new()));
+        }
+        self.known.peek_mut(&key).map(|peer| &mut peer.far_end)
     }
 
     fn with_cluster(
@@ -209,7 +212,7 @@ impl Peers {
         config: &Config,
         lacks_room: bool,
         host: &impl EgressHost,
-    ) -> Result<(Way, Option<Support>), EgressOutcome> {
+    ) -> Result<(Link, Option<Support>), EgressOutcome> {
         let key = cluster_in_scope(config, host)?;
         if host.cluster_may_be_stale() {
             return Err(EgressOutcome::UnsureRoute);
@@ -217,14 +220,12 @@ impl Peers {
         if lacks_room {
             return Err(EgressOutcome::NoRoom);
         }
-        if self.known.get(&key).is_none() {
-            self.known.insert(key, Peer::new(key, Kind::Cluster(Cluster::new())));
-        }
-        let Some(Peer { kind: Kind::Cluster(cluster), .. }) = self.known.peek_mut(&key) else {
+        let Some(FarEnd::Cluster(cluster)) = self.known_or(key, || FarEnd::Cluster(Cluster::new()))
+        else {
             return Err(EgressOutcome::UnsureRoute);
         };
         let (turn, agreed) = cluster.on_request(config, host)?;
-        Ok((Way::Cluster { key, turn }, agreed))
+        Ok((Link::Peer { key, turn }, agreed))
     }
 
     fn with_tunnel(
@@ -233,13 +234,11 @@ impl Peers {
         config: &Config,
         lacks_room: bool,
         host: &impl EgressHost,
-    ) -> Result<(Way, Option<Support>), EgressOutcome> {
+    ) -> Result<(Link, Option<Support>), EgressOutcome> {
         let key = Pool { cluster: cluster_in_scope(config, host)?, endpoint }.key();
         self.watches_openings = true;
-        if self.known.get(&key).is_none() {
-            self.known.insert(key, Peer::new(key, Kind::Tunnel(Tunnel::new())));
-        }
-        let Some(Peer { kind: Kind::Tunnel(tunnel), .. }) = self.known.peek_mut(&key) else {
+        let Some(FarEnd::Tunnel(tunnel)) = self.known_or(key, || FarEnd::Tunnel(Tunnel::new()))
+        else {
             return Err(EgressOutcome::UnsureRoute);
         };
         if host.connection().is_none() {
@@ -249,7 +248,7 @@ impl Peers {
             return Err(EgressOutcome::NoRoom);
         }
         let (turn, agreed) = tunnel.on_request(config, host)?;
-        Ok((Way::Tunnel { key, turn }, agreed))
+        Ok((Link::Peer { key, turn }, agreed))
     }
 
     fn with_connection(
@@ -258,22 +257,22 @@ impl Peers {
         ids: ConnectionIds,
         config: &Config,
         host: &impl EgressHost,
-    ) -> Result<(Way, Option<Support>), EgressOutcome> {
+    ) -> Result<(Link, Option<Support>), EgressOutcome> {
         let pool = || cluster_in_scope(config, host).map(|cluster| Pool { cluster, endpoint });
         self.watches_openings |= ids == ConnectionIds::Reused;
         let Some(key) = host.connection().map(|id| connection_key(endpoint, id)) else {
             self.on_opening(endpoint, ids, host);
-            return Ok((Way::Opening { pool: pool()?, ids }, None));
+            return Ok((Link::Opening(pool()?, ids), None));
         };
         // A connection serves one cluster, so its scope is checked once.
         let agreed = match self.same_connection(key, ids, || cluster(host)) {
-            Some(connection) => connection.agreed(),
+            Some(connection) => connection.agreed().cloned(),
             None => {
                 self.add_connection(key, pool()?, ids);
                 None
             }
         };
-        Ok((Way::Connection { key }, agreed))
+        Ok((Link::Peer { key, turn: None }, agreed))
     }
 
     fn on_opening(&mut self, endpoint: u64, ids: ConnectionIds, host: &impl EgressHost) {
@@ -282,7 +281,7 @@ impl Peers {
             ConnectionIds::Unique => {}
             ConnectionIds::Reused => self.openings.record(pool(), self.serial),
             ConnectionIds::Shared => {
-                if let Some(Peer { kind: Kind::Tunnel(tunnel), .. }) =
+                if let Some(Peer { far_end: FarEnd::Tunnel(tunnel), .. }) =
                     self.known.peek_mut(&pool().key())
                 {
                     tunnel.on_opening();
@@ -298,7 +297,7 @@ impl Peers {
         ids: ConnectionIds,
         cluster: impl FnOnce() -> Option<u64>,
     ) -> Option<&Connection> {
-        let Kind::Connection(known) = &self.known.get(&key)?.kind else { return None };
+        let FarEnd::Connection(known) = &self.known.get(&key)?.far_end else { return None };
         (ids == ConnectionIds::Unique
             || self.openings.is_the_same(known.pool, known.heard(), cluster))
         .then_some(known)
@@ -309,13 +308,13 @@ impl Peers {
             self.openings.settle(pool, self.serial);
         }
         let connection = Connection::new(pool, self.serial);
-        self.known.insert(key, Peer::new(key, Kind::Connection(connection)));
+        self.known.insert(key, Peer::new(key, FarEnd::Connection(connection)));
     }
 }
 
 impl Peer {
-    fn new(key: u64, kind: Kind) -> Self {
-        Self { key, kind, estimate: Estimate::default(), standing: None }
+    fn new(key: u64, far_end: FarEnd) -> Self {
+        Self { key, far_end, estimate: Estimate::default(), standing: None }
     }
 
     pub(super) fn indexing_pays(
@@ -325,9 +324,9 @@ impl Peer {
         table_size: u32,
         sightings: &mut Sightings,
     ) -> bool {
-        let count = match &self.kind {
-            Kind::Cluster(cluster) => cluster.endpoint_count(),
-            Kind::Connection(_) | Kind::Tunnel(_) => 1,
+        let count = match &self.far_end {
+            FarEnd::Cluster(cluster) => cluster.endpoint_count(),
+            FarEnd::Connection(_) | FarEnd::Tunnel(_) => 1,
         };
         let tables = Tables { peer: self.key, size: table_size, count };
         self.estimate.pays(data, headers, &tables, sightings)
@@ -335,26 +334,11 @@ impl Peer {
 
     /// Only a connection leads to one store.
     pub(super) fn trust(&mut self) -> Option<&mut Trust> {
-        match &mut self.kind {
-            Kind::Connection(connection) => Some(&mut connection.trust),
-            Kind::Cluster(_) | Kind::Tunnel(_) => None,
+        match &mut self.far_end {
+            FarEnd::Connection(connection) => Some(&mut connection.trust),
+            FarEnd::Cluster(_) | FarEnd::Tunnel(_) => None,
         }
     }
-}
-
-impl Contact {
-    pub(super) fn is_upstream(&self) -> bool {
-        !matches!(self.way, Way::Cluster { .. })
-    }
-
-    pub(super) fn is_one_connection(&self) -> bool {
-        matches!(self.way, Way::Connection { .. } | Way::Opening { .. })
-    }
-}
-
-/// The hash of the endpoint's address.
-fn endpoint(host: &impl EgressHost) -> Option<(u64, ConnectionIds)> {
-    host.endpoint().map(|address| (xxh64(&address, 0), host.connection_ids(&address)))
 }
 
 /// The hash of the cluster's name.

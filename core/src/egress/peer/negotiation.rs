@@ -63,7 +63,7 @@ impl Negotiation {
         }
         match self.next_turn(now, endpoints) {
             None if config.negotiate => Err(EgressOutcome::BackingOff),
-            turn => Ok((turn, self.agreed())),
+            turn => Ok((turn, self.agreed().cloned())),
         }
     }
 
@@ -95,11 +95,11 @@ impl Negotiation {
         turn.run == self.run.number
     }
 
-    pub(super) fn on_answer(&mut self, support: Support, endpoints: u32) {
-        self.run.shared = self.run.shared.shared_with(support);
+    pub(super) fn on_answer(&mut self, support: &Support, endpoints: u32) {
+        self.run.shared.narrow_to(support);
         match &mut self.state {
             State::BackingOff { .. } => return,
-            State::Rewriting(shared) => *shared = shared.shared_with(support),
+            State::Rewriting(shared) => shared.narrow_to(support),
             State::Probing => {}
         }
         self.run.answers += 1;
@@ -110,7 +110,7 @@ impl Negotiation {
             if self.agreed().is_some() {
                 self.misses = self.misses.saturating_sub(1);
             }
-            self.state = State::Rewriting(self.run.shared);
+            self.state = State::Rewriting(self.run.shared.clone());
             self.start_run();
         }
     }
@@ -141,15 +141,15 @@ impl Negotiation {
         (self.misses, self.state) = (MISSES_FOR_AN_HOUR, State::BackingOff { until: None });
     }
 
-    pub(super) fn agreed(&self) -> Option<Support> {
-        match self.state {
+    pub(super) fn agreed(&self) -> Option<&Support> {
+        match &self.state {
             State::Rewriting(support) => Some(support),
             _ => None,
         }
     }
 
     pub(super) fn standing(&self) -> Option<Standing> {
-        match self.state {
+        match &self.state {
             State::Probing => None,
             State::Rewriting(support) => Some(Standing::on(support)),
             State::BackingOff { .. } => Some(Standing::Unanswered),

@@ -11,7 +11,7 @@ pub(in crate::egress) enum Standing {
 }
 
 impl Standing {
-    pub(super) fn on(terms: Support) -> Self {
+    pub(super) fn on(terms: &Support) -> Self {
         if terms.has_any_header() { Self::Splitting } else { Self::Unsupported }
     }
 }

@@ -46,20 +46,20 @@ impl Tunnel {
         &mut self,
         sent: u64,
         turn: Option<Turn>,
-        answer: Option<Answer>,
+        answer: Option<&Answer>,
         host: &impl EgressHost,
     ) {
         turn.into_iter().for_each(|turn| self.on_silence(turn));
         let is_probing = self.negotiation.agreed().is_none();
-        match answer {
-            Some(Answer::Terms(support)) => {
+        match answer.map(Answer::terms) {
+            Some(Some(support)) => {
                 self.first_answered = self.first_answered.min(sent);
                 // A request from before the opening says nothing of the new connection.
                 if !is_probing || turn.is_some_and(|turn| self.negotiation.is_current(turn)) {
                     self.negotiation.on_answer(support, self.openings.max(1));
                 }
             }
-            Some(_) => {}
+            Some(None) => {}
             None if refusal::is_load_shedding(host) => self.negotiation.on_doubt(),
             None if sent > self.first_answered => self.negotiation.outwait_idle_connections(),
             None => self.negotiation.on_missing_answer(),

@@ -1,0 +1,52 @@
+//! The reply to a request whose token cannot be rebuilt.
+
+use alloc::{format, string::String, vec::Vec};
+
+use crate::{
+    IngressOutcome, JoinError,
+    wire::{self, status},
+};
+
+/// The reply to a request whose token cannot be rebuilt.
+#[derive(Debug)]
+#[non_exhaustive]
+pub struct Rejection {
+    /// 401, or 421 if trying again may help.
+    pub status: u16,
+    /// The cause, for the caller.
+    pub message: String,
+    /// The cause, for the proxy's access log: `jwt_split_` and the outcome's label.
+    pub code_details: String,
+    /// The reply's headers.
+    pub headers: Vec<(&'static str, String)>,
+}
+
+impl Rejection {
+    /// `may_cancel` tells whether the caller retries a gRPC call on `CANCELLED`.
+    pub(super) fn new(
+        error: JoinError,
+        answer: Option<String>,
+        is_grpc: bool,
+        may_cancel: impl FnOnce() -> bool,
+    ) -> Self {
+        let (message, is_retryable) = (format!("jwt-split: {error}"), error.is_retryable());
+        let grpc_status = match (is_retryable, is_grpc) {
+            (true, true) if may_cancel() => Some(status::CANCELLED),
+            (true, _) => Some(status::UNAVAILABLE),
+            // Envoy would give a dynamic module's reply the status OK.
+            (false, true) => Some(status::UNAUTHENTICATED),
+            (false, false) => None,
+        };
+        let headers = [
+            answer.map(|answer| (wire::ANSWER, answer)),
+            grpc_status.map(|code| (status::GRPC_STATUS, code.into())),
+            is_retryable.then(|| (wire::ERROR, message.clone())),
+        ];
+        Self {
+            status: if is_retryable { status::MISDIRECTED } else { 401 },
+            message,
+            code_details: format!("jwt_split_{}", IngressOutcome::from(error).label()),
+            headers: headers.into_iter().flatten().collect(),
+        }
+    }
+}
