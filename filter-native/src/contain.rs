@@ -1,29 +1,11 @@
 //! What becomes of a request if the module panics. Nothing is known to make it, but there is no
 //! sandbox here.
 
-use std::{
-    panic::{self, AssertUnwindSafe},
-    sync::{Mutex, MutexGuard, PoisonError},
-};
+use std::panic::{self, AssertUnwindSafe};
 
 use jwt_split_core::{Edit, Header, Rejection};
 
-use crate::abi::{self, Level};
-
-/// A local reply.
-#[derive(Debug)]
-pub(crate) struct Reply {
-    pub(crate) status: u16,
-    pub(crate) headers: Vec<(&'static str, String)>,
-    pub(crate) body: String,
-    pub(crate) code_details: String,
-}
-
-impl From<Rejection> for Reply {
-    fn from(Rejection { status, headers, message, code_details, .. }: Rejection) -> Self {
-        Self { status, headers, body: message, code_details }
-    }
-}
+use crate::envoy::{self, Level, Reply};
 
 /// If `decide` panics the request goes on untouched, unless it may hold a wire form.
 pub(crate) fn decision(
@@ -31,7 +13,10 @@ pub(crate) fn decision(
     decide: impl FnOnce() -> Result<Vec<Edit>, Rejection>,
 ) -> Result<Vec<Edit>, Reply> {
     match panic::catch_unwind(AssertUnwindSafe(decide)) {
-        Ok(decision) => decision.map_err(Reply::from),
+        Ok(Ok(edits)) => Ok(edits),
+        Ok(Err(Rejection { status, headers, message, code_details, .. })) => {
+            Err(Reply { status, headers, body: message, code_details })
+        }
         Err(_) if headers.iter().any(|(_, value)| may_be_wire_form(value)) => Err(Reply {
             status: 421,
             headers: vec![
@@ -49,13 +34,8 @@ pub(crate) fn decision(
 pub(crate) fn keep_panics_quiet() {
     panic::set_hook(Box::new(|panic| {
         let place = panic.location().map(ToString::to_string).unwrap_or_default();
-        abi::log(Level::Error, &format!("jwt-split panicked at {place}"));
+        envoy::log(Level::Error, &format!("jwt-split panicked at {place}"));
     }));
-}
-
-/// State that a panic left half changed costs a retry at most, so it stays in use.
-pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 /// Shares no code with what has just panicked.

@@ -9,9 +9,10 @@ use jwt_split_core::{
 use thread_local::ThreadLocal;
 
 use crate::{
-    abi::{self, Call, Level, Map, Stats},
-    contain::{self, Reply, lock},
+    contain,
+    envoy::{self, Call, Level, Map, Reply, Stats},
     janitor,
+    lock::lock,
     plugin::{Plugin, Role},
     proxy::Proxy,
     stores,
@@ -19,8 +20,8 @@ use crate::{
 
 /// One entry of Envoy's configuration.
 pub(crate) struct Filter {
-    pub(crate) side: Side,
-    pub(crate) counters: Counters<Option<usize>>,
+    side: Side,
+    counters: Counters<Option<usize>>,
     plugin: Arc<Plugin>,
     /// What each worker has learned, behind a lock that no other takes. Two filters in one chain
     /// see different answers, so this is not the plugin's.
@@ -32,7 +33,7 @@ impl Filter {
     pub(crate) fn new(name: &[u8], json: &[u8], stats: &Stats) -> Option<Self> {
         let sides = [Side::Egress, Side::Ingress];
         let Some(side) = sides.into_iter().find(|side| side.label().as_bytes() == name) else {
-            abi::log(Level::Error, "jwt-split: `filter_name` must be `egress` or `ingress`");
+            envoy::log(Level::Error, "jwt-split: `filter_name` must be `egress` or `ingress`");
             return None;
         };
         let plugin = Plugin::get(side, json);
@@ -44,7 +45,7 @@ impl Filter {
         if let Role::Ingress { keeps_tokens, .. } = plugin.role {
             janitor::report_to(stats, stats.define_gauge(&Side::store_gauge())?);
             if keeps_tokens && !janitor::start() {
-                abi::log(
+                envoy::log(
                     Level::Error,
                     "jwt-split: `references` needs a thread, and none can start",
                 );
@@ -57,6 +58,10 @@ impl Filter {
             plugin,
             egresses: ThreadLocal::new(),
         })
+    }
+
+    fn proxy<'a>(&'a self, call: &'a Call<'a>) -> Proxy<'a> {
+        Proxy { call, side: self.side, counters: &self.counters }
     }
 
     fn egress(&self, config: Option<&Config>) -> MutexGuard<'_, Egress> {
@@ -88,7 +93,7 @@ impl<'a> Stream<'a> {
         if self.filter.side == Side::Egress {
             call.choose_route();
         }
-        let (headers, proxy) = (call.headers(Map::Request), Proxy { call, filter: self.filter });
+        let (headers, proxy) = (call.headers(Map::Request), self.filter.proxy(call));
         let edits = contain::decision(&headers, || match &mut self.exchange {
             Exchange::Egress(config, exchange) => {
                 Ok(exchange.on_request(&mut self.filter.egress(*config), &headers, &proxy))
@@ -117,12 +122,12 @@ impl<'a> Stream<'a> {
         let edits = match &mut self.exchange {
             Exchange::Egress(config, exchange) if exchange.is_open() => {
                 call.choose_route();
-                let proxy = Proxy { call, filter: self.filter };
+                let proxy = self.filter.proxy(call);
                 exchange.on_response(&mut self.filter.egress(*config), &proxy)
             }
             Exchange::Egress(..) => return,
             Exchange::Ingress(ingress, exchange) => {
-                exchange.on_response_headers(ingress, &Proxy { call, filter: self.filter })
+                exchange.on_response_headers(ingress, &self.filter.proxy(call))
             }
         };
         call.apply(Map::Response, &edits);
@@ -132,7 +137,7 @@ impl<'a> Stream<'a> {
     pub(crate) fn on_complete(&mut self, call: &mut Call<'_>) {
         self.restore(call);
         if let Exchange::Ingress(ingress, exchange) = &mut self.exchange {
-            exchange.on_end(ingress, &Proxy { call, filter: self.filter });
+            exchange.on_end(ingress, &self.filter.proxy(call));
         }
     }
 
@@ -140,7 +145,7 @@ impl<'a> Stream<'a> {
         if let Exchange::Egress(_, exchange) = &mut self.exchange
             && exchange.has_edited()
         {
-            let proxy = Proxy { call, filter: self.filter };
+            let proxy = self.filter.proxy(call);
             let edits = exchange.restore(&call.headers(Map::Request), &proxy);
             call.apply(Map::Request, &edits);
         }

@@ -10,8 +10,8 @@ use std::{
 use jwt_split_core::host::Store;
 
 use crate::{
-    abi::Stats,
-    contain::lock,
+    envoy::Stats,
+    lock::lock,
     plugin::{self, Plugin},
     stores,
 };

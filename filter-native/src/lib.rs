@@ -1,19 +1,14 @@
 //! Both filters as an Envoy dynamic module: `filter_name` is `egress` or `ingress`.
 //!
-//! It runs in Envoy's own process. [`abi`] holds all that is unsafe, and calls into [`filter`].
+//! It runs in Envoy's own process. Envoy calls [`hooks`], which call [`filter`], which uses what
+//! [`envoy`] offers. Only the first and the last are unsafe.
 
-#![deny(
-    clippy::expect_used,
-    clippy::indexing_slicing,
-    clippy::panic,
-    clippy::unreachable,
-    clippy::unwrap_used
-)]
-
-mod abi;
 mod contain;
+mod envoy;
 mod filter;
+mod hooks;
 mod janitor;
+mod lock;
 mod plugin;
 mod proxy;
 mod stores;

@@ -8,8 +8,8 @@ use std::{
 use jwt_split_core::{Config, ConfigError, Ingress, host::Side};
 
 use crate::{
-    abi::{self, Level},
-    contain::lock,
+    envoy::{self, Level},
+    lock::lock,
 };
 
 pub(crate) struct Plugin {
@@ -63,7 +63,7 @@ impl Plugin {
     fn new(side: Side, json: &[u8], earlier: &[Arc<Self>]) -> Self {
         let config = Config::from_json(json);
         let level = if config.is_ok() { Level::Info } else { Level::Error };
-        abi::log(level, &side.describe(&config));
+        envoy::log(level, &side.describe(&config));
         let gauges = side.gauges(&config);
         let role = match side {
             Side::Egress => Role::Egress(config.ok()),

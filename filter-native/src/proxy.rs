@@ -2,23 +2,25 @@
 
 use std::{borrow::Cow, time::Duration};
 
-use jwt_split_core::host::{ConnectionIds, Counter, EgressHost, Host, IngressHost, Side};
+use jwt_split_core::host::{
+    ConnectionIds, Counter, Counters, EgressHost, Host, IngressHost, Place, Side,
+};
 
 use crate::{
-    abi::{self, Attribute, Call, Level, LifeSpan, Map},
-    filter::Filter,
+    envoy::{self, Attribute, Call, Level, LifeSpan, Map},
     plugin,
 };
 
 pub(crate) struct Proxy<'a> {
     pub(crate) call: &'a Call<'a>,
-    pub(crate) filter: &'a Filter,
+    pub(crate) side: Side,
+    pub(crate) counters: &'a Counters<Option<usize>>,
 }
 
 impl Proxy<'_> {
     /// Release 0.2.0 may be loaded too, and lays its notes out otherwise under `jwt_split.*_note`.
     fn note_key(&self) -> &'static str {
-        match self.filter.side {
+        match self.side {
             Side::Egress => "jwt_split.egress_note.bytes",
             Side::Ingress => "jwt_split.ingress_note.bytes",
         }
@@ -31,13 +33,13 @@ impl Host for Proxy<'_> {
     }
 
     fn count(&self, counter: Counter, amount: u64) {
-        if let Some(&Some(id)) = self.filter.counters.get(counter) {
+        if let Some(&Some(id)) = self.counters.get(counter) {
             self.call.count(id, amount);
         }
     }
 
     fn warn(&self, message: &str) {
-        abi::log(Level::Warn, message);
+        envoy::log(Level::Warn, message);
     }
 
     fn set_filter_state(&self, key: &'static str, value: &str) {
@@ -59,16 +61,18 @@ impl EgressHost for Proxy<'_> {
         self.call.cluster().map(Cow::Borrowed)
     }
 
+    /// Envoy tells a module nothing of its place, but has an endpoint for it only upstream.
+    fn place(&self) -> Place {
+        let upstream = |address| Place::upstream(address, ConnectionIds::Unique);
+        self.call.text(Attribute::UpstreamAddress).map_or(Place::AheadOfRouter, upstream)
+    }
+
     fn endpoint(&self) -> Option<Cow<'_, [u8]>> {
         self.call.text(Attribute::UpstreamAddress).map(Cow::Borrowed)
     }
 
     fn connection(&self) -> Option<u64> {
         self.call.upstream_connection()
-    }
-
-    fn connection_ids(&self, _: &[u8]) -> ConnectionIds {
-        ConnectionIds::Unique
     }
 
     fn is_mirror(&self) -> bool {

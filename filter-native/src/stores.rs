@@ -8,7 +8,7 @@ use std::{
 use jwt_split_core::{Ingress, host::Store};
 use thread_local::ThreadLocal;
 
-use crate::contain::lock;
+use crate::lock::lock;
 
 /// No worker takes another's lock.
 static STORES: ThreadLocal<Mutex<Option<Store>>> = ThreadLocal::new();
