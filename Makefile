@@ -9,8 +9,10 @@ MODULES := egress.wasm ingress.wasm libjwt_split.so
 export JWT_SPLIT_BASELINE := $(abspath $(BUILD))/baseline
 FUZZ_TARGETS ?= $(basename $(notdir $(wildcard tests/fuzz/fuzz_targets/*.rs)))
 FUZZ_SECONDS ?= 300
+# For all that ships inside Envoy: the filters, and each crate of this workspace that they use.
+CANNOT_PANIC := -D warnings $(addprefix -Dclippy::,expect_used indexing_slicing panic unreachable unwrap_used)
 
-.PHONY: help demo test test-istiod compatibility dist modules schemas bench soak fuzz baseline command envoy istio-programs wasm-target
+.PHONY: help demo test lint test-istiod compatibility dist modules schemas bench soak fuzz baseline command envoy istio-programs wasm-target
 
 help: ## List the targets
 	@sed -n 's/^\([a-z-]*\):.*## /\1\t/p' $(MAKEFILE_LIST) | expand -t 15
@@ -19,14 +21,26 @@ demo: envoy ## Send gRPC calls through two real Envoys and count the bytes
 	$(COMMAND) demo
 
 test: wasm-target ## Run the tests that need no reference data or further tools, on real Envoy too
-	$(CARGO) test --locked --workspace --no-fail-fast -- --skip istiod:: $(TEST_FLAGS)
 ifeq ($(filter --ignored --include-ignored,$(TEST_FLAGS)),)
-	@printf '\nSkipped: some tests in each of these files.\n'
+	$(CARGO) test --locked --workspace --no-fail-fast -- --skip istiod:: --skip ::matrix:: $(TEST_FLAGS)
+	@printf '\nSkipped: the older Envoys, and some tests in each of these files.\n'
 	@grep -r --include='*.rs' --exclude-dir=target '^ *#\[ignore = ' * \
 		| sed 's/^\([^:]*\):.*"\(.*\)".*/  \1\t\2/' | sort -u | expand -t 42
-	@echo 'Those that need 0.1.0 run with `make compatibility`. All that need no Istio run with .ci/run,'
-	@echo 'which installs the tools; docs/development.md says what JWT_SPLIT_DATA must hold.'
+	@echo 'Those that need earlier releases run with `make compatibility`. All that need no Istio run with'
+	@echo '.ci/run, which installs the tools; docs/development.md says what JWT_SPLIT_DATA must hold.'
+else
+	$(CARGO) test --locked --workspace --no-fail-fast -- --skip istiod:: $(TEST_FLAGS)
 endif
+
+lint: wasm-target ## Check the Rust code's format, lints and docs
+	for manifest in Cargo.toml tests/fuzz/Cargo.toml; do \
+		$(CARGO) fmt --manifest-path $$manifest --all --check || exit; \
+		$(CARGO) clippy --manifest-path $$manifest --locked --workspace --all-targets -- -D warnings || exit; \
+	done
+	$(CARGO) clippy --locked --target $(WASM) --all-targets --package jwt-split-core -- -D warnings
+	$(CARGO) clippy --locked --target $(WASM) --package jwt-split-egress --package jwt-split-ingress -- $(CANNOT_PANIC)
+	$(CARGO) clippy --locked --package jwt-split-native -- $(CANNOT_PANIC)
+	RUSTDOCFLAGS="-D warnings" $(CARGO) doc --locked --no-deps --package jwt-split-core --package jwt-split-tonic
 
 # The first line builds the command, with the dependencies that the tests are built with.
 test-istiod: istio-programs baseline ## Follow the docs under the istiod in ISTIO_BIN; needs root and ISTIO_SOURCE
@@ -34,7 +48,7 @@ test-istiod: istio-programs baseline ## Follow the docs under the istiod in ISTI
 	PATH="$(abspath $(BUILD))/debug:$$PATH" ISTIO_BIN="$(abspath $(ISTIO_BIN))" ISTIO_SOURCE="$(abspath $(ISTIO_SOURCE))" \
 		$(CARGO) test --locked --workspace --test istio -- --ignored --show-output istiod::$(ONLY)
 
-compatibility: baseline ## Check the wire, metrics, configuration and command against release 0.1.0
+compatibility: baseline ## Check this build against every earlier release; needs helm and kubectl
 	$(CARGO) test --locked --workspace --test compatibility -- --ignored
 
 dist: images command ## Write the command, the modules, their images and a release archive to dist/
@@ -70,10 +84,8 @@ fuzz: ## Run each fuzz target for FUZZ_SECONDS; needs nightly Rust and cargo-fuz
 			-dict=tests/fuzz/words.dict -max_total_time=$(FUZZ_SECONDS) || exit; \
 	done
 
-baseline: $(JWT_SPLIT_BASELINE)/jwt-split
-
-$(JWT_SPLIT_BASELINE)/jwt-split: .ci/build-baseline | wasm-target
-	.ci/build-baseline $(@D)
+baseline: wasm-target
+	.ci/build-baseline $(JWT_SPLIT_BASELINE)
 
 command: wasm-target
 	$(CARGO) build --locked --profile $(PROFILE) --package jwt-split

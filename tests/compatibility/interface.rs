@@ -12,34 +12,38 @@ use jwt_split_tests::fixtures;
 use serde_json::Value;
 
 use crate::command::Command;
-use crate::{assert_nothing_lost, baseline, today};
+use crate::{Release, assert_nothing_lost, today};
 
 #[test]
-#[ignore = "needs the build of 0.1.0"]
+#[ignore = "needs the earlier releases"]
 fn every_subcommand_flag_and_choice_is_still_there() -> Result<()> {
-    let (before, now) = (usage(&baseline::command()?)?, usage(&today::command())?);
-    for example in ["analyze --json", "train --max-bytes VALUE", "completions takes zsh"] {
-        assert_nothing_lost(&before, &now, example);
+    for release in Release::all()? {
+        let (before, now) = (usage(&release.command())?, usage(&today::command())?);
+        for example in ["analyze --json", "train --max-bytes VALUE", "completions takes zsh"] {
+            assert_nothing_lost(&release, &before, &now, example);
+        }
     }
     Ok(())
 }
 
 #[test]
-#[ignore = "needs the build of 0.1.0"]
+#[ignore = "needs the earlier releases"]
 fn every_exit_code_keeps_its_cause() -> Result<()> {
-    let old = baseline::command()?;
-    let before = exit_codes(&old)?;
-    assert_eq!(exit_codes(&today::command())?, before);
+    for release in Release::all()? {
+        let old = release.command();
+        let before = exit_codes(&old)?;
+        assert_eq!(exit_codes(&today::command())?, before);
 
-    let help = old.printed(&["--help"], "")?;
-    let listed = section(&help, "Exit codes:").map(|line| Ok(first_word(line).parse()?));
-    let provoked: BTreeSet<i32> = before.iter().map(|(_, code)| *code).collect();
-    assert_eq!(provoked, listed.collect::<Result<_>>()?, "a code has no case here");
+        let help = old.printed(&["--help"], "")?;
+        let listed = section(&help, "Exit codes:").map(|line| Ok(first_word(line).parse()?));
+        let provoked: BTreeSet<i32> = before.iter().map(|(_, code)| *code).collect();
+        assert_eq!(provoked, listed.collect::<Result<_>>()?, "a code has no case here");
+    }
     Ok(())
 }
 
 #[test]
-#[ignore = "needs the build of 0.1.0"]
+#[ignore = "needs the earlier releases"]
 fn every_json_key_is_still_there_with_its_type() -> Result<()> {
     let (_, tokens) = fixtures::users(50)?;
     let requests = tokens.iter().flat_map(|token| {
@@ -52,9 +56,11 @@ fn every_json_key_is_still_there_with_its_type() -> Result<()> {
         let report = command.printed(&["analyze", "--json"], &file)?;
         Ok(typed_keys("", &serde_json::from_str(&report)?))
     };
-    let (before, now) = (keys(baseline::command()?)?, keys(today::command())?);
-    for example in [".captured.hit_rate: number", ".costs[].codec: string"] {
-        assert_nothing_lost(&before, &now, example);
+    for release in Release::all()? {
+        let (before, now) = (keys(release.command())?, keys(today::command())?);
+        for example in [".captured.hit_rate: number", ".costs[].codec: string"] {
+            assert_nothing_lost(&release, &before, &now, example);
+        }
     }
     Ok(())
 }

@@ -6,21 +6,27 @@ use anyhow::Result;
 use jwt_split_harness::{Server, Sidecar};
 use serde_json::json;
 
-use crate::{assert_nothing_lost, baseline, today};
+use crate::{Release, assert_nothing_lost, today};
 
 #[tokio::test]
-#[ignore = "needs the build of 0.1.0"]
+#[ignore = "needs the earlier releases"]
 async fn every_series_is_still_there_with_its_type() -> Result<()> {
-    let config = json!({});
-    for (role, old, current) in [
-        ("egress", baseline::egress(&config)?, today::egresses(&config)?),
-        ("ingress", baseline::ingress(&config)?, today::ingresses(&config)?),
-    ] {
-        let before = series(old).await?;
-        let example = format!("jwt_split_{role}_token_bytes_after_total counter");
-        for (name, sidecar) in current {
-            println!("{role}: {name}");
-            assert_nothing_lost(&before, &series(sidecar).await?, &example);
+    let config = json!({"references": true});
+    for release in Release::all()? {
+        let old_config = if release.is_first() { &json!({}) } else { &config };
+        for (role, old, current) in [
+            ("egress", release.egresses(old_config)?, today::egresses(&config)?),
+            ("ingress", release.ingresses(old_config)?, today::ingresses(&config)?),
+        ] {
+            let mut before = BTreeSet::new();
+            for (_, sidecar) in old {
+                before.extend(series(sidecar).await?);
+            }
+            let example = format!("jwt_split_{role}_token_bytes_after_total counter");
+            for (name, sidecar) in current {
+                println!("{role}: {name}");
+                assert_nothing_lost(&release, &before, &series(sidecar).await?, &example);
+            }
         }
     }
     Ok(())

@@ -1,57 +1,61 @@
-//! Sidecars of the two releases, on either end of a hop, with a dictionary that 0.1.0 trained.
+//! Sidecars of two releases, on either end of a hop, with a dictionary that the older one trained.
 
 use anyhow::{Context, Result, bail, ensure};
 use jwt_split_harness::{Hop, Protocol, RunningHop, Sidecar, filter, wait_for};
 use jwt_split_tests::fixtures::{self, PROTOCOLS, echo};
 use serde_json::{Value, json};
 
-use self::Form::{Indexed, Inline, Parts, Whole};
-use crate::{baseline, today};
+use self::Form::{Indexed, Inline, Parts, Reference, Whole};
+use crate::{Release, today};
 
 /// Enough, over all protocols, for a negotiation to end.
 const REQUESTS_PER_PROTOCOL: usize = 50;
 const WITNESSED: [&str; 3] = ["authorization", "x-jwt-packed", "x-jwt-payload"];
 
+/// Settings, the form that they give, and the form that they give towards the first release. Its
+/// bare marker does not tell tokens apart, so that is sent only where it is asked for outright.
+fn cases() -> [(Value, Form, Form); 7] {
+    [
+        (json!({"index": "never", "negotiate": true}), Inline, Inline),
+        (json!({"index": "never", "negotiate": false}), Inline, Inline),
+        (json!({"index": "always", "negotiate": true}), Indexed, Inline),
+        (json!({"index": "always", "negotiate": false}), Indexed, Inline),
+        (json!({"format": "parts", "negotiate": true}), Parts, Whole),
+        (json!({"format": "parts", "negotiate": false}), Parts, Parts),
+        (json!({"index": "never", "references": true}), Reference, Inline),
+    ]
+}
+
 #[tokio::test]
-#[ignore = "needs the build of 0.1.0"]
-async fn this_ingress_rejoins_all_that_the_old_egress_sends() -> Result<()> {
-    let users = Users::new()?;
-    for (settings, form) in [
-        (json!({"index": "never", "negotiate": true}), Inline),
-        (json!({"index": "never", "negotiate": false}), Inline),
-        (json!({"index": "always", "negotiate": true}), Indexed),
-        (json!({"index": "always", "negotiate": false}), Indexed),
-        (json!({"format": "parts", "negotiate": true}), Parts),
-        (json!({"format": "parts", "negotiate": false}), Parts),
-    ] {
-        let config = users.config(&settings);
-        for (name, ingress) in today::ingresses(&config)? {
-            let crossed = users.cross(baseline::egress(&config)?, ingress, form).await;
-            crossed.with_context(|| format!("from 0.1.0 to {name}, with {settings}"))?;
+#[ignore = "needs the earlier releases"]
+async fn this_ingress_rejoins_all_that_an_old_egress_sends() -> Result<()> {
+    for release in Release::all()? {
+        let users = Users::new(&release)?;
+        for (settings, form, _) in cases() {
+            if form == Reference && release.is_first() {
+                continue;
+            }
+            let config = users.config(&settings);
+            users.cross_all(release.egresses(&config)?, today::ingresses(&config)?, form).await?;
         }
     }
     Ok(())
 }
 
-/// A bare marker does not tell tokens apart, so it is sent only where it is asked for outright.
 #[tokio::test]
-#[ignore = "needs the build of 0.1.0"]
-async fn the_old_ingress_rejoins_all_that_this_egress_sends() -> Result<()> {
-    let users = Users::new()?;
-    for (settings, form) in [
-        (json!({"index": "never", "negotiate": true}), Inline),
-        (json!({"index": "never", "negotiate": false}), Inline),
-        (json!({"index": "always", "negotiate": true}), Inline),
-        (json!({"index": "always", "negotiate": false}), Inline),
-        (json!({"references": true}), Inline),
-        (json!({"format": "parts", "negotiate": true}), Whole),
-        (json!({"format": "parts", "negotiate": false}), Parts),
-    ] {
-        let config = users.config(&settings);
-        let old_config = users.config(&json!({}));
-        for (name, egress) in today::egresses(&config)? {
-            let crossed = users.cross(egress, baseline::ingress(&old_config)?, form).await;
-            crossed.with_context(|| format!("from {name} to 0.1.0, with {settings}"))?;
+#[ignore = "needs the earlier releases"]
+async fn an_old_ingress_rejoins_all_that_this_egress_sends() -> Result<()> {
+    for release in Release::all()? {
+        let users = Users::new(&release)?;
+        for (settings, form, form_to_first) in cases() {
+            let config = users.config(&settings);
+            let (old_config, form) = match release.is_first() {
+                true => (users.config(&json!({})), form_to_first),
+                false => (config.clone(), form),
+            };
+            users
+                .cross_all(today::egresses(&config)?, release.ingresses(&old_config)?, form)
+                .await?;
         }
     }
     Ok(())
@@ -63,18 +67,20 @@ enum Form {
     Inline,
     Indexed,
     Parts,
+    Reference,
 }
 
-struct Users {
+struct Users<'a> {
+    release: &'a Release,
     tokens: Vec<String>,
     dictionary: String,
 }
 
-impl Users {
-    fn new() -> Result<Self> {
+impl<'a> Users<'a> {
+    fn new(release: &'a Release) -> Result<Self> {
         let (_, tokens) = fixtures::users(REQUESTS_PER_PROTOCOL as u64)?;
-        let dictionary = baseline::command()?.printed(&["train"], tokens.join("\n"))?;
-        Ok(Self { tokens, dictionary })
+        let dictionary = release.command().printed(&["train"], tokens.join("\n"))?;
+        Ok(Self { release, tokens, dictionary })
     }
 
     fn config(&self, settings: &Value) -> Value {
@@ -83,22 +89,42 @@ impl Users {
         config
     }
 
+    async fn cross_all(
+        &self,
+        egresses: Vec<(String, Sidecar)>,
+        ingresses: Vec<(String, Sidecar)>,
+        form: Form,
+    ) -> Result<()> {
+        for (from, egress) in &egresses {
+            // References need a known connection.
+            let form = if form == Reference && !from.ends_with("Upstream") { Inline } else { form };
+            for (to, ingress) in &ingresses {
+                let crossed = self.cross(egress.clone(), ingress.clone(), form).await;
+                crossed.with_context(|| format!("from {from} to {to}, as {form:?}"))?;
+            }
+        }
+        Ok(())
+    }
+
     /// Every token must arrive intact, and after negotiation must cross in the `expected` form.
     async fn cross(&self, egress: Sidecar, mut ingress: Sidecar, expected: Form) -> Result<()> {
         ingress.filters.insert(0, witness());
         let hop = Hop { egress, ingress, ..Hop::plain() }.start().await?;
         for protocol in PROTOCOLS {
-            let (form, value) = wait_for("negotiation to end", async || {
+            let value = wait_for("negotiation to end", async || {
                 let (form, value) = deliver(&hop, protocol, &self.tokens[0]).await?;
-                Ok((form != Whole || expected == Whole).then_some((form, value)))
+                Ok((form == expected).then_some(value))
             })
             .await?;
-            if matches!(form, Inline | Indexed) {
-                let unpacked = baseline::command()?.run(&["inspect"], value)?;
+            if matches!(expected, Inline | Indexed) {
+                let unpacked = self.release.command().run(&["inspect"], value)?;
                 let complaint = String::from_utf8(unpacked.stderr)?;
                 ensure!(complaint.contains("--dictionary"), "the dictionary was not used");
             }
             for token in &self.tokens {
+                if expected == Reference {
+                    deliver(&hop, protocol, token).await?;
+                }
                 let (form, _) = deliver(&hop, protocol, token).await?;
                 ensure!(form == expected, "over {protocol:?}, a token crossed as {form:?}");
             }
@@ -131,8 +157,9 @@ async fn deliver(hop: &RunningHop, protocol: Protocol, token: &str) -> Result<(F
     Ok(match &*credential {
         whole if whole == sent => (Whole, line),
         inline if inline.starts_with("Bearer split1.") => (Inline, line),
-        "Bearer split1" if !packed.is_empty() => (Indexed, format!("x-jwt-packed: {packed}")),
-        "Bearer split1" if !payload.is_empty() => (Parts, line),
-        other => bail!("0.1.0 has no form like {other}"),
+        _ if !packed.is_empty() => (Indexed, format!("{line}\nx-jwt-packed: {packed}")),
+        _ if !payload.is_empty() => (Parts, line),
+        name if name.starts_with("Bearer split2.") => (Reference, line),
+        other => bail!("no release has a form like {other}"),
     })
 }

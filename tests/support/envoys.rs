@@ -20,42 +20,50 @@ pub fn default() -> Result<Options> {
 /// though not in every combination.
 #[macro_export]
 macro_rules! on_each_runtime {
-    ($($(#[$attribute:meta])* $test:ident),+ $(,)?) => {$(
-        mod $test {
-            $crate::cases!(few $(#[$attribute])* $test);
-        }
-    )+};
+    ($($tests:tt)+) => {
+        $crate::cases!(
+            [upstream_wasm_1_40 upstream_native_1_40]
+            [upstream_native_1_39 ahead_wasm_1_36]
+            $($tests)+
+        );
+    };
 }
 
 /// The same in all combinations that matter, for tests of what Envoy does around the filter.
 #[macro_export]
 macro_rules! on_every_envoy {
-    ($($(#[$attribute:meta])* $test:ident),+ $(,)?) => {$(
-        mod $test {
-            $crate::cases!(upstream $(#[$attribute])* $test);
-            $crate::cases!(ahead $(#[$attribute])* $test);
-        }
-    )+};
+    ($($tests:tt)+) => {
+        $crate::cases!(
+            [ahead_wasm_1_40 upstream_native_1_40]
+            [upstream_wasm_1_40 upstream_wasm_1_39 upstream_wasm_1_36 upstream_native_1_39
+                ahead_wasm_1_36 ahead_native_1_40]
+            $($tests)+
+        );
+    };
 }
 
 /// The same, with the egress filter in the router's `upstream_http_filters` only.
 #[macro_export]
 macro_rules! upstream_of_the_router {
-    ($($(#[$attribute:meta])* $test:ident),+ $(,)?) => {$(
-        mod $test {
-            $crate::cases!(upstream $(#[$attribute])* $test);
-        }
-    )+};
+    ($($tests:tt)+) => {
+        $crate::cases!(
+            [upstream_wasm_1_40 upstream_native_1_40]
+            [upstream_wasm_1_39 upstream_wasm_1_36 upstream_native_1_39]
+            $($tests)+
+        );
+    };
 }
 
 /// The same, with the egress filter in a WasmPlugin's place only.
 #[macro_export]
 macro_rules! ahead_of_the_router {
-    ($($(#[$attribute:meta])* $test:ident),+ $(,)?) => {$(
-        mod $test {
-            $crate::cases!(ahead $(#[$attribute])* $test);
-        }
-    )+};
+    ($($tests:tt)+) => {
+        $crate::cases!(
+            [ahead_wasm_1_40 ahead_native_1_40]
+            [ahead_wasm_1_36]
+            $($tests)+
+        );
+    };
 }
 
 /// The same upstream on one Envoy, for long tests that no Envoy's behaviour bears on.
@@ -63,45 +71,52 @@ macro_rules! ahead_of_the_router {
 macro_rules! on_the_newest_envoy {
     ($test:ident) => {
         mod $test {
-            $crate::cases!(newest $test);
+            use super::$test as test;
+
+            $crate::set_ups!([upstream_wasm_1_40 upstream_native_1_40] []);
         }
     };
+}
+
+/// The first list has one set-up of each runtime. `make test` skips the second.
+#[doc(hidden)]
+#[macro_export]
+macro_rules! cases {
+    ($usual:tt $matrix:tt $($(#[$attribute:meta])* $test:ident),+ $(,)?) => {$(
+        mod $test {
+            use super::$test as test;
+
+            $crate::set_ups!($usual [$(#[$attribute])*]);
+
+            mod matrix {
+                use super::test;
+
+                $crate::set_ups!($matrix [$(#[$attribute])*]);
+            }
+        }
+    )+};
 }
 
 /// Each runtime meets each Envoy that it supports, and both codecs.
 #[doc(hidden)]
 #[macro_export]
-macro_rules! cases {
-    (newest $($test:tt)+) => {
-        $crate::cases!(upstream_wasm_1_40 Upstream Wasm "1.40.2" Nghttp2 $($test)+);
-        $crate::cases!(upstream_native_1_40 Upstream Native "1.40.2" Oghttp2 $($test)+);
-    };
-    (few $($test:tt)+) => {
-        $crate::cases!(newest $($test)+);
-        $crate::cases!(upstream_native_1_39 Upstream Native "1.39.3" Nghttp2 $($test)+);
-        $crate::cases!(ahead_wasm_1_36 AheadOfRouter Wasm "1.36.4" Oghttp2 $($test)+);
-    };
-    (upstream $($test:tt)+) => {
-        $crate::cases!(newest $($test)+);
-        $crate::cases!(upstream_wasm_1_39 Upstream Wasm "1.39.3" Nghttp2 $($test)+);
-        $crate::cases!(upstream_wasm_1_36 Upstream Wasm "1.36.4" Oghttp2 $($test)+);
-        $crate::cases!(upstream_native_1_39 Upstream Native "1.39.3" Nghttp2 $($test)+);
-    };
-    (ahead $($test:tt)+) => {
-        $crate::cases!(ahead_wasm_1_40 AheadOfRouter Wasm "1.40.2" Nghttp2 $($test)+);
-        $crate::cases!(ahead_wasm_1_36 AheadOfRouter Wasm "1.36.4" Oghttp2 $($test)+);
-        $crate::cases!(ahead_native_1_40 AheadOfRouter Native "1.40.2" Nghttp2 $($test)+);
-    };
-    (
-        $case:ident $place:ident $runtime:ident $version:literal $codec:ident
-        $(#[$attribute:meta])* $test:ident
-    ) => {
+macro_rules! set_ups {
+    ([$($case:ident)+] $attributes:tt) => { $($crate::set_ups!($case $attributes);)+ };
+    (upstream_wasm_1_40 $with:tt) => { $crate::set_ups!(upstream_wasm_1_40 Upstream Wasm "1.40.2" Nghttp2 $with); };
+    (upstream_wasm_1_39 $with:tt) => { $crate::set_ups!(upstream_wasm_1_39 Upstream Wasm "1.39.3" Nghttp2 $with); };
+    (upstream_wasm_1_36 $with:tt) => { $crate::set_ups!(upstream_wasm_1_36 Upstream Wasm "1.36.4" Oghttp2 $with); };
+    (upstream_native_1_40 $with:tt) => { $crate::set_ups!(upstream_native_1_40 Upstream Native "1.40.2" Oghttp2 $with); };
+    (upstream_native_1_39 $with:tt) => { $crate::set_ups!(upstream_native_1_39 Upstream Native "1.39.3" Nghttp2 $with); };
+    (ahead_wasm_1_40 $with:tt) => { $crate::set_ups!(ahead_wasm_1_40 AheadOfRouter Wasm "1.40.2" Nghttp2 $with); };
+    (ahead_wasm_1_36 $with:tt) => { $crate::set_ups!(ahead_wasm_1_36 AheadOfRouter Wasm "1.36.4" Oghttp2 $with); };
+    (ahead_native_1_40 $with:tt) => { $crate::set_ups!(ahead_native_1_40 AheadOfRouter Native "1.40.2" Nghttp2 $with); };
+    ($case:ident $place:ident $runtime:ident $version:literal $codec:ident [$($attribute:tt)*]) => {
         #[tokio::test]
-        $(#[$attribute])*
+        $($attribute)*
         async fn $case() -> anyhow::Result<()> {
             use jwt_split_harness::{Codec, Options, Place, Runtime};
             let envoy = $crate::envoys::pinned($version, Codec::$codec)?;
-            super::$test(Options { place: Place::$place, runtime: Runtime::$runtime, ..envoy }).await
+            test(Options { place: Place::$place, runtime: Runtime::$runtime, ..envoy }).await
         }
     };
 }

@@ -16,16 +16,25 @@ use crate::checkout::{
 use crate::tools::run;
 
 super::in_clusters! {
-    from_0_1_0_and_back: upgrade_and_roll_back,
+    from_0_1_0_and_back: from_0_1_0,
+    from_0_2_0_and_back: from_0_2_0,
     from_variant_to_variant: switch_variants,
     to_another_module_under_references: replace_the_module,
     an_idle_connection_passes_one_offer_on: install_while_idle,
 }
 
-async fn upgrade_and_roll_back(mut operator: Operator) -> Result<()> {
+async fn from_0_1_0(operator: Operator) -> Result<()> {
+    upgrade_and_roll_back(operator, "0.1.0").await
+}
+
+async fn from_0_2_0(operator: Operator) -> Result<()> {
+    upgrade_and_roll_back(operator, "0.2.0").await
+}
+
+async fn upgrade_and_roll_back(mut operator: Operator, version: &str) -> Result<()> {
     let dictionaries = json!({"dictionaries": [operator.train(1000..1100)?]});
-    let mut other = release_0_1_0(&operator.registry())?;
-    for step in ["install 0.1.0", "upgrade"] {
+    let mut other = release(version, &operator.registry())?;
+    for step in ["install", "upgrade"] {
         mem::swap(&mut operator.checkout, &mut other);
         operator.configure(&dictionaries)?;
         change_release(&mut operator).await?;
@@ -55,8 +64,8 @@ async fn change_release(operator: &mut Operator) -> Result<()> {
     Ok(())
 }
 
-/// That release's manifests and modules, pushed by its own scripts.
-fn release_0_1_0(registry: &str) -> Result<Checkout> {
+/// A release's manifests and modules, pushed by its own scripts.
+fn release(version: &str, registry: &str) -> Result<Checkout> {
     let baseline = env::var("JWT_SPLIT_BASELINE").context("run this with: make test-istiod")?;
     let checkout = Checkout::new()?;
     fs::remove_dir_all(checkout.path("istio"))?;
@@ -68,7 +77,7 @@ fn release_0_1_0(registry: &str) -> Result<Checkout> {
     ] {
         run(Command::new("cp")
             .arg("-R")
-            .arg(format!("{baseline}/{file}"))
+            .arg(format!("{baseline}/{version}/{file}"))
             .arg(checkout.path(folder)))?;
     }
     checkout.push(registry)?;
