@@ -116,7 +116,7 @@ async fn the_store_keeps_to_its_cap_its_word_and_its_time(options: Options) -> R
     let first = echo(Protocol::Grpc, &tokens[0])?;
     assert!(is_name(&third_call(&client, &pod, &first).await?));
     for token in &tokens[1..] {
-        third_call(&client, &pod, &echo(Protocol::Http1, token)?).await?;
+        third_call(&client, &pod, &echo(Protocol::Grpc, token)?).await?;
     }
     assert!(is_name(&third_call(&client, &pod, &first).await?));
     pod.sidecar.wait_for_stat(&counter("ingress_tokens_not_kept"), 20).await?;

@@ -110,7 +110,7 @@ fn without_jwt_split(options: &Options) -> Result<Hop> {
     if options.binary != Some(binary::install("1.36.4")?) {
         return Ok(Hop::plain());
     }
-    let mut hop = Hop::with_filters([filter::ingress(&json!({}))], []);
+    let mut hop = Hop::with_filters([filter::egress(&json!({"destinations": []}))], []);
     hop.ingress.upstream_filters.push(filter::egress(&json!({})));
     Ok(hop)
 }

@@ -20,6 +20,9 @@ const SAMPLES: u64 = 10;
 const FILLED: usize = 2;
 /// What a worker remembers.
 const MAX_PEERS: u64 = 4096;
+/// The tokens that it can refer to, which a short run does not fill, and what each takes.
+const MAX_TOKENS: u64 = 16_384;
+const TOKEN_ENTRY_BYTES: u64 = 160;
 const MIB: f64 = 1024.0 * 1024.0;
 /// What a Wasm VM may gain once its tables are full: less than a thousand peers take.
 const WASM_GROWTH: u64 = 128 << 10;
@@ -173,9 +176,11 @@ fn judge(samples: &[Sample]) -> Result<()> {
     let [filled, middle, last] = [FILLED, samples.len() / 2, samples.len() - 1].map(|i| samples[i]);
     let steady_late = (last.visits - middle.visits) / STEADY_EVERY * STEADY_REPEATS as u64;
     ensure!((last.split - middle.split) * 10 > steady_late * 9, "too few requests were split");
+    let tokens = |sample: Sample| (sample.visits / STEADY_EVERY).min(MAX_TOKENS);
+    let still_filling = [(tokens(last) - tokens(filled)) * TOKEN_ENTRY_BYTES, 0];
     for (side, name) in ["egress", "ingress"].into_iter().enumerate() {
         ensure!(
-            last.wasm[side] <= filled.wasm[side] + WASM_GROWTH,
+            last.wasm[side] <= filled.wasm[side] + WASM_GROWTH + still_filling[side],
             "the {name} filter's memory grew"
         );
         let flat = last.resident[side] <= middle.resident[side] + RESIDENT_GROWTH;
