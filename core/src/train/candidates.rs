@@ -1,10 +1,11 @@
 //! Proposes phrases. Proposing too many is harmless: those that go unused are dropped.
 
-use alloc::{collections::BTreeSet, vec::Vec};
+use alloc::{collections::{BTreeMap, BTreeSet}, vec::Vec};
 
 use super::{
     Sample,
     claims::{Span, last_claim, spans},
+    pace::pause,
     tally::Tally,
 };
 use crate::{
@@ -12,10 +13,12 @@ use crate::{
     dictionary::{built_in, contents::MAX_PHRASE_LEN},
 };
 
-pub(super) fn propose(samples: &[Sample], min_subjects: usize) -> BTreeSet<Vec<u8>> {
+pub(super) async fn propose(samples: &[Sample], min_subjects: usize) -> BTreeSet<Vec<u8>> {
     let mut tally = Tally::new();
-    let mut values = Vec::new();
+    // By issuer and claim, each in the order of their subjects.
+    let mut values = BTreeMap::<_, Vec<_>>::new();
     for sample in samples {
+        pause().await;
         for span in spans(sample) {
             match span {
                 Span::Structure(text) => {
@@ -31,35 +34,34 @@ pub(super) fn propose(samples: &[Sample], min_subjects: usize) -> BTreeSet<Vec<u
                 Span::Value { text, .. } if time::leading(text).is_some() => {}
                 Span::Value { claim, text } => {
                     tally.add(text, sample.subject);
-                    values.push(Value {
-                        claim: (sample.issuer, claim),
-                        text,
-                        subject: sample.subject,
-                    });
+                    if text.len() != uuid::LEN || uuid::variety(text).is_none() {
+                        let value = Value { text, subject: sample.subject };
+                        values.entry((sample.issuer, claim)).or_default().push(value);
+                    }
                 }
             }
         }
     }
 
-    values.retain(|value| value.text.len() != uuid::LEN || uuid::variety(value.text).is_none());
-    // Stable, so that each claim's values stay in the order of their subjects.
-    values.sort_by_key(|value| value.claim);
-    let mut fragments = Vec::new();
-    for claim in values.chunk_by(|a, b| a.claim == b.claim) {
-        constant_stretches(claim, &mut fragments);
+    let mut fragments = Fragments::new();
+    for claim in values.values() {
+        constant_stretches(claim, &mut fragments).await;
         // Known values too, since a built-in phrase may end inside one; but only until enough
         // subjects have been counted, or long lists would fill the memory.
         let mut counted = Tally::new();
         for value in claim {
+            pause().await;
             if counted.seen(&value.text).subjects < min_subjects {
                 counted.add(value.text, value.subject);
-                words_and_ends(value, &mut fragments);
+                fragments.entry(value.subject).or_default().extend(words_and_ends(value.text));
             }
         }
     }
-    fragments.sort_by_key(|&(_, subject)| subject);
     let mut fragment_tally = Tally::new();
-    fragments.into_iter().for_each(|(text, subject)| fragment_tally.add(text, subject));
+    for (subject, texts) in fragments {
+        texts.into_iter().for_each(|text| fragment_tally.add(text, subject));
+        pause().await;
+    }
 
     let common = (tally.iter().chain(fragment_tally.iter()))
         .filter(|(text, seen)| {
@@ -73,30 +75,31 @@ pub(super) fn propose(samples: &[Sample], min_subjects: usize) -> BTreeSet<Vec<u
 }
 
 struct Value<'a> {
-    /// The issuer and the claim's name.
-    claim: (u64, &'a [u8]),
     text: &'a [u8],
     subject: u64,
 }
 
+/// Parts of values, by subject.
+type Fragments<'a> = BTreeMap<u64, Vec<&'a [u8]>>;
+
 /// The value's starts and ends that split no word, and its words with the mark after them.
-fn words_and_ends<'a>(value: &Value<'a>, fragments: &mut Vec<(&'a [u8], u64)>) {
-    let len = value.text.len();
-    let cuts: Vec<_> = (0..=len).filter(|&cut| !is_inside_word(value.text, cut)).collect();
+fn words_and_ends(value: &[u8]) -> Vec<&[u8]> {
+    let cuts: Vec<_> = (0..=value.len()).filter(|&cut| !is_inside_word(value, cut)).collect();
     let starts = cuts.iter().take(MAX_END_CUTS).map(|&cut| 0..cut);
-    let ends = cuts.iter().rev().take(MAX_END_CUTS).map(|&cut| cut..len);
+    let ends = cuts.iter().rev().take(MAX_END_CUTS).map(|&cut| cut..value.len());
     let words = (1..=2)
         .flat_map(|pieces| cuts.iter().zip(cuts.iter().skip(pieces)))
         .map(|(&start, &end)| start..end);
-    let found = starts.chain(ends).chain(words).filter_map(|range| value.text.get(range));
-    fragments.extend(found.filter(|text| text.len() >= 3).map(|text| (text, value.subject)));
+    let found = starts.chain(ends).chain(words).filter_map(|range| value.get(range));
+    found.filter(|text| text.len() >= 3).collect()
 }
 
 /// Stretches that a quarter of a claim's values share, even in the middle of a word.
-fn constant_stretches<'a>(claim: &[Value<'a>], fragments: &mut Vec<(&'a [u8], u64)>) {
+async fn constant_stretches<'a>(claim: &[Value<'a>], fragments: &mut Fragments<'a>) {
     let mut grams = Tally::new();
     for (value, number) in claim.iter().step_by(claim.len().div_ceil(GRAM_VALUES)).zip(0..) {
         value.text.windows(GRAM).for_each(|gram| grams.add(gram, number));
+        pause().await;
     }
     let threshold = (claim.len().min(GRAM_VALUES) / 4).max(3);
     for value in claim {
@@ -107,10 +110,11 @@ fn constant_stretches<'a>(claim: &[Value<'a>], fragments: &mut Vec<(&'a [u8], u6
             if let ([true, ..], Some(text)) =
                 (stretch, value.text.get(start..start + stretch.len() + GRAM - 1))
             {
-                fragments.push((text, value.subject));
+                fragments.entry(value.subject).or_default().push(text);
             }
             start += stretch.len();
         }
+        pause().await;
     }
 }
 

@@ -11,6 +11,7 @@ use super::{
     claims::last_claim,
     codes::code_lengths,
     joins::Joins,
+    pace::pause,
     tally::{Seen, Tally},
 };
 use crate::{
@@ -69,18 +70,18 @@ impl<'a> Draft<'a> {
     }
 
     /// The phrases that were used, but by too few subjects.
-    pub(super) fn rarely_used(&self) -> impl Iterator<Item = &[u8]> {
-        let uses = self.parse_samples(|_, _| {}).into_iter().zip(0..);
+    pub(super) async fn rarely_used(&self) -> impl Iterator<Item = &[u8]> {
+        let uses = self.parse_samples(|_, _| {}).await.into_iter().zip(0..);
         let rare = uses.filter(|(seen, _)| (1..self.min_subjects).contains(&seen.subjects));
         rare.filter_map(|(_, id)| self.phrases.text(id))
     }
 
-    pub(super) fn trial(&self) -> Trial {
+    pub(super) async fn trial(&self) -> Trial {
         let mut joins = Joins::new(&self.phrases);
         let uses = self.parse_samples(|piece, sample| match sample.hides(piece) {
             true => joins.skip(),
             false => joins.add(piece, sample.subject),
-        });
+        }).await;
         let used = (uses.iter().zip(0..))
             .filter(|&(seen, id)| self.phrases.is_trained(id) && seen.subjects >= self.min_subjects)
             .filter_map(|(seen, id)| {
@@ -92,7 +93,7 @@ impl<'a> Draft<'a> {
         }
     }
 
-    pub(super) fn into_contents(self) -> Contents {
+    pub(super) async fn into_contents(self) -> Contents {
         // Each step, as exactly as a context might code it.
         let (mut steps, mut has_time) = (Tally::new(), false);
         self.parse_samples(|piece @ Piece { step, context, .. }, sample| {
@@ -102,7 +103,7 @@ impl<'a> Draft<'a> {
             let is_open = is_date || sample.hides(piece) || !step.kind.has_argument();
             let choice = if is_open { Choice::Open(step.kind) } else { Choice::Exact(step) };
             steps.add((context, step.kind, choice), sample.subject);
-        });
+        }).await;
         let mut steps: Vec<_> = steps.iter().collect();
         steps.sort_unstable_by_key(|&(&step, _)| step);
 
@@ -127,9 +128,10 @@ impl<'a> Draft<'a> {
     }
 
     /// Calls `each` with every piece and its sample, and gives the uses of each phrase.
-    fn parse_samples(&self, mut each: impl FnMut(Piece<'a>, &Sample)) -> Vec<Seen> {
+    async fn parse_samples(&self, mut each: impl FnMut(Piece<'a>, &Sample)) -> Vec<Seen> {
         let mut uses = vec![Seen::default(); self.phrases.count()];
         for sample in self.samples {
+            pause().await;
             parse(&sample.text, &self.phrases, |piece| {
                 if piece.step.kind == Kind::Phrase
                     && !sample.hides(piece)

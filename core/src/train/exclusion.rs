@@ -6,9 +6,10 @@ use core::ops::{Bound, Range};
 use super::{
     Sample,
     claims::{Word, words},
+    pace::pause,
 };
 
-pub(super) fn hide(claims: &[String], samples: &mut [Sample]) {
+pub(super) async fn hide(claims: &[String], samples: &mut [Sample]) {
     if claims.is_empty() {
         return;
     }
@@ -19,11 +20,13 @@ pub(super) fn hide(claims: &[String], samples: &mut [Sample]) {
             sought.add(text, &word);
             mark(hidden, word.place);
         }
+        pause().await;
     }
     // One user's group may be another's `aud`, so each sample is searched for the values of all.
     for Sample { text, hidden, .. } in samples {
         let places = sought.places(&text.to_ascii_lowercase(), hidden);
         places.into_iter().for_each(|place| mark(hidden, place));
+        pause().await;
     }
 }
 

@@ -6,6 +6,7 @@ mod codes;
 mod draft;
 mod exclusion;
 mod joins;
+pub(crate) mod pace;
 mod progress;
 mod reservoir;
 mod sample;
@@ -13,13 +14,14 @@ mod selection;
 mod tally;
 
 use alloc::{string::String, vec::Vec};
+use core::{pin::pin, task::Poll};
 
 use thiserror::Error;
 
+pub(crate) use self::sample::Sample;
 use self::{
     progress::Progress,
     reservoir::{MAX_SAMPLE_LEN, Reservoir},
-    sample::Sample,
     selection::{EXPECTED_PASSES, Selection},
 };
 use crate::{Dictionary, SplitError, packed::frame::Decoded};
@@ -146,13 +148,27 @@ impl Trainer {
         if subjects < self.min_subjects {
             return Err(TrainError::TooFewSubjects { found: subjects, needed: self.min_subjects });
         }
-        let Self { min_subjects, max_bytes, .. } = *self;
         let samples = &mut self.reservoir.samples().cloned().collect::<Vec<_>>();
-        exclusion::hide(&self.excluded_claims, samples);
-        let progress = Progress::new(EXPECTED_PASSES, &mut report);
-        let dictionary = Selection { samples, min_subjects, max_bytes, progress }.dictionary();
+        let mut training = pin!(self.train_on(samples, &mut report));
+        loop {
+            if let Poll::Ready(dictionary) = pace::step(training.as_mut()) {
+                return dictionary.ok_or(TrainError::NoRoom);
+            }
+        }
+    }
+
+    /// Uses these samples in place of its own. Each subject's must be in a row.
+    pub(crate) async fn train_on(
+        &self,
+        samples: &mut [Sample],
+        report: &mut dyn FnMut(f64),
+    ) -> Option<Dictionary> {
+        let Self { min_subjects, max_bytes, .. } = *self;
+        exclusion::hide(&self.excluded_claims, samples).await;
+        let progress = Progress::new(EXPECTED_PASSES, report);
+        let dictionary = Selection { samples, min_subjects, max_bytes, progress }.dictionary().await;
         report(1.0);
-        dictionary.ok_or(TrainError::NoRoom)
+        dictionary
     }
 }
 

@@ -10,16 +10,16 @@ use super::Trainer;
 use crate::{codec::parse::Piece, packed::frame::halves};
 
 #[derive(Clone)]
-pub(super) struct Sample {
-    pub(super) subject: u64,
+pub(crate) struct Sample {
+    pub(crate) subject: u64,
     pub(super) issuer: u64,
-    pub(super) text: Vec<u8>,
+    pub(crate) text: Vec<u8>,
     /// For each byte of the text, whether it must not be learned. Empty if none is excluded.
     pub(super) hidden: Vec<bool>,
 }
 
 impl Sample {
-    pub(super) fn new(text: &[u8]) -> Self {
+    pub(crate) fn new(text: &[u8]) -> Self {
         let claims = halves(text)
             .and_then(|(_, payload)| serde_json::from_slice(payload).ok())
             .unwrap_or(Value::Null);

@@ -7,6 +7,7 @@ use super::{
     Sample,
     candidates::propose,
     draft::{Draft, Trial},
+    pace::pause,
     progress::Progress,
 };
 use crate::{
@@ -23,35 +24,35 @@ pub(super) struct Selection<'a> {
 
 impl<'a> Selection<'a> {
     /// `None` if not even an empty one fits.
-    pub(super) fn dictionary(mut self) -> Option<Dictionary> {
-        let candidates = propose(self.samples, self.min_subjects);
+    pub(super) async fn dictionary(mut self) -> Option<Dictionary> {
+        let candidates = propose(self.samples, self.min_subjects).await;
         self.progress.advance(PROPOSING_PASSES);
-        let ranked = self.rank(candidates.clone());
-        let (dictionary, left_out) = self.fit(ranked)?;
+        let ranked = self.rank(candidates.clone()).await;
+        let (dictionary, left_out) = self.fit(ranked).await?;
         if left_out.is_empty() {
             return Some(dictionary);
         }
         // Values with no room may share a start or a word, which now earns a place.
-        let ranked = self.rank(&candidates - &left_out);
-        Some(self.fit(ranked)?.0)
+        let ranked = self.rank(&candidates - &left_out).await;
+        Some(self.fit(ranked).await?.0)
     }
 
     /// Settles on the phrases worth keeping, most useful first.
-    fn rank(&mut self, mut texts: BTreeSet<Vec<u8>>) -> Vec<Vec<u8>> {
+    async fn rank(&mut self, mut texts: BTreeSet<Vec<u8>>) -> Vec<Vec<u8>> {
         // Dropping a phrase hands its uses to shorter ones, so those get their turn before they go.
         for rounds_left in (0..PRUNING_ROUNDS).rev() {
             let draft = self.draft(&texts);
-            if draft.rarely_used().filter(|&text| texts.remove(text)).count() == 0 {
+            if draft.rarely_used().await.filter(|&text| texts.remove(text)).count() == 0 {
                 self.progress.advance(rounds_left);
                 break;
             }
         }
         // The pieces stay beside their joins, for the day that one of them changes.
-        let pieces = self.draft(&texts).trial().used;
+        let pieces = self.draft(&texts).trial().await.used;
         let mut worth = pieces.clone();
         texts = pieces.keys().cloned().collect();
         for rounds_left in (0..=JOINING_ROUNDS).rev() {
-            let Trial { used, joined } = self.draft(&texts).trial();
+            let Trial { used, joined } = self.draft(&texts).trial().await;
             let next = pieces.keys().chain(used.keys()).cloned().chain(joined).collect();
             if next == texts || rounds_left == 0 {
                 worth.extend(used);
@@ -67,7 +68,7 @@ impl<'a> Selection<'a> {
     }
 
     /// The dictionary of as many of the first phrases as fit, and the phrases that do not.
-    fn fit(&mut self, mut ranked: Vec<Vec<u8>>) -> Option<(Dictionary, BTreeSet<Vec<u8>>)> {
+    async fn fit(&mut self, mut ranked: Vec<Vec<u8>>) -> Option<(Dictionary, BTreeSet<Vec<u8>>)> {
         let mut room = MAX_TEXT_LEN;
         let is_too_long =
             |text: &mut Vec<u8>| room.checked_sub(text.len()).map(|left| room = left).is_none();
@@ -75,7 +76,8 @@ impl<'a> Selection<'a> {
         let mut count = ranked.len().min(MAX_PHRASES);
         loop {
             left_out.extend(ranked.drain(count..));
-            let contents = self.draft(&ranked.iter().cloned().collect()).into_contents();
+            let contents = self.draft(&ranked.iter().cloned().collect()).into_contents().await;
+            pause().await;
             let dictionary = Dictionary::from_contents(&contents);
             let len = dictionary.as_ref().map_or(usize::MAX, |dictionary| dictionary.line().len());
             match dictionary {

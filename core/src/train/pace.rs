@@ -1,0 +1,21 @@
+//! Lets training stop between small pieces of work, so that it can share a thread with requests.
+//!
+//! Training is written as futures only for that. They wait for nothing, and need no executor.
+
+use core::{
+    future::poll_fn,
+    pin::Pin,
+    task::{Context, Poll, Waker},
+};
+
+/// Ends the current [`step`].
+pub(crate) async fn pause() {
+    let mut has_paused = false;
+    poll_fn(|_| if core::mem::replace(&mut has_paused, true) { Poll::Ready(()) } else { Poll::Pending })
+        .await;
+}
+
+/// Runs `work` up to its next [`pause`], or to its result.
+pub(crate) fn step<T>(work: Pin<&mut (impl Future<Output = T> + ?Sized)>) -> Poll<T> {
+    work.poll(&mut Context::from_waker(Waker::noop()))
+}
