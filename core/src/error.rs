@@ -54,11 +54,17 @@ pub enum JoinError {
     /// A name came alone, and no token is kept under it for this connection.
     #[error("no token is kept under this name: send the token itself")]
     UnknownName,
+    /// The value names a dictionary that its caller learned, and that is not held here.
+    #[error("the caller's learned dictionary is not held here: teach it again")]
+    Untaught,
 }
 
 impl JoinError {
     /// Whether the credential may be fine, so that the caller should try again.
     pub fn is_retryable(self) -> bool {
-        matches!(self, Self::UnknownDictionary(_) | Self::UnknownVersion | Self::UnknownName)
+        matches!(
+            self,
+            Self::UnknownDictionary(_) | Self::UnknownVersion | Self::UnknownName | Self::Untaught
+        )
     }
 }

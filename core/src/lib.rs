@@ -54,6 +54,7 @@ mod error;
 pub mod host;
 mod ingress;
 mod jws;
+mod learn;
 mod outcome;
 pub mod packed;
 pub mod parts;

@@ -88,6 +88,8 @@ outcomes! {
         Reference = "rejoined_reference",
         /// No token is kept under the name.
         UnknownName = "rejected_unknown_name",
+        /// The token was packed with a learned dictionary that is not held here.
+        Untaught = "rejected_untaught",
     }
 }
 
@@ -117,6 +119,18 @@ outcomes! {
         /// Refusals that an application passed back from a call of its own, and that were kept
         /// from asking for a retry.
         PassedBack = "responses_passed_back",
+        /// Dictionaries that the caller learned.
+        Learned = "dictionaries_learned",
+        /// Those that crossed to a receiver whole, which then held them.
+        Taught = "dictionaries_taught",
+        /// Lessons that the receiver had no room for, or whose dictionary was damaged.
+        Declined = "lessons_declined",
+        /// Characters of the lessons that taught them.
+        LessonBytes = "lesson_bytes",
+        /// Requests with a token that a learned dictionary packed.
+        PackedWithLearned = "learned_used",
+        /// Those whose receiver did not hold that dictionary.
+        LearnedMissed = "learned_missed",
     }
 }
 
@@ -143,6 +157,7 @@ impl From<JoinError> for IngressOutcome {
             JoinError::UnknownDictionary(_) => Self::UnknownDictionary,
             JoinError::UnknownVersion => Self::UnknownVersion,
             JoinError::UnknownName => Self::UnknownName,
+            JoinError::Untaught => Self::Untaught,
         }
     }
 }

@@ -148,7 +148,8 @@ impl Ingress {
     /// of names and values. `None` if one more might pass the caller's limits.
     #[deprecated(note = "use `host::IngressExchange`")]
     pub fn answer(&self, header_count: usize, header_bytes: usize) -> Option<(&'static str, &str)> {
-        wire::has_room(header_count, header_bytes).then(|| (wire::ANSWER, &*self.terms(false).full))
+        wire::has_room(header_count, header_bytes)
+            .then(|| (wire::ANSWER, &*self.terms(wire::Memory::default()).full))
     }
 }
 

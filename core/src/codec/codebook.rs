@@ -4,6 +4,7 @@ use alloc::vec::Vec;
 
 use super::{
     context::{Context, ContextId},
+    heap_bytes,
     phrases::Phrases,
 };
 
@@ -15,6 +16,11 @@ pub(crate) struct Codebook {
 }
 
 impl Codebook {
+    pub(crate) fn heap_bytes(&self) -> usize {
+        let contexts = self.trained.iter().chain([&self.general]).map(Context::heap_bytes);
+        self.phrases.heap_bytes() + heap_bytes(&self.trained) + contexts.sum::<usize>()
+    }
+
     #[inline]
     pub(super) fn context(&self, id: ContextId) -> &Context {
         self.trained.get(usize::from(id.0).wrapping_sub(1)).unwrap_or(&self.general)

@@ -4,6 +4,7 @@ use alloc::{vec, vec::Vec};
 
 use super::{
     bits::{BitReader, BitWriter, index_width},
+    heap_bytes,
     step::{Kind, Step},
     work,
 };
@@ -72,6 +73,7 @@ impl Context {
         }
         let mut context =
             Self { exact: vec![0; lengths.len().next_power_of_two() * 2], ..Self::empty() };
+        context.entries.reserve_exact(lengths.len());
         let mut next_code = 0u32;
         for &(length, choice) in lengths {
             let code = Code { bits: next_code.try_into().ok()?, length };
@@ -108,6 +110,10 @@ impl Context {
             open: [None; Kind::ALL.len()],
             exact: vec![0],
         }
+    }
+
+    pub(super) fn heap_bytes(&self) -> usize {
+        heap_bytes(&self.entries) + heap_bytes(&self.by_prefix) + heap_bytes(&self.exact)
     }
 
     /// Writes the code for `choice`, if there is one.

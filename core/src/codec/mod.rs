@@ -17,3 +17,8 @@ pub(crate) mod time;
 mod trie;
 pub(crate) mod uuid;
 pub(crate) mod work;
+
+/// With the allocator's own bytes.
+fn heap_bytes<T>(items: &alloc::vec::Vec<T>) -> usize {
+    items.capacity() * size_of::<T>() + 16
+}

@@ -2,7 +2,7 @@
 
 use alloc::vec::Vec;
 
-use super::{bits::index_width, context::ContextId, trie::Trie, work};
+use super::{bits::index_width, context::ContextId, heap_bytes, trie::Trie, work};
 
 pub(crate) struct Phrase {
     pub(crate) text: Vec<u8>,
@@ -46,6 +46,11 @@ impl Effort {
 
 impl Phrases {
     pub(crate) fn new(built_in: impl Iterator<Item = Phrase>, trained: &[Phrase]) -> Self {
+        Self::unsearchable(built_in, trained).searchable()
+    }
+
+    /// Enough to decode with, in less than half the time and memory.
+    pub(crate) fn unsearchable(built_in: impl Iterator<Item = Phrase>, trained: &[Phrase]) -> Self {
         let all = built_in
             .map(|phrase| (phrase.text, phrase.enters))
             .chain(trained.iter().map(|phrase| (phrase.text.clone(), phrase.enters)));
@@ -58,16 +63,26 @@ impl Phrases {
         }
 
         texts.extend([0; SHORT]);
+        texts.shrink_to_fit();
+        entries.shrink_to_fit();
+        let built_in_count = (entries.len() - trained.len()) as u32;
+        let (trie, long_starts) = (Trie::default(), [0; LONG_START_WORDS]);
+        Self { texts, entries, built_in_count, trie, long_starts }
+    }
 
+    pub(crate) fn searchable(self) -> Self {
         let mut long_starts = [0; LONG_START_WORDS];
-        for start in trained.iter().filter_map(|phrase| phrase.text.first_chunk()) {
+        for start in self.trained().filter_map(<[u8]>::first_chunk) {
             let (word, bit) = long_start_slot(start);
             long_starts.get_mut(word).into_iter().for_each(|word| *word |= bit);
         }
-        let trie =
-            Trie::new(entries.iter().filter_map(|entry| entry.text(&texts)).zip(0..).collect());
-        let built_in_count = (entries.len() - trained.len()) as u32;
-        Self { texts, entries, built_in_count, trie, long_starts }
+        let texts = self.entries.iter().filter_map(|entry| entry.text(&self.texts));
+        Self { trie: Trie::new(texts.zip(0..).collect()), long_starts, ..self }
+    }
+
+    /// Of one that is [unsearchable](Self::unsearchable).
+    pub(super) fn heap_bytes(&self) -> usize {
+        heap_bytes(&self.texts) + heap_bytes(&self.entries)
     }
 
     #[inline]

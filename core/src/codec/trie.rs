@@ -6,6 +6,7 @@ use super::work;
 
 /// A Patricia tree: the way down looks only at the bytes where phrases differ, and one comparison
 /// at the bottom tells how much of that way was right.
+#[derive(Default)]
 pub(super) struct Trie {
     nodes: Vec<Node>,
     /// For each node, its child or [`ROOT`] for each byte from its lowest child's to its highest's.

@@ -54,6 +54,11 @@ keys! {
     reference_seconds: u32 = 60, range(2, 3600);
     /// Ingress: the most memory that kept tokens take.
     reference_store_bytes: u32 = 32 << 20;
+    /// Both filters: let the caller learn dictionaries from its traffic, and teach them to receivers.
+    learn: bool = false;
+    /// Egress: claims whose values are kept out of what is learned, such as `groups` or
+    /// `realm_access.roles`.
+    exclude_claims: Vec<String> = Vec::new();
 }
 
 /// How a token travels.

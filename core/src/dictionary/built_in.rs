@@ -22,7 +22,14 @@ pub(crate) fn phrases() -> impl Iterator<Item = Phrase> {
 
 /// The built-in phrases and context, followed by a dictionary's own.
 pub(super) fn codebook_with(own_phrases: &[Phrase], trained: Vec<Context>) -> Codebook {
-    Codebook { phrases: Phrases::new(phrases(), own_phrases), general: general_context(), trained }
+    let codebook = codebook_to_decode(own_phrases, trained);
+    Codebook { phrases: codebook.phrases.searchable(), ..codebook }
+}
+
+/// The same, less what only an encoder needs.
+pub(super) fn codebook_to_decode(own_phrases: &[Phrase], trained: Vec<Context>) -> Codebook {
+    let phrases = Phrases::unsearchable(phrases(), own_phrases);
+    Codebook { phrases, general: general_context(), trained }
 }
 
 fn general_context() -> Context {

@@ -5,7 +5,7 @@ use alloc::vec::Vec;
 use super::built_in;
 use crate::codec::{
     bits::{BitReader, BitWriter},
-    context::{Choice, ContextId, MAX_CHOICES},
+    context::{Choice, Context, ContextId, MAX_CHOICES},
     decode::read_text,
     encode::write_text,
     phrases::Phrase,
@@ -58,6 +58,11 @@ impl Contents {
         bits.into_bytes()
     }
 
+    /// `None` if one has codes that no encoder could write with.
+    pub(super) fn build_contexts(&self) -> Option<Vec<Context>> {
+        self.contexts.iter().map(|lengths| Context::new(lengths)).collect()
+    }
+
     pub(super) fn from_bytes(bytes: &[u8]) -> Option<Self> {
         let bits = &mut BitReader::new(bytes);
         let mut contents = Self::default();
@@ -66,7 +71,7 @@ impl Contents {
             contents.contexts.push(choices.collect::<Option<_>>()?);
         }
 
-        let built_in = built_in::codebook_with(&[], Vec::new());
+        let built_in = built_in::codebook_to_decode(&[], Vec::new());
         let mut room = MAX_TEXT_LEN;
         for _ in 0..count(bits, MAX_PHRASES)? {
             let enters = count(bits, contents.contexts.len())?;

@@ -2,6 +2,7 @@
 
 pub(crate) mod built_in;
 pub(crate) mod contents;
+mod learned;
 mod shelf;
 
 use alloc::{string::String, sync::Arc, vec::Vec};
@@ -12,8 +13,14 @@ use thiserror::Error;
 use xxhash_rust::xxh64::xxh64;
 
 use self::contents::Contents;
-pub(crate) use self::shelf::{Held, Shelf};
-use crate::codec::{codebook::Codebook, context::Context, phrases::Phrase};
+pub(crate) use self::{
+    learned::Learned,
+    shelf::{Held, Shelf},
+};
+use crate::{
+    codec::{codebook::Codebook, context::Context, phrases::Phrase},
+    wire::Name,
+};
 
 /// What an issuer always says, held at both ends so that it never travels.
 ///
@@ -63,6 +70,17 @@ impl Dictionary {
         Self::from_stored(contents, contents.to_bytes())
     }
 
+    /// Only what unpacking needs of a line, which must be just as it was printed.
+    pub(crate) fn open_to_unpack(line: &[u8]) -> Option<Codebook> {
+        let contents = Contents::from_bytes(&body_of(line.strip_prefix(LINE_PREFIX.as_bytes())?)?)?;
+        Some(built_in::codebook_to_decode(&contents.phrases, contents.build_contexts()?))
+    }
+
+    /// What it goes by if it is taught.
+    pub(crate) fn name(&self) -> Name {
+        Name::of(self.line().as_bytes())
+    }
+
     pub(crate) fn line(&self) -> &str {
         &self.0.line
     }
@@ -73,8 +91,7 @@ impl Dictionary {
     }
 
     fn from_stored(contents: &Contents, bytes: Vec<u8>) -> Option<Self> {
-        let contexts = contents.contexts.iter().map(|lengths| Context::new(lengths));
-        Some(Self::assemble(&contents.phrases, contexts.collect::<Option<_>>()?, bytes))
+        Some(Self::assemble(&contents.phrases, contents.build_contexts()?, bytes))
     }
 
     fn assemble(phrases: &[Phrase], trained: Vec<Context>, mut bytes: Vec<u8>) -> Self {
@@ -102,13 +119,8 @@ impl FromStr for Dictionary {
                 _ => DictionaryError::NotDictionary,
             });
         };
-        let bytes = URL_SAFE_NO_PAD.decode(encoded).map_err(|_| DictionaryError::Damaged)?;
-        let open = || {
-            let (body, &id) = bytes.split_last_chunk()?;
-            let body = Some(body).filter(|body| id_of(body) == u32::from_be_bytes(id))?;
-            Self::from_stored(&Contents::from_bytes(body)?, body.to_vec())
-        };
-        open().ok_or(DictionaryError::Damaged)
+        let open = |body: Vec<u8>| Self::from_stored(&Contents::from_bytes(&body)?, body);
+        body_of(encoded.as_bytes()).and_then(open).ok_or(DictionaryError::Damaged)
     }
 }
 
@@ -150,6 +162,13 @@ pub enum DictionaryError {
     /// It is longer than [`Dictionary::MAX_LINE_LEN`].
     #[error("the dictionary is over the limit of 256 KiB")]
     TooLarge,
+}
+
+/// `None` unless its id is the one that follows it.
+fn body_of(encoded: &[u8]) -> Option<Vec<u8>> {
+    let bytes = URL_SAFE_NO_PAD.decode(encoded).ok()?;
+    let (body, &id) = bytes.split_last_chunk()?;
+    (id_of(body) == u32::from_be_bytes(id)).then(|| body.to_vec())
 }
 
 fn id_of(body: &[u8]) -> u32 {

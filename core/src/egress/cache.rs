@@ -3,10 +3,12 @@
 use alloc::{vec, vec::Vec};
 
 use subtle::ConstantTimeEq;
-use xxhash_rust::xxh64::xxh64;
 
-use super::fingerprint;
-use crate::{Dictionary, SplitError, packed, wire::Name};
+use super::{
+    fingerprint,
+    stock::{Packing, Stock},
+};
+use crate::{SplitError, wire::Name};
 
 /// A token is stored only when it is seen again, so one-off tokens cost no copy and do not linger.
 pub(super) struct Cache(Vec<Slot>);
@@ -22,6 +24,7 @@ struct Slot {
 #[derive(Clone, Default)]
 pub(super) struct Packed {
     pub(super) data: Vec<u8>,
+    pub(super) packing: Packing,
     /// Filled in by whoever first needs it.
     pub(super) name: Option<Name>,
 }
@@ -31,19 +34,19 @@ impl Cache {
         Self(vec![Slot::default(); SLOTS])
     }
 
-    /// The token as packed with the best of `dictionaries`, if it is one that repeats.
-    pub(super) fn get<'a>(
+    /// The token as this stock packs it, if it is one that repeats.
+    pub(super) fn get(
         &mut self,
         token: &[u8],
-        dictionaries: impl Iterator<Item = &'a Dictionary> + Clone,
+        stock: Stock<'_>,
     ) -> Result<Option<&mut Packed>, SplitError> {
-        let with_id = |seed, dictionary: &Dictionary| xxh64(&dictionary.id().to_le_bytes(), seed);
-        let hash = fingerprint(token, dictionaries.clone().fold(0, with_id));
+        let hash = fingerprint(token, stock.hash());
         match self.0.get_mut(hash as usize % SLOTS).filter(|_| token.len() <= MAX_TOKEN_LEN) {
             Some(slot) if slot.hash == hash => {
-                if !is_same(&slot.token, token) {
-                    let mut packed = Packed::default();
-                    packed::append_data(token, dictionaries, &mut packed.data)?;
+                if !is_same(&slot.token, token) || !stock.agrees_with(&slot.packed.packing) {
+                    let mut data = Vec::new();
+                    let packing = Packing { is_new: false, ..stock.append_data(token, &mut data)? };
+                    let packed = Packed { data, packing, name: None };
                     *slot = Slot { hash, token: token.to_vec(), packed };
                 }
                 Ok(Some(&mut slot.packed))

@@ -2,7 +2,7 @@
 
 use alloc::vec::Vec;
 
-use super::{Egress, note, peer::Contact, references::Use, refusal::Authority};
+use super::{Egress, note, peer::Contact, references::Use, refusal::Authority, teaching::Homework};
 use crate::{
     Edit, EgressOutcome, Header, TokenBytes,
     host::{Counter, EgressHost, Place, Total, filter_state},
@@ -37,6 +37,7 @@ pub(super) struct Sent {
     pub(super) rewritten: Option<Support>,
     pub(super) authority: Authority,
     pub(super) store_uses: Vec<Use>,
+    pub(super) homework: Option<Homework>,
 }
 
 /// What [`Egress::decide`] makes of a request.

@@ -8,11 +8,14 @@ mod note;
 mod peer;
 mod references;
 mod refusal;
+mod reliance;
 mod request;
 mod response;
 mod retries;
 mod rewrite;
 mod scope;
+mod stock;
+mod teaching;
 mod tokens;
 mod warnings;
 
@@ -25,7 +28,7 @@ use self::{
     cache::Cache, indexing::Sightings, peer::Peers, references::References, rewrite::Packer,
     warnings::Warnings,
 };
-use crate::{Config, dictionary::Shelf, wire::Answer};
+use crate::{Config, clock::SteadyClock, dictionary::Shelf, wire::Answer};
 
 /// Splits tokens for the destinations that can rejoin them. Requests go through it by an
 /// [`EgressExchange`].
@@ -37,6 +40,7 @@ pub struct Egress {
     peers: Peers,
     references: References,
     warnings: Warnings,
+    clock: SteadyClock,
     /// A mesh has few distinct answers, so remembering one saves most of the parsing.
     last_answer: Option<(Vec<u8>, Answer)>,
 }
@@ -53,6 +57,7 @@ impl Egress {
             peers: Peers::new(),
             references: References::new(),
             warnings: Warnings::new(),
+            clock: SteadyClock::default(),
             last_answer: None,
         }
     }

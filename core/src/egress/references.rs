@@ -7,16 +7,12 @@ use core::{fmt, time::Duration};
 
 use hashlink::LruCache;
 
-use super::fingerprint;
-use crate::{
-    clock::SteadyClock,
-    wire::{Keeping, Name},
-};
+use super::{fingerprint, reliance::Reliance};
+use crate::wire::{Keeping, Name};
 
 pub(super) struct References {
     /// By the fingerprint of a token on a connection.
     tokens: LruCache<u64, Seen>,
-    clock: SteadyClock,
     /// Positive while enough tokens return to pay for keeping each at first sight.
     reuse: i32,
 }
@@ -37,13 +33,9 @@ struct Promise {
 pub(super) struct Trust {
     /// Tells this connection from every other, even one that had the same port.
     connection: u64,
-    store: Option<u32>,
-    /// Promises hold only within the epoch in which they were made.
-    epoch: u32,
+    reliance: Reliance,
     /// How long the store keeps a token, as far as is known.
     keeps_for: Duration,
-    pause: Duration,
-    paused_until: Duration,
 }
 
 /// What a request does with the receiver's store.
@@ -62,12 +54,11 @@ pub(super) struct Supply {
 
 impl References {
     pub(super) fn new() -> Self {
-        Self { tokens: LruCache::new(MAX_TOKENS), clock: SteadyClock::default(), reuse: MAX_REUSE }
+        Self { tokens: LruCache::new(MAX_TOKENS), reuse: MAX_REUSE }
     }
 
     pub(super) fn plan(&mut self, token: &[u8], trust: &Trust, now: Duration) -> Option<Use> {
-        let now = self.clock.advance(now);
-        if now < trust.paused_until {
+        if trust.reliance.is_paused(now) {
             return None;
         }
         let key = fingerprint(token, trust.connection);
@@ -79,35 +70,35 @@ impl References {
             return self.first_sight(key, token, now);
         }
         self.reuse = (self.reuse + WORTH_OF_A_REPEAT).min(MAX_REUSE);
-        let name = Name::of(token);
+        let (name, epoch) = (Name::of(token), trust.reliance.epoch());
         let is_held = seen.promise.as_ref().is_some_and(|promise| {
-            promise.name == name && promise.epoch == trust.epoch && now < promise.until
+            promise.name == name && promise.epoch == epoch && now < promise.until
         });
         Some(match is_held {
-            true => Use::Refer { name, epoch: trust.epoch },
+            true => Use::Refer { name, epoch },
             false => Use::Supply(Supply { key, name, sent: now }),
         })
     }
 
-    pub(super) fn on_keeping(&mut self, used: Use, keeping: Keeping, trust: &mut Trust) {
+    pub(super) fn on_keeping(
+        &mut self,
+        used: Use,
+        keeping: Keeping,
+        trust: &mut Trust,
+        now: Duration,
+    ) {
         match (used, keeping) {
             (Use::Supply(Supply { key, name, sent }), Keeping::Kept { store, time }) => {
-                if trust.store.replace(store).is_some_and(|earlier| earlier != store) {
-                    trust.lose(self.clock.now());
-                }
+                trust.reliance.on_word_from(store, now);
                 trust.keeps_for = time;
                 // Counted from the sending, and with a quarter to spare for the way there.
-                let promise =
-                    Promise { name, until: sent.saturating_add(time * 3 / 4), epoch: trust.epoch };
+                let until = sent.saturating_add(time * 3 / 4);
+                let promise = Promise { name, until, epoch: trust.reliance.epoch() };
                 if let Some(seen) = self.tokens.get_mut(&key) {
                     seen.promise = Some(promise);
                 }
             }
-            // All the references that were under way miss together, which is one lesson.
-            (Use::Refer { epoch, .. }, Keeping::Missed) if epoch == trust.epoch => {
-                trust.store = None;
-                trust.lose(self.clock.now());
-            }
+            (Use::Refer { epoch, .. }, Keeping::Missed) => trust.reliance.on_miss(epoch, now),
             _ => {}
         }
     }
@@ -120,23 +111,7 @@ impl References {
 
 impl Trust {
     pub(super) fn new(connection: u64) -> Self {
-        Self {
-            connection,
-            store: None,
-            epoch: 0,
-            keeps_for: Duration::MAX,
-            pause: Duration::ZERO,
-            paused_until: Duration::ZERO,
-        }
-    }
-
-    /// After a restart one pause is enough. A proxy that mixes connections earns ever longer ones.
-    fn lose(&mut self, now: Duration) {
-        let is_soon_again = now < self.paused_until.saturating_add(LONGEST_PAUSE);
-        let doubled = if is_soon_again { self.pause * 2 } else { Duration::ZERO };
-        self.pause = doubled.clamp(SHORTEST_PAUSE, LONGEST_PAUSE);
-        self.paused_until = now.saturating_add(self.pause);
-        self.epoch = self.epoch.wrapping_add(1);
+        Self { connection, reliance: Reliance::default(), keeps_for: Duration::MAX }
     }
 }
 
@@ -154,5 +129,3 @@ const MAX_TOKENS: usize = 16_384;
 const WORTH_OF_A_REPEAT: i32 = 4;
 const MAX_REUSE: i32 = 128;
 const MIN_REUSE: i32 = -32;
-const SHORTEST_PAUSE: Duration = Duration::from_secs(1);
-const LONGEST_PAUSE: Duration = Duration::from_secs(256);

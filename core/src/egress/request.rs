@@ -1,22 +1,25 @@
 //! Decides on a request, in stages: what it inherited, its tokens, its peer, the terms, the edits.
 
 use alloc::vec::Vec;
+use core::time::Duration;
 
 use super::{
     Egress,
     exchange::{Decision, Sent, State},
     inherited::Inherited,
     note,
-    peer::{Contact, Stance},
+    peer::{Contact, Peer, Stance},
+    references::Use,
     refusal::Authority,
     retries,
-    rewrite::Rewrite,
+    rewrite::{Rewrite, Rewritten},
+    teaching::{self, Homework, Pupil},
     tokens,
 };
 use crate::{
     Edit, EgressOutcome, Header,
     host::{Counter, EgressHost, Place, Total},
-    wire::{self, Offer},
+    wire::{self, Lesson, Offer},
 };
 
 impl Egress {
@@ -37,7 +40,7 @@ impl Egress {
     }
 
     fn first_attempt(&mut self, headers: &[Header<'_>], host: &impl EgressHost) -> Decision {
-        let Self { config, packer, peers, references, .. } = self;
+        let Self { config, packer, peers, references, clock, .. } = self;
         let tokens = match tokens::find(headers, config) {
             Ok(tokens) => tokens,
             Err(outcome) => {
@@ -57,15 +60,23 @@ impl Egress {
         if config.references && !contact.place.knows_connection() {
             host.count(Counter::Total(Total::ConnectionUnknown), 1);
         }
-        let may_refer = config.references
+        let (refers, learns) = (config.references && support.keeps, config.learn && support.learns);
+        let leans_on_memory = (refers || learns)
             && contact.place.knows_connection()
-            && support.keeps
             && retries::seem_possible(headers, host);
-        let references = may_refer.then(|| (references, host.now()));
-        let peer = peers.get(&contact);
-        let rewrite =
-            Rewrite { config, packer, headers, has_room, support: &support, peer, references };
-        let rewritten = rewrite.all(&tokens);
+        let now = leans_on_memory.then(|| clock.advance(host.now()));
+        let mut peer = peers.get(&contact);
+        let rewrite = Rewrite {
+            config,
+            packer,
+            headers,
+            has_room,
+            support: &support,
+            peer: peer.as_deref_mut(),
+            references: now.filter(|_| refers).map(|now| (references, now)),
+            learning: now.filter(|_| learns),
+        };
+        let mut rewritten = rewrite.all(&tokens);
         let (outcome, bytes) = (rewritten.outcome, rewritten.bytes);
         if config.observe_only {
             let outcome = if bytes.whole > 0 { EgressOutcome::Observed } else { outcome };
@@ -82,8 +93,10 @@ impl Egress {
             return Decision::untouched(outcome);
         }
 
+        host.leave_note(note::write(contact.place, contact.serial, headers, &rewritten.edits));
+        let pupil = peer.and_then(Peer::pupil).zip(now).filter(|_| !rewritten.packings.is_empty());
+        let homework = pupil.map(|(pupil, now)| teach(&mut rewritten, pupil, headers, now, host));
         let mut edits = rewritten.edits;
-        host.leave_note(note::write(contact.place, contact.serial, headers, &edits));
         let offer = rewritten.offer.or_else(|| offers.then(|| Offer::for_terms(headers)));
         edits.extend(offer.map(Offer::edit));
         let sent = Sent {
@@ -91,6 +104,7 @@ impl Egress {
             rewritten: Some(support.for_headers(rewritten.headers)),
             authority: Authority::of(headers),
             store_uses: rewritten.store_uses,
+            homework,
         };
         Decision { edits, outcome, bytes, state: State::Sent(sent) }
     }
@@ -114,6 +128,29 @@ impl Egress {
     }
 }
 
+/// Adds a lesson to the edits, if one is due and the request can carry it.
+fn teach(
+    rewritten: &mut Rewritten<'_>,
+    pupil: &mut Pupil,
+    headers: &[Header<'_>],
+    now: Duration,
+    host: &impl EgressHost,
+) -> Homework {
+    // A request has one offer, and a reference must have none.
+    let may_offer = rewritten.offer != Some(Offer::Parts)
+        && rewritten.store_uses.iter().all(|it| matches!(it, Use::Supply(_)));
+    let saved = rewritten.bytes.whole.saturating_sub(rewritten.bytes.split);
+    let room = || (may_offer && has_room(headers)).then(|| teaching::room(headers, saved))?;
+    let (homework, lesson) = Homework::set(pupil, &rewritten.packings, room, now, host);
+    if let Some(lesson) = lesson.map(Lesson::into_value) {
+        host.count(Counter::Total(Total::LessonBytes), lesson.len() as u64);
+        rewritten.edits.push(Edit::set(wire::OFFER, lesson));
+        rewritten.offer = None;
+        rewritten.store_uses.clear();
+    }
+    homework
+}
+
 /// The tokens as they are, with an offer.
 fn whole(
     outcome: EgressOutcome,
@@ -125,7 +162,7 @@ fn whole(
         host.leave_note(note::write(contact.place, contact.serial, headers, &[]));
     }
     let authority = Authority::of(headers);
-    let sent = Sent { contact, rewritten: None, authority, store_uses: Vec::new() };
+    let sent = Sent { contact, rewritten: None, authority, store_uses: Vec::new(), homework: None };
     Decision {
         edits: [Offer::for_terms(headers).edit()].into(),
         state: State::Sent(sent),

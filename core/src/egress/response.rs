@@ -5,6 +5,7 @@ use alloc::vec::Vec;
 use super::{
     Egress,
     exchange::{Sent, State},
+    peer::Peer,
     refusal::Cause,
 };
 use crate::{
@@ -16,7 +17,7 @@ use crate::{
 impl Egress {
     pub(super) fn judge(&mut self, state: State, host: &impl EgressHost) -> Vec<Edit> {
         match state {
-            State::Sent(sent) => self.judge_own(&sent, host),
+            State::Sent(mut sent) => self.judge_own(&mut sent, host),
             State::Relayed(place) => self.judge_relayed(place, host),
             State::Screened => Vec::from_iter(
                 host.response_header(wire::ANSWER).map(|_| Edit::remove(wire::ANSWER)),
@@ -25,7 +26,7 @@ impl Egress {
         }
     }
 
-    fn judge_own(&mut self, sent: &Sent, host: &impl EgressHost) -> Vec<Edit> {
+    fn judge_own(&mut self, sent: &mut Sent, host: &impl EgressHost) -> Vec<Edit> {
         let (place, answer) = (sent.contact.place, self.read_answer(host));
         if answer.is_none() {
             if place == Place::AheadOfRouter && host.is_local_reply() {
@@ -35,6 +36,11 @@ impl Egress {
             host.count(Counter::Total(Total::Unanswered), 1);
         }
         self.heed(sent, answer.as_ref(), host);
+        if let Some(homework) = sent.homework.take()
+            && let Some(pupil) = self.peers.get(&sent.contact).and_then(Peer::pupil)
+        {
+            homework.settle(pupil, answer.as_ref(), host);
+        }
 
         let response = Response(|name: &str| host.response_header(name));
         let mut edits = match self.refusal(sent, answer.as_ref(), host) {
@@ -84,8 +90,11 @@ impl Egress {
         if keeping == Keeping::Missed && !sent.store_uses.is_empty() {
             host.count(Counter::Total(Total::Missed), 1);
         }
-        if let Some(trust) = self.peers.get(&sent.contact).and_then(|peer| peer.trust()) {
-            sent.store_uses.iter().for_each(|&it| self.references.on_keeping(it, keeping, trust));
+        if let Some(trust) = self.peers.get(&sent.contact).and_then(Peer::trust) {
+            let now = self.clock.now();
+            sent.store_uses
+                .iter()
+                .for_each(|&it| self.references.on_keeping(it, keeping, trust, now));
         }
     }
 

@@ -8,12 +8,13 @@ use super::{
     indexing::Sightings,
     peer::Peer,
     references::{References, Use},
+    stock::{Packing, Stock},
     tokens::Found,
 };
 use crate::{
     Config, Edit, EgressOutcome, Format, Header, Index, TokenBytes,
     dictionary::Shelf,
-    packed, parts,
+    parts,
     wire::{self, INLINE_PREFIX, NAMED_PREFIX, Name, Offer, Support, Version, has},
 };
 
@@ -35,9 +36,11 @@ pub(super) struct Rewrite<'a> {
     pub(super) peer: Option<&'a mut Peer>,
     /// With the time, if this request may use them.
     pub(super) references: Option<(&'a mut References, Duration)>,
+    /// The time, if it takes part in learning.
+    pub(super) learning: Option<Duration>,
 }
 
-pub(super) struct Rewritten {
+pub(super) struct Rewritten<'t> {
     pub(super) edits: Vec<Edit>,
     /// That of the first token that was rewritten, or else of the first that was not.
     pub(super) outcome: EgressOutcome,
@@ -47,6 +50,8 @@ pub(super) struct Rewritten {
     /// An offer that a form needs.
     pub(super) offer: Option<Offer>,
     pub(super) store_uses: Vec<Use>,
+    /// The tokens that were packed, if the request takes part in learning.
+    pub(super) packings: Vec<(&'t [u8], Packing)>,
 }
 
 /// How one token travels, besides its marker.
@@ -55,10 +60,11 @@ struct Form {
     side_headers: Vec<Edit>,
     offer: Option<Offer>,
     store_use: Option<Use>,
+    packing: Option<Packing>,
 }
 
 impl Rewrite<'_> {
-    pub(super) fn all(mut self, tokens: &[Found<'_>]) -> Rewritten {
+    pub(super) fn all<'t>(mut self, tokens: &[Found<'t>]) -> Rewritten<'t> {
         let mut all = Rewritten {
             edits: Vec::with_capacity(3),
             outcome: EgressOutcome::NoCredential,
@@ -66,6 +72,7 @@ impl Rewrite<'_> {
             headers: 0,
             offer: None,
             store_uses: Vec::new(),
+            packings: Vec::new(),
         };
         for found in tokens {
             let mut form = Form::of(EgressOutcome::Inline);
@@ -74,6 +81,8 @@ impl Rewrite<'_> {
                     all.bytes.whole += found.location.text().len();
                     all.bytes.split += marker_len;
                     all.headers |= 1 << found.position;
+                    let packing = self.learning.and(form.packing);
+                    all.packings.extend(packing.map(|packing| (found.location.text(), packing)));
                     all.add(form, edit);
                 }
                 Err(outcome) if all.outcome == EgressOutcome::NoCredential => all.outcome = outcome,
@@ -135,42 +144,38 @@ impl Rewrite<'_> {
         marker: &mut Vec<u8>,
     ) -> Result<Form, EgressOutcome> {
         let (config, Packer { shelf, cache, sightings }) = (self.config, &mut *self.packer);
-        let dictionaries = shelf.shared(&self.support.dictionaries);
-        let mut should_index = |data: &[u8]| {
-            may_index
-                && NAMED_LEN + data.len() < token.len()
-                && match (config.index, &mut self.peer) {
-                    (Index::Auto, Some(peer)) => {
-                        peer.indexing_pays(data, self.headers, config.hpack_table_size, sightings)
-                    }
-                    (index, _) => index == Index::Always,
-                }
-        };
-        let inline = Form::of(EgressOutcome::Inline);
-        let (data, name) = match cache.get(token, dictionaries.clone())? {
-            Some(Packed { data, name }) if should_index(data) => {
-                (data.clone(), *name.get_or_insert_with(|| Name::of(token)))
-            }
-            Some(Packed { data, .. }) => {
-                marker.extend_from_slice(INLINE_PREFIX);
+        let pupil = self.peer.as_mut().and_then(|peer| peer.pupil()).map(|pupil| &*pupil);
+        let stock =
+            Stock { shelf, held: &self.support.dictionaries, pupil: pupil.zip(self.learning) };
+
+        // Most tokens stay inline, so that is where they are packed.
+        let (start, data_start) = (marker.len(), marker.len() + INLINE_PREFIX.len());
+        marker.reserve(token.len());
+        marker.extend_from_slice(INLINE_PREFIX);
+        let (packing, name) = match cache.get(token, stock)? {
+            Some(Packed { data, packing, name }) => {
                 marker.extend_from_slice(data);
-                return Ok(inline);
+                (*packing, name)
             }
-            // A new token seldom gets indexed, so it is packed straight into the inline form.
-            None => {
-                let (start, data_start) = (marker.len(), marker.len() + INLINE_PREFIX.len());
-                marker.reserve(token.len());
-                marker.extend_from_slice(INLINE_PREFIX);
-                packed::append_data(token, dictionaries, marker)?;
-                let data = marker.get(data_start..).filter(|data| should_index(data));
-                let Some(data) = data.map(Vec::from) else { return Ok(inline) };
-                marker.truncate(start);
-                (data, Name::of(token))
-            }
+            None => (stock.append_data(token, marker)?, &mut None),
         };
-        append_name(name, marker);
+        let data = marker.get(data_start..).unwrap_or_default();
+        let should_index = may_index
+            && NAMED_LEN + data.len() < token.len()
+            && match (config.index, &mut self.peer) {
+                (Index::Auto, Some(peer)) => {
+                    peer.indexing_pays(data, self.headers, config.hpack_table_size, sightings)
+                }
+                (index, _) => index == Index::Always,
+            };
+        let packing = Some(packing);
+        if !should_index {
+            return Ok(Form { packing, ..Form::of(EgressOutcome::Inline) });
+        }
         let side_headers = [Edit::set(wire::PACKED, data)].into();
-        Ok(Form { side_headers, ..Form::of(EgressOutcome::Indexed) })
+        marker.truncate(start);
+        append_name(*name.get_or_insert_with(|| Name::of(token)), marker);
+        Ok(Form { side_headers, packing, ..Form::of(EgressOutcome::Indexed) })
     }
 
     fn parts(&self, token: &[u8], marker: &mut Vec<u8>) -> Result<Form, EgressOutcome> {
@@ -204,7 +209,7 @@ impl Rewrite<'_> {
     }
 }
 
-impl Rewritten {
+impl Rewritten<'_> {
     fn add(&mut self, form: Form, marker: Edit) {
         if self.edits.is_empty() {
             self.outcome = form.outcome;
@@ -221,7 +226,7 @@ impl Rewritten {
 
 impl Form {
     fn of(outcome: EgressOutcome) -> Self {
-        Self { outcome, side_headers: Vec::new(), offer: None, store_use: None }
+        Self { outcome, side_headers: Vec::new(), offer: None, store_use: None, packing: None }
     }
 }
 

@@ -10,7 +10,7 @@ mod report;
 mod throttle;
 
 use alloc::{borrow::Cow, vec::Vec};
-use core::time::Duration;
+use core::{ops::DerefMut, time::Duration};
 
 pub(crate) use self::throttle::Throttle;
 pub use self::{
@@ -19,7 +19,8 @@ pub use self::{
 };
 pub use crate::{
     egress::EgressExchange,
-    ingress::{IngressExchange, Store},
+    ingress::{IngressExchange, Store, Taught},
+    learn::{Learner, Trained, Training},
     outcome::Total,
 };
 
@@ -81,6 +82,17 @@ pub trait EgressHost: Host {
         false
     }
 
+    /// What this configuration has learned. Other workers may share it, so it is not held for long.
+    fn learner(&self) -> Option<impl DerefMut<Target = Learner>>
+    where
+        Self: Sized,
+    {
+        None::<&mut Learner>
+    }
+
+    /// The [learner](Self::learner) has training to hand out.
+    fn wake_trainer(&self) {}
+
     /// The value of a response header, `:status` included.
     fn response_header(&self, name: &str) -> Option<Cow<'_, [u8]>>;
 
@@ -108,6 +120,14 @@ pub trait IngressHost: Host {
     /// Whether [`Self::mark_connection`] was ever called on the request's connection.
     fn is_connection_marked(&self) -> bool {
         false
+    }
+
+    /// What callers have taught. Other workers may share it, so it is not held for long.
+    fn taught(&self) -> Option<impl DerefMut<Target = Taught>>
+    where
+        Self: Sized,
+    {
+        None::<&mut Taught>
     }
 
     /// The value of a header of the response, `:status` included.

@@ -54,6 +54,11 @@ impl Side {
         Self::Ingress.metric("store_bytes")
     }
 
+    /// The gauges of how many dictionaries callers have taught, and of the bytes that they take.
+    pub fn taught_gauges() -> [String; 2] {
+        ["taught_dictionaries", "taught_bytes"].map(|name| Self::Ingress.metric(name))
+    }
+
     /// Underscores only, since Istio's tag rules cut dotted segments out of stats.
     fn metric(self, name: &str) -> String {
         format!("jwt_split_{}_{name}", self.label())
@@ -61,8 +66,8 @@ impl Side {
 
     fn has(self, total: Total) -> bool {
         match total {
-            Total::BytesBefore | Total::BytesAfter | Total::PassedBack => true,
-            Total::Kept | Total::NotKept => self == Self::Ingress,
+            Total::BytesBefore | Total::BytesAfter | Total::PassedBack | Total::Taught => true,
+            Total::Kept | Total::NotKept | Total::Declined => self == Self::Ingress,
             _ => self == Self::Egress,
         }
     }

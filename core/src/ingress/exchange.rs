@@ -1,14 +1,15 @@
 //! One request at the receiver, from its headers to its end.
 
 use alloc::{borrow::Cow, format, string::String, vec::Vec};
+use core::fmt::Display;
 
-use super::{Ingress, Rejection, Store, rejoin::Rejoined};
+use super::{Ingress, Rejection, Store, rejoin::Rejoined, taught};
 use crate::{
     Edit, Header, IngressOutcome, JoinError, TokenBytes,
     host::{Counter, IngressHost, Total, filter_state},
     jws::Segments,
     wire::{
-        self, Keeping, Location, Offer, Terms, has,
+        self, Keeping, Lesson, Location, Memory, Offer, Terms, has,
         status::{self, Response},
     },
 };
@@ -18,6 +19,10 @@ use crate::{
 pub struct IngressExchange {
     owed: Option<Owed>,
     keeps: bool,
+    /// The id of what it can be taught into.
+    holder: Option<u32>,
+    /// It is taken only once the request has been accepted.
+    lesson: Option<Lesson>,
     /// The request went on to the application.
     has_passed: bool,
 }
@@ -40,8 +45,10 @@ impl IngressExchange {
         host: &impl IngressHost,
     ) -> Result<Vec<Edit>, Rejection> {
         self.keeps = store.is_some() && ingress.config.references;
+        self.holder = ingress.config.learn.then(|| Some(host.taught()?.id())).flatten();
         let reach = ingress.reach(|| host.now());
-        let rejoined = Rejoined::new(&ingress.config, reach, headers, |name, out| {
+        let taught = |name| host.taught()?.get(name);
+        let rejoined = Rejoined::new(&ingress.config, reach, headers, &taught, |name, out| {
             let found = store.as_deref_mut().zip(host.downstream_connection());
             let (store, connection) = found.ok_or(JoinError::UnknownName)?;
             store.append_token(connection, name, host.now(), out)
@@ -62,6 +69,10 @@ impl IngressExchange {
                 let keeping = store.and_then(|store| keep(ingress, &rejoined, store, host));
                 Some(keeping.map_or(Owed::Receipt, |keeping| self.receipt_with(ingress, keeping)))
             }
+            (Some(Offer::Lesson), true) => {
+                self.lesson = Lesson::find(headers).filter(|_| self.holder.is_some());
+                Some(Owed::Receipt)
+            }
             (None, true) => Some(Owed::Receipt),
             (Some(_), true) => Some(Owed::Terms),
             (Some(_), false) if has_token(ingress, headers) => Some(Owed::Terms),
@@ -80,10 +91,14 @@ impl IngressExchange {
 
     /// The changes to the response's headers.
     pub fn on_response_headers(&mut self, ingress: &Ingress, host: &impl IngressHost) -> Vec<Edit> {
-        let mut edits = match self.has_passed {
-            true => Response(|name: &str| host.outgoing_header(name)).disarm(host),
-            false => Vec::new(),
-        };
+        let response = Response(|name: &str| host.outgoing_header(name));
+        let mut edits = if self.has_passed { response.disarm(host) } else { Vec::new() };
+        if let Some(lesson) =
+            self.lesson.take().filter(|_| self.has_passed && response.is_success())
+            && let Some(progress) = taught::take(lesson, host)
+        {
+            self.owed = Some(self.receipt_with(ingress, progress));
+        }
         // An answer that came from the application must not pass for this filter's.
         edits.extend(self.take_answer(ingress).map(|answer| match has_room_for_answer(host) {
             true => Edit::set(wire::ANSWER, answer.into_owned()),
@@ -129,7 +144,8 @@ impl IngressExchange {
         }
         let owed = match error {
             JoinError::UnknownName => self.receipt_with(ingress, Keeping::Missed),
-            _ => Owed::Other(Terms::refusal(&ingress.terms(self.keeps).full).into()),
+            JoinError::Untaught => self.receipt_with(ingress, Keeping::Untaught),
+            _ => Owed::Other(Terms::refusal(&self.terms(ingress).full).into()),
         };
         self.owed = self.owed.take().and(Some(owed));
         let answer = self.take_answer(ingress).map(Cow::into_owned);
@@ -138,14 +154,18 @@ impl IngressExchange {
         Rejection::new(error, answer, status::is_grpc(request), may_cancel)
     }
 
-    fn receipt_with(&self, ingress: &Ingress, keeping: Keeping) -> Owed {
-        Owed::Other(ingress.terms(self.keeps).receipt_with(keeping).into())
+    fn receipt_with(&self, ingress: &Ingress, words: impl Display) -> Owed {
+        Owed::Other(format!("{} {words}", self.terms(ingress).receipt(self.holder)).into())
+    }
+
+    fn terms<'a>(&self, ingress: &'a Ingress) -> &'a Terms {
+        ingress.terms(Memory { keeps: self.keeps, learns: self.holder.is_some() })
     }
 
     fn take_answer<'a>(&mut self, ingress: &'a Ingress) -> Option<Cow<'a, str>> {
         Some(match self.owed.take()? {
-            Owed::Terms => ingress.terms(self.keeps).full.as_str().into(),
-            Owed::Receipt => ingress.terms(self.keeps).receipt.as_str().into(),
+            Owed::Terms => self.terms(ingress).full.as_str().into(),
+            Owed::Receipt => self.terms(ingress).receipt(self.holder),
             Owed::Other(text) => text,
         })
     }

@@ -6,6 +6,7 @@ mod reach;
 mod rejection;
 mod rejoin;
 mod store;
+mod taught;
 
 use alloc::sync::Arc;
 use core::{
@@ -14,8 +15,12 @@ use core::{
 };
 
 use self::reach::{Grace, Reach};
-pub use self::{exchange::IngressExchange, rejection::Rejection, store::Store};
-use crate::{Config, IngressOutcome, host::Throttle, wire::Terms};
+pub use self::{exchange::IngressExchange, rejection::Rejection, store::Store, taught::Taught};
+use crate::{
+    Config, IngressOutcome,
+    host::Throttle,
+    wire::{Memory, Terms},
+};
 
 /// Rejoins split tokens and answers offers. Requests go through it by an [`IngressExchange`], on
 /// any number of threads.
@@ -23,9 +28,8 @@ pub struct Ingress {
     config: Config,
     reach: Reach,
     grace: Option<Grace>,
-    terms: Terms,
-    /// The same, for requests that have a [`Store`] behind them.
-    keeping_terms: Terms,
+    /// By whether a request has a [`Store`] behind it, and then by whether it has a [`Taught`].
+    terms: [[Terms; 2]; 2],
     /// What all its stores hold. Its successors share it.
     store_bytes: Arc<AtomicUsize>,
     /// One for each outcome, so that a flood of one kind of refusal hides no other.
@@ -40,8 +44,9 @@ impl Ingress {
         Self {
             reach: Reach::of(&config),
             grace: None,
-            terms: Terms::new(&config, false),
-            keeping_terms: Terms::new(&config, true),
+            terms: [false, true].map(|keeps| {
+                [false, true].map(|learns| Terms::new(&config, Memory { keeps, learns }))
+            }),
             store_bytes: Arc::default(),
             warnings: Default::default(),
             config,
@@ -72,7 +77,10 @@ impl Ingress {
         grace.map_or(&self.reach, |grace| &grace.reach)
     }
 
-    pub(crate) fn terms(&self, keeps: bool) -> &Terms {
-        if keeps { &self.keeping_terms } else { &self.terms }
+    pub(crate) fn terms(&self, memory: Memory) -> &Terms {
+        fn by<T>(choice: bool, [no, yes]: &[T; 2]) -> &T {
+            if choice { yes } else { no }
+        }
+        by(memory.learns, by(memory.keeps, &self.terms))
     }
 }

@@ -1,10 +1,14 @@
 //! Turns the wire forms of one request back into tokens.
 
-use alloc::vec::Vec;
+use alloc::{sync::Arc, vec::Vec};
+use core::cell::OnceCell;
 
 use super::reach::Reach;
 use crate::{
-    Config, Edit, Header, IngressOutcome, JoinError, TokenBytes, packed, parts,
+    Config, Dictionary, Edit, Header, IngressOutcome, JoinError, TokenBytes,
+    codec::codebook::Codebook,
+    packed::{self, frame::Label},
+    parts,
     wire::{self, Location, Marker, Name, Offer, has, values},
 };
 
@@ -20,6 +24,8 @@ pub(super) struct Rejoined {
     nameable: Option<(usize, usize)>,
 }
 
+type FindTaught<'a> = &'a dyn Fn(Name) -> Option<Arc<Codebook>>;
+
 #[derive(Clone, Copy, PartialEq)]
 enum Source {
     Packed,
@@ -33,6 +39,7 @@ impl Rejoined {
         config: &Config,
         reach: &Reach,
         headers: &[Header<'_>],
+        taught: FindTaught<'_>,
         resolve: impl FnMut(Name, &mut Vec<u8>) -> Result<(), JoinError>,
     ) -> Self {
         let offer = Offer::find(headers);
@@ -44,7 +51,7 @@ impl Rejoined {
             source: None,
             nameable: None,
         };
-        let mut work = Work { reach, headers, resolve, rejoined };
+        let mut work = Work { reach, headers, taught, resolve, rejoined };
         let edits = work.all_credentials(config);
         let Work { mut rejoined, .. } = work;
 
@@ -82,6 +89,7 @@ impl Rejoined {
 struct Work<'a, F> {
     reach: &'a Reach,
     headers: &'a [Header<'a>],
+    taught: FindTaught<'a>,
     resolve: F,
     rejoined: Rejoined,
 }
@@ -165,7 +173,12 @@ impl<'a, F: FnMut(Name, &mut Vec<u8>) -> Result<(), JoinError>> Work<'a, F> {
     }
 
     fn unpack(&self, data: &[u8], out: &mut Vec<u8>) -> Result<(), JoinError> {
-        packed::append_token(data, |id| self.reach.shelf.get(id), self.reach.max_token_len, out)
+        let taught = OnceCell::new();
+        let find = |label| match label {
+            Label::Id(id) => self.reach.shelf.get(id).map(Dictionary::codebook),
+            Label::Name(name) => taught.get_or_init(|| (self.taught)(name)).as_deref(),
+        };
+        packed::append_token(data, find, self.reach.max_token_len, out)
     }
 
     fn side_header(&mut self, name: &str) -> Result<&'a [u8], JoinError> {

@@ -1,4 +1,4 @@
-//! What surrounds the steps: the dictionary's id, the padding flags, the signature, the checksum.
+//! What surrounds the steps: the dictionary's label, the padding flags, the signature, the checksum.
 
 use alloc::{vec, vec::Vec};
 
@@ -8,11 +8,14 @@ use crate::{
     Dictionary, JoinError, SplitError,
     codec::{
         bits::{BitReader, BitWriter},
+        codebook::Codebook,
         decode::read_text,
         encode::{Fit, write_text},
         work,
     },
+    dictionary::Learned,
     jws::{self, Segments},
+    wire::Name,
 };
 
 /// A token with its base64url undone.
@@ -55,8 +58,23 @@ impl Decoded {
     }
 
     pub(super) fn to_frame(&self, dictionary: &Dictionary) -> (Vec<u8>, Fit) {
-        let mut bits = BitWriter::with_capacity(self.bytes.len() + 16);
-        bits.put(dictionary.id(), 32);
+        self.write(Label::Id(dictionary.id()), dictionary)
+    }
+
+    pub(crate) fn to_learned_frame(&self, learned: &Learned) -> Vec<u8> {
+        #[cfg(any(test, fuzzing))]
+        let _limit = self.work_limit(1);
+        self.write(Label::Name(learned.name), &learned.dictionary).0
+    }
+
+    #[cfg(any(test, fuzzing))]
+    pub(super) fn work_limit(&self, dictionaries: usize) -> work::Limit {
+        work::Limit::new(self.bytes.len() * 4 / 3 + 2, dictionaries)
+    }
+
+    fn write(&self, label: Label, dictionary: &Dictionary) -> (Vec<u8>, Fit) {
+        let mut bits = BitWriter::with_capacity(self.bytes.len() + 24);
+        label.write(&mut bits);
         match self.padded {
             0 => bits.put(0, 1),
             padded => bits.put(0b1000 | padded, 4),
@@ -69,33 +87,68 @@ impl Decoded {
     }
 }
 
+/// The length of the frame of a token that has this text and no signature.
+pub(crate) fn unsigned_len(text: &[u8], learned: &Learned) -> usize {
+    Decoded { bytes: text.into(), text_len: text.len(), padded: 0 }.to_learned_frame(learned).len()
+}
+
+/// How a frame refers to its dictionary.
+#[derive(Clone, Copy)]
+pub(crate) enum Label {
+    Id(u32),
+    /// For a learned one. An older receiver takes its start for an unknown id, and asks for a retry.
+    Name(Name),
+}
+
+impl Label {
+    fn write(self, bits: &mut BitWriter) {
+        match self {
+            Self::Id(id) => bits.put(id, 32),
+            Self::Name(name) => {
+                let [first, second, third] = name.words();
+                for (value, width) in [(first, 32), (NAME_GOES_ON, 4), (second, 32), (third, 32)] {
+                    bits.put(value, width);
+                }
+            }
+        }
+    }
+
+    fn read(bits: &mut BitReader<'_>) -> Self {
+        let first = bits.take(32);
+        if bits.peek() >> 60 != u64::from(NAME_GOES_ON) {
+            return Self::Id(first);
+        }
+        bits.skip(4);
+        Self::Name(Name::from_words([first, bits.take(32), bits.take(32)]))
+    }
+}
+
 /// A frame whose checksum holds.
 pub(super) struct Frame<'a> {
-    pub(super) dictionary_id: u32,
-    body: &'a [u8],
+    pub(super) label: Label,
+    /// From the padding flags on.
+    bits: BitReader<'a>,
 }
 
 impl<'a> Frame<'a> {
     pub(super) fn parse(frame: &'a [u8]) -> Result<Self, JoinError> {
         let (checked, &expected) = frame.split_last_chunk().ok_or(JoinError::Checksum)?;
-        match checked.split_first_chunk() {
-            Some((&id, body)) if checksum(checked) == expected => {
-                Ok(Self { dictionary_id: u32::from_be_bytes(id), body })
-            }
-            _ => Err(JoinError::Checksum),
-        }
+        let mut bits = BitReader::new(checked);
+        let label = Label::read(&mut bits);
+        let is_intact = !bits.overran() && checksum(checked) == expected;
+        is_intact.then_some(Self { label, bits }).ok_or(JoinError::Checksum)
     }
 
     pub(super) fn append_token(
-        &self,
-        dictionary: &Dictionary,
+        self,
+        codebook: &Codebook,
         max_len: usize,
         out: &mut Vec<u8>,
     ) -> Result<(), JoinError> {
-        let mut bits = BitReader::new(self.body);
+        let mut bits = self.bits;
         let padded = if bits.take(1) == 1 { bits.take(3) } else { 0 };
-        let mut text = Vec::with_capacity(TYPICAL_TEXT_LEN.max(self.body.len() * 2).min(max_len));
-        read_text(&mut bits, dictionary.codebook(), max_len, &mut text)?;
+        let mut text = Vec::with_capacity(TYPICAL_TEXT_LEN.max(bits.remaining() / 4).min(max_len));
+        read_text(&mut bits, codebook, max_len, &mut text)?;
         let signature = bits.into_rest().ok_or(JoinError::Malformed)?;
         let (header, payload) = halves(&text).ok_or(JoinError::Malformed)?;
 
@@ -127,6 +180,8 @@ fn checksum(bytes: &[u8]) -> [u8; 2] {
     (xxh64(bytes, 0) as u16).to_be_bytes()
 }
 
+/// Where the padding flags would be, these would say that one of no segments is padded.
+const NAME_GOES_ON: u32 = 0b1000;
 /// No JSON text holds this byte.
 const SEPARATOR: u8 = 0;
 const TYPICAL_TEXT_LEN: usize = 1024;

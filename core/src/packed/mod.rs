@@ -17,12 +17,12 @@ pub(crate) mod frame;
 mod tests;
 
 use alloc::vec::Vec;
-use core::borrow::Borrow;
+use core::cell::OnceCell;
 
-use self::frame::{Decoded, Frame};
+use self::frame::{Decoded, Frame, Label};
 use crate::{
     Dictionary, JoinError, SplitError,
-    codec::{bits::BitWriter, encode, parse},
+    codec::{bits::BitWriter, codebook::Codebook, encode, parse},
     wire::{INLINE_PREFIX, Marker},
 };
 
@@ -30,21 +30,29 @@ use crate::{
 pub fn pack(token: &[u8], dictionary: &Dictionary) -> Result<Vec<u8>, SplitError> {
     let mut wire = Vec::with_capacity(token.len());
     wire.extend_from_slice(INLINE_PREFIX);
-    append_data(token, [dictionary], &mut wire)?;
+    append_frame(&best_frame(&Decoded::parse(token)?, [dictionary])?, token.len(), &mut wire)?;
     Ok(wire)
 }
 
 /// Gives back the token that [`pack`] was given, if it is at most `max_len` bytes long.
 ///
 /// The built-in dictionary need not be among `dictionaries`, but listing it saves building it.
+/// A learned one is found there too.
 pub fn unpack(
     wire: &[u8],
     dictionaries: &[Dictionary],
     max_len: usize,
 ) -> Result<Vec<u8>, JoinError> {
-    let find = |id| {
-        let listed = dictionaries.iter().find(|dictionary| dictionary.id() == id).cloned();
-        listed.or_else(|| (id == Dictionary::built_in_id()).then(Dictionary::built_in))
+    let built_in = OnceCell::new();
+    let find = |label| {
+        let dictionary = match label {
+            Label::Name(name) => dictionaries.iter().find(|it| it.name() == name),
+            Label::Id(id) => dictionaries.iter().find(|it| it.id() == id).or_else(|| {
+                (id == Dictionary::built_in_id())
+                    .then(|| built_in.get_or_init(Dictionary::built_in))
+            }),
+        };
+        dictionary.map(Dictionary::codebook)
     };
     let mut token = Vec::new();
     match Marker::parse(wire) {
@@ -89,30 +97,35 @@ pub struct Cost {
     pub bits: usize,
 }
 
-/// Appends `<data>`, made with the one of `dictionaries` that suits the token.
-pub(crate) fn append_data<'a>(
-    token: &[u8],
+/// The frame from the one of `dictionaries` that suits the token.
+pub(crate) fn best_frame<'a>(
+    token: &Decoded,
     dictionaries: impl IntoIterator<Item = &'a Dictionary>,
-    out: &mut Vec<u8>,
-) -> Result<(), SplitError> {
-    let decoded = Decoded::parse(token)?;
+) -> Result<Vec<u8>, SplitError> {
     let dictionaries: Vec<_> = dictionaries.into_iter().collect();
     #[cfg(any(test, fuzzing))]
-    let _limit = crate::codec::work::Limit::new(token.len(), dictionaries.len());
-    let frame = choice::best_frame(&decoded, dictionaries).ok_or(SplitError::NotSmaller)?;
+    let _limit = token.work_limit(dictionaries.len());
+    choice::best_frame(token, dictionaries).ok_or(SplitError::NotSmaller)
+}
 
+/// Appends a frame as `<data>`, if that makes a wire form of less than `token_len`.
+pub(crate) fn append_frame(
+    frame: &[u8],
+    token_len: usize,
+    out: &mut Vec<u8>,
+) -> Result<(), SplitError> {
     let start = out.len();
-    armor::encode(&frame, out);
-    if INLINE_PREFIX.len() + out.len() - start >= token.len() {
+    armor::encode(frame, out);
+    if INLINE_PREFIX.len() + out.len() - start >= token_len {
         return Err(SplitError::NotSmaller);
     }
     Ok(())
 }
 
-/// Appends the token that `<data>` stands for. `find` gives the dictionary with an id.
-pub(crate) fn append_token<D: Borrow<Dictionary>>(
+/// Appends the token that `<data>` stands for. `find` gives the dictionary with a label.
+pub(crate) fn append_token<'a>(
     data: &[u8],
-    find: impl FnOnce(u32) -> Option<D>,
+    find: impl FnOnce(Label) -> Option<&'a Codebook>,
     max_len: usize,
     out: &mut Vec<u8>,
 ) -> Result<(), JoinError> {
@@ -122,6 +135,9 @@ pub(crate) fn append_token<D: Borrow<Dictionary>>(
     }
     let bytes = armor::decode(data).ok_or(JoinError::Characters)?;
     let frame = Frame::parse(&bytes)?;
-    let unknown = JoinError::UnknownDictionary(frame.dictionary_id);
-    frame.append_token(find(frame.dictionary_id).ok_or(unknown)?.borrow(), max_len, out)
+    let codebook = find(frame.label).ok_or(match frame.label {
+        Label::Id(id) => JoinError::UnknownDictionary(id),
+        Label::Name(_) => JoinError::Untaught,
+    })?;
+    frame.append_token(codebook, max_len, out)
 }

@@ -1,7 +1,5 @@
 //! Packing is linear. These tests count work, and every call here also passes [`work::Limit`].
 
-#![expect(clippy::unwrap_used, reason = "tests do not ship")]
-
 use alloc::{vec, vec::Vec};
 use core::iter;
 
@@ -9,7 +7,10 @@ use base64::prelude::{BASE64_URL_SAFE_NO_PAD, Engine};
 use proptest::{collection::vec, prelude::*, sample::select, test_runner::RngSeed};
 use xxhash_rust::xxh64::xxh64;
 
-use super::{append_data, append_token};
+use super::{
+    append_frame, append_token, best_frame,
+    frame::{Decoded, Label},
+};
 use crate::{
     Dictionary,
     codec::{
@@ -42,10 +43,15 @@ fn work_of(pattern: &[u8], len: usize, dictionaries: &[Dictionary]) -> usize {
     let token = [b"eyJhIjoxfQ.", payload.as_bytes(), b".c2ln"].concat();
 
     let (start, mut data, mut rejoined) = (work::so_far(), Vec::new(), Vec::new());
-    let packed = append_data(&token, dictionaries, &mut data);
+    let packed = Decoded::parse(&token).and_then(|decoded| {
+        append_frame(&best_frame(&decoded, dictionaries)?, token.len(), &mut data)
+    });
     let done = work::so_far() - start;
     if packed.is_ok() {
-        let find = |id| dictionaries.iter().find(|dictionary| dictionary.id() == id);
+        let find = |label| {
+            let is_it = |it: &&Dictionary| matches!(label, Label::Id(id) if id == it.id());
+            dictionaries.iter().find(is_it).map(Dictionary::codebook)
+        };
         append_token(&data, find, token.len(), &mut rejoined).unwrap();
         assert!(rejoined == token);
     }

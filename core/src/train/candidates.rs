@@ -1,6 +1,9 @@
 //! Proposes phrases. Proposing too many is harmless: those that go unused are dropped.
 
-use alloc::{collections::{BTreeMap, BTreeSet}, vec::Vec};
+use alloc::{
+    collections::{BTreeMap, BTreeSet},
+    vec::Vec,
+};
 
 use super::{
     Sample,

@@ -78,10 +78,12 @@ impl<'a> Draft<'a> {
 
     pub(super) async fn trial(&self) -> Trial {
         let mut joins = Joins::new(&self.phrases);
-        let uses = self.parse_samples(|piece, sample| match sample.hides(piece) {
-            true => joins.skip(),
-            false => joins.add(piece, sample.subject),
-        }).await;
+        let uses = self
+            .parse_samples(|piece, sample| match sample.hides(piece) {
+                true => joins.skip(),
+                false => joins.add(piece, sample.subject),
+            })
+            .await;
         let used = (uses.iter().zip(0..))
             .filter(|&(seen, id)| self.phrases.is_trained(id) && seen.subjects >= self.min_subjects)
             .filter_map(|(seen, id)| {
@@ -103,7 +105,8 @@ impl<'a> Draft<'a> {
             let is_open = is_date || sample.hides(piece) || !step.kind.has_argument();
             let choice = if is_open { Choice::Open(step.kind) } else { Choice::Exact(step) };
             steps.add((context, step.kind, choice), sample.subject);
-        }).await;
+        })
+        .await;
         let mut steps: Vec<_> = steps.iter().collect();
         steps.sort_unstable_by_key(|&(&step, _)| step);
 

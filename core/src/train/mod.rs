@@ -166,7 +166,8 @@ impl Trainer {
         let Self { min_subjects, max_bytes, .. } = *self;
         exclusion::hide(&self.excluded_claims, samples).await;
         let progress = Progress::new(EXPECTED_PASSES, report);
-        let dictionary = Selection { samples, min_subjects, max_bytes, progress }.dictionary().await;
+        let dictionary =
+            Selection { samples, min_subjects, max_bytes, progress }.dictionary().await;
         report(1.0);
         dictionary
     }

@@ -11,8 +11,10 @@ use core::{
 /// Ends the current [`step`].
 pub(crate) async fn pause() {
     let mut has_paused = false;
-    poll_fn(|_| if core::mem::replace(&mut has_paused, true) { Poll::Ready(()) } else { Poll::Pending })
-        .await;
+    poll_fn(|_| {
+        if core::mem::replace(&mut has_paused, true) { Poll::Ready(()) } else { Poll::Pending }
+    })
+    .await;
 }
 
 /// Runs `work` up to its next [`pause`], or to its result.

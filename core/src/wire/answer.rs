@@ -8,33 +8,43 @@
 //! split1 split2 max=65536 header=authorization refused                the same, on a refusal
 //! =4e5f60                                                             a receipt, for a wire form
 //! =4e5f60 store=718293a4 kept=59                                      the same, with a promise
+//! =4e5f60 by=718293                                                   from one that can be taught
+//! =4e5f60 by=718293 holds=600                                         the same, for a lesson
 //! none                                                                terms that allow nothing
 //! ```
 
-use alloc::{format, string::String, vec::Vec};
-use core::time::Duration;
+use alloc::{borrow::Cow, format, string::String, vec::Vec};
+use core::{fmt, time::Duration};
 
 use xxhash_rust::xxh64::xxh64;
 
-use super::{Support, Version};
+use super::{Progress, Support, Version};
 use crate::{Config, dictionary::Held};
 
 /// An ingress filter's own answers.
 pub(crate) struct Terms {
     pub(crate) full: String,
-    pub(crate) receipt: String,
+    receipt: String,
+}
+
+/// What a receiver offers to remember for its callers.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Memory {
+    pub(crate) keeps: bool,
+    pub(crate) learns: bool,
 }
 
 impl Terms {
     /// A filter saw the request, but this says nothing of what the next one would meet.
     pub(crate) const NONE: &str = "none";
 
-    pub(crate) fn new(config: &Config, keeps: bool) -> Self {
+    pub(crate) fn new(config: &Config, Memory { keeps, learns }: Memory) -> Self {
         let mut words: Vec<String> = Version::ALL.map(|version| version.word().into()).into();
         words.push(format!("max={}", config.max_token_bytes));
         words.extend(config.headers.iter().map(|name| format!("header={name}")));
         words.extend(config.dictionaries.iter().map(|held| format!("dict={:08x}", held.id())));
         words.extend(keeps.then(|| KEEP.into()));
+        words.extend(learns.then(|| LEARN.into()));
         let full = words.join(" ");
         Self { receipt: format!("={:06x}", tag(full.as_bytes())), full }
     }
@@ -44,12 +54,30 @@ impl Terms {
         format!("{terms}{REFUSED}")
     }
 
-    pub(crate) fn receipt_with(&self, keeping: Keeping) -> String {
-        match keeping {
-            Keeping::Kept { store, time } => {
-                format!("{} store={store:08x} kept={}", self.receipt, time.as_secs())
-            }
-            Keeping::Missed => format!("{} {MISSED}", self.receipt),
+    pub(crate) fn receipt(&self, holder: Option<u32>) -> Cow<'_, str> {
+        match holder {
+            Some(holder) => format!("{} by={holder:06x}", self.receipt).into(),
+            None => self.receipt.as_str().into(),
+        }
+    }
+}
+
+impl fmt::Display for Keeping {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Kept { store, time } => write!(f, "store={store:08x} kept={}", time.as_secs()),
+            Self::Missed => f.write_str(MISSED),
+            Self::Untaught => f.write_str(UNTAUGHT),
+        }
+    }
+}
+
+impl fmt::Display for Progress {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Has(len) => write!(f, "has={len}"),
+            Self::Holds(time) => write!(f, "holds={}", time.as_secs()),
+            Self::Declined => f.write_str(DECLINED),
         }
     }
 }
@@ -68,17 +96,20 @@ pub(crate) enum Answer {
 pub(crate) struct Receipt {
     pub(crate) tag: u32,
     pub(crate) keeping: Option<Keeping>,
+    /// Tells apart the memories that hold taught dictionaries.
+    pub(crate) holder: Option<u32>,
+    pub(crate) progress: Option<Progress>,
 }
 
-/// What the receiver's store made of a request.
+/// What the receiver's memory made of a request.
 #[derive(Clone, Copy, Debug, Eq, PartialEq)]
 pub(crate) enum Keeping {
     /// `store` identifies the store and the connection together.
-    Kept {
-        store: u32,
-        time: Duration,
-    },
+    Kept { store: u32, time: Duration },
+    /// It holds no token under the name.
     Missed,
+    /// It does not hold the learned dictionary.
+    Untaught,
 }
 
 impl Answer {
@@ -95,15 +126,18 @@ impl Answer {
             let time = Duration::from_secs(words.number::<u16>("kept=")?.into());
             Some(Keeping::Kept { store: words.hexadecimal("store=").next()?, time })
         };
-        let keeping = if words.has(MISSED) { Some(Keeping::Missed) } else { kept() };
-        Self::Receipt(Receipt { tag, keeping })
+        let mut misses = [(MISSED, Keeping::Missed), (UNTAUGHT, Keeping::Untaught)].into_iter();
+        let keeping = misses.find(|(word, _)| words.has(word)).map(|(_, miss)| miss).or_else(kept);
+        let (holder, progress) = (words.hexadecimal("by=").next(), words.progress());
+        Self::Receipt(Receipt { tag, keeping, holder, progress })
     }
 
     /// Whether it proves that the request went no further than the ingress filter.
     pub(crate) fn is_refusal(&self) -> bool {
         matches!(
             self,
-            Self::Refusal(_) | Self::Receipt(Receipt { keeping: Some(Keeping::Missed), .. })
+            Self::Refusal(_)
+                | Self::Receipt(Receipt { keeping: Some(Keeping::Missed | Keeping::Untaught), .. })
         )
     }
 
@@ -132,8 +166,16 @@ impl<'a> Words<'a> {
             dictionaries: Held::only(self.hexadecimal("dict=")),
             max_token_len: self.number("max=").unwrap_or(0),
             keeps: self.has(KEEP),
+            learns: self.has(LEARN),
             tag: tag(self.0),
         }
+    }
+
+    fn progress(self) -> Option<Progress> {
+        let holds = self.number::<u16>("holds=").map(|time| Duration::from_secs(time.into()));
+        (holds.map(Progress::Holds))
+            .or_else(|| self.number("has=").map(Progress::Has))
+            .or_else(|| self.has(DECLINED).then_some(Progress::Declined))
     }
 
     /// What follows `key` in each word that starts with it.
@@ -164,6 +206,9 @@ fn mask(bits: impl Iterator<Item = bool>) -> u32 {
 }
 
 const KEEP: &str = "keep";
+const LEARN: &str = "learn";
 const MISSED: &str = "missed";
+const UNTAUGHT: &str = "untaught";
+const DECLINED: &str = "declined";
 /// The last word, so that what precedes it has the tag of the terms.
 const REFUSED: &str = " refused";

@@ -1,6 +1,7 @@
 //! What crosses the hop: header names, the markers that take a token's place, offers and answers.
 
 mod answer;
+mod lesson;
 mod location;
 mod marker;
 mod name;
@@ -13,7 +14,8 @@ use alloc::{borrow::Cow, vec::Vec};
 use core::fmt;
 
 pub(crate) use self::{
-    answer::{Answer, Keeping, Receipt, Terms},
+    answer::{Answer, Keeping, Memory, Receipt, Terms},
+    lesson::{Lesson, Piece, Progress},
     location::{AUTHORIZATION, Location, is_never_indexed},
     marker::{INLINE_PREFIX, Marker, NAMED_PREFIX},
     name::Name,

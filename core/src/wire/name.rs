@@ -1,10 +1,11 @@
-//! A token's name: what tells it from every other, wherever the token itself is out of sight.
+//! The name of a token or of a learned dictionary: what tells it from every other, wherever it is
+//! itself out of sight.
 
 use base64::{Engine, engine::general_purpose::URL_SAFE_NO_PAD};
 use sha2::{Digest, Sha256};
 
 /// On its connection a name can stand for the token, so it has no `Debug`.
-#[derive(Clone, Copy, Eq, Hash, PartialEq)]
+#[derive(Clone, Copy, Eq, Hash, Ord, PartialEq, PartialOrd)]
 pub(crate) struct Name([u8; LEN]);
 
 impl Name {
@@ -18,6 +19,14 @@ impl Name {
     pub(crate) fn parse(text: &[u8]) -> Option<Self> {
         let mut name = [0; LEN];
         (URL_SAFE_NO_PAD.decode_slice(text, &mut name) == Ok(LEN)).then_some(Self(name))
+    }
+
+    pub(crate) fn from_words(words: [u32; 3]) -> Self {
+        Self(words.map(u32::to_be_bytes).as_flattened().first_chunk().copied().unwrap_or_default())
+    }
+
+    pub(crate) fn words(self) -> [u32; 3] {
+        self.0.as_chunks().0.first_chunk().map(|it| it.map(u32::from_be_bytes)).unwrap_or_default()
     }
 
     pub(crate) fn text(self) -> [u8; Self::TEXT_LEN] {

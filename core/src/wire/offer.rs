@@ -1,6 +1,6 @@
 //! What an egress filter asks of the ingress filter.
 
-use super::{Edit, Header, OFFER, status, values};
+use super::{Edit, Header, Lesson, OFFER, status, values};
 
 /// A request that has one never has a name resolved from the store.
 #[derive(Clone, Copy, Debug, Eq, PartialEq)]
@@ -15,14 +15,17 @@ pub(crate) enum Offer {
     Parts,
     /// Asks that the token in `authorization` be kept.
     Keep,
+    /// Teaches a dictionary. A [`Lesson`] reads and writes the rest of it.
+    Lesson,
 }
 
 impl Offer {
     /// A value of a later release counts as a plain offer.
     pub(crate) fn find(headers: &[Header<'_>]) -> Option<Self> {
         let value = values(headers, OFFER).next()?;
-        let mut known = [Self::Grpc, Self::Parts, Self::Keep].into_iter();
-        Some(known.find(|offer| offer.word().as_bytes() == value).unwrap_or(Self::Plain))
+        let word = value.split(|&byte| byte == b' ').next()?;
+        let mut known = [Self::Grpc, Self::Parts, Self::Keep, Self::Lesson].into_iter();
+        Some(known.find(|offer| offer.word().as_bytes() == word).unwrap_or(Self::Plain))
     }
 
     /// The one that asks for the terms on this request.
@@ -40,6 +43,7 @@ impl Offer {
             Self::Grpc => "2",
             Self::Parts => "parts",
             Self::Keep => "keep",
+            Self::Lesson => Lesson::WORD,
         }
     }
 }

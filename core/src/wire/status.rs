@@ -32,6 +32,12 @@ impl<'a, F: Fn(&str) -> Option<Cow<'a, [u8]>>> Response<F> {
         self.0(STATUS).is_none_or(|status| *status == *b"200")
     }
 
+    /// As far as its headers tell. A gRPC call that fails at once has its status there.
+    pub(crate) fn is_success(&self) -> bool {
+        self.0(STATUS).is_some_and(|status| status.starts_with(b"2"))
+            && self.0(GRPC_STATUS).is_none_or(|status| *status == *b"0")
+    }
+
     pub(crate) fn asks_for_retry(&self) -> bool {
         let is_retried =
             |status: &[u8]| [CANCELLED, UNAVAILABLE].map(str::as_bytes).contains(&status);

@@ -12,12 +12,13 @@ pub(crate) struct Support {
     pub(crate) dictionaries: Held,
     pub(crate) max_token_len: usize,
     pub(crate) keeps: bool,
+    pub(crate) learns: bool,
     /// How receipts refer to these terms.
     pub(crate) tag: u32,
 }
 
 impl Support {
-    /// All that this release can send, references aside.
+    /// All that this release can send, references and learning aside.
     pub(crate) const ALL: Self = Self::assumed(Version::LATEST);
 
     /// What is taken on trust where there is no negotiation.
@@ -28,6 +29,7 @@ impl Support {
             dictionaries: Held::All,
             max_token_len: usize::MAX,
             keeps: false,
+            learns: false,
             tag: 0,
         }
     }
@@ -39,6 +41,7 @@ impl Support {
         self.dictionaries.narrow_to(&other.dictionaries);
         self.max_token_len = self.max_token_len.min(other.max_token_len);
         self.keeps &= other.keeps;
+        self.learns &= other.learns;
     }
 
     /// Whether all that was packed from this shelf on `earlier` terms can be rejoined on these.
@@ -48,6 +51,7 @@ impl Support {
             && self.has_headers_of(earlier)
             && self.max_token_len >= earlier.max_token_len
             && self.keeps >= earlier.keeps
+            && self.learns >= earlier.learns
             && used.all(|dictionary| self.dictionaries.has(dictionary))
     }
 

@@ -34,7 +34,16 @@ fn random_steps_give_an_error_or_a_bounded_token() {
         match packed::unpack(&wire, &dictionaries, 2000) {
             Ok(token) => assert!(token.len() <= 2000),
             Err(error) => {
-                assert!(matches!(error, JoinError::Malformed | JoinError::TooLarge), "{error}")
+                assert!(
+                    matches!(
+                        error,
+                        JoinError::Malformed
+                            | JoinError::TooLarge
+                            | JoinError::Untaught
+                            | JoinError::Checksum
+                    ),
+                    "{error}"
+                )
             }
         }
     }

@@ -3,6 +3,7 @@
 //! Without this, random input would never get past the checksum to the decoders behind it.
 
 use base64::prelude::{BASE64_URL_SAFE_NO_PAD, Engine};
+use sha2::{Digest, Sha256};
 use xxhash_rust::xxh64::xxh64;
 
 /// `split1.<data>` with `body` between the dictionary's id and the checksum.
@@ -23,6 +24,21 @@ pub fn wire(dictionary_id: u32, body: &[u8]) -> Vec<u8> {
         at += length;
     }
     wire
+}
+
+/// The same for a learned dictionary. The high four bits of `body` are lost.
+pub fn learned_wire(line: &str, body: &[u8]) -> Vec<u8> {
+    let name = u128::from_be_bytes(
+        Sha256::digest(format!("jwt-split name:{line}"))[..16].try_into().unwrap(),
+    );
+    let (first, rest) = body.split_first().unwrap_or((&0, &[]));
+    let label = 0b1000 << 68 | u128::from((name >> 32) as u64) << 4 | u128::from(first & 0xf);
+    wire((name >> 96) as u32, &[&label.to_be_bytes()[7..], rest].concat())
+}
+
+/// What a dictionary's line is taught as.
+pub fn name(line: &str) -> String {
+    BASE64_URL_SAFE_NO_PAD.encode(&Sha256::digest(format!("jwt-split name:{line}"))[..12])
 }
 
 /// A dictionary's line with `body` before the id.

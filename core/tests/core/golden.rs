@@ -1,4 +1,4 @@
-//! Vectors that pin `split1`, `split2` and `dict1`. Every later release must read them: never edit one.
+//! Vectors that pin `split1`, `split2`, `dict1` and lessons. Every later release must read them: never edit one.
 //!
 //! How a token is packed is the encoder's choice, which `snapshots` records.
 
@@ -16,15 +16,19 @@ use crate::{
     proxy::{header, value},
 };
 
-fn vectors(section: &str) -> Vec<Value> {
-    let files = [include_str!("golden.json"), include_str!("golden_split2.json")];
+pub fn vectors(section: &str) -> Vec<Value> {
+    let files = [
+        include_str!("golden.json"),
+        include_str!("golden_split2.json"),
+        include_str!("golden_learned.json"),
+    ];
     let files = files.map(|text| serde_json::from_str::<Value>(text).unwrap());
     let vectors = files.iter().find_map(|file| file[section].as_array()).unwrap().clone();
     assert!(!vectors.is_empty());
     vectors
 }
 
-fn field<'a>(vector: &'a Value, name: &str) -> &'a [u8] {
+pub fn field<'a>(vector: &'a Value, name: &str) -> &'a [u8] {
     vector[name].as_str().unwrap().as_bytes()
 }
 

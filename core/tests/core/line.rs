@@ -1,8 +1,11 @@
 //! An egress exchange and a pod, one request at a time.
 
-use std::time::Duration;
+use std::{rc::Rc, time::Duration};
 
-use jwt_split_core::{Egress, EgressOutcome, host::EgressExchange};
+use jwt_split_core::{
+    Egress, EgressOutcome,
+    host::{EgressExchange, Learner},
+};
 use serde_json::Value;
 
 use crate::{
@@ -28,15 +31,15 @@ pub struct Attempt {
 impl Line {
     /// With the egress filter on an open connection.
     pub fn upstream(json: Value) -> Self {
-        let proxy = Proxy { endpoint: Some(0), connection: Some(1), ..Proxy::default() };
-        Self { proxy, ..Self::ahead(json) }
+        let line = Self::ahead(json);
+        Self { proxy: Proxy { endpoint: Some(0), connection: Some(1), ..line.proxy }, ..line }
     }
 
     pub fn ahead(json: Value) -> Self {
         let config = config(json);
         Self {
             egress: Egress::new(config.clone()),
-            proxy: Proxy::default(),
+            proxy: Proxy { learner: Rc::new(Learner::new(&config).into()), ..Proxy::default() },
             pod: Pod::with(config),
         }
     }

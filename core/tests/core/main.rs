@@ -12,6 +12,8 @@ mod forge;
 mod golden;
 mod hop;
 mod indexing;
+mod learning;
+mod lessons;
 mod line;
 mod negotiation;
 mod network;

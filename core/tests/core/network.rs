@@ -3,11 +3,11 @@
 //! A script of bytes chooses each event, so that seeded tests and the fuzzer can both drive it. It
 //! panics as soon as a promise is broken.
 
-use std::{sync::LazyLock, time::Duration};
+use std::{cell::RefCell, rc::Rc, sync::LazyLock, time::Duration};
 
 use jwt_split_core::{
     Config, Dictionary, Egress, EgressOutcome, Format, Index,
-    host::{Counter, EgressExchange, Total},
+    host::{Counter, EgressExchange, Learner, Total},
 };
 
 use super::{
@@ -27,12 +27,15 @@ pub struct Hazards {
     pub mixing_proxy: bool,
     /// The application refuses some calls after its work, and an error page replaces its reply.
     pub error_pages: bool,
+    /// `learn` is on, with enough users for it.
+    pub learning: bool,
 }
 
 #[derive(Debug, Default)]
 pub struct Totals {
     pub succeeded: usize,
     pub references: usize,
+    pub learned: usize,
     pub misses: usize,
     pub retried: usize,
 }
@@ -51,6 +54,7 @@ struct Network {
     hazards: Hazards,
     config: Config,
     egress: Egress,
+    learner: Rc<RefCell<Option<Learner>>>,
     now: Duration,
     /// The first never has the filter.
     pods: [Pod; 3],
@@ -97,12 +101,23 @@ impl Network {
         let mut config = receiver_config(0);
         config.index = [Index::Auto, Index::Always, Index::Never][usize::from(settings) % 3];
         config.format = if settings % 16 == 15 { Format::Parts } else { Format::Packed };
+        config.learn = hazards.learning;
+        let mut pods =
+            [Pod::default(), Pod::with(receiver_config(0)), Pod::with(receiver_config(0))];
+        if hazards.learning {
+            // It would leave nothing to learn.
+            config.dictionaries.clear();
+            config.references = settings % 4 == 0;
+            // Its memory gets an id of its own, as a real pod's does.
+            pods[2].replace(receiver_config(0));
+        }
         Self {
             hazards,
+            learner: Rc::new(Learner::new(&config).into()),
             egress: Egress::new(config.clone()),
             config,
             now: Duration::from_secs(1000),
-            pods: [Pod::default(), Pod::with(receiver_config(0)), Pod::with(receiver_config(0))],
+            pods,
             connections: Vec::new(),
             opened: 0,
             calls: Vec::new(),
@@ -115,7 +130,7 @@ impl Network {
     fn step(&mut self, event: u8, a: usize, b: usize) {
         let pod = &mut self.pods[1 + a % 2];
         match event {
-            0..64 => self.call(credential(a % USERS), b),
+            0..64 => self.call(credential(if self.hazards.learning { a } else { a % USERS }), b),
             64..67 => self.replay_a_name(a, b),
             67..70 => self.call(Vec::new(), b),
             70..232 => self.deliver(a, b),
@@ -135,7 +150,8 @@ impl Network {
     }
 
     fn call(&mut self, sent: Headers, choice: usize) {
-        let call = Call { headers: sent.clone(), sent, proxy: Proxy::default(), is_over: false };
+        let proxy = Proxy { learner: Rc::clone(&self.learner), ..Proxy::default() };
+        let call = Call { headers: sent.clone(), sent, proxy, is_over: false };
         self.calls.push(call);
         self.attempt(self.calls.len() - 1, true, choice);
     }
@@ -227,6 +243,7 @@ impl Network {
         let proxy = Proxy { response: response.clone(), now: self.now, ..call.proxy.clone() };
         let response = edited(&response, attempt.exchange.on_response(&mut self.egress, &proxy));
         attempt.exchange.on_end(&mut self.egress);
+        proxy.train();
         if call.is_over
             || value(&call.sent, "authorization").is_some_and(|sent| sent.starts_with(NAMED))
         {
@@ -240,6 +257,8 @@ impl Network {
             self.totals.succeeded += 1;
             self.totals.references +=
                 usize::from(proxy.has_counted(Counter::Egress(EgressOutcome::Reference)));
+            self.totals.learned += proxy.total(Total::PackedWithLearned) as usize;
+            self.totals.misses += proxy.total(Total::LearnedMissed) as usize;
             self.totals.misses += usize::from(proxy.has_counted(Counter::Total(Total::Missed)));
             return;
         }
@@ -307,7 +326,7 @@ fn receiver_config(variety: usize) -> Config {
     static DICTIONARY: LazyLock<Dictionary> = LazyLock::new(|| trained_on(100..130));
     let mut config = Config::default();
     config.dictionaries.extend((variety % 4 != 1).then(|| DICTIONARY.clone()));
-    config.references = variety % 4 != 2;
+    (config.references, config.learn) = (variety % 4 != 2, variety % 5 != 4);
     config.max_token_bytes = if variety % 8 == 3 { 100 } else { 65_536 };
     (config.reference_seconds, config.reference_store_bytes) = (10, STORE_BYTES);
     config

@@ -1,18 +1,25 @@
 //! A receiver in memory: a sidecar that may have the ingress filter, and checks tokens behind it.
 
-use std::{cell::Cell, collections::BTreeMap, rc::Rc, time::Duration};
+use std::{
+    cell::{Cell, RefCell},
+    collections::BTreeMap,
+    rc::Rc,
+    time::Duration,
+};
 
 use jwt_split_core::{
     Config, Ingress,
-    host::{IngressExchange, Store},
+    host::{IngressExchange, Store, Taught},
 };
 
 use super::proxy::{Headers, Proxy, edited, header, headers, list, value};
 
-#[derive(Default)]
 pub struct Pod {
     pub filter: Option<(Ingress, Option<Store>)>,
     pub now: Duration,
+    pub taught: Rc<RefCell<Taught>>,
+    /// What the application says, whatever the token.
+    pub reply: Option<Headers>,
     starts: u64,
     marks: BTreeMap<u64, Rc<Cell<bool>>>,
 }
@@ -21,6 +28,13 @@ pub struct Served {
     /// The headers that passed the filter, if it let the request by.
     pub passed: Option<Headers>,
     pub response: Headers,
+}
+
+impl Default for Pod {
+    fn default() -> Self {
+        let (now, taught) = (Duration::ZERO, Rc::new(Taught::new(0).into()));
+        Self { filter: None, now, taught, reply: None, starts: 0, marks: BTreeMap::new() }
+    }
 }
 
 impl Pod {
@@ -42,6 +56,7 @@ impl Pod {
     /// Another module, which remembers nothing.
     pub fn replace(&mut self, config: Config) {
         self.starts += 1;
+        self.taught.replace(Taught::new(self.starts));
         let ingress = Ingress::new(config);
         let store = Store::new(&ingress, self.starts);
         self.filter = Some((ingress, store));
@@ -56,13 +71,14 @@ impl Pod {
             now: self.now,
             connection: Some(connection),
             connection_mark,
+            taught: Some(Rc::clone(&self.taught)),
             ..Proxy::default()
         };
         let mut exchange = IngressExchange::default();
         let passed = match exchange.on_request(ingress, store.as_mut(), &list(request), &proxy) {
             Ok(edits) => {
                 let passed = edited(request, edits);
-                proxy.response = verdict(&passed);
+                proxy.response = self.reply.clone().unwrap_or_else(|| verdict(&passed));
                 Some(passed)
             }
             Err(rejection) => {
@@ -79,6 +95,7 @@ impl Pod {
     }
 
     pub fn sweep(&mut self) {
+        self.taught.borrow_mut().sweep(self.now);
         if let Some((_, Some(store))) = &mut self.filter {
             store.sweep(self.now);
         }

@@ -2,15 +2,17 @@
 
 use std::{
     borrow::Cow,
-    cell::{Cell, RefCell},
+    cell::{Cell, RefCell, RefMut},
     collections::BTreeMap,
+    iter,
+    ops::DerefMut,
     rc::Rc,
     time::Duration,
 };
 
 use jwt_split_core::{
     Edit, EgressOutcome, Header,
-    host::{ConnectionIds, Counter, EgressHost, Host, IngressHost, Place, Total},
+    host::{ConnectionIds, Counter, EgressHost, Host, IngressHost, Learner, Place, Taught, Total},
 };
 
 pub type Headers = Vec<(Vec<u8>, Vec<u8>)>;
@@ -26,6 +28,8 @@ pub struct Proxy {
     pub ids: Option<ConnectionIds>,
     pub is_mirror: bool,
     pub connection_mark: Rc<Cell<bool>>,
+    pub learner: Rc<RefCell<Option<Learner>>>,
+    pub taught: Option<Rc<RefCell<Taught>>>,
     pub response: Headers,
     pub is_local_reply: bool,
     pub note: Rc<RefCell<Option<Vec<u8>>>>,
@@ -44,6 +48,14 @@ impl Proxy {
     pub fn total(&self, total: Total) -> u64 {
         let counts = self.counts.borrow();
         counts.iter().filter(|(it, _)| *it == Counter::Total(total)).map(|(_, sum)| sum).sum()
+    }
+
+    /// Does all the training that is due.
+    pub fn train(&self) {
+        let Some(mut learner) = self.learner() else { return };
+        while let Some(mut training) = learner.next_training(self.now) {
+            learner.adopt(iter::repeat_with(|| training.step()).flatten().next().unwrap());
+        }
     }
 
     pub fn outcome(&self) -> EgressOutcome {
@@ -104,6 +116,10 @@ impl EgressHost for Proxy {
         self.is_mirror
     }
 
+    fn learner(&self) -> Option<impl DerefMut<Target = Learner>> {
+        RefMut::filter_map(self.learner.borrow_mut(), Option::as_mut).ok()
+    }
+
     fn response_header(&self, name: &str) -> Option<Cow<'_, [u8]>> {
         value(&self.response, name).map(Cow::Borrowed)
     }
@@ -124,6 +140,10 @@ impl IngressHost for Proxy {
 
     fn is_connection_marked(&self) -> bool {
         self.connection_mark.get()
+    }
+
+    fn taught(&self) -> Option<impl DerefMut<Target = Taught>> {
+        self.taught.as_deref().map(RefCell::borrow_mut)
     }
 
     fn outgoing_header(&self, name: &str) -> Option<Cow<'_, [u8]>> {

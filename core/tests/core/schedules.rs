@@ -7,11 +7,13 @@ use crate::{
 };
 
 fn run(hazards: Hazards) -> Totals {
-    (0..150).fold(Totals::default(), |sum, seed| {
-        let totals = network::run(&noise(seed, 4000), hazards);
+    (0..if hazards.learning { 50 } else { 150 }).fold(Totals::default(), |sum, seed| {
+        let totals =
+            network::run(&noise(seed, if hazards.learning { 12_000 } else { 4000 }), hazards);
         Totals {
             succeeded: sum.succeeded + totals.succeeded,
             references: sum.references + totals.references,
+            learned: sum.learned + totals.learned,
             misses: sum.misses + totals.misses,
             retried: sum.retried + totals.retried,
         }
@@ -41,8 +43,35 @@ fn restarts_and_clock_jumps_cost_only_retries() {
 #[case]
 fn a_proxy_that_mixes_connections_costs_only_retries() {
     for upheaval in [false, true] {
-        let totals =
-            run(Hazards { reloads: upheaval, upheaval, mixing_proxy: true, error_pages: upheaval });
+        let totals = run(Hazards {
+            reloads: upheaval,
+            upheaval,
+            mixing_proxy: true,
+            error_pages: upheaval,
+            learning: false,
+        });
         assert!(totals.references > 200 && totals.retried > 50, "{totals:?}");
+    }
+}
+
+#[case]
+fn with_learning_reloads_and_error_pages_cost_no_retry() {
+    let totals =
+        run(Hazards { reloads: true, error_pages: true, learning: true, ..Hazards::default() });
+    assert!(totals.learned > 1000, "{totals:?}");
+    assert_eq!((totals.misses, totals.retried), (0, 0));
+}
+
+#[case]
+fn with_learning_every_hazard_costs_only_retries() {
+    for mixing_proxy in [false, true] {
+        let totals = run(Hazards {
+            reloads: true,
+            upheaval: true,
+            mixing_proxy,
+            error_pages: true,
+            learning: true,
+        });
+        assert!(totals.learned > 200 && totals.misses > 5, "{totals:?}");
     }
 }

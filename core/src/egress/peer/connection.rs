@@ -2,7 +2,7 @@
 
 use super::openings::Pool;
 use crate::{
-    egress::references::Trust,
+    egress::{references::Trust, teaching::Pupil},
     wire::{Answer, Support},
 };
 
@@ -16,11 +16,20 @@ pub(super) struct Connection {
     unanswered: u64,
     heard: u64,
     pub(super) trust: Trust,
+    pub(super) pupil: Pupil,
 }
 
 impl Connection {
     pub(super) fn new(pool: Pool, now: u64) -> Self {
-        Self { pool, support: None, answered: 0, unanswered: 0, heard: now, trust: Trust::new(now) }
+        Self {
+            pool,
+            support: None,
+            answered: 0,
+            unanswered: 0,
+            heard: now,
+            trust: Trust::new(now),
+            pupil: Pupil::new(pool.cluster),
+        }
     }
 
     pub(super) fn agreed(&self) -> Option<&Support> {
@@ -34,6 +43,9 @@ impl Connection {
 
     pub(super) fn on_response(&mut self, sent: u64, now: u64, answer: Option<&Answer>) {
         self.heard = now;
+        if answer.is_none() {
+            self.pupil.forget_receiver();
+        }
         let tag = self.support.as_ref().map(|support| support.tag);
         match answer {
             Some(Answer::Terms(support) | Answer::Refusal(support)) if sent > self.answered => {

@@ -27,6 +27,7 @@ use super::{
     note,
     references::Trust,
     refusal, scope,
+    teaching::Pupil,
 };
 use crate::{
     Config, EgressOutcome, Header,
@@ -336,6 +337,13 @@ impl Peer {
     pub(super) fn trust(&mut self) -> Option<&mut Trust> {
         match &mut self.far_end {
             FarEnd::Connection(connection) => Some(&mut connection.trust),
+            FarEnd::Cluster(_) | FarEnd::Tunnel(_) => None,
+        }
+    }
+
+    pub(super) fn pupil(&mut self) -> Option<&mut Pupil> {
+        match &mut self.far_end {
+            FarEnd::Connection(connection) => Some(&mut connection.pupil),
             FarEnd::Cluster(_) | FarEnd::Tunnel(_) => None,
         }
     }

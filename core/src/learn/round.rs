@@ -1,0 +1,82 @@
+//! The samples that are gathered for one dictionary: a token each from many subjects.
+
+use alloc::vec::Vec;
+use core::time::Duration;
+
+use crate::{packed::frame::Decoded, train::Sample};
+
+pub(super) struct Round {
+    specimens: Vec<Specimen>,
+    /// Fingerprints of the tokens that were read, with those of subjects who had a sample already.
+    read: Vec<u64>,
+    bytes: usize,
+    ends: Duration,
+}
+
+/// A token's header and claims. Of its signature there is only the length.
+#[derive(Clone)]
+pub(crate) struct Specimen {
+    pub(super) sample: Sample,
+    pub(super) token_len: usize,
+    pub(super) signature_len: usize,
+    fingerprint: u64,
+}
+
+impl Specimen {
+    /// `unsigned` ends with a token's second dot.
+    pub(crate) fn new(unsigned: &[u8], token_len: usize, fingerprint: u64) -> Option<Self> {
+        let sample = Sample::new(Decoded::parse(unsigned).ok()?.text());
+        let signature_len = token_len.saturating_sub(unsigned.len()) * 3 / 4;
+        Some(Self { sample, token_len, signature_len, fingerprint })
+    }
+}
+
+impl Round {
+    pub(super) fn new(now: Duration) -> Self {
+        Self { specimens: Vec::new(), read: Vec::new(), bytes: 0, ends: now.saturating_add(LENGTH) }
+    }
+
+    pub(super) fn wants(&self, fingerprint: u64) -> bool {
+        !self.is_full() && !self.read.contains(&fingerprint)
+    }
+
+    pub(super) fn add(&mut self, specimen: Specimen) {
+        if !self.wants(specimen.fingerprint) {
+            return;
+        }
+        self.read.push(specimen.fingerprint);
+        if self.specimens.iter().all(|held| held.sample.subject != specimen.sample.subject) {
+            self.bytes += specimen.sample.text.len();
+            self.specimens.push(specimen);
+        }
+    }
+
+    pub(super) fn specimens(&self) -> &[Specimen] {
+        &self.specimens
+    }
+
+    pub(super) fn into_specimens(self) -> Vec<Specimen> {
+        self.specimens
+    }
+
+    pub(super) fn bytes(&self) -> usize {
+        self.bytes
+    }
+
+    pub(super) fn is_full(&self) -> bool {
+        self.specimens.len() >= MAX_SUBJECTS
+            || self.read.len() >= MAX_READ
+            || self.bytes >= MAX_BYTES
+    }
+
+    pub(super) fn has_ended(&self, now: Duration) -> bool {
+        now >= self.ends
+    }
+}
+
+/// More make a dictionary hardly better.
+const MAX_SUBJECTS: usize = 128;
+/// Bounds the work where a few subjects have many tokens.
+const MAX_READ: usize = 512;
+const MAX_BYTES: usize = 1 << 20;
+const LENGTH: Duration = Duration::from_secs(60);

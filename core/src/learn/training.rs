@@ -1,0 +1,82 @@
+//! Trains one dictionary in small steps, and judges it against the one in use.
+
+use alloc::{boxed::Box, sync::Arc, vec::Vec};
+use core::{pin::Pin, task::Poll};
+
+use super::{Sizes, Specimen, Topic};
+use crate::{
+    Trainer,
+    dictionary::Learned,
+    packed::frame,
+    train::pace::{self, pause},
+};
+
+/// Work that a [`Learner`](super::Learner) hands out, so that requests need not wait for it.
+pub struct Training(Pin<Box<dyn Future<Output = Trained>>>);
+
+/// What a [`Training`] comes to.
+pub struct Trained {
+    pub(super) topic: Topic,
+    /// `None` unless it is clearly better than the one in use.
+    pub(super) learned: Option<Learned>,
+    /// How the better of the two packs the samples.
+    pub(super) sizes: Sizes,
+}
+
+impl Training {
+    pub(super) fn new(
+        topic: Topic,
+        trainer: Trainer,
+        specimens: Vec<Specimen>,
+        in_use: Option<Arc<Learned>>,
+    ) -> Self {
+        Self(Box::pin(async move {
+            let learned = challenge(&trainer, &specimens, in_use.as_deref()).await;
+            let sizes = match learned.as_ref().or(in_use.as_deref()) {
+                Some(better) => sizes(&specimens, better).await,
+                None => Sizes::default(),
+            };
+            Trained { topic, learned, sizes }
+        }))
+    }
+
+    /// Does a little of the work, seldom over a millisecond's. Drop it once it gives a result.
+    pub fn step(&mut self) -> Option<Trained> {
+        match pace::step(self.0.as_mut()) {
+            Poll::Ready(trained) => {
+                // A future must not be polled after its end.
+                self.0 = Box::pin(core::future::pending());
+                Some(trained)
+            }
+            Poll::Pending => None,
+        }
+    }
+}
+
+async fn challenge(
+    trainer: &Trainer,
+    specimens: &[Specimen],
+    in_use: Option<&Learned>,
+) -> Option<Learned> {
+    // A dictionary flatters its own samples, so the two are compared on others.
+    let kept_back = in_use.map_or(0, |_| specimens.len().div_ceil(8));
+    let (studied, unseen) = specimens.split_at_checked(specimens.len() - kept_back)?;
+    let mut samples: Vec<_> = studied.iter().map(|specimen| specimen.sample.clone()).collect();
+    let learned = Learned::new(trainer.train_on(&mut samples, &mut |_| {}).await?);
+    let Some(in_use) = in_use else { return Some(learned) };
+    let (old, new) = (sizes(unseen, in_use).await, sizes(unseen, &learned).await);
+    old.is_worse_than(new, WORTH_A_CHANGE).then_some(learned)
+}
+
+async fn sizes(specimens: &[Specimen], learned: &Learned) -> Sizes {
+    let mut sizes = Sizes::default();
+    for Specimen { sample, token_len, signature_len, .. } in specimens {
+        let packed = frame::unsigned_len(&sample.text, learned) + signature_len;
+        sizes = sizes.plus(Sizes { whole: *token_len as u64, packed: packed as u64 });
+        pause().await;
+    }
+    sizes
+}
+
+/// Per mille.
+const WORTH_A_CHANGE: u64 = 10;
