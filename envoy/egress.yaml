@@ -48,8 +48,8 @@ static_resources:
                                 code: { local: { filename: dist/egress.wasm } }
                               configuration:
                                 "@type": type.googleapis.com/google.protobuf.StringValue
-                                # JSON. Add the line from `jwt-split train` here and in ingress.yaml.
-                                value: '{"references": true, "dictionaries": []}'
+                                # JSON. Keep `learn`, `references` and `dictionaries` the same in ingress.yaml.
+                                value: '{"learn": true, "references": true, "dictionaries": []}'
                         - name: envoy.filters.http.upstream_codec
                           typed_config:
                             "@type": type.googleapis.com/envoy.extensions.filters.http.upstream_codec.v3.UpstreamCodec

@@ -37,8 +37,8 @@ static_resources:
                           code: { local: { filename: dist/ingress.wasm } }
                         configuration:
                           "@type": type.googleapis.com/google.protobuf.StringValue
-                          # JSON. Add the line from `jwt-split train` here and in egress.yaml.
-                          value: '{"references": true, "dictionaries": []}'
+                          # JSON. Keep `learn`, `references` and `dictionaries` the same in egress.yaml.
+                          value: '{"learn": true, "references": true, "dictionaries": []}'
                   - name: envoy.filters.http.router
                     typed_config:
                       "@type": type.googleapis.com/envoy.extensions.filters.http.router.v3.Router

@@ -2,11 +2,13 @@
 //!
 //! Before implementing another callback, take it off the list of unused ones in `modules/`.
 
+mod trainer;
+
 use std::{cell::RefCell, rc::Rc};
 
 use jwt_split_core::{
     Egress,
-    host::{EgressExchange, Side},
+    host::{EgressExchange, Learner, Side},
 };
 use jwt_split_filter_host::{Proxy, RequestHeaders, apply, load_config};
 use proxy_wasm::{
@@ -14,12 +16,18 @@ use proxy_wasm::{
     types::{Action, ContextType, LogLevel, MapType},
 };
 
+use crate::trainer::Trainer;
+
 proxy_wasm::main! {{
     proxy_wasm::set_log_level(LogLevel::Info);
-    proxy_wasm::set_root_context(|_| Box::new(Root(None)));
+    proxy_wasm::set_root_context(|_| Box::<Root>::default());
 }}
 
-struct Root(Option<Rc<Plugin>>);
+#[derive(Default)]
+struct Root {
+    plugin: Option<Rc<Plugin>>,
+    trainer: Trainer,
+}
 
 struct Plugin {
     egress: RefCell<Egress>,
@@ -28,13 +36,18 @@ struct Plugin {
 
 impl RootContext for Root {
     fn on_configure(&mut self, _: usize) -> bool {
-        let egress = load_config(Side::Egress, self).map_or_else(|_| Egress::idle(), Egress::new);
-        self.0 = Some(Rc::new(Plugin { egress: egress.into(), proxy: Proxy::new(Side::Egress) }));
+        let (config, proxy) = (load_config(Side::Egress, self).ok(), Proxy::new(Side::Egress));
+        proxy.learner.replace(config.as_ref().and_then(Learner::new));
+        let egress = config.map_or_else(Egress::idle, Egress::new).into();
+        *self =
+            Self { plugin: Some(Rc::new(Plugin { egress, proxy })), trainer: Trainer::default() };
         true
     }
 
     fn on_tick(&mut self) {
-        self.0.iter().for_each(|plugin| plugin.proxy.metrics.on_tick(false));
+        if let Some(Plugin { proxy, .. }) = self.plugin.as_deref() {
+            proxy.on_tick(self.trainer.on_tick(proxy));
+        }
     }
 
     fn get_type(&self) -> Option<ContextType> {
@@ -42,7 +55,7 @@ impl RootContext for Root {
     }
 
     fn create_http_context(&self, _: u32) -> Option<Box<dyn HttpContext>> {
-        Some(Box::new(Stream { plugin: self.0.clone(), exchange: EgressExchange::default() }))
+        Some(Box::new(Stream { plugin: self.plugin.clone(), exchange: EgressExchange::default() }))
     }
 }
 

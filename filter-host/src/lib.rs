@@ -6,13 +6,15 @@ mod headers;
 mod metrics;
 mod proxy;
 mod reply;
+mod timer;
 
 pub use crate::{
     config::load_config,
     headers::{RequestHeaders, apply},
-    metrics::{Gauge, Metrics},
+    metrics::Gauge,
     proxy::Proxy,
     reply::reply,
+    timer::{Pace, Timer},
 };
 
 /// A request makes a few dozen small allocations, which talc serves quicker than the default. Most

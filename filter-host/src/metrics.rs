@@ -1,16 +1,13 @@
 //! Counters and gauges in Envoy's stats.
 
-use std::{cell::Cell, time::Duration};
+use std::cell::Cell;
 
 use jwt_split_core::host::{Counter, Counters, Side};
 use proxy_wasm::{hostcalls, types::MetricType};
 
 /// Counts in the VM and tells Envoy on a timer, which takes host calls off the request path.
-///
-/// The timer runs only while there is something to do.
-pub struct Metrics {
+pub(crate) struct Metrics {
     counters: Counters<Unreported>,
-    is_ticking: Cell<bool>,
 }
 
 struct Unreported {
@@ -24,30 +21,17 @@ impl Metrics {
             id: hostcalls::define_metric(MetricType::Counter, name).ok(),
             amount: Cell::new(0),
         };
-        Self { counters: Counters::new(side, define), is_ticking: Cell::new(false) }
+        Self { counters: Counters::new(side, define) }
     }
 
     pub(crate) fn add(&self, counter: Counter, amount: u64) {
         if let Some(counter) = self.counters.get(counter) {
             counter.amount.update(|unreported| unreported.saturating_add_unsigned(amount));
         }
-        self.start_ticking();
-    }
-
-    pub fn start_ticking(&self) {
-        if !self.is_ticking.replace(true) {
-            let _ = hostcalls::set_tick_period(REPORT_EVERY);
-        }
-    }
-
-    pub fn on_tick(&self, is_needed_again: bool) {
-        if !self.report() && !is_needed_again && self.is_ticking.take() {
-            let _ = hostcalls::set_tick_period(Duration::ZERO);
-        }
     }
 
     /// Tells whether there was anything to report.
-    fn report(&self) -> bool {
+    pub(crate) fn report(&self) -> bool {
         let mut has_reported = false;
         for counter in self.counters.iter() {
             if let (Some(id), amount @ 1..) = (counter.id, counter.amount.take()) {
@@ -90,5 +74,3 @@ impl Drop for Gauge {
         self.set(0);
     }
 }
-
-const REPORT_EVERY: Duration = Duration::from_millis(50);

@@ -2,21 +2,28 @@
 
 use std::{
     borrow::Cow,
-    cell::Cell,
+    cell::{Cell, RefCell, RefMut},
+    ops::DerefMut,
+    rc::Rc,
     time::{Duration, UNIX_EPOCH},
 };
 
-use jwt_split_core::host::{ConnectionIds, Counter, EgressHost, Host, IngressHost, Place, Side};
+use jwt_split_core::host::{
+    ConnectionIds, Counter, EgressHost, Host, IngressHost, Learner, Place, Side, Taught,
+};
 use proxy_wasm::{
     hostcalls,
     types::{LogLevel, MapType},
 };
 use xxhash_rust::xxh64::xxh64;
 
-use crate::{Metrics, calls};
+use crate::{Pace, Timer, calls, metrics::Metrics};
 
 pub struct Proxy {
-    pub metrics: Metrics,
+    metrics: Metrics,
+    pub timer: Timer,
+    pub learner: RefCell<Option<Learner>>,
+    pub taught: Option<Rc<RefCell<Taught>>>,
     note: &'static str,
     /// Envoy passes it to the callback, which saves asking.
     pub response_header_count: Cell<usize>,
@@ -31,7 +38,19 @@ impl Proxy {
         };
         declare(note, LifeSpan::Request);
         declare(CONNECTION_MARK, LifeSpan::Connection);
-        Self { metrics: Metrics::new(side), note, response_header_count: 0.into() }
+        Self {
+            metrics: Metrics::new(side),
+            timer: Timer::default(),
+            learner: None.into(),
+            taught: None,
+            note,
+            response_header_count: 0.into(),
+        }
+    }
+
+    /// Reports what was counted. `wanted` is the pace that the plugin's own work needs.
+    pub fn on_tick(&self, wanted: Pace) {
+        self.timer.set(if self.metrics.report() { wanted.max(Pace::Slow) } else { wanted });
     }
 }
 
@@ -43,6 +62,7 @@ impl Host for Proxy {
 
     fn count(&self, counter: Counter, amount: u64) {
         self.metrics.add(counter, amount);
+        self.timer.at_least(Pace::Slow);
     }
 
     fn warn(&self, message: &str) {
@@ -100,6 +120,14 @@ impl EgressHost for Proxy {
         self.downstream_connection().is_none()
     }
 
+    fn learner(&self) -> Option<impl DerefMut<Target = Learner>> {
+        RefMut::filter_map(self.learner.try_borrow_mut().ok()?, Option::as_mut).ok()
+    }
+
+    fn wake_trainer(&self) {
+        self.timer.at_least(Pace::Fast);
+    }
+
     fn response_header(&self, name: &str) -> Option<Cow<'_, [u8]>> {
         hostcalls::get_map_value_bytes(MapType::HttpResponseHeaders, name).ok()?.map(Cow::Owned)
     }
@@ -121,6 +149,10 @@ impl IngressHost for Proxy {
 
     fn is_connection_marked(&self) -> bool {
         property(CONNECTION_MARK).is_some()
+    }
+
+    fn taught(&self) -> Option<impl DerefMut<Target = Taught>> {
+        self.taught.as_ref()?.try_borrow_mut().ok()
     }
 
     fn outgoing_header(&self, name: &str) -> Option<Cow<'_, [u8]>> {

@@ -10,9 +10,9 @@ use std::{
 
 use jwt_split_core::{
     Config, Ingress,
-    host::{Host, Side, Store},
+    host::{Host, IngressHost, Side, Store, Taught},
 };
-use jwt_split_filter_host::{Gauge, Proxy};
+use jwt_split_filter_host::{Gauge, Pace, Proxy};
 
 pub(crate) struct Plugin {
     pub(crate) ingress: Ingress,
@@ -22,7 +22,9 @@ pub(crate) struct Plugin {
 
 struct Memory {
     store: RefCell<Option<Store>>,
-    gauge: Gauge,
+    store_gauge: Gauge,
+    taught: Rc<RefCell<Taught>>,
+    taught_gauges: [Gauge; 2],
 }
 
 thread_local! {
@@ -31,18 +33,20 @@ thread_local! {
 
 impl Plugin {
     pub(crate) fn new(config: Config) -> Rc<Self> {
-        let proxy = Proxy::new(Side::Ingress);
+        let mut proxy = Proxy::new(Side::Ingress);
         let earlier: Vec<_> = PLUGINS.take().iter().filter_map(Weak::upgrade).collect();
         let ingresses: Vec<_> = earlier.iter().map(|plugin| &plugin.ingress).collect();
         let ingress = Ingress::succeeding(&ingresses, config, proxy.now());
-        let memory = earlier.first().map_or_else(Memory::new, |plugin| Rc::clone(&plugin.memory));
+        let seed = proxy.now().as_nanos() as u64;
+        let memory = earlier.first().map_or_else(|| Memory::new(seed), |it| Rc::clone(&it.memory));
+        proxy.taught = Some(Rc::clone(&memory.taught));
 
         let plugin = Rc::new(Self { ingress, proxy, memory });
         if let Some(store @ None) = plugin.store().as_deref_mut() {
-            *store = Store::new(&plugin.ingress, plugin.proxy.now().as_nanos() as u64);
+            *store = Store::new(&plugin.ingress, seed);
         }
         // The old plugin's timer ends with it, and tokens may be waiting to be wiped.
-        plugin.proxy.metrics.start_ticking();
+        plugin.proxy.timer.at_least(Pace::Slow);
         PLUGINS.set(earlier.iter().chain([&plugin]).map(Rc::downgrade).collect());
         plugin
     }
@@ -55,14 +59,26 @@ impl Plugin {
         if let Some(Some(store)) = self.store().as_deref_mut() {
             store.sweep(self.proxy.now());
         }
-        let bytes = self.ingress.store_bytes();
-        self.memory.gauge.set(bytes);
-        self.proxy.metrics.on_tick(bytes > 0);
+        let mut bytes = self.ingress.store_bytes();
+        self.memory.store_gauge.set(bytes);
+        if let Some(mut taught) = self.proxy.taught() {
+            taught.sweep(self.proxy.now());
+            let [dictionaries, taught_bytes] = &self.memory.taught_gauges;
+            dictionaries.set(taught.dictionaries());
+            taught_bytes.set(taught.bytes());
+            bytes += taught.bytes();
+        }
+        self.proxy.on_tick(if bytes > 0 { Pace::Slow } else { Pace::Stopped });
     }
 }
 
 impl Memory {
-    fn new() -> Rc<Self> {
-        Rc::new(Self { store: RefCell::new(None), gauge: Gauge::new(&Side::store_gauge()) })
+    fn new(seed: u64) -> Rc<Self> {
+        Rc::new(Self {
+            store: RefCell::new(None),
+            store_gauge: Gauge::new(&Side::store_gauge()),
+            taught: Rc::new(Taught::new(seed).into()),
+            taught_gauges: Side::taught_gauges().map(|name| Gauge::new(&name)),
+        })
     }
 }

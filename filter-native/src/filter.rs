@@ -42,15 +42,13 @@ impl Filter {
                 stats.set_gauge(gauge, *value);
             }
         }
-        if let Role::Ingress { keeps_tokens, .. } = plugin.role {
-            janitor::report_to(stats, stats.define_gauge(&Side::store_gauge())?);
-            if keeps_tokens && !janitor::start() {
-                envoy::log(
-                    Level::Error,
-                    "jwt-split: `references` needs a thread, and none can start",
-                );
-                return None;
-            }
+        if side == Side::Ingress {
+            janitor::report_to(stats)?;
+        }
+        if plugin.needs_thread && !janitor::start() {
+            let problem = "jwt-split: `references` and `learn` need a thread, and none can start";
+            envoy::log(Level::Error, problem);
+            return None;
         }
         Some(Self {
             side,
@@ -61,7 +59,12 @@ impl Filter {
     }
 
     fn proxy<'a>(&'a self, call: &'a Call<'a>) -> Proxy<'a> {
-        Proxy { call, side: self.side, counters: &self.counters }
+        Proxy {
+            call,
+            side: self.side,
+            counters: &self.counters,
+            learner: self.plugin.learner.as_ref(),
+        }
     }
 
     fn egress(&self, config: Option<&Config>) -> MutexGuard<'_, Egress> {
@@ -84,7 +87,7 @@ impl<'a> Stream<'a> {
     pub(crate) fn new(filter: &'a Filter) -> Self {
         let exchange = match &filter.plugin.role {
             Role::Egress(config) => Exchange::Egress(config.as_ref(), EgressExchange::default()),
-            Role::Ingress { ingress, .. } => Exchange::Ingress(ingress, IngressExchange::default()),
+            Role::Ingress(ingress) => Exchange::Ingress(ingress, IngressExchange::default()),
         };
         Self { filter, exchange }
     }

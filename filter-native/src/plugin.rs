@@ -5,7 +5,10 @@ use std::{
     time::{Duration, Instant},
 };
 
-use jwt_split_core::{Config, ConfigError, Ingress, host::Side};
+use jwt_split_core::{
+    Config, ConfigError, Ingress,
+    host::{Learner, Side},
+};
 
 use crate::{
     envoy::{self, Level},
@@ -17,15 +20,14 @@ pub(crate) struct Plugin {
     json: Vec<u8>,
     pub(crate) gauges: Vec<(String, u64)>,
     pub(crate) role: Role,
+    pub(crate) learner: Option<Mutex<Learner>>,
+    pub(crate) needs_thread: bool,
 }
 
 pub(crate) enum Role {
     /// `None` if it is wrong. Its clones share its dictionaries.
     Egress(Option<Config>),
-    Ingress {
-        ingress: Box<Ingress>,
-        keeps_tokens: bool,
-    },
+    Ingress(Box<Ingress>),
 }
 
 /// Oldest first.
@@ -54,6 +56,10 @@ impl Plugin {
         plugin
     }
 
+    pub(crate) fn all() -> Vec<Arc<Self>> {
+        lock(&PLUGINS).iter().filter_map(Weak::upgrade).collect()
+    }
+
     /// What the kept tokens of the whole process take.
     pub(crate) fn store_bytes() -> usize {
         lock(&LATEST_RECEIVER).as_deref().and_then(Self::ingress).map_or(0, Ingress::store_bytes)
@@ -65,25 +71,29 @@ impl Plugin {
         let level = if config.is_ok() { Level::Info } else { Level::Error };
         envoy::log(level, &side.describe(&config));
         let gauges = side.gauges(&config);
-        let role = match side {
-            Side::Egress => Role::Egress(config.ok()),
+        let (role, learner, needs_thread) = match side {
+            Side::Egress => {
+                let learner = config.as_ref().ok().and_then(Learner::new).map(Mutex::new);
+                let needs_thread = learner.is_some();
+                (Role::Egress(config.ok()), learner, needs_thread)
+            }
             Side::Ingress => {
                 // Callers may be splitting already, so a wrong key must not stop the rejoining.
                 let config = config.unwrap_or_else(ConfigError::into_valid_part);
-                let keeps_tokens = config.references;
+                let needs_thread = config.references || config.learn;
                 let earlier: Vec<_> =
                     earlier.iter().filter_map(|plugin| plugin.ingress()).collect();
                 let ingress = Ingress::succeeding(&earlier, config, now()).into();
-                Role::Ingress { ingress, keeps_tokens }
+                (Role::Ingress(ingress), None, needs_thread)
             }
         };
-        Self { side, json: json.to_vec(), gauges, role }
+        Self { side, json: json.to_vec(), gauges, role, learner, needs_thread }
     }
 
     fn ingress(&self) -> Option<&Ingress> {
         match &self.role {
             Role::Egress(_) => None,
-            Role::Ingress { ingress, .. } => Some(ingress),
+            Role::Ingress(ingress) => Some(ingress),
         }
     }
 }

@@ -1,20 +1,23 @@
 //! Answers the core's questions about the current request with Envoy's callbacks.
 
-use std::{borrow::Cow, time::Duration};
+use std::{borrow::Cow, ops::DerefMut, sync::Mutex, time::Duration};
 
 use jwt_split_core::host::{
-    ConnectionIds, Counter, Counters, EgressHost, Host, IngressHost, Place, Side,
+    ConnectionIds, Counter, Counters, EgressHost, Host, IngressHost, Learner, Place, Side, Taught,
 };
 
 use crate::{
     envoy::{self, Attribute, Call, Level, LifeSpan, Map},
-    plugin,
+    janitor,
+    lock::lock,
+    plugin, stores,
 };
 
 pub(crate) struct Proxy<'a> {
     pub(crate) call: &'a Call<'a>,
     pub(crate) side: Side,
     pub(crate) counters: &'a Counters<Option<usize>>,
+    pub(crate) learner: Option<&'a Mutex<Learner>>,
 }
 
 impl Proxy<'_> {
@@ -79,6 +82,14 @@ impl EgressHost for Proxy<'_> {
         self.downstream_connection().is_none()
     }
 
+    fn learner(&self) -> Option<impl DerefMut<Target = Learner>> {
+        self.learner.map(lock)
+    }
+
+    fn wake_trainer(&self) {
+        janitor::wake();
+    }
+
     fn response_header(&self, name: &str) -> Option<Cow<'_, [u8]>> {
         self.call.header(Map::Response, name).map(Cow::Borrowed)
     }
@@ -99,6 +110,10 @@ impl IngressHost for Proxy<'_> {
 
     fn is_connection_marked(&self) -> bool {
         self.call.state(CONNECTION_MARK).is_some()
+    }
+
+    fn taught(&self) -> Option<impl DerefMut<Target = Taught>> {
+        Some(stores::taught())
     }
 
     fn outgoing_header(&self, name: &str) -> Option<Cow<'_, [u8]>> {

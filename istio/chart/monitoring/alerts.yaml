@@ -11,7 +11,8 @@ groups:
           summary: A jwt-split filter in {{ $labels.namespace }} has a wrong configuration.
           description: The proxy's log names the key, and so does `jwt-split check`.
 
-      # Not rejected_unknown_name: that is normal after an upgrade, and the retry carries the token.
+      # Not rejected_unknown_name or rejected_untaught: those are normal after an upgrade, and the
+      # retry carries the token.
       - alert: JwtSplitCannotRejoin
         expr: |
           sum by (namespace) (
@@ -85,8 +86,9 @@ groups:
             or namespace:jwt_split_packed_claims:ratio30m > 0.2
                  and namespace:jwt_split_packed_token_bytes:mean30m < 342
           )
+          unless sum by (namespace) (rate(jwt_split_egress_learned_used_total[30m])) > 0
         for: 1h
         labels: { severity: info }
         annotations:
           summary: Packed claims from {{ $labels.namespace }} keep {{ $value | humanizePercentage }} of their size.
-          description: They have no trained dictionary, or none that fits them. Train one on current tokens.
+          description: They have no trained dictionary, or none that fits them. Turn `learn` on, or train one on current tokens.

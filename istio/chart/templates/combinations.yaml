@@ -8,6 +8,8 @@
   {{- fail "`runtime: native` runs only upstream: leave `place` out" }}
 {{- else if and .Values.config.references (not $isUpstream) }}
   {{- fail "`config.references` has no effect ahead of the router: set `place: upstream`" }}
+{{- else if and .Values.config.learn (not $isUpstream) }}
+  {{- fail "`config.learn` has no effect ahead of the router: set `place: upstream`" }}
 {{- else if and .Values.localFile $hasEnvoyFilter }}
   {{- fail "`localFile` is for plugins only: it cannot go with `place: upstream`, `runtime: native` or `customAuthorizer`" }}
 {{- else if and .Values.imagePullSecret (or $hasEnvoyFilter .Values.localFile) }}
