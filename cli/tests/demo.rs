@@ -57,6 +57,8 @@ fn each_format_costs_less_than_the_one_before() -> Result<()> {
             "{report}"
         );
     }
+    let learning = ["packed, trained", "packed, learned", "packed"];
+    assert!(learning.map(|row| token_bytes(&report, row)).is_sorted_by(|a, b| a < b), "{report}");
     assert!(report.contains("Bearer split1.") && report.contains("verified every signature"));
     assert_eq!(fs::read_dir(&folder)?.count(), 0);
     Ok(())

@@ -43,8 +43,8 @@ impl Case<'_> {
         let chosen = self.plan.advised();
         let rival = self.rival();
         let reasons = match chosen {
-            Form::Plain => [Some(self.against()), None, self.few_that_pay()],
-            _ => [Some(self.in_favour()), self.references(), self.unlisted()],
+            Form::Plain => [Some(self.against()), None, None, self.few_that_pay()],
+            _ => [Some(self.in_favour()), self.learning(), self.references(), self.unlisted()],
         };
         let others = [self.upgrade(), rival.clone(), self.larger_table_too()];
         Recommendation {
@@ -124,6 +124,14 @@ impl Case<'_> {
         };
         let destinations = count(paying as u64, "destination");
         Some(format!("It would pay for {destinations} with under a tenth of the tokens.{patterns}"))
+    }
+
+    fn learning(&self) -> Option<String> {
+        (self.format() == Form::Trained).then(|| {
+            "The filters can learn the dictionary by themselves, for a few bytes more a token: with \
+             the egress filter upstream of the router, set `learn: true` in place of `dictionaries`."
+                .to_owned()
+        })
     }
 
     fn references(&self) -> Option<String> {

@@ -52,6 +52,9 @@ fn cannot_rejoin(egress: &Config, ingresses: &Side<'_>) -> Vec<String> {
     if egress.references && egress.negotiate {
         require("`references` is off in".into(), "none are sent there", &|other| other.references);
     }
+    if egress.learn && egress.negotiate {
+        require("`learn` is off in".into(), "nothing is taught there", &|other| other.learn);
+    }
     require("`max_token_bytes` is lower in".into(), "longer tokens stay whole", &|other| {
         other.max_token_bytes >= egress.max_token_bytes
     });
@@ -97,8 +100,9 @@ fn never_sent(ingress: &Config, egresses: &Side<'_>) -> Vec<String> {
         .map(|header| format!("header `{header}`"));
     let references = (ingress.references && is_unused(&|other| other.references))
         .then(|| "`references`".to_owned());
+    let learn = (ingress.learn && is_unused(&|other| other.learn)).then(|| "`learn`".to_owned());
     let warning = |what| format!("{what} goes unused: no egress filter has it in use");
-    dictionaries.chain(headers).chain(references).map(warning).collect()
+    dictionaries.chain(headers).chain(references).chain(learn).map(warning).collect()
 }
 
 /// Keys that are set here, where they are ignored, and not so in any filter that reads them.

@@ -18,27 +18,32 @@ pub(super) fn warnings(plugin: &Plugin) -> Vec<String> {
     if !is_ingress && config.format == Format::Parts && !config.negotiate {
         warnings.push(ALIKE.into());
     }
-    if !is_ingress
-        && config.references
-        && let Some(obstacle) = obstacle_to_references(config, &plugin.places)
-    {
-        warnings.push(format!("`references` has no effect {obstacle}"));
+    if !is_ingress {
+        let idle = memory_keys(config, &plugin.places).filter_map(|(key, why)| Some((key, why?)));
+        warnings.extend(idle.map(|(key, obstacle)| format!("`{key}` has no effect {obstacle}")));
+        if !config.exclude_claims.is_empty() && !config.learn {
+            warnings.push(NOT_LEARNING.into());
+        }
     }
     warnings
 }
 
-/// What keeps an egress filter from sending references.
-pub(super) fn obstacle_to_references(config: &Config, places: &[Place]) -> Option<&'static str> {
+/// The keys that are on and lean on the receiver's memory, each with what keeps it from working.
+pub(super) fn memory_keys(
+    config: &Config,
+    places: &[Place],
+) -> impl Iterator<Item = (&'static str, Option<&'static str>)> {
     let obstacles = [
         (places.contains(&Place::AheadOfRouter) && !places.contains(&Place::Upstream), AHEAD),
         (!config.negotiate, "with `negotiate: false`"),
         (config.format == Format::Parts, "with `format: parts`"),
-        (
-            config.headers.iter().all(|name| name != "authorization"),
-            "without header `authorization`",
-        ),
     ];
-    obstacles.into_iter().find_map(|(applies, obstacle)| applies.then_some(obstacle))
+    let to_both = obstacles.into_iter().find_map(|(applies, obstacle)| applies.then_some(obstacle));
+    let has_authorization = config.headers.iter().any(|name| name == "authorization");
+    let to_references =
+        to_both.or((!has_authorization).then_some("without header `authorization`"));
+    let references = config.references.then_some(("references", to_references));
+    references.into_iter().chain(config.learn.then_some(("learn", to_both)))
 }
 
 const TOO_LATE: &str = "upstream of the router, filters such as jwt_authn would see split tokens: \
@@ -48,5 +53,7 @@ const COOKIE: &str = "`cookie` in `headers` has no effect: a token is split only
 const ALIKE: &str = "`format: parts` with `negotiate: false` sends the bare marker, so every user \
     looks alike to caches and rate limiters between the filters: turn `negotiate` on, or use \
     `format: packed`";
+const NOT_LEARNING: &str = "`exclude_claims` has no effect without `learn`: for a dictionary that \
+    you train, use `jwt-split train --exclude-claim`";
 const AHEAD: &str = "ahead of the router: put the egress filter in the router's \
     `upstream_http_filters`, as istio/variants/per-connection does";

@@ -112,6 +112,7 @@ fn legend(calls: usize) -> String {
         "Token: request header bytes between the Envoys, less those of the same calls with no token.\n\
          Whole hop: every byte between them, both ways.\n\
          CPU: both Envoys', as a share of two with no filter, with {} calls in flight.{repeats}\n\
+         Learned: `learn: true` and nothing else, from a cold start, with its teaching.\n\
          Rows are Wasm unless native. Native and references pack with the trained dictionary, if any.",
         cpu::IN_FLIGHT
     )

@@ -20,6 +20,7 @@ impl Run {
 /// The first has no filters. `dictionaries` is the best list there is, which may be empty.
 pub(super) fn list(dictionaries: &[String], has_native: bool) -> Vec<Run> {
     let best = json!({"dictionaries": dictionaries});
+    let learning = json!({"learn": true});
     let referring = json!({"dictionaries": dictionaries, "references": true});
     let native = Options { runtime: Runtime::Native, ..Options::default() };
     let natively = |config: &Value| Hop::split(config).with_options(&native);
@@ -27,6 +28,7 @@ pub(super) fn list(dictionaries: &[String], has_native: bool) -> Vec<Run> {
         (true, "plain", Hop::plain()),
         (true, "parts", Hop::split(&json!({"format": "parts"}))),
         (true, "packed", Hop::split(&json!({}))),
+        (true, "packed, learned", Hop::split(&learning)),
         (!dictionaries.is_empty(), "packed, trained", Hop::split(&best)),
         (true, "references", Hop::split(&referring)),
         (has_native, "native", natively(&best)),

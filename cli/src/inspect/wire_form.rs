@@ -24,8 +24,9 @@ pub(super) fn rejoin(text: &str, held: &[Dictionary]) -> Option<Result<Rejoined>
         None if names(text).next().is_some() => Err(JoinError::UnknownName),
         None if text.contains("Bearer split1") => Err(JoinError::MissingHeader),
         // The value of `x-jwt-packed` alone has no prefix, but its checksum gives it away.
-        None => Some(unpack(text.trim(), held).map(unnamed))
-            .filter(|result| matches!(result, Ok(_) | Err(JoinError::UnknownDictionary(_))))?,
+        None => Some(unpack(text.trim(), held).map(unnamed)).filter(|result| {
+            matches!(result, Ok(_) | Err(JoinError::UnknownDictionary(_) | JoinError::Untaught))
+        })?,
     };
     Some(rejoined.map_err(advise))
 }
@@ -117,6 +118,11 @@ fn advise(error: JoinError) -> anyhow::Error {
         JoinError::UnknownDictionary(id) => {
             anyhow!("this was packed with dictionary {id:08x}; give that one with --dictionary")
         }
+        JoinError::Untaught => anyhow!(
+            "this was packed with a dictionary that the caller learned (`learn`), which only the \
+             two proxies hold. Take the token from either application, or give the line that its \
+             `x-jwt-split-offer: learn` headers spell with --dictionary"
+        ),
         JoinError::MissingHeader => anyhow!("the token is in other headers; include {SIDES}"),
         JoinError::UnknownName => anyhow!(
             "this is only a token's name, and holds no token. If the request had {SIDES}, include \

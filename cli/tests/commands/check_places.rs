@@ -70,7 +70,8 @@ fn warns_of_references_that_would_not_be_sent() {
             (r#""format": "parts""#, "no effect with `format: parts`"),
             (r#""headers": ["x-id"]"#, "no effect without header `authorization`"),
         ] {
-            assert_warnings(changed(name, r#""dictionaries": []"#, setting), &[warning]);
+            let file = changed(name, r#""dictionaries": []"#, setting);
+            assert_warnings(file.replace(r#""learn": true, "#, ""), &[warning]);
         }
         let ends = |egress, ingress| {
             let end = |name, on| {
@@ -82,6 +83,18 @@ fn warns_of_references_that_would_not_be_sent() {
         assert_warnings(ends(false, true), &["ingress: `references` goes unused"]);
         assert_warnings(ends(false, false), &[]);
     }
+}
+
+#[test]
+fn warns_where_nothing_would_be_learned() {
+    let on = || json!({"learn": true});
+    assert_warnings(plugin("egress", on()).to_string(), &["`learn` has no effect ahead of the"]);
+    assert_warnings(json!({"learn": true, "negotiate": false}).to_string(), &["`learn` has no"]);
+    assert_warnings(json!({"exclude_claims": ["groups"]}).to_string(), &["without `learn`"]);
+    let end = |name, on| changed(name, r#""learn": true"#, &format!(r#""learn": {on}"#));
+    let ends = |egress, ingress| end("egress", egress) + "---\n" + &end("ingress", ingress);
+    assert_warnings(ends(true, false), &["egress: `learn` is off in"]);
+    assert_warnings(ends(false, true), &["ingress: `learn` goes unused"]);
 }
 
 #[test]
@@ -100,7 +113,7 @@ fn warns_of_a_wrong_filter_name() {
         ("filterName: egress", "selects the other filter"),
     ] {
         let file = changed("native/ingress", "filter_name: ingress", name);
-        assert_warnings(file.replace(r#""references": true, "#, ""), &[warning]);
+        assert_warnings(file.replace(r#""learn": true, "references": true, "#, ""), &[warning]);
     }
 }
 

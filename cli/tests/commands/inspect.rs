@@ -191,3 +191,15 @@ fn verifies_a_token_of_each_issuer() {
     }
     assert_eq!(verified, 16);
 }
+
+#[test]
+fn a_token_that_a_learned_dictionary_packed_needs_that_dictionary() {
+    let golden = include_str!("../../../core/tests/core/golden_learned.json");
+    let golden = &serde_json::from_str::<serde_json::Value>(golden).unwrap()["learned"][0];
+    let [wire, line] = ["wire", "dictionary"].map(|key| golden[key].as_str().unwrap());
+    run(&["inspect"], wire).fails(3, "a dictionary that the caller learned");
+    let dictionary = File::with(line);
+    assert!(
+        run(&["inspect", "--dictionary", dictionary.path()], wire).ok().contains("atlas.example")
+    );
+}

@@ -52,6 +52,8 @@ pub enum Problem {
     NotRejoined,
     /// A request has only its token's name, and no earlier one on its connection had the token.
     NameAlone,
+    /// A request's token was packed with a learned dictionary whose lessons were not seen.
+    Untaught,
 }
 
 impl Problem {
@@ -140,6 +142,11 @@ impl Problem {
                 "with a split token that could not be rejoined",
                 "If it was packed with a trained dictionary, give that with --dictionary",
             ),
+            Self::Untaught => (
+                "request",
+                "with a token packed by a learned dictionary that was taught before the recording",
+                "Record between the application and its sidecar, or from the caller's start",
+            ),
             Self::NameAlone => (
                 "request",
                 "with only a token's name (split2), and no token seen for it on the same connection",
@@ -155,7 +162,7 @@ impl fmt::Display for Notice {
         let Self { problem, count, first, .. } = *self;
         let (unit, cause, remedy) = problem.wording();
         let place = match (problem, unit) {
-            (Problem::NotRejoined | Problem::NameAlone, _) => "packet or line",
+            (Problem::NotRejoined | Problem::NameAlone | Problem::Untaught, _) => "packet or line",
             (_, "line") => unit,
             _ => "packet",
         };

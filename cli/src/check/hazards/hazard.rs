@@ -18,7 +18,7 @@ pub(super) struct Hazard {
 
 #[derive(Clone)]
 pub(super) enum Kind {
-    /// A refused reference would not be sent again.
+    /// A call that the receiver's memory missed would not be sent again.
     Unretried,
     /// Envoy reads this header after the filter has edited it.
     ReadsHeader(String),
@@ -52,8 +52,8 @@ impl<'a> Origin<'a> {
         self.hazard(
             Kind::Unretried,
             format!(
-                "{fault}, so a missed reference would fail its call: {remedy}, or turn \
-                 `references` off"
+                "{fault}, so a missed reference or learned dictionary would fail its call: \
+                 {remedy}, or turn `references` and `learn` off"
             ),
         )
     }
@@ -88,7 +88,7 @@ impl<'a> Origin<'a> {
     pub(super) fn tunnelled(self, cause: impl Display) -> Hazard {
         let text = format!(
             "{cause}. Wasm cannot tell such connections apart, so it sends no references there, \
-             and a pod with no ingress filter can get a few wire forms: use the native module, or \
+             learns nothing, and a pod with no ingress filter can get a few wire forms: use the native module, or \
              give every pod there the ingress filter"
         );
         self.hazard(Kind::Tunnel, text)

@@ -56,7 +56,7 @@ pub(super) fn warnings(
 fn is_exposed(plugin: &Plugin, config: &Config, kind: &Kind) -> bool {
     match kind {
         Kind::Unretried => {
-            config.references && settings::obstacle_to_references(config, &plugin.places).is_none()
+            settings::memory_keys(config, &plugin.places).any(|(_, why)| why.is_none())
         }
         Kind::ReadsHeader(header) => plugin.is_wasm && config.headers.contains(header),
         Kind::SecondPass => plugin.is_wasm,

@@ -59,6 +59,24 @@ fn a_reference_gets_nothing_on_another_connection_or_in_a_trace() {
 }
 
 #[test]
+fn a_learned_dictionary_is_read_from_the_lessons_that_taught_it() {
+    let golden = include_str!("../../../../core/tests/core/golden_learned.json");
+    let golden = &serde_json::from_str::<serde_json::Value>(golden).unwrap()["learned"][0];
+    let [wire, token] =
+        ["wire", "token"].map(|key| format!("Bearer {}", golden[key].as_str().unwrap()));
+    let lesson = |text: &serde_json::Value| {
+        call(&[("authorization", &inline(ANN)), ("x-jwt-split-offer", text.as_str().unwrap())])
+    };
+    let mut sent = vec![call(&[("authorization", &wire)]); 2];
+    sent.splice(1..1, golden["lessons"].as_array().unwrap().iter().map(lesson));
+    check(
+        &USUAL.file(&calls(40000, &sent)),
+        &["", ANN, ANN, ANN, &token],
+        &[(Problem::Untaught, 1)],
+    );
+}
+
+#[test]
 fn the_oldest_tokens_make_room_for_new_ones() {
     // Long tokens that pack to little: 12 MB each time.
     let others = |first: usize| {
