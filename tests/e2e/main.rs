@@ -13,6 +13,8 @@ mod cost;
 mod credentials;
 mod harness;
 mod layers;
+mod learning;
+mod lessons;
 mod limits;
 mod logs;
 mod memory;

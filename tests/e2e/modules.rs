@@ -8,7 +8,8 @@ use object::read::elf::ElfFile64;
 use object::{Endianness, Object, ObjectSymbol};
 use wasmparser::{Parser, Payload};
 
-const MAX_BYTES: usize = 400_000;
+/// What a ConfigMap holds.
+const MAX_BYTES: usize = 1 << 20;
 
 /// Calls of proxy-wasm 0.2.1 only: an import that Envoy lacks stops a module from loading. The SDK's
 /// traits bring in many that the filters never make.
@@ -22,9 +23,9 @@ const ALLOWED_IMPORTS: &str = "
     set_header_map_pairs set_property set_shared_data set_tick_period_milliseconds";
 
 #[test]
-fn are_small() {
+fn fit_one_config_map() {
     println!("egress.wasm {} bytes, ingress.wasm {} bytes", EGRESS.len(), INGRESS.len());
-    assert!(EGRESS.len() < MAX_BYTES && INGRESS.len() < MAX_BYTES);
+    assert!(EGRESS.len() + INGRESS.len() < MAX_BYTES);
 }
 
 #[test]

@@ -6,6 +6,7 @@ use jwt_split_harness::{
     Client, Envoy, Options, Place, Protocol, Request, Server, Sidecar, filter, wait_for, workload,
 };
 use jwt_split_tests::fixtures::{self, PROTOCOLS, counter, echo};
+use jwt_split_tests::learning::is_learned;
 use jwt_split_tests::load::Load;
 use jwt_split_tests::nginx::Nginx;
 use jwt_split_tests::pod::{self, Pod};
@@ -15,16 +16,23 @@ use serde_json::{Value, json};
 
 on_each_runtime!(no_change_of_configuration_needs_a_retry);
 upstream_of_the_router!(
+    no_change_of_configuration_loses_a_taught_dictionary,
     a_new_module_costs_retries_and_no_server_error,
     a_new_module_fails_no_call_that_could_not_be_retried,
     #[ignore = "needs nginx"]
     nginx_in_front_of_several_pods_is_not_ejected,
+    #[ignore = "needs nginx"]
+    nginx_in_front_of_several_pods_is_not_relied_on,
 );
 
 const CALLERS: usize = 32;
 
 fn with_references() -> Value {
     json!({"references": true, "index": "never"})
+}
+
+fn with_learning() -> Value {
+    json!({"learn": true, "index": "never"})
 }
 
 /// Two pods and their caller, which ejects a pod after five server errors.
@@ -110,6 +118,37 @@ async fn until_referring(load: &mut Load) -> Result<()> {
     load.until("references", |_, lane| lane.on_the_hop.as_ref().is_some_and(is_name)).await
 }
 
+async fn until_learned(load: &mut Load) -> Result<()> {
+    load.advance(5).await?;
+    load.until("a learned dictionary", |_, lane| lane.on_the_hop.as_ref().is_some_and(is_learned))
+        .await
+}
+
+async fn no_change_of_configuration_loses_a_taught_dictionary(options: Options) -> Result<()> {
+    let (_, tokens) = fixtures::users(CALLERS as u64)?;
+    let service = Service::start(&with_learning(), &options, istio::without_retries).await?;
+    let (egress_slot, caller) = &service.caller;
+    let mut load = Load::with_lanes(caller.address(), &tokens, CALLERS)?;
+    for change in [
+        json!({}),
+        json!({"learn": true, "dictionaries": [fixtures::train(&tokens)?]}),
+        json!({"learn": true, "references": true, "exclude_claims": ["roles"]}),
+        json!({"learn": true, "max_token_bytes": 100}),
+        json!({"learn": "wrong"}),
+    ] {
+        until_learned(&mut load).await?;
+        for config in [change, with_learning()] {
+            service.set_ingress(&config).await?;
+            load.advance(5).await?;
+            egress_slot.set(caller, &filter::egress(&config)).await?;
+            load.advance(5).await?;
+        }
+    }
+    assert_each_call_ran_once(load, caller, || service.runs()).await?;
+    assert_eq!(service.at_pods("jwt_split_ingress_rejected").await?, 0);
+    Ok(())
+}
+
 async fn no_change_of_configuration_needs_a_retry(options: Options) -> Result<()> {
     let (issuer, tokens) = fixtures::users(CALLERS as u64)?;
     let train = |users| fixtures::train(&workload::tokens(&issuer, users)?);
@@ -156,11 +195,20 @@ async fn no_change_of_configuration_needs_a_retry(options: Options) -> Result<()
 async fn a_new_module_costs_retries_and_no_server_error(options: Options) -> Result<()> {
     let (_, tokens) = fixtures::users(CALLERS as u64)?;
     let trained = json!({"dictionaries": [fixtures::train(&tokens)?], "index": "never"});
-    for (before, cause) in [(with_references(), "unknown_name"), (trained, "unknown_dictionary")] {
+    for (before, cause) in [
+        (with_references(), "unknown_name"),
+        (trained, "unknown_dictionary"),
+        (with_learning(), "untaught"),
+    ] {
         let service = Service::start(&before, &options, |_| {}).await?;
         let mut load = Load::with_lanes(service.caller.1.address(), &tokens, CALLERS)?;
         load.advance(20).await?;
-        service.replace_ingress(&with_references()).await?;
+        let mut after = with_references();
+        if before == with_learning() {
+            until_learned(&mut load).await?;
+            after = before;
+        }
+        service.replace_ingress(&after).await?;
         load.advance(20).await?;
         assert_each_call_ran_once(load, &service.caller.1, || service.runs()).await?;
 
@@ -183,6 +231,15 @@ async fn a_new_module_costs_retries_and_no_server_error(options: Options) -> Res
 }
 
 async fn a_new_module_fails_no_call_that_could_not_be_retried(options: Options) -> Result<()> {
+    replace_before_calls_that_cannot_be_retried(&with_references(), is_name, &options).await?;
+    replace_before_calls_that_cannot_be_retried(&with_learning(), is_learned, &options).await
+}
+
+async fn replace_before_calls_that_cannot_be_retried(
+    config: &Value,
+    leans_on_memory: fn(&HeaderValue) -> bool,
+    options: &Options,
+) -> Result<()> {
     let mirror_to_the_same_pods = |sidecar: &mut Sidecar| {
         let mut route = sidecar.routes()[0].clone();
         route["match"]["headers"] = json!([{"name": "x-mirrored", "present_match": true}]);
@@ -192,9 +249,12 @@ async fn a_new_module_fails_no_call_that_could_not_be_retried(options: Options) 
         sidecar.routes().insert(0, route);
         sidecar.manager()["proxy_100_continue"] = true.into();
     };
-    let service = Service::start(&with_references(), &options, mirror_to_the_same_pods).await?;
+    let service = Service::start(config, options, mirror_to_the_same_pods).await?;
     let client = Client::new(service.caller.1.address());
-    let (_, tokens) = fixtures::users(3)?;
+    let (_, tokens) = fixtures::users(CALLERS as u64)?;
+    for token in &tokens {
+        witness::deliver(&client, &echo(Protocol::Grpc, token)?).await?;
+    }
     let post =
         |token, body_bytes| anyhow::Ok(Request { body_bytes, ..echo(Protocol::Http1, token)? });
     for (request, runs) in [
@@ -202,13 +262,14 @@ async fn a_new_module_fails_no_call_that_could_not_be_retried(options: Options) 
         (post(&tokens[1], 100)?.header("expect", "100-continue")?, 1),
         (echo(Protocol::Grpc, &tokens[2])?.header("x-mirrored", "1")?, 2),
     ] {
-        // On every connection, the receiver promises to hold this very token.
+        // On every connection, the receiver promises to hold what this token needs.
         let mut small = Request::new(request.protocol, &request.path);
         small.headers.insert("authorization", request.headers["authorization"].clone());
-        wait_for("references to both pods", async || {
+        wait_for("both pods' promises", async || {
             witness::deliver(&client, &small).await?;
-            let is_referred =
-                |pod: &Pod| pod.server.last_headers().get(witness::HEADER).is_some_and(is_name);
+            let is_referred = |pod: &Pod| {
+                pod.server.last_headers().get(witness::HEADER).is_some_and(leans_on_memory)
+            };
             let has_token = |pod: &Pod| {
                 pod.server.last_headers().get("authorization") == small.headers.get("authorization")
             };
@@ -216,7 +277,7 @@ async fn a_new_module_fails_no_call_that_could_not_be_retried(options: Options) 
         })
         .await?;
 
-        service.replace_ingress(&with_references()).await?;
+        service.replace_ingress(config).await?;
         let expected = service.runs() + 4 * runs;
         for _ in 0..4 {
             witness::deliver(&client, &request).await?;
@@ -246,6 +307,28 @@ async fn nginx_in_front_of_several_pods_is_not_ejected(options: Options) -> Resu
         load.advance(30).await?;
         caller.wait_for_stat(&counter("egress_references_missed"), 1).await?;
         assert_each_call_ran_once(load, &caller, || runs() - before).await?;
+    }
+    Ok(())
+}
+
+async fn nginx_in_front_of_several_pods_is_not_relied_on(options: Options) -> Result<()> {
+    let (config, (_, tokens)) = (with_learning(), fixtures::users(CALLERS as u64)?);
+    let pods = [Pod::start(&config, &options).await?, Pod::start(&config, &options).await?];
+    let runs = || pods.iter().map(|pod| pod.server.requests()).sum::<u64>();
+    for protocol in &PROTOCOLS[..2] {
+        let nginx = Nginx::start(*protocol, &pods.each_ref().map(Pod::address), "").await?;
+        let mut caller = pod::caller(&config, &options);
+        istio::eject_after_five_errors(caller.cluster());
+        caller.routes()[0]["route"]["retry_policy"] = istio::default_retry_policy();
+        let (caller, before) = (caller.start(&[nginx.address()]).await?, runs());
+
+        let requests = tokens.iter().map(|token| echo(*protocol, token));
+        let mut load = Load::of(caller.address(), requests.collect::<Result<_>>()?);
+        caller.wait_for_stat(&counter("egress_dictionaries_learned"), 1).await?;
+        load.advance(50).await?;
+        assert_each_call_ran_once(load, &caller, || runs() - before).await?;
+        // A connection's first few calls may all reach one pod by chance.
+        assert!(caller.stat(&counter("egress_learned_used")).await? < 50);
     }
     Ok(())
 }

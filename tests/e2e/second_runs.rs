@@ -1,4 +1,7 @@
 //! An application that has seen a request does not see it again, and its status stays.
+//!
+//! `learn` is on. Upstream, each request is packed with a learned dictionary; ahead of the router,
+//! with the built-in one.
 
 use std::net::SocketAddr;
 use std::sync::Arc;
@@ -8,9 +11,10 @@ use anyhow::Result;
 use http::Response;
 use jwt_split_harness::{
     Body, Client, ECHO_PATH, Envoy, Issuer, Options, Place, Protocol, Request, Server, Sidecar,
-    Status, filter,
+    Status, filter, wait_for,
 };
 use jwt_split_tests::fixtures::{self, PROTOCOLS, counter, echo};
+use jwt_split_tests::learning::{USERS, is_learned};
 use jwt_split_tests::nginx::Nginx;
 use jwt_split_tests::pod::{self, Pod};
 use jwt_split_tests::slot::Slot;
@@ -28,14 +32,24 @@ on_each_runtime!(
     when_the_filter_has_gone_only_jwt_authn_earns_a_retry,
 );
 
+fn learning() -> Value {
+    json!({"learn": true, "index": "never"})
+}
+
 /// Does its work on any path but the echo's, and then says what the request asks for.
 struct Worker {
     pod: Pod,
     runs: Arc<AtomicU64>,
+    tokens: Vec<String>,
+    place: Place,
 }
 
 impl Worker {
-    async fn behind(sidecar: &Sidecar) -> Result<Self> {
+    async fn behind(options: &Options, sidecar: &Sidecar) -> Result<Self> {
+        Self::trusting(fixtures::users(USERS)?.1, options, sidecar).await
+    }
+
+    async fn trusting(tokens: Vec<String>, options: &Options, sidecar: &Sidecar) -> Result<Self> {
         let runs = Arc::new(AtomicU64::new(0));
         let count = Arc::clone(&runs);
         let server = Server::custom(move |request| {
@@ -43,7 +57,12 @@ impl Worker {
             count.fetch_add(is_work.into(), Relaxed);
             async move { if is_work { after_the_work(&request) } else { Server::echo(request).await } }
         });
-        Ok(Self { pod: Pod::running(server.await?, sidecar).await?, runs })
+        Ok(Self {
+            pod: Pod::running(server.await?, sidecar).await?,
+            runs,
+            tokens,
+            place: options.place,
+        })
     }
 
     /// Sends the request as a wire form.
@@ -61,7 +80,19 @@ impl Worker {
     }
 
     async fn negotiate(&self, client: &Client, request: &Request) -> Result<()> {
-        witness::negotiate(client, &Request { path: ECHO_PATH.into(), ..request.clone() }).await
+        let request = Request { path: ECHO_PATH.into(), ..request.clone() };
+        witness::negotiate(client, &request).await?;
+        wait_for("a learned dictionary", async || {
+            let on_the_hop = &self.pod.server.last_headers()[witness::HEADER];
+            if self.place == Place::AheadOfRouter || is_learned(on_the_hop) {
+                return Ok(Some(()));
+            }
+            for token in &self.tokens {
+                witness::deliver(client, &echo(request.protocol, token)?).await?;
+            }
+            witness::deliver(client, &request).await.map(|_| None)
+        })
+        .await
     }
 }
 
@@ -111,10 +142,10 @@ async fn caller(
 }
 
 async fn behind_an_error_page_of_nginx(options: Options) -> Result<()> {
-    let worker = Worker::behind(&pod::receiver(&json!({}), &options)).await?;
+    let worker = Worker::behind(&options, &pod::receiver(&learning(), &options)).await?;
     let pages = "proxy_intercept_errors on; error_page 401 403 /error-page;";
     let nginx = Nginx::start(Protocol::Http1, &[worker.pod.address()], pages).await?;
-    let (_envoy, client) = caller(&json!({}), &options, nginx.address()).await?;
+    let (_envoy, client) = caller(&learning(), &options, nginx.address()).await?;
     for status in [401, 403] {
         let request = post(Protocol::Http1, &fixtures::token()?, status, 0)?;
         worker.assert_runs_once(&client, &request, Status::Http(status)).await?;
@@ -142,13 +173,13 @@ fn error_page() -> Value {
 }
 
 async fn behind_an_error_page_of_envoy_over_two_hops(options: Options) -> Result<()> {
-    let mut receiver = pod::receiver(&json!({}), &options);
+    let mut receiver = pod::receiver(&learning(), &options);
     receiver.filters.insert(0, error_page());
-    let worker = Worker::behind(&receiver).await?;
-    let mut gateway = pod::caller(&json!({}), &options);
-    gateway.filters.splice(..0, [error_page(), filter::ingress(&json!({}))]);
+    let worker = Worker::behind(&options, &receiver).await?;
+    let mut gateway = pod::caller(&learning(), &options);
+    gateway.filters.splice(..0, [error_page(), filter::ingress(&learning())]);
     let gateway = gateway.start(&[worker.pod.address()]).await?;
-    let (envoy, client) = caller(&json!({}), &options, gateway.address()).await?;
+    let (envoy, client) = caller(&learning(), &options, gateway.address()).await?;
 
     let token = fixtures::token()?;
     for (protocol, status) in [(Protocol::Http1, 401), (Protocol::Http2, 403)] {
@@ -159,11 +190,11 @@ async fn behind_an_error_page_of_envoy_over_two_hops(options: Options) -> Result
 }
 
 async fn when_its_refusal_has_no_room_for_an_answer(options: Options) -> Result<()> {
-    let mut receiver = pod::receiver(&json!({}), &options);
+    let mut receiver = pod::receiver(&learning(), &options);
     receiver.manager()["http_filters"][0]["typed_config"]["suppress_envoy_headers"] = true.into();
-    let (worker, token) = (Worker::behind(&receiver).await?, fixtures::token()?);
+    let (worker, token) = (Worker::behind(&options, &receiver).await?, fixtures::token()?);
     for protocol in PROTOCOLS {
-        let (envoy, client) = caller(&json!({}), &options, worker.pod.address()).await?;
+        let (envoy, client) = caller(&learning(), &options, worker.pod.address()).await?;
         for status in [401, 403] {
             let request = post(protocol, &token, status, 88)?;
             worker.assert_runs_once(&client, &request, as_seen_over(protocol, status)).await?;
@@ -174,10 +205,11 @@ async fn when_its_refusal_has_no_room_for_an_answer(options: Options) -> Result<
 }
 
 async fn when_it_hangs_up_as_the_terms_change(options: Options) -> Result<()> {
-    let mut config = json!({"headers": ["authorization", "x-token"]});
+    let mut config = learning();
+    config["headers"] = json!(["authorization", "x-token"]);
     let mut receiver = pod::receiver(&config, &options).with_filters([witness::filter()]);
     let slot = Slot::declare(&mut receiver, false, &filter::ingress(&config))?;
-    let worker = Worker::behind(&receiver).await?;
+    let worker = Worker::behind(&options, &receiver).await?;
     let (_envoy, client) = caller(&config, &options, worker.pod.address()).await?;
     let (_, tokens) = fixtures::users(20)?;
     let request = post(Protocol::Http1, &tokens[0], 0, 0)?.header("x-token", &tokens[1])?;
@@ -193,8 +225,16 @@ async fn when_it_hangs_up_as_the_terms_change(options: Options) -> Result<()> {
 
 /// A calls B, B calls C with no retries, and C has lost what B's wire form needs.
 async fn when_it_passes_back_the_refusal_of_a_call_of_its_own(options: Options) -> Result<()> {
-    let (_, tokens) = fixtures::users(20)?;
+    let (_, tokens) = fixtures::users(USERS)?;
     let config = json!({"references": true, "dictionaries": [fixtures::train(&tokens)?]});
+    pass_back(config, &tokens[..1], options.clone()).await?;
+    match options.place {
+        Place::Upstream => pass_back(learning(), &tokens, options).await,
+        Place::AheadOfRouter => Ok(()),
+    }
+}
+
+async fn pass_back(config: Value, tokens: &[String], options: Options) -> Result<()> {
     let mut c_sidecar = pod::receiver(&config, &options).with_filters([witness::filter()]);
     let slot = Slot::declare(&mut c_sidecar, false, &filter::ingress(&config))?;
     let c = Pod::running(Server::start().await?, &c_sidecar).await?;
@@ -212,9 +252,14 @@ async fn when_it_passes_back_the_refusal_of_a_call_of_its_own(options: Options) 
         let b = Pod::running(passing_on_to(b_outbound.address()).await?, &b_inbound).await?;
         let a = a.start(&[b.address()]).await?;
         let (client, request) = (Client::new(a.address()), echo(protocol, &tokens[0])?);
-        for _ in 0..30 {
-            witness::deliver(&client, &request).await?;
-        }
+        wait_for("C's memory to be leant on", async || {
+            for token in tokens.iter().cycle().take(USERS as usize) {
+                witness::deliver(&client, &echo(protocol, token)?).await?;
+            }
+            let is_taught = is_learned(&c.server.last_headers()[witness::HEADER]);
+            Ok((config != learning() || is_taught).then_some(()))
+        })
+        .await?;
 
         slot.set_with_another_module(&c.sidecar, &filter::ingress(&json!({}))).await?;
         // Ahead of the router, A's filter would see the response too late, and so it backs off.
@@ -245,16 +290,16 @@ async fn passing_on_to(sidecar: SocketAddr) -> Result<Server> {
 }
 
 async fn when_the_filter_has_gone_only_jwt_authn_earns_a_retry(options: Options) -> Result<()> {
-    let (issuer, tokens) = fixtures::users(1)?;
-    let ingress = filter::ingress(&json!({}));
+    let (issuer, tokens) = fixtures::users(USERS)?;
+    let ingress = filter::ingress(&learning());
     for has_jwt_authn in [true, false] {
-        let mut receiver = pod::receiver(&json!({}), &options).with_filters([witness::filter()]);
+        let mut receiver = pod::receiver(&learning(), &options).with_filters([witness::filter()]);
         let slot = Slot::declare(&mut receiver, false, &ingress)?;
         receiver.filters.extend(has_jwt_authn.then(|| istio::jwt_authn(&Issuer::jwks([&issuer]))));
-        let worker = Worker::behind(&receiver).await?;
+        let worker = Worker::trusting(tokens.clone(), &options, &receiver).await?;
 
         for protocol in PROTOCOLS {
-            let (_envoy, client) = caller(&json!({}), &options, worker.pod.address()).await?;
+            let (_envoy, client) = caller(&learning(), &options, worker.pod.address()).await?;
             let request = post(protocol, &tokens[0], 401, 0)?;
             worker.negotiate(&client, &request).await?;
             slot.set(&worker.pod.sidecar, &Slot::nothing()).await?;

@@ -8,7 +8,7 @@ use anyhow::{Context, Result};
 use jwt_split_core::{Dictionary, packed::pack};
 use jwt_split_harness::{Hop, Issuer, Protocol, Request, RunningHop, filter, wait_for, workload};
 use jwt_split_tests::fixtures::{self, counter, echo};
-use jwt_split_tests::{data, envoys, istio};
+use jwt_split_tests::{data, envoys, istio, learning};
 use serde_json::{Value, json};
 
 use crate::checkout::{BASE, Checkout, NATIVE, PER_CONNECTION, ROOT};
@@ -52,7 +52,7 @@ async fn every_dashboard_query_gives_a_number() -> Result<()> {
     assert_eq!(series[0]["metric"]["namespace"], "shop");
 
     let shown = prometheus
-        .query(r#"{__name__=~"jwt_split_(egress_.*|ingress_(re|store|tokens).*)"}"#)
+        .query(r#"{__name__=~"jwt_split_(egress_.*|ingress_(re|store|tokens|taught|dict|lessons).*)"}"#)
         .await?;
     assert!(!shown.is_empty());
     for name in shown.iter().map(|series| text(&series["metric"]["__name__"])) {
@@ -143,15 +143,19 @@ async fn each_alert_rises_for_its_own_trouble_only() -> Result<()> {
     // After a reload, callers still refer to tokens that are gone.
     let reloaded = Hop::with_filters([], [filter::ingress(&json!({"references": true}))]);
     let reference = echo(Protocol::Grpc, "split2.AAAAAAAAAAAAAAAA")?;
+    let learning = Hop::split(&json!({"learn": true}));
     let mut namespaces: Vec<(_, _, Request)> = vec![
         ("reloaded", reloaded.with_options(&envoys::default()?).start().await?, reference),
         ("healthy", installed(BASE, Some(&dictionary)).await?, request.clone()),
         ("referring", installed(NATIVE, Some(&dictionary)).await?, request.clone()),
-        ("referring untrained", installed(NATIVE, None).await?, request),
+        ("referring untrained", installed(NATIVE, None).await?, request.clone()),
+        ("learning", learning.with_options(&envoys::default()?).start().await?, request),
     ];
     for (name, hop, request) in troubles {
         namespaces.push((name, hop.with_options(&envoys::default()?).start().await?, request));
     }
+    // The alert waits an hour, which this test does not.
+    learning::until_learned(&namespaces[4].1.client, &namespaces[4].1.egress, &tokens).await?;
     let pods =
         namespaces.iter().flat_map(|(name, hop, _)| [(*name, &hop.egress), (*name, &hop.ingress)]);
     let prometheus = Prometheus::start(&pods.collect::<Vec<_>>(), &file("alerts.yaml")).await?;

@@ -7,6 +7,7 @@ pub mod data;
 pub mod envoys;
 pub mod fixtures;
 pub mod istio;
+pub mod learning;
 pub mod load;
 pub mod long_tail;
 pub mod nginx;

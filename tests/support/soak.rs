@@ -112,6 +112,7 @@ impl Soak {
         // A store that is soon full, and soon emptied.
         let config = json!({
             "dictionaries": [fixtures::train(&training)?],
+            "learn": true,
             "references": true,
             "reference_seconds": 2,
             "reference_store_bytes": 256 << 10,

@@ -82,8 +82,15 @@ impl Latencies {
     }
 
     pub(crate) fn percentile_ms(&self, percent: usize) -> f64 {
-        self.0
-            .get(self.count() * percent / 100)
-            .map_or(f64::INFINITY, |latency| latency.as_secs_f64() * 1e3)
+        self.per_mille_ms(percent * 10)
+    }
+
+    pub(crate) fn per_mille_ms(&self, per_mille: usize) -> f64 {
+        let latency = self.0.get(self.count() * per_mille / 1000);
+        latency.map_or(f64::INFINITY, |latency| latency.as_secs_f64() * 1e3)
+    }
+
+    pub(crate) fn longest_ms(&self) -> f64 {
+        self.0.last().map_or(f64::INFINITY, |latency| latency.as_secs_f64() * 1e3)
     }
 }

@@ -2,6 +2,7 @@
 //! `docs/performance.md` for the method.
 
 mod crowd;
+mod fleet;
 mod inputs;
 mod line;
 mod link;
@@ -44,6 +45,8 @@ enum Part {
     Codec,
     Cpu,
     Reuse,
+    Learning,
+    LearningCost,
     Memory,
     Negotiation,
     Hostile,
@@ -102,6 +105,8 @@ impl Part {
             Self::Codec => parts::codec::run(bench),
             Self::Cpu => parts::cpu::run(bench).await,
             Self::Reuse => parts::reuse::run(bench).await,
+            Self::Learning => parts::learning::run(bench).await,
+            Self::LearningCost => parts::learning_cost::run(bench).await,
             Self::Memory => parts::memory::run(bench).await,
             Self::Negotiation => parts::negotiation::run(bench).await,
             Self::Hostile => parts::hostile::run(bench).await,

@@ -20,6 +20,8 @@ super::in_clusters! {
     from_0_2_0_and_back: from_0_2_0,
     from_variant_to_variant: switch_variants,
     to_another_module_under_references: replace_the_module,
+    with_learning_in_wasm: |operator| learn(operator, PER_CONNECTION),
+    with_learning_natively: |operator| learn(operator, NATIVE),
     an_idle_connection_passes_one_offer_on: install_while_idle,
 }
 
@@ -112,6 +114,35 @@ async fn replace_the_module(mut operator: Operator) -> Result<()> {
         operator.checkout.push(&operator.registry())?;
     }
     ensure!(operator.count("cart", "ingress_rejected_unknown_name").await? > 0, "none missed");
+    Ok(())
+}
+
+/// From an install with `learn` through a reload to switching it off.
+async fn learn(mut operator: Operator, folder: &str) -> Result<()> {
+    if folder == NATIVE {
+        operator.mount_native_module().await?;
+    }
+    let mut sizes = Vec::new();
+    for (step, keys) in [
+        ("install", json!({"learn": true})),
+        ("reload", json!({"learn": true, "max_token_bytes": 30_000})),
+        ("switch off", json!({"learn": false})),
+    ] {
+        operator.configure(&keys)?;
+        operator.apply(folder).await?;
+        if keys["learn"] == true {
+            operator.until_it_rises(&PROXIES, "egress_learned_used").await?;
+            operator.cluster.load.advance(1000).await?;
+        }
+        operator.verify().await?;
+        sizes.push(operator.size_after_splitting().await?);
+        operator.cluster.no_call_failed(step).await?;
+    }
+    println!("size after splitting: {sizes:?}");
+    ensure!(sizes[0].max(sizes[1]) < sizes[2] * 0.85, "learning saved little: {sizes:?}");
+    for app in &PROXIES[1..] {
+        ensure!(operator.count(app, "ingress_rejected_untaught").await? == 0, "{app} missed");
+    }
     Ok(())
 }
 

@@ -8,6 +8,8 @@ pub(crate) mod hostile;
 pub(crate) mod issuers;
 pub(crate) mod latency;
 pub(crate) mod layers;
+pub(crate) mod learning;
+pub(crate) mod learning_cost;
 pub(crate) mod memory;
 pub(crate) mod negotiation;
 pub(crate) mod reuse;
