@@ -287,16 +287,26 @@ async fn replace_before_calls_that_cannot_be_retried(
     Ok(())
 }
 
+async fn through_nginx(
+    protocol: Protocol,
+    pods: &[Pod; 2],
+    config: &Value,
+    options: &Options,
+) -> Result<(Nginx, Envoy)> {
+    let nginx = Nginx::start(protocol, &pods.each_ref().map(Pod::address), "").await?;
+    let mut caller = pod::caller(config, options);
+    istio::eject_after_five_errors(caller.cluster());
+    caller.routes()[0]["route"]["retry_policy"] = istio::default_retry_policy();
+    let caller = caller.start(&[nginx.address()]).await?;
+    Ok((nginx, caller))
+}
+
 async fn nginx_in_front_of_several_pods_is_not_ejected(options: Options) -> Result<()> {
     let config = with_references();
     let pods = [Pod::start(&config, &options).await?, Pod::start(&config, &options).await?];
     let runs = || pods.iter().map(|pod| pod.server.requests()).sum::<u64>();
     for protocol in &PROTOCOLS[..2] {
-        let nginx = Nginx::start(*protocol, &pods.each_ref().map(Pod::address), "").await?;
-        let mut caller = pod::caller(&config, &options);
-        istio::eject_after_five_errors(caller.cluster());
-        caller.routes()[0]["route"]["retry_policy"] = istio::default_retry_policy();
-        let caller = caller.start(&[nginx.address()]).await?;
+        let (_nginx, caller) = through_nginx(*protocol, &pods, &config, &options).await?;
 
         // One pod promises to hold the token, and then all callers refer to it at once.
         let (client, request) =
@@ -316,11 +326,8 @@ async fn nginx_in_front_of_several_pods_is_not_relied_on(options: Options) -> Re
     let pods = [Pod::start(&config, &options).await?, Pod::start(&config, &options).await?];
     let runs = || pods.iter().map(|pod| pod.server.requests()).sum::<u64>();
     for protocol in &PROTOCOLS[..2] {
-        let nginx = Nginx::start(*protocol, &pods.each_ref().map(Pod::address), "").await?;
-        let mut caller = pod::caller(&config, &options);
-        istio::eject_after_five_errors(caller.cluster());
-        caller.routes()[0]["route"]["retry_policy"] = istio::default_retry_policy();
-        let (caller, before) = (caller.start(&[nginx.address()]).await?, runs());
+        let (_nginx, caller) = through_nginx(*protocol, &pods, &config, &options).await?;
+        let before = runs();
 
         let requests = tokens.iter().map(|token| echo(*protocol, token));
         let mut load = Load::of(caller.address(), requests.collect::<Result<_>>()?);

@@ -81,7 +81,12 @@ impl Learner {
             let trainer = Trainer::new()
                 .max_bytes(Lesson::MAX_LINE_LEN)
                 .exclude_claims(&self.excluded_claims);
-            Training::new(topic, trainer, study.take_specimens(now), study.latest().cloned())
+            Training::new(
+                topic,
+                trainer,
+                study.take_specimens(now),
+                study.dictionaries().cloned().collect(),
+            )
         });
         self.sample_bytes = self.studies.values().map(Study::sample_bytes).sum();
         training
@@ -91,7 +96,7 @@ impl Learner {
     pub fn adopt(&mut self, Trained { topic, learned, sizes }: Trained) {
         if let Some(study) = self.studies.get_mut(&topic) {
             self.uncounted += u64::from(learned.is_some());
-            study.on_trained(learned, sizes);
+            study.on_trained(learned, &sizes);
         }
     }
 
@@ -107,9 +112,8 @@ impl Learner {
         let (latest, wants_sample) = match self.studies.get_mut(&sighting.topic) {
             None => (None, has_room),
             Some(study) => {
-                let latest = study.latest().cloned();
-                let is_latest = |name| latest.as_ref().is_some_and(|latest| latest.name == name);
-                study.on_token(sighting.fit.filter(|fit| is_latest(fit.0)).map(|fit| fit.1), now);
+                study.on_token(sighting.fit, now);
+                let latest = study.dictionaries().next().cloned();
                 (latest, study.round().is_some_and(|round| round.wants(sighting.fingerprint)))
             }
         };

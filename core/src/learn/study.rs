@@ -5,13 +5,11 @@ use alloc::{sync::Arc, vec::Vec};
 use core::time::Duration;
 
 use super::{Sizes, Specimen, allowance::Allowance, fit::Fit, round::Round};
-use crate::{Trainer, dictionary::Learned};
+use crate::{Trainer, dictionary::Learned, wire::Name};
 
 pub(super) struct Study {
-    latest: Option<Arc<Learned>>,
-    /// Connections go on with it until the latest would repay its teaching.
-    previous: Option<Arc<Learned>>,
-    fit: Fit,
+    /// The latest, and the one before it: connections go on with that until teaching would repay.
+    dictionaries: Vec<(Arc<Learned>, Fit)>,
     round: Option<Round>,
     is_draft_owed: bool,
     rounds: Allowance<4, 30>,
@@ -22,9 +20,7 @@ pub(super) struct Study {
 impl Study {
     pub(super) fn new(now: Duration) -> Self {
         Self {
-            latest: None,
-            previous: None,
-            fit: Fit::default(),
+            dictionaries: Vec::new(),
             round: Some(Round::new(now)),
             is_draft_owed: true,
             rounds: Allowance::default(),
@@ -33,8 +29,8 @@ impl Study {
         }
     }
 
-    pub(super) fn latest(&self) -> Option<&Arc<Learned>> {
-        self.latest.as_ref()
+    pub(super) fn dictionaries(&self) -> impl Iterator<Item = &Arc<Learned>> {
+        self.dictionaries.iter().map(|(learned, _)| learned)
     }
 
     pub(super) fn round(&mut self) -> Option<&mut Round> {
@@ -45,12 +41,15 @@ impl Study {
         self.round.as_ref().map_or(0, Round::bytes)
     }
 
-    /// `sizes` are the token's, if it is a new one that was packed with the latest dictionary.
-    pub(super) fn on_token(&mut self, sizes: Option<Sizes>, now: Duration) {
+    /// `packed` tells with which dictionary and how well, if it is a new token.
+    pub(super) fn on_token(&mut self, packed: Option<(Name, Sizes)>, now: Duration) {
         self.last_token = now;
-        sizes.into_iter().for_each(|sizes| self.fit.add(sizes));
+        if let Some((name, sizes)) = packed {
+            self.fit_of(name).into_iter().for_each(|fit| fit.add(sizes));
+        }
+        let has_slipped = self.dictionaries.iter().any(|(_, fit)| fit.has_slipped());
         // A slow or slight change never shows in the fit.
-        let is_in_doubt = self.fit.has_slipped() || now.saturating_sub(self.last_round) > REVIEW;
+        let is_in_doubt = has_slipped || now.saturating_sub(self.last_round) > REVIEW;
         if is_in_doubt && self.round.is_none() && self.rounds.is_left(now) {
             self.rounds.spend(now);
             (self.round, self.last_round) = (Some(Round::new(now)), now);
@@ -67,18 +66,20 @@ impl Study {
 
     /// What to train on, once it [is due](Self::is_due).
     pub(super) fn take_specimens(&mut self, now: Duration) -> Vec<Specimen> {
-        (self.is_draft_owed, self.fit) = (false, Fit::default());
+        self.is_draft_owed = false;
+        self.dictionaries.iter_mut().for_each(|(_, fit)| *fit = Fit::default());
         match self.round.take_if(|round| round.is_full() || round.has_ended(now)) {
             Some(round) => round.into_specimens(),
             None => self.round.iter().flat_map(Round::specimens).cloned().collect(),
         }
     }
 
-    pub(super) fn on_trained(&mut self, learned: Option<Learned>, sizes: Sizes) {
-        if let Some(learned) = learned {
-            self.previous = self.latest.replace(learned.into());
+    pub(super) fn on_trained(&mut self, learned: Option<Learned>, sizes: &[(Name, Sizes)]) {
+        self.dictionaries.splice(..0, learned.map(|learned| (learned.into(), Fit::default())));
+        self.dictionaries.truncate(2);
+        for &(name, usual) in sizes {
+            self.fit_of(name).into_iter().for_each(|fit| *fit = Fit::new(usual));
         }
-        self.fit = Fit::new(sizes);
     }
 
     /// Drops samples that came to nothing. Tells whether there is anything left worth keeping.
@@ -87,6 +88,10 @@ impl Study {
         self.round.take_if(|round| is_fruitless && round.has_ended(now));
         let has_nothing = self.round.is_none() && self.is_draft_owed;
         !has_nothing && now.saturating_sub(self.last_token) < IDLE
+    }
+
+    fn fit_of(&mut self, name: Name) -> Option<&mut Fit> {
+        self.dictionaries.iter_mut().find(|(learned, _)| learned.name == name).map(|(_, fit)| fit)
     }
 }
 

@@ -9,6 +9,7 @@ use crate::{
     dictionary::Learned,
     packed::frame,
     train::pace::{self, pause},
+    wire::Name,
 };
 
 /// Work that a [`Learner`](super::Learner) hands out, so that requests need not wait for it.
@@ -17,26 +18,27 @@ pub struct Training(Pin<Box<dyn Future<Output = Trained>>>);
 /// What a [`Training`] comes to.
 pub struct Trained {
     pub(super) topic: Topic,
-    /// `None` unless it is clearly better than the one in use.
+    /// `None` unless it is clearly better than the latest.
     pub(super) learned: Option<Learned>,
-    /// How the better of the two packs the samples.
-    pub(super) sizes: Sizes,
+    /// How that one, and each that is in use, packs the samples.
+    pub(super) sizes: Vec<(Name, Sizes)>,
 }
 
 impl Training {
+    /// The latest of those `in_use` is the first.
     pub(super) fn new(
         topic: Topic,
         trainer: Trainer,
         specimens: Vec<Specimen>,
-        in_use: Option<Arc<Learned>>,
+        in_use: Vec<Arc<Learned>>,
     ) -> Self {
         Self(Box::pin(async move {
-            let learned = challenge(&trainer, &specimens, in_use.as_deref()).await;
-            let sizes = match learned.as_ref().or(in_use.as_deref()) {
-                Some(better) => sizes(&specimens, better).await,
-                None => Sizes::default(),
-            };
-            Trained { topic, learned, sizes }
+            let learned = challenge(&trainer, &specimens, in_use.first().map(|it| &**it)).await;
+            let mut all_sizes = Vec::new();
+            for one in learned.iter().chain(in_use.iter().map(|it| &**it)) {
+                all_sizes.push((one.name, sizes(&specimens, one).await));
+            }
+            Trained { topic, learned, sizes: all_sizes }
         }))
     }
 

@@ -152,12 +152,15 @@ fn a_new_key_and_a_new_claim_are_learned() {
         let claims = claims(user).replace(r#""teams""#, r#""tier":"enterprise-eu-west","teams""#);
         bearing(br#"{"alg":"ES256","kid":"Zp4cN8wYh3Ub","typ":"JWT"}"#, &claims, user)
     };
-    let (mut school, mut fresh) = (School::new(json!({})), School::new(json!({})));
-    school.calls(1000, usual);
-    fresh.calls(1000, changed);
-    let [at_first, later] = [100, 400].map(|count| school.calls(count, changed));
-    let best = fresh.calls(100, changed);
-    assert!(at_first > later && school.calls(100, changed) * 100 <= best * 102);
+    let mut fresh = School::new(json!({}));
+    let [_, best] = [1000, 100].map(|count| fresh.calls(count, changed));
+    // At first the connection still has the rough dictionary, though there is a better one.
+    for calls_before in [130, 1000] {
+        let mut school = School::new(json!({}));
+        school.calls(calls_before, usual);
+        let [at_first, _, later] = [90, 260, 100].map(|count| school.calls(count, changed));
+        assert!(at_first * 100 > best * 110 && later * 100 <= best * 102, "{at_first}, {later}");
+    }
 }
 
 #[case]

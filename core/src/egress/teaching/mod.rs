@@ -26,7 +26,7 @@ pub(super) struct Homework {
     epoch: u32,
     /// Tokens of which it matters whether the receiver accepts them.
     watched: Vec<(Topic, Option<Unsigned>)>,
-    lesson: Option<Taught>,
+    lesson: Option<LessonSent>,
     has_used_learned: bool,
 }
 
@@ -37,7 +37,7 @@ struct Unsigned {
     fingerprint: u64,
 }
 
-struct Taught {
+struct LessonSent {
     topic: Topic,
     learned: Arc<Learned>,
     has_piece: bool,
@@ -75,7 +75,7 @@ impl Homework {
                 let due = lesson.is_none().then(|| course.lesson(&room, now)).flatten();
                 if let Some((due, learned)) = due {
                     homework.lesson =
-                        Some(Taught { topic, learned, has_piece: due.piece.is_some() });
+                        Some(LessonSent { topic, learned, has_piece: due.piece.is_some() });
                     lesson = Some(due);
                 }
                 is_watched |= !course.is_cleared();
@@ -100,7 +100,7 @@ impl Homework {
         if let Some(holder) = receipt.and_then(|it| it.holder).filter(|_| is_current(pupil)) {
             pupil.reconsider(|reliance| reliance.on_word_from(holder, self.sent));
         }
-        if let Some(Taught { topic, learned, has_piece }) = &self.lesson
+        if let Some(LessonSent { topic, learned, has_piece }) = &self.lesson
             && is_current(pupil)
             && let Some(course) = pupil.course(*topic)
         {

@@ -121,7 +121,7 @@ async fn memory() -> Result<Table> {
 fn own_tokens(caller: usize) -> impl Iterator<Item = String> {
     (0..3).map(move |user| {
         let claims = json!({"sub": user, "branch": format!("office-of-caller-{caller}")});
-        format!("e30.{}.", BASE64_URL_SAFE_NO_PAD.encode(claims.to_string()))
+        format!("eyJhbGciOiJub25lIn0.{}.", BASE64_URL_SAFE_NO_PAD.encode(claims.to_string()))
     })
 }
 
