@@ -27,13 +27,18 @@ spec:
               inline_string: |
                 -- Each worker logs the first 500 distinct tokens of each listener.
                 local seen, left = {}, 500
+                local SIGNED = "%f[%w_-](e[wy][%w_-]+=*%.e[wy][%w_-]+=*)%.[%w_-]"
 
                 function envoy_on_request(request)
                   if left == 0 then return end
-                  local credential = request:headers():get("authorization") or ""
-                  local unsigned = credential:match("^%a+ +(e[wy][%w_=-]+%.[%w_=-]+)%.[%w_=-]+$")
-                  if unsigned and not seen[unsigned] then
-                    seen[unsigned], left = true, left - 1
-                    request:logWarn("jwt-split sample: " .. unsigned)
+                  for name, value in pairs(request:headers()) do
+                    -- An escape may touch a token, as in Bearer%20eyJ...
+                    local text = name:sub(1, 1) == ":" and "" or value:gsub("%%%x%x", " ")
+                    for unsigned in text:gmatch(SIGNED) do
+                      if left > 0 and not seen[unsigned] then
+                        seen[unsigned], left = true, left - 1
+                        request:logWarn("jwt-split sample: " .. unsigned)
+                      end
+                    end
                   end
                 end

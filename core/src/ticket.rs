@@ -149,7 +149,7 @@ impl Ingress {
     #[deprecated(note = "use `host::IngressExchange`")]
     pub fn answer(&self, header_count: usize, header_bytes: usize) -> Option<(&'static str, &str)> {
         wire::has_room(header_count, header_bytes)
-            .then(|| (wire::ANSWER, &*self.terms(wire::Memory::default()).full))
+            .then(|| (wire::ANSWER, &*self.terms(wire::Abilities::default()).full))
     }
 }
 

@@ -41,8 +41,11 @@ impl RequestHeaders {
 }
 
 pub fn apply(map: MapType, edits: &[Edit]) {
-    for edit in edits {
-        let _ = hostcalls::set_map_value_bytes(map, &edit.name, edit.value.as_deref());
+    for (Edit { name, value }, adds) in Edit::steps(edits) {
+        let _ = match value.as_deref() {
+            Some(value) if adds => hostcalls::add_map_value_bytes(map, name, value),
+            value => hostcalls::set_map_value_bytes(map, name, value),
+        };
     }
 }
 

@@ -65,6 +65,10 @@ impl Host for Proxy {
         self.timer.at_least(Pace::Slow);
     }
 
+    fn repeats_headers(&self) -> bool {
+        true
+    }
+
     fn warn(&self, message: &str) {
         let _ = hostcalls::log(LogLevel::Warn, message);
     }

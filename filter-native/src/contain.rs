@@ -42,4 +42,5 @@ pub(crate) fn keep_panics_quiet() {
 fn may_be_wire_form(value: &[u8]) -> bool {
     let mut words = value.split(|&byte| byte == b' ');
     words.any(|word| matches!(word.strip_prefix(b"split"), Some([b'0'..=b'9', ..])))
+        || value.windows(7).any(|text| text == b"split3.")
 }

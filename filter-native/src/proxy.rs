@@ -41,6 +41,10 @@ impl Host for Proxy<'_> {
         }
     }
 
+    fn repeats_headers(&self) -> bool {
+        true
+    }
+
     fn warn(&self, message: &str) {
         envoy::log(Level::Warn, message);
     }

@@ -13,14 +13,17 @@ pub(crate) fn list(headers: &HeaderMap) -> Vec<Header<'_>> {
 pub(crate) fn apply(headers: &mut HeaderMap, edits: Vec<Edit>) {
     let is_sensitive =
         edits.iter().any(|edit| headers.get(&*edit.name).is_some_and(HeaderValue::is_sensitive));
-    for Edit { name, value } in edits {
-        let Ok(name) = HeaderName::try_from(&*name) else { continue };
-        match value.map(HeaderValue::try_from) {
+    for (Edit { name, value }, adds) in Edit::steps(&edits) {
+        let Ok(name) = HeaderName::try_from(&**name) else { continue };
+        match value.as_deref().map(HeaderValue::from_bytes) {
             Some(Ok(mut value)) => {
                 value.set_sensitive(is_sensitive);
-                headers.insert(name, value);
+                match adds {
+                    true => drop(headers.append(name, value)),
+                    false => drop(headers.insert(name, value)),
+                }
             }
-            // The core writes only printable ASCII.
+            // The core adds only printable ASCII.
             Some(Err(_)) => {}
             None => drop(headers.remove(name)),
         }

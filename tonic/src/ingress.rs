@@ -132,6 +132,10 @@ impl Host for Server<'_> {
     }
 
     fn count(&self, _: Counter, _: u64) {}
+
+    fn repeats_headers(&self) -> bool {
+        true
+    }
 }
 
 impl IngressHost for Server<'_> {

@@ -24,7 +24,8 @@ keys! {
     dictionaries: Vec<Dictionary> = Vec::new(), length(max = MAX_DICTIONARIES);
     /// Both filters: lines that receivers still read, but that no one offers or packs with.
     retired_dictionaries: Vec<Dictionary> = Vec::new(), length(max = MAX_DICTIONARIES);
-    /// Both filters: the headers that carry tokens.
+    /// Both filters: the headers that carry tokens. With `cookie` among them, or `*` for every
+    /// header, tokens are found anywhere in their values.
     headers: Vec<String> = vec![AUTHORIZATION.into()], length(min = 1, max = MAX_CREDENTIAL_HEADERS);
     /// Both filters: the longest token to split or rebuild.
     max_token_bytes: u32 = 64 << 10, range(1, MAX_TOKEN_LEN as u32);

@@ -92,7 +92,8 @@ fn check_headers(names: &[String]) -> Result<(), String> {
 }
 
 fn can_carry_token(name: &str) -> bool {
-    (1..=128).contains(&name.len())
-        && name.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_.".contains(&byte))
-        && !wire::PARTS.iter().chain(&[wire::PACKED, wire::OFFER]).any(|ours| *ours == name)
+    name == wire::EVERY_HEADER
+        || (1..=128).contains(&name.len())
+            && name.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_.".contains(&byte))
+            && !wire::PARTS.iter().chain(&[wire::PACKED, wire::OFFER]).any(|ours| *ours == name)
 }

@@ -22,11 +22,10 @@ struct Slot {
 }
 
 #[derive(Clone, Default)]
-pub(super) struct Packed {
-    pub(super) data: Vec<u8>,
-    pub(super) packing: Packing,
-    /// Filled in by whoever first needs it.
-    pub(super) name: Option<Name>,
+struct Packed {
+    data: Vec<u8>,
+    packing: Packing,
+    name: Option<Name>,
 }
 
 impl Cache {
@@ -34,12 +33,23 @@ impl Cache {
         Self(vec![Slot::default(); SLOTS])
     }
 
-    /// The token as this stock packs it, if it is one that repeats.
-    pub(super) fn get(
+    /// Appends `<data>`. For a token that repeats it also gives a place for its name, which whoever
+    /// first needs that fills in.
+    pub(super) fn append_data(
         &mut self,
         token: &[u8],
         stock: Stock<'_>,
-    ) -> Result<Option<&mut Packed>, SplitError> {
+        out: &mut Vec<u8>,
+    ) -> Result<(Packing, Option<&mut Option<Name>>), SplitError> {
+        out.reserve(token.len());
+        let Some(Packed { data, packing, name }) = self.get(token, stock)? else {
+            return Ok((stock.append_data(token, out)?, None));
+        };
+        out.extend_from_slice(data);
+        Ok((*packing, Some(name)))
+    }
+
+    fn get(&mut self, token: &[u8], stock: Stock<'_>) -> Result<Option<&mut Packed>, SplitError> {
         let hash = fingerprint(token, stock.hash());
         match self.0.get_mut(hash as usize % SLOTS).filter(|_| token.len() <= MAX_TOKEN_LEN) {
             Some(slot) if slot.hash == hash => {

@@ -37,6 +37,8 @@ pub(super) struct Sent {
     pub(super) rewritten: Option<Support>,
     pub(super) authority: Authority,
     pub(super) store_uses: Vec<Use>,
+    /// Its tokens are all where a receiver that reads no lists would not see them.
+    pub(super) has_only_embedded: bool,
     pub(super) homework: Option<Homework>,
 }
 

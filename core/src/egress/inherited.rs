@@ -6,7 +6,7 @@ use super::note;
 use crate::{
     Config, Edit, Header,
     host::{EgressHost, Place},
-    wire::{self, Location, Marker, Offer, has},
+    wire::{self, Location, Marker, Offer, has, listing},
 };
 
 pub(super) enum Inherited {
@@ -20,13 +20,22 @@ pub(super) enum Inherited {
 }
 
 impl Inherited {
-    pub(super) fn find(headers: &[Header<'_>], config: &Config, host: &impl EgressHost) -> Self {
+    pub(super) fn find(
+        headers: &[Header<'_>],
+        config: &Config,
+        has_embedded: bool,
+        host: &impl EgressHost,
+    ) -> Self {
         let offer = Offer::find(headers);
-        let has_name = Location::in_authorization(headers).any(Location::may_hold_name);
+        let has_name = Location::in_authorization(headers).any(Location::may_hold_name)
+            || listing::find(headers).is_some();
         let credentials = || Location::credentials(headers, &config.headers);
         let has_marker = has_name || credentials().any(|it| Marker::parse(it.text()).is_some());
         // An earlier attempt may have left no trace in the headers.
-        if (offer.is_some() || credentials().next().is_some() || has(headers, wire::PACKED))
+        if (offer.is_some()
+            || has_embedded
+            || credentials().next().is_some()
+            || has(headers, wire::PACKED))
             && let Some(edits) = undo_own(headers, host)
         {
             return Self::Own(edits);

@@ -4,6 +4,7 @@ mod cache;
 mod exchange;
 mod indexing;
 mod inherited;
+mod listing;
 mod note;
 mod peer;
 mod references;
@@ -28,7 +29,12 @@ use self::{
     cache::Cache, indexing::Sightings, peer::Peers, references::References, rewrite::Packer,
     warnings::Warnings,
 };
-use crate::{Config, clock::SteadyClock, dictionary::Shelf, wire::Answer};
+use crate::{
+    Config,
+    clock::SteadyClock,
+    dictionary::Shelf,
+    wire::{Answer, Search},
+};
 
 /// Splits tokens for the destinations that can rejoin them. Requests go through it by an
 /// [`EgressExchange`].
@@ -36,6 +42,7 @@ use crate::{Config, clock::SteadyClock, dictionary::Shelf, wire::Answer};
 /// It learns from responses, so use one for each set of connections: one a worker, in Envoy.
 pub struct Egress {
     config: Config,
+    search: Search,
     packer: Packer,
     peers: Peers,
     references: References,
@@ -49,9 +56,10 @@ impl Egress {
     /// Uses the egress keys of `config`, and the default for any whose value is not
     /// [valid](Config::validated).
     pub fn new(config: Config) -> Self {
-        let config = config.validated().unwrap_or_else(|error| error.into_valid_part());
+        let mut config = config.validated().unwrap_or_else(|error| error.into_valid_part());
         let shelf = Shelf::new(&config.dictionaries);
         Self {
+            search: Search::take_from(&mut config.headers),
             config,
             packer: Packer { shelf, cache: Cache::new(), sightings: Sightings::new() },
             peers: Peers::new(),

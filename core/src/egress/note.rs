@@ -10,7 +10,7 @@ use xxhash_rust::xxh64::xxh64;
 use crate::{
     Edit, Header,
     host::Place,
-    wire::{OFFER, has, values},
+    wire::{Name, OFFER, PACKED, has, listing, values},
 };
 
 /// The place and the attempt, then for each header that `edits` set: its name, a hash of its new
@@ -30,6 +30,18 @@ pub(super) fn write(place: Place, attempt: u64, headers: &[Header<'_>], edits: &
     note
 }
 
+/// The same for a request with a list: an empty name, and then each token's name and text.
+pub(super) fn write_listed(place: Place, attempt: u64, tokens: &[(Name, &[u8])]) -> Vec<u8> {
+    let mut note = write(place, attempt, &[], &[]);
+    note.reserve(tokens.iter().map(|(_, token)| token.len() + 32).sum());
+    put(&mut note, b"");
+    for (name, token) in tokens {
+        put(&mut note, &name.text());
+        put(&mut note, token);
+    }
+    note
+}
+
 pub(super) fn is_from(place: Place, note: &[u8]) -> bool {
     note.first() == Some(&code(place))
 }
@@ -41,7 +53,27 @@ pub(super) fn attempt(note: &[u8]) -> Option<u64> {
 /// Puts back each header that still has the value that was written: a route may have removed or
 /// replaced one since. Any offer goes too.
 pub(super) fn undo(note: &[u8], headers: &[Header<'_>]) -> Option<Vec<Edit>> {
-    let mut rest = note.get(9..)?;
+    let rest = note.get(9..)?;
+    let mut edits = match rest.strip_prefix(&[0; 4]) {
+        Some(tokens) => undo_list(tokens, headers)?,
+        None => undo_edits(rest, headers)?,
+    };
+    edits.extend(has(headers, OFFER).then(|| Edit::remove(OFFER)));
+    Some(edits)
+}
+
+fn undo_list(mut rest: &[u8], headers: &[Header<'_>]) -> Option<Vec<Edit>> {
+    let mut tokens = Vec::new();
+    while !rest.is_empty() {
+        tokens.push((Name::parse(take(&mut rest)?)?, take(&mut rest)?));
+    }
+    let mut edits =
+        listing::edits(headers, &listing::restoring(headers, &tokens, usize::MAX).ok()?);
+    edits.extend(has(headers, PACKED).then(|| Edit::remove(PACKED)));
+    Some(edits)
+}
+
+fn undo_edits(mut rest: &[u8], headers: &[Header<'_>]) -> Option<Vec<Edit>> {
     let mut edits = Vec::new();
     while !rest.is_empty() {
         let name = str::from_utf8(take(&mut rest)?).ok()?;
@@ -53,7 +85,6 @@ pub(super) fn undo(note: &[u8], headers: &[Header<'_>]) -> Option<Vec<Edit>> {
     }
     // The credential was written last and is restored first, so it never points at nothing.
     edits.reverse();
-    edits.extend(has(headers, OFFER).then(|| Edit::remove(OFFER)));
     Some(edits)
 }
 

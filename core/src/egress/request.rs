@@ -14,23 +14,26 @@ use super::{
     retries,
     rewrite::{Rewrite, Rewritten},
     teaching::{self, Homework, Pupil},
-    tokens,
+    tokens::Tokens,
 };
 use crate::{
     Edit, EgressOutcome, Header,
     host::{Counter, EgressHost, Place, Total},
-    wire::{self, Lesson, Offer},
+    wire::{self, Embedded, Lesson, Offer},
 };
 
 impl Egress {
     pub(super) fn decide(&mut self, headers: &[Header<'_>], host: &impl EgressHost) -> Decision {
-        match Inherited::find(headers, &self.config, host) {
-            Inherited::Nothing => self.first_attempt(headers, host),
+        let embedded = self.search.find(headers);
+        match Inherited::find(headers, &self.config, !embedded.is_empty(), host) {
+            Inherited::Nothing => self.first_attempt(headers, embedded, host),
             Inherited::Own(undo) => self.later_attempt(headers, host).after(undo),
-            Inherited::Offer(removal) => match self.first_attempt(headers, host).after(removal) {
-                decision @ Decision { state: State::Sent(_), .. } => decision,
-                decision => Decision { state: State::Screened, ..decision },
-            },
+            Inherited::Offer(removal) => {
+                match self.first_attempt(headers, embedded, host).after(removal) {
+                    decision @ Decision { state: State::Sent(_), .. } => decision,
+                    decision => Decision { state: State::Screened, ..decision },
+                }
+            }
             Inherited::WireForm(edits) => {
                 self.peers.on_passing(host);
                 let untouched = Decision::untouched(EgressOutcome::AlreadySplit);
@@ -39,22 +42,28 @@ impl Egress {
         }
     }
 
-    fn first_attempt(&mut self, headers: &[Header<'_>], host: &impl EgressHost) -> Decision {
+    fn first_attempt<'a>(
+        &mut self,
+        headers: &[Header<'a>],
+        embedded: Vec<Embedded<'a>>,
+        host: &impl EgressHost,
+    ) -> Decision {
         let Self { config, packer, peers, references, clock, .. } = self;
-        let tokens = match tokens::find(headers, config) {
+        let tokens = match Tokens::find(headers, embedded, config, host) {
             Ok(tokens) => tokens,
             Err(outcome) => {
                 peers.on_passing(host);
                 return Decision::untouched(outcome);
             }
         };
-        let has_room = has_room(headers);
+        let (has_room, has_only_embedded) = (has_room(headers), tokens.credentials.is_empty());
+        let whole = |outcome, contact| whole(outcome, contact, has_only_embedded, headers, host);
         let (contact, Stance { support, offers }) = match peers.contact(config, has_room, host) {
             Ok(found) => found,
             Err(outcome) => return Decision::untouched(outcome),
         };
         let Some(support) = support else {
-            return whole(EgressOutcome::Negotiating, contact, headers, host);
+            return whole(EgressOutcome::Negotiating, contact);
         };
 
         if config.references && !contact.place.knows_connection() {
@@ -76,7 +85,12 @@ impl Egress {
             references: now.filter(|_| refers).map(|now| (references, now)),
             learning: now.filter(|_| learns),
         };
-        let mut rewritten = rewrite.all(&tokens);
+        let mut rewritten = match (support.lists && has_room, &tokens.embedded[..]) {
+            (true, places @ [_, ..]) => rewrite.listed(places),
+            _ if !has_only_embedded => rewrite.all(&tokens.credentials),
+            _ if has_room => Rewritten::nothing(EgressOutcome::Unsupported),
+            _ => Rewritten::nothing(EgressOutcome::NoRoom),
+        };
         let (outcome, bytes) = (rewritten.outcome, rewritten.bytes);
         if config.observe_only {
             let outcome = if bytes.whole > 0 { EgressOutcome::Observed } else { outcome };
@@ -87,13 +101,17 @@ impl Egress {
             let may_change =
                 matches!(outcome, EgressOutcome::Unsupported | EgressOutcome::TooLarge);
             if offers || may_change && config.negotiate && has_room {
-                return whole(outcome, contact, headers, host);
+                return whole(outcome, contact);
             }
             peers.on_silence(&contact);
             return Decision::untouched(outcome);
         }
 
-        host.leave_note(note::write(contact.place, contact.serial, headers, &rewritten.edits));
+        let is_list = !rewritten.listed.is_empty();
+        host.leave_note(match is_list {
+            true => note::write_listed(contact.place, contact.serial, &rewritten.listed),
+            false => note::write(contact.place, contact.serial, headers, &rewritten.edits),
+        });
         let pupil = peer.and_then(Peer::pupil).zip(now).filter(|_| !rewritten.packings.is_empty());
         let homework = pupil.map(|(pupil, now)| teach(&mut rewritten, pupil, headers, now, host));
         let mut edits = rewritten.edits;
@@ -101,9 +119,10 @@ impl Egress {
         edits.extend(offer.map(Offer::edit));
         let sent = Sent {
             contact,
-            rewritten: Some(support.for_headers(rewritten.headers)),
+            rewritten: Some(support.for_headers(rewritten.headers, is_list)),
             authority: Authority::of(headers),
             store_uses: rewritten.store_uses,
+            has_only_embedded,
             homework,
         };
         Decision { edits, outcome, bytes, state: State::Sent(sent) }
@@ -118,7 +137,7 @@ impl Egress {
         }
         match self.peers.contact(&self.config, has_room, host) {
             Ok((contact, _)) if self.config.negotiate && has_room => {
-                whole(outcome, contact, headers, host)
+                whole(outcome, contact, false, headers, host)
             }
             _ => {
                 host.leave_note(note::write(place, 0, headers, &[]));
@@ -155,6 +174,7 @@ fn teach(
 fn whole(
     outcome: EgressOutcome,
     contact: Contact,
+    has_only_embedded: bool,
     headers: &[Header<'_>],
     host: &impl EgressHost,
 ) -> Decision {
@@ -162,7 +182,14 @@ fn whole(
         host.leave_note(note::write(contact.place, contact.serial, headers, &[]));
     }
     let authority = Authority::of(headers);
-    let sent = Sent { contact, rewritten: None, authority, store_uses: Vec::new(), homework: None };
+    let sent = Sent {
+        contact,
+        rewritten: None,
+        authority,
+        store_uses: Vec::new(),
+        has_only_embedded,
+        homework: None,
+    };
     Decision {
         edits: [Offer::for_terms(headers).edit()].into(),
         state: State::Sent(sent),

@@ -76,6 +76,11 @@ impl Egress {
     }
 
     fn heed(&mut self, sent: &Sent, answer: Option<&Answer>, host: &impl EgressHost) {
+        // Its `none` says nothing of what it does with other tokens.
+        let is_none = answer.is_some_and(|it| it.terms().is_some() && it.version().is_none());
+        if is_none && sent.has_only_embedded && sent.rewritten.is_none() {
+            return self.peers.on_silence(&sent.contact);
+        }
         // With no negotiation, only the version is taken from answers.
         let version = answer.and_then(Answer::version).filter(|_| !self.config.negotiate);
         let assumed = version.map(|version| Answer::Terms(Support::assumed(version)));

@@ -4,7 +4,7 @@ use alloc::vec::Vec;
 use core::time::Duration;
 
 use super::{
-    cache::{Cache, Packed},
+    cache::Cache,
     indexing::Sightings,
     peer::Peer,
     references::{References, Use},
@@ -47,6 +47,8 @@ pub(super) struct Rewritten<'t> {
     pub(super) bytes: TokenBytes,
     /// A bit for each configured header that was rewritten, by position.
     pub(super) headers: u32,
+    /// The tokens in its list, if it has one.
+    pub(super) listed: Vec<(Name, &'t [u8])>,
     /// An offer that a form needs.
     pub(super) offer: Option<Offer>,
     pub(super) store_uses: Vec<Use>,
@@ -65,15 +67,7 @@ struct Form {
 
 impl Rewrite<'_> {
     pub(super) fn all<'t>(mut self, tokens: &[Found<'t>]) -> Rewritten<'t> {
-        let mut all = Rewritten {
-            edits: Vec::with_capacity(3),
-            outcome: EgressOutcome::NoCredential,
-            bytes: TokenBytes::default(),
-            headers: 0,
-            offer: None,
-            store_uses: Vec::new(),
-            packings: Vec::new(),
-        };
+        let mut all = Rewritten::nothing(EgressOutcome::NoCredential);
         for found in tokens {
             let mut form = Form::of(EgressOutcome::Inline);
             match found.location.replace(|marker| self.one(found, marker).map(|it| form = it)) {
@@ -114,14 +108,8 @@ impl Rewrite<'_> {
     ) -> Result<Form, EgressOutcome> {
         let may_name = self.may_name();
         // Beside headers with the `parts` names, a name would be read as theirs.
-        let store_use = match (&mut self.references, &mut self.peer) {
-            (Some((references, now)), Some(peer))
-                if may_name && !has(self.headers, wire::PARTS[0]) =>
-            {
-                peer.trust().and_then(|trust| references.plan(token, trust, *now))
-            }
-            _ => None,
-        };
+        let may_refer = may_name && !has(self.headers, wire::PARTS[0]);
+        let store_use = may_refer.then(|| self.plan_store_use(token, false)).flatten();
         let form = match store_use {
             Some(Use::Refer { name, .. }) => {
                 append_name(name, marker);
@@ -144,21 +132,12 @@ impl Rewrite<'_> {
         marker: &mut Vec<u8>,
     ) -> Result<Form, EgressOutcome> {
         let (config, Packer { shelf, cache, sightings }) = (self.config, &mut *self.packer);
-        let pupil = self.peer.as_mut().and_then(|peer| peer.pupil()).map(|pupil| &*pupil);
-        let stock =
-            Stock { shelf, held: &self.support.dictionaries, pupil: pupil.zip(self.learning) };
+        let stock = Stock::new(shelf, self.support, self.peer.as_deref_mut(), self.learning);
 
         // Most tokens stay inline, so that is where they are packed.
         let (start, data_start) = (marker.len(), marker.len() + INLINE_PREFIX.len());
-        marker.reserve(token.len());
         marker.extend_from_slice(INLINE_PREFIX);
-        let (packing, name) = match cache.get(token, stock)? {
-            Some(Packed { data, packing, name }) => {
-                marker.extend_from_slice(data);
-                (*packing, name)
-            }
-            None => (stock.append_data(token, marker)?, &mut None),
-        };
+        let (packing, name) = cache.append_data(token, stock, marker)?;
         let data = marker.get(data_start..).unwrap_or_default();
         let should_index = may_index
             && NAMED_LEN + data.len() < token.len()
@@ -174,7 +153,7 @@ impl Rewrite<'_> {
         }
         let side_headers = [Edit::set(wire::PACKED, data)].into();
         marker.truncate(start);
-        append_name(*name.get_or_insert_with(|| Name::of(token)), marker);
+        append_name(*name.unwrap_or(&mut None).get_or_insert_with(|| Name::of(token)), marker);
         Ok(Form { side_headers, packing, ..Form::of(EgressOutcome::Indexed) })
     }
 
@@ -200,6 +179,11 @@ impl Rewrite<'_> {
         Ok(Form { side_headers, offer: Some(Offer::Parts), ..Form::of(EgressOutcome::Parts) })
     }
 
+    pub(super) fn plan_store_use(&mut self, token: &[u8], is_list: bool) -> Option<Use> {
+        let (references, now) = self.references.as_mut()?;
+        references.plan(token, is_list, self.peer.as_mut()?.trust()?, *now)
+    }
+
     fn may_name(&self) -> bool {
         self.support.version >= Some(Version::Split2) && self.has_side_headers_free()
     }
@@ -210,6 +194,19 @@ impl Rewrite<'_> {
 }
 
 impl Rewritten<'_> {
+    pub(super) fn nothing(outcome: EgressOutcome) -> Self {
+        Self {
+            edits: Vec::with_capacity(3),
+            outcome,
+            bytes: TokenBytes::default(),
+            headers: 0,
+            listed: Vec::new(),
+            offer: None,
+            store_uses: Vec::new(),
+            packings: Vec::new(),
+        }
+    }
+
     fn add(&mut self, form: Form, marker: Edit) {
         if self.edits.is_empty() {
             self.outcome = form.outcome;

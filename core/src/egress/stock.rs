@@ -5,21 +5,21 @@ use core::time::Duration;
 
 use xxhash_rust::xxh64::xxh64;
 
-use super::teaching::Pupil;
+use super::{peer::Peer, teaching::Pupil};
 use crate::{
     Dictionary, SplitError,
     dictionary::{Held, Learned, Shelf},
     learn::Origin,
     packed::{self, frame::Decoded},
-    wire::Name,
+    wire::{Name, Support},
 };
 
 #[derive(Clone, Copy)]
 pub(super) struct Stock<'a> {
-    pub(super) shelf: &'a Shelf,
-    pub(super) held: &'a Held,
+    shelf: &'a Shelf,
+    held: &'a Held,
     /// With the time, if this request takes part in learning.
-    pub(super) pupil: Option<(&'a Pupil, Duration)>,
+    pupil: Option<(&'a Pupil, Duration)>,
 }
 
 /// How a token was packed.
@@ -33,7 +33,17 @@ pub(super) struct Packing {
     pub(super) is_new: bool,
 }
 
-impl Stock<'_> {
+impl<'a> Stock<'a> {
+    pub(super) fn new(
+        shelf: &'a Shelf,
+        support: &'a Support,
+        peer: Option<&'a mut Peer>,
+        learning: Option<Duration>,
+    ) -> Self {
+        let pupil = peer.and_then(Peer::pupil).map(|pupil| &*pupil).zip(learning);
+        Self { shelf, held: &support.dictionaries, pupil }
+    }
+
     /// Differs for other configured dictionaries.
     pub(super) fn hash(self) -> u64 {
         let with_id = |seed, dictionary: &Dictionary| xxh64(&dictionary.id().to_le_bytes(), seed);

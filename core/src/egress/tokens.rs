@@ -2,7 +2,12 @@
 
 use alloc::vec::Vec;
 
-use crate::{Config, EgressOutcome, Header, jws::Segments, wire::Location};
+use crate::{
+    Config, EgressOutcome, Format, Header,
+    host::{EgressHost, Place},
+    jws::Segments,
+    wire::{self, Embedded, Location, has, listing},
+};
 
 /// A credential header that holds one JWT.
 pub(super) struct Found<'a> {
@@ -11,8 +16,39 @@ pub(super) struct Found<'a> {
     pub(super) location: Location<'a>,
 }
 
-/// At least one JWT, or the reason that there is nothing to do.
-pub(super) fn find<'a>(
+/// At least one JWT.
+pub(super) struct Tokens<'a> {
+    pub(super) credentials: Vec<Found<'a>>,
+    /// Every copy of every token, if they are for a list.
+    pub(super) embedded: Vec<Embedded<'a>>,
+}
+
+impl<'a> Tokens<'a> {
+    /// Or the reason that there is nothing to do.
+    pub(super) fn find(
+        headers: &[Header<'a>],
+        mut embedded: Vec<Embedded<'a>>,
+        config: &'a Config,
+        host: &impl EgressHost,
+    ) -> Result<Self, EgressOutcome> {
+        // Ahead of the router, routes and hashes would see the markers, as would a pod that joins.
+        let may_list = || {
+            (config.negotiate && config.format == Format::Packed && host.repeats_headers())
+                && ![wire::PACKED, wire::OFFER].iter().any(|ours| has(headers, ours))
+                && listing::can_keep_order(headers)
+                && host.place() != Place::AheadOfRouter
+        };
+        if !embedded.is_empty() && !may_list() {
+            embedded.clear();
+        }
+        match credentials(headers, config) {
+            Err(reason) if embedded.is_empty() => Err(reason),
+            found => Ok(Self { credentials: found.unwrap_or_default(), embedded }),
+        }
+    }
+}
+
+fn credentials<'a>(
     headers: &[Header<'a>],
     config: &'a Config,
 ) -> Result<Vec<Found<'a>>, EgressOutcome> {

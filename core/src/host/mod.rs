@@ -32,6 +32,12 @@ pub trait Host {
     /// Adds to a counter.
     fn count(&self, counter: Counter, amount: u64);
 
+    /// Whether it applies edits as [`Edit::steps`](crate::Edit::steps) has them. Tokens in cookies
+    /// and inside other values need that.
+    fn repeats_headers(&self) -> bool {
+        false
+    }
+
     /// Logs a warning. The core limits how often, and puts no token or claim in it.
     fn warn(&self, _message: &str) {}
 

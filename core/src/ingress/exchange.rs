@@ -3,13 +3,13 @@
 use alloc::{borrow::Cow, format, string::String, vec::Vec};
 use core::fmt::Display;
 
-use super::{Ingress, Rejection, Store, rejoin::Rejoined, taught};
+use super::{Ingress, Rejection, Store, rejoin::Rejoined, store::Owner, taught};
 use crate::{
     Edit, Header, IngressOutcome, JoinError, TokenBytes,
     host::{Counter, IngressHost, Total, filter_state},
     jws::Segments,
     wire::{
-        self, Keeping, Lesson, Location, Memory, Offer, Terms, has,
+        self, Abilities, Keeping, Lesson, Location, Offer, Search, Terms, has,
         status::{self, Response},
     },
 };
@@ -19,6 +19,7 @@ use crate::{
 pub struct IngressExchange {
     owed: Option<Owed>,
     keeps: bool,
+    lists: bool,
     /// The id of what it can be taught into.
     holder: Option<u32>,
     /// It is taken only once the request has been accepted.
@@ -46,13 +47,21 @@ impl IngressExchange {
     ) -> Result<Vec<Edit>, Rejection> {
         self.keeps = store.is_some() && ingress.config.references;
         self.holder = ingress.config.learn.then(|| Some(host.taught()?.id())).flatten();
+        self.lists = ingress.lists && host.repeats_headers();
         let reach = ingress.reach(|| host.now());
         let taught = |name| host.taught()?.get(name);
-        let rejoined = Rejoined::new(&ingress.config, reach, headers, &taught, |name, out| {
-            let found = store.as_deref_mut().zip(host.downstream_connection());
-            let (store, connection) = found.ok_or(JoinError::UnknownName)?;
-            store.append_token(connection, name, host.now(), out)
-        });
+        let rejoined = Rejoined::new(
+            &ingress.config,
+            reach,
+            headers,
+            host.repeats_headers(),
+            &taught,
+            |name, is_list, out: &mut Vec<u8>| {
+                let found = store.as_deref_mut().zip(host.downstream_connection());
+                let (store, connection) = found.ok_or(JoinError::UnknownName)?;
+                store.append_token(Owner { connection, is_list }, name, host.now(), out)
+            },
+        );
         let outcome = rejoined.outcome();
         host.count(Counter::Ingress(outcome), 1);
         if ingress.config.filter_state {
@@ -64,7 +73,7 @@ impl IngressExchange {
             host.mark_connection();
         }
         self.owed = match (rejoined.offer, rejoined.has_marker) {
-            (Some(Offer::Keep), true) => {
+            (Some(Offer::Keep) | None, true) => {
                 let store = store.filter(|_| self.keeps);
                 let keeping = store.and_then(|store| keep(ingress, &rejoined, store, host));
                 Some(keeping.map_or(Owed::Receipt, |keeping| self.receipt_with(ingress, keeping)))
@@ -73,9 +82,8 @@ impl IngressExchange {
                 self.lesson = Lesson::find(headers).filter(|_| self.holder.is_some());
                 Some(Owed::Receipt)
             }
-            (None, true) => Some(Owed::Receipt),
             (Some(_), true) => Some(Owed::Terms),
-            (Some(_), false) if has_token(ingress, headers) => Some(Owed::Terms),
+            (Some(_), false) if has_token(ingress, self.lists, headers) => Some(Owed::Terms),
             // Something on the way took the token, and would have met the wire form in its place.
             (Some(_), false) => Some(Owed::Other(Terms::NONE.into())),
             (None, false) => owed_before_redirect(headers, host),
@@ -159,7 +167,11 @@ impl IngressExchange {
     }
 
     fn terms<'a>(&self, ingress: &'a Ingress) -> &'a Terms {
-        ingress.terms(Memory { keeps: self.keeps, learns: self.holder.is_some() })
+        ingress.terms(Abilities {
+            keeps: self.keeps,
+            learns: self.holder.is_some(),
+            lists: self.lists,
+        })
     }
 
     fn take_answer<'a>(&mut self, ingress: &'a Ingress) -> Option<Cow<'a, str>> {
@@ -176,21 +188,29 @@ fn has_room_for_answer(host: &impl IngressHost) -> bool {
     wire::has_room(count, bytes)
 }
 
+/// One promise covers all the tokens that the request asks to be kept, or there is none.
 fn keep(
     ingress: &Ingress,
     rejoined: &Rejoined,
     store: &mut Store,
     host: &impl IngressHost,
 ) -> Option<Keeping> {
-    let keeping =
-        store.keep(&ingress.config, host.downstream_connection()?, rejoined.token()?, host.now());
-    host.count(Counter::Total(if keeping.is_some() { Total::Kept } else { Total::NotKept }), 1);
-    keeping
+    let credential = rejoined.token().filter(|_| rejoined.offer == Some(Offer::Keep));
+    let listed = rejoined.listed_to_keep.iter().map(|token| (&token[..], true));
+    let mut promise = None;
+    for (token, is_list) in credential.map(|token| (token, false)).into_iter().chain(listed) {
+        let owner = Owner { connection: host.downstream_connection()?, is_list };
+        promise = store.keep(&ingress.config, owner, token, host.now());
+        host.count(Counter::Total(if promise.is_some() { Total::Kept } else { Total::NotKept }), 1);
+        promise?;
+    }
+    promise
 }
 
-fn has_token(ingress: &Ingress, headers: &[Header<'_>]) -> bool {
+fn has_token(ingress: &Ingress, lists: bool, headers: &[Header<'_>]) -> bool {
     Location::credentials(headers, &ingress.config.headers)
         .any(|location| Segments::parse(location.text()).is_ok())
+        || lists && !Search::All.find(headers).is_empty()
 }
 
 fn owed_before_redirect(headers: &[Header<'_>], host: &impl IngressHost) -> Option<Owed> {

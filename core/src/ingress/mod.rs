@@ -1,6 +1,7 @@
 //! The receiver's decisions.
 
 mod exchange;
+mod listing;
 mod log;
 mod reach;
 mod rejection;
@@ -19,7 +20,7 @@ pub use self::{exchange::IngressExchange, rejection::Rejection, store::Store, ta
 use crate::{
     Config, IngressOutcome,
     host::Throttle,
-    wire::{Memory, Terms},
+    wire::{Abilities, Search, Terms},
 };
 
 /// Rejoins split tokens and answers offers. Requests go through it by an [`IngressExchange`], on
@@ -28,8 +29,10 @@ pub struct Ingress {
     config: Config,
     reach: Reach,
     grace: Option<Grace>,
-    /// By whether a request has a [`Store`] behind it, and then by whether it has a [`Taught`].
-    terms: [[Terms; 2]; 2],
+    /// Whether `headers` has it take tokens anywhere.
+    lists: bool,
+    /// By each of the [`Abilities`] in turn.
+    terms: [[[Terms; 2]; 2]; 2],
     /// What all its stores hold. Its successors share it.
     store_bytes: Arc<AtomicUsize>,
     /// One for each outcome, so that a flood of one kind of refusal hides no other.
@@ -40,13 +43,16 @@ impl Ingress {
     /// Uses the ingress keys of `config`, and the default for any whose value is not
     /// [valid](Config::validated).
     pub fn new(config: Config) -> Self {
-        let config = config.validated().unwrap_or_else(|error| error.into_valid_part());
+        let mut config = config.validated().unwrap_or_else(|error| error.into_valid_part());
+        let lists = Search::take_from(&mut config.headers).is_on();
+        let terms = |keeps, learns| {
+            [false, true].map(|lists| Terms::new(&config, Abilities { keeps, learns, lists }))
+        };
         Self {
-            reach: Reach::of(&config),
+            lists,
+            reach: Reach::of(&config, lists),
             grace: None,
-            terms: [false, true].map(|keeps| {
-                [false, true].map(|learns| Terms::new(&config, Memory { keeps, learns }))
-            }),
+            terms: [false, true].map(|keeps| [false, true].map(|learns| terms(keeps, learns))),
             store_bytes: Arc::default(),
             warnings: Default::default(),
             config,
@@ -77,10 +83,10 @@ impl Ingress {
         grace.map_or(&self.reach, |grace| &grace.reach)
     }
 
-    pub(crate) fn terms(&self, memory: Memory) -> &Terms {
+    pub(crate) fn terms(&self, Abilities { keeps, learns, lists }: Abilities) -> &Terms {
         fn by<T>(choice: bool, [no, yes]: &[T; 2]) -> &T {
             if choice { yes } else { no }
         }
-        by(memory.learns, by(memory.keeps, &self.terms))
+        by(lists, by(learns, by(keeps, &self.terms)))
     }
 }

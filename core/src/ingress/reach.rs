@@ -11,6 +11,7 @@ pub(super) struct Reach {
     /// All that it reads, which is more than its terms offer.
     pub(super) shelf: Shelf,
     pub(super) max_token_len: usize,
+    pub(super) lists: bool,
 }
 
 /// A reach that takes in those of earlier configurations, while callers may still rely on them.
@@ -20,8 +21,9 @@ pub(super) struct Grace {
 }
 
 impl Reach {
-    pub(super) fn of(config: &Config) -> Self {
+    pub(super) fn of(config: &Config, lists: bool) -> Self {
         Self {
+            lists,
             headers: config.headers.clone(),
             shelf: Shelf::new(config.dictionaries.iter().chain(&config.retired_dictionaries)),
             max_token_len: config.max_token_bytes as usize,
@@ -30,7 +32,8 @@ impl Reach {
 
     /// Tells whether that added anything.
     fn widen(&mut self, other: &Self) -> bool {
-        let mut has_grown = other.max_token_len > self.max_token_len;
+        let mut has_grown = other.max_token_len > self.max_token_len || other.lists && !self.lists;
+        self.lists |= other.lists;
         self.max_token_len = self.max_token_len.max(other.max_token_len);
         for dictionary in other.shelf.trained() {
             has_grown |= self.shelf.add(dictionary);

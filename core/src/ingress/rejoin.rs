@@ -9,7 +9,7 @@ use crate::{
     codec::codebook::Codebook,
     packed::{self, frame::Label},
     parts,
-    wire::{self, Location, Marker, Name, Offer, has, values},
+    wire::{self, Location, Marker, Name, Offer, has, listing, values},
 };
 
 /// What became of a request's credentials.
@@ -18,29 +18,37 @@ pub(super) struct Rejoined {
     pub(super) offer: Option<Offer>,
     pub(super) has_marker: bool,
     pub(super) bytes: TokenBytes,
+    /// Whether a list can be read here.
+    pub(super) may_list: bool,
+    /// The tokens that its list asks to be kept.
+    pub(super) listed_to_keep: Vec<Vec<u8>>,
     /// Where a named token came from.
-    source: Option<Source>,
+    pub(super) source: Option<Source>,
     /// The position of the edit whose token can be referred to, and that token's length.
     nameable: Option<(usize, usize)>,
 }
 
+/// Appends the token that is kept under a name, for a list or for `authorization`.
+pub(super) trait Resolve: FnMut(Name, bool, &mut Vec<u8>) -> Result<(), JoinError> {}
+impl<F: FnMut(Name, bool, &mut Vec<u8>) -> Result<(), JoinError>> Resolve for F {}
+
 type FindTaught<'a> = &'a dyn Fn(Name) -> Option<Arc<Codebook>>;
 
 #[derive(Clone, Copy, PartialEq)]
-enum Source {
+pub(super) enum Source {
     Packed,
     Parts,
     Store,
 }
 
 impl Rejoined {
-    /// `resolve` appends the token that is kept under a name.
     pub(super) fn new(
         config: &Config,
         reach: &Reach,
         headers: &[Header<'_>],
+        repeats_headers: bool,
         taught: FindTaught<'_>,
-        resolve: impl FnMut(Name, &mut Vec<u8>) -> Result<(), JoinError>,
+        resolve: impl Resolve,
     ) -> Self {
         let offer = Offer::find(headers);
         let rejoined = Self {
@@ -48,11 +56,16 @@ impl Rejoined {
             offer,
             has_marker: false,
             bytes: TokenBytes::default(),
+            may_list: reach.lists && repeats_headers,
+            listed_to_keep: Vec::new(),
             source: None,
             nameable: None,
         };
         let mut work = Work { reach, headers, taught, resolve, rejoined };
-        let edits = work.all_credentials(config);
+        let edits = match listing::find(headers) {
+            Some(list) => work.listed(list),
+            None => work.all_credentials(config),
+        };
         let Work { mut rejoined, .. } = work;
 
         // Ours go even without a marker: a route may have dropped the credential on purpose.
@@ -86,15 +99,15 @@ impl Rejoined {
     }
 }
 
-struct Work<'a, F> {
-    reach: &'a Reach,
-    headers: &'a [Header<'a>],
+pub(super) struct Work<'a, F> {
+    pub(super) reach: &'a Reach,
+    pub(super) headers: &'a [Header<'a>],
     taught: FindTaught<'a>,
     resolve: F,
-    rejoined: Rejoined,
+    pub(super) rejoined: Rejoined,
 }
 
-impl<'a, F: FnMut(Name, &mut Vec<u8>) -> Result<(), JoinError>> Work<'a, F> {
+impl<'a, F: Resolve> Work<'a, F> {
     fn all_credentials(&mut self, config: &Config) -> Result<Vec<Edit>, JoinError> {
         let headers = self.headers;
         let mut edits = Vec::new();
@@ -127,7 +140,7 @@ impl<'a, F: FnMut(Name, &mut Vec<u8>) -> Result<(), JoinError>> Work<'a, F> {
     ) -> Result<(), JoinError> {
         let (edit, len) = location.replace(|out| match marker {
             Marker::OtherVersion => Err(JoinError::UnknownVersion),
-            Marker::Inline(data) => self.unpack(data, out),
+            Marker::Inline(data) => self.unpack(data, self.reach.max_token_len, out),
             _ if !location.takes_names() => Err(JoinError::MissingHeader),
             Marker::Bare => self.append_from_side_headers(out),
             Marker::Named(name) => {
@@ -155,8 +168,17 @@ impl<'a, F: FnMut(Name, &mut Vec<u8>) -> Result<(), JoinError>> Work<'a, F> {
             return if is_the_one { Ok(()) } else { Err(JoinError::WrongName) };
         }
         self.rejoined.source = Some(Source::Store);
+        self.append_kept(name, false, out)
+    }
+
+    pub(super) fn append_kept(
+        &mut self,
+        name: Name,
+        is_list: bool,
+        out: &mut Vec<u8>,
+    ) -> Result<(), JoinError> {
         match self.rejoined.offer {
-            None => (self.resolve)(name, out),
+            None => (self.resolve)(name, is_list, out),
             Some(_) => Err(JoinError::UnknownName),
         }
     }
@@ -165,23 +187,28 @@ impl<'a, F: FnMut(Name, &mut Vec<u8>) -> Result<(), JoinError>> Work<'a, F> {
         if has(self.headers, wire::PACKED) {
             self.rejoined.source = Some(Source::Packed);
             let data = self.side_header(wire::PACKED)?;
-            return self.unpack(data, out);
+            return self.unpack(data, self.reach.max_token_len, out);
         }
         self.rejoined.source = Some(Source::Parts);
         let [header, payload, signature] = wire::PARTS.map(|name| self.side_header(name));
         parts::append_token([header?, payload?, signature?], self.reach.max_token_len, out)
     }
 
-    fn unpack(&self, data: &[u8], out: &mut Vec<u8>) -> Result<(), JoinError> {
+    pub(super) fn unpack(
+        &self,
+        data: &[u8],
+        max_len: usize,
+        out: &mut Vec<u8>,
+    ) -> Result<(), JoinError> {
         let taught = OnceCell::new();
         let find = |label| match label {
             Label::Id(id) => self.reach.shelf.get(id).map(Dictionary::codebook),
             Label::Name(name) => taught.get_or_init(|| (self.taught)(name)).as_deref(),
         };
-        packed::append_token(data, find, self.reach.max_token_len, out)
+        packed::append_token(data, find, max_len, out)
     }
 
-    fn side_header(&mut self, name: &str) -> Result<&'a [u8], JoinError> {
+    pub(super) fn side_header(&mut self, name: &str) -> Result<&'a [u8], JoinError> {
         self.only(name).inspect(|value| self.rejoined.bytes.split += value.len())
     }
 

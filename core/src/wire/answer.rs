@@ -18,7 +18,7 @@ use core::{fmt, time::Duration};
 
 use xxhash_rust::xxh64::xxh64;
 
-use super::{Progress, Support, Version};
+use super::{Progress, Support, Version, listing};
 use crate::{Config, dictionary::Held};
 
 /// An ingress filter's own answers.
@@ -27,19 +27,21 @@ pub(crate) struct Terms {
     receipt: String,
 }
 
-/// What a receiver offers to remember for its callers.
+/// What a receiver offers only if its host has the means.
 #[derive(Clone, Copy, Debug, Default)]
-pub(crate) struct Memory {
+pub(crate) struct Abilities {
     pub(crate) keeps: bool,
     pub(crate) learns: bool,
+    pub(crate) lists: bool,
 }
 
 impl Terms {
     /// A filter saw the request, but this says nothing of what the next one would meet.
     pub(crate) const NONE: &str = "none";
 
-    pub(crate) fn new(config: &Config, Memory { keeps, learns }: Memory) -> Self {
+    pub(crate) fn new(config: &Config, Abilities { keeps, learns, lists }: Abilities) -> Self {
         let mut words: Vec<String> = Version::ALL.map(|version| version.word().into()).into();
+        words.extend(lists.then(|| listing::WORD.into()));
         words.push(format!("max={}", config.max_token_bytes));
         words.extend(config.headers.iter().map(|name| format!("header={name}")));
         words.extend(config.dictionaries.iter().map(|held| format!("dict={:08x}", held.id())));
@@ -167,6 +169,7 @@ impl<'a> Words<'a> {
             max_token_len: self.number("max=").unwrap_or(0),
             keeps: self.has(KEEP),
             learns: self.has(LEARN),
+            lists: self.has(listing::WORD),
             tag: tag(self.0),
         }
     }

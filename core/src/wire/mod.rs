@@ -2,10 +2,12 @@
 
 mod answer;
 mod lesson;
+pub(crate) mod listing;
 mod location;
 mod marker;
 mod name;
 mod offer;
+mod search;
 pub(crate) mod status;
 mod support;
 mod version;
@@ -14,12 +16,13 @@ use alloc::{borrow::Cow, vec::Vec};
 use core::fmt;
 
 pub(crate) use self::{
-    answer::{Answer, Keeping, Memory, Receipt, Terms},
+    answer::{Abilities, Answer, Keeping, Receipt, Terms},
     lesson::{Lesson, Piece, Progress},
     location::{AUTHORIZATION, Location, is_never_indexed},
     marker::{INLINE_PREFIX, Marker, NAMED_PREFIX},
     name::Name,
     offer::Offer,
+    search::{EVERY_HEADER, Embedded, Search},
     support::Support,
     version::Version,
 };
@@ -47,11 +50,20 @@ pub type Header<'a> = (&'a [u8], &'a [u8]);
 pub struct Edit {
     /// The header's name, in lower case.
     pub name: Cow<'static, str>,
-    /// The value that replaces all present ones, or `None` to remove them.
+    /// The value that replaces all present ones, or `None` to remove them. For a host that
+    /// [repeats headers](crate::host::Host::repeats_headers), a name's later edits in one list add
+    /// their values instead.
     pub value: Option<Vec<u8>>,
 }
 
 impl Edit {
+    /// Each edit, and whether its value is to be added to the header's others.
+    pub fn steps(edits: &[Self]) -> impl Iterator<Item = (&Self, bool)> {
+        edits.iter().enumerate().map(|(position, edit)| {
+            (edit, edits.iter().take(position).any(|earlier| earlier.name == edit.name))
+        })
+    }
+
     pub(crate) fn set(name: impl Into<Cow<'static, str>>, value: impl Into<Vec<u8>>) -> Self {
         Self { name: name.into(), value: Some(value.into()) }
     }

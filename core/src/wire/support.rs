@@ -13,13 +13,19 @@ pub(crate) struct Support {
     pub(crate) max_token_len: usize,
     pub(crate) keeps: bool,
     pub(crate) learns: bool,
+    /// It reads `split3`, in any header.
+    pub(crate) lists: bool,
     /// How receipts refer to these terms.
     pub(crate) tag: u32,
 }
 
 impl Support {
     /// All that this release can send, references and learning aside.
-    pub(crate) const ALL: Self = Self::assumed(Version::LATEST);
+    pub(crate) const ALL: Self = {
+        let mut all = Self::assumed(Version::LATEST);
+        all.lists = true;
+        all
+    };
 
     /// What is taken on trust where there is no negotiation.
     pub(crate) const fn assumed(version: Version) -> Self {
@@ -30,6 +36,7 @@ impl Support {
             max_token_len: usize::MAX,
             keeps: false,
             learns: false,
+            lists: false,
             tag: 0,
         }
     }
@@ -42,6 +49,7 @@ impl Support {
         self.max_token_len = self.max_token_len.min(other.max_token_len);
         self.keeps &= other.keeps;
         self.learns &= other.learns;
+        self.lists &= other.lists;
     }
 
     /// Whether all that was packed from this shelf on `earlier` terms can be rejoined on these.
@@ -59,13 +67,15 @@ impl Support {
         self.version.is_some() && self.headers >> position & 1 == 1
     }
 
-    /// The same terms, for a request in which only these headers were rewritten.
-    pub(crate) fn for_headers(self, headers: u32) -> Self {
-        Self { headers, ..self }
+    /// The same terms, for a request in which only these headers were rewritten, or a list written.
+    pub(crate) fn for_headers(self, headers: u32, lists: bool) -> Self {
+        Self { headers, lists, ..self }
     }
 
     pub(crate) fn has_headers_of(&self, other: &Self) -> bool {
-        self.version.is_some() && self.headers & other.headers == other.headers
+        self.version.is_some()
+            && self.headers & other.headers == other.headers
+            && self.lists >= other.lists
     }
 
     pub(crate) fn has_several_headers(&self) -> bool {

@@ -1,4 +1,4 @@
-//! Vectors that pin `split1`, `split2`, `dict1` and lessons. Every later release must read them: never edit one.
+//! Vectors that pin `split1`, `split2`, `split3`, `dict1` and lessons. Every later release must read them: never edit one.
 //!
 //! How a token is packed is the encoder's choice, which `snapshots` records.
 
@@ -21,6 +21,7 @@ pub fn vectors(section: &str) -> Vec<Value> {
         include_str!("golden.json"),
         include_str!("golden_split2.json"),
         include_str!("golden_learned.json"),
+        include_str!("golden_split3.json"),
     ];
     let files = files.map(|text| serde_json::from_str::<Value>(text).unwrap());
     let vectors = files.iter().find_map(|file| file[section].as_array()).unwrap().clone();

@@ -2,7 +2,9 @@
 
 #![expect(unreachable_pub, reason = "some are modules of the fuzz crate too")]
 
+mod anywhere;
 mod choice;
+mod collage;
 mod config;
 mod connections;
 mod damage;

@@ -4,7 +4,7 @@ use jwt_split_core::{Dictionary, Trainer};
 use proptest::{collection::vec, prelude::*, sample::select, test_runner::RngSeed};
 
 use crate::{
-    forge,
+    collage, forge,
     round_trip::round_trips,
     samples::{HEADER, claims, token_of, trained_on},
 };
@@ -67,5 +67,12 @@ fn a_dictionary_trained_on_any_payloads_round_trips() {
         tokens[1..].iter().for_each(|token| trainer.add(token).unwrap());
         let dictionary = trainer.train().unwrap().to_string().parse().unwrap();
         prop_assert!(tokens.iter().all(|token| round_trips(token, &dictionary)));
+    });
+}
+
+#[test]
+fn any_request_arrives_with_every_header_in_order() {
+    proptest!(config(500), |(script in vec(any::<u8>(), 0..80))| {
+        collage::assert_arrives(&collage::request(&script));
     });
 }

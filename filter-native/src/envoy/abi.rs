@@ -80,6 +80,7 @@ callbacks! {
     "http_get_header" get_header(Pointer, Map, Buffer, *mut Buffer, usize, *mut usize) -> bool;
     "http_get_headers" get_headers(Pointer, Map, *mut [Buffer; 2]) -> bool;
     "http_get_headers_size" get_headers_size(Pointer, Map) -> usize;
+    "http_add_header" add_header(Pointer, Map, Buffer, Buffer) -> bool;
     "http_set_header" set_header(Pointer, Map, Buffer, Buffer) -> bool;
     "http_get_filter_state_object" get_state(Pointer, Buffer) -> Pointer;
     "http_set_filter_state_object" set_state(Pointer, Buffer, Pointer, extern "C" fn(Pointer), LifeSpan) -> bool;

@@ -57,13 +57,12 @@ impl Call<'_> {
     }
 
     pub(crate) fn apply(&mut self, map: Map, edits: &[Edit]) {
-        edits.iter().for_each(|edit| self.set_header(map, &edit.name, edit.value.as_deref()));
-    }
-
-    fn set_header(&mut self, map: Map, name: &str, value: Option<&[u8]>) {
-        let value = value.map_or(Buffer::NONE, Buffer::of);
-        // SAFETY: both are valid for reads, and `&mut self` has ended every loan of the map.
-        unsafe { abi::set_header(self.envoy, map, Buffer::of(name), value) };
+        for (Edit { name, value }, adds) in Edit::steps(edits) {
+            let edit = if adds { abi::add_header } else { abi::set_header };
+            let value = value.as_deref().map_or(Buffer::NONE, Buffer::of);
+            // SAFETY: both are valid for reads, and `&mut self` has ended every loan of the map.
+            unsafe { edit(self.envoy, map, Buffer::of(&**name), value) };
+        }
     }
 
     /// Envoy may change the request's headers as it does so.
