@@ -75,7 +75,8 @@ impl Analysis {
         let Prediction { mut costs, destinations, mut config, rate, caveats } =
             simulation.finish(summary);
         config.headers = carriers.list();
-        let needs_authorization = |form| matches!(form, Form::Parts | Form::References);
+        let needs_authorization =
+            |form| form == Form::Parts || form == Form::References && !carriers.has_embedded();
         costs.retain(|cost| carriers.has_authorization() || !needs_authorization(cost.format));
         let mut forms: Vec<_> = costs.iter().map(|cost| cost.format).collect();
         forms.dedup();

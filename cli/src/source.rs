@@ -27,7 +27,7 @@ impl Source {
     /// The failure for an input that had `requests` requests but no JWT.
     pub(crate) fn no_tokens(&self, requests: u64) -> Failure {
         let (place, remedy) = match &self.headers[..] {
-            [] => ("any header".to_owned(), "tokens in cookies cannot either"),
+            [] => ("any header".to_owned(), "neither can wrapped or chunked cookies"),
             names => (format!("`{}`", names.join("` or `")), "without --header all are searched"),
         };
         Exit::Input.because(match requests {

@@ -60,8 +60,9 @@ pub(crate) fn run(args: Args) -> Result {
     let (mut requests, mut used, mut unusable, mut unsigned) = (0, 0, 0, 0);
     input::read(&source.files, &reader, |request| {
         requests += 1;
-        for credential in &request.credentials {
-            match Jwt::parse(&credential.value).filter(|jwt| samples.add(jwt)) {
+        let credentials = request.credentials.iter().map(|credential| &*credential.value);
+        for credential in credentials.chain(request.embedded_tokens()) {
+            match Jwt::parse(credential).filter(|jwt| samples.add(jwt)) {
                 Some(jwt) => {
                     used += 1;
                     exclusions.see(&jwt);

@@ -44,7 +44,7 @@ impl Case<'_> {
         let rival = self.rival();
         let reasons = match chosen {
             Form::Plain => [Some(self.against()), None, None, self.few_that_pay()],
-            _ => [Some(self.in_favour()), self.learning(), self.references(), self.unlisted()],
+            _ => [Some(self.in_favour()), self.references(), self.learning(), self.unlisted()],
         };
         let others = [self.upgrade(), rival.clone(), self.larger_table_too()];
         Recommendation {
@@ -103,17 +103,13 @@ impl Case<'_> {
     }
 
     fn against(&self) -> String {
-        let reason = match self.all.with_token {
-            0 => "its tokens are all in cookies, which do not shrink".to_owned(),
-            _ => format!(
-                "it would save {} of all bytes on the hop. A token costs {} bytes, and a request \
-                 with its response {}",
-                self.share(self.of_the_whole_hop(self.plan.form)),
-                self.token_bytes(Form::Plain),
-                whole(self.all.for_each_request(self.all.bytes(Form::Plain))),
-            ),
-        };
-        format!("Do not install jwt-split for this traffic: {reason}.")
+        format!(
+            "Do not install jwt-split for this traffic: it would save {} of all bytes on the hop. A \
+             token costs {} bytes, and a request with its response {}.",
+            self.share(self.of_the_whole_hop(self.plan.form)),
+            self.token_bytes(Form::Plain),
+            whole(self.all.for_each_request(self.all.bytes(Form::Plain))),
+        )
     }
 
     fn few_that_pay(&self) -> Option<String> {

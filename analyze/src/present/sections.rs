@@ -51,7 +51,7 @@ impl Traffic {
         }
         if self.cookie_tokens > 0 {
             facts.push(format!(
-                "In cookies, where they do not shrink: {} of {:.0} characters on average",
+                "In cookies: {} of {:.0} characters on average",
                 count(self.cookie_tokens, "token"),
                 self.cookie_token_length
             ));

@@ -41,6 +41,11 @@ impl Carriers {
                 None => self.uncovered += 1,
             }
         }
+        for (header, tokens) in [("cookie", &request.cookie_tokens), ("*", &request.inner_tokens)] {
+            if !tokens.is_empty() && self.position(header).is_none() {
+                self.uncovered += tokens.len() as u64;
+            }
+        }
         let (Some(left_out), Some(captured)) = (&mut self.left_out, &request.captured) else {
             return;
         };
@@ -69,6 +74,10 @@ impl Carriers {
 
     pub(crate) fn has_authorization(&self) -> bool {
         self.weights[0].count > 0
+    }
+
+    pub(crate) fn has_embedded(&self) -> bool {
+        self.names.iter().any(|name| name == "cookie" || name == "*")
     }
 
     /// The `headers` key. It replaces the default, so it keeps `authorization` wherever that is used.

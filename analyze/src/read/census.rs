@@ -20,6 +20,8 @@ pub(crate) struct Census {
     unsized_requests: u64,
     tokens: Weight,
     cookies: Weight,
+    /// In cookies, and inside other values.
+    embedded: u64,
     other_credentials: u64,
     unsigned: u64,
     signature_length: u64,
@@ -40,6 +42,7 @@ impl Census {
             unsized_requests: 0,
             tokens: Weight::default(),
             cookies: Weight::default(),
+            embedded: 0,
             other_credentials: 0,
             unsigned: 0,
             signature_length: 0,
@@ -52,11 +55,16 @@ impl Census {
         }
     }
 
-    pub(crate) fn add(&mut self, request: &Request, Found { tokens, others }: &Found<'_>) {
+    pub(crate) fn add(
+        &mut self,
+        request: &Request,
+        Found { tokens, others, embedded }: &Found<'_>,
+    ) {
         self.requests += 1;
         self.unsized_requests +=
             u64::from(request.captured.is_none() && request.response_bytes.is_none());
         self.other_credentials += others.len() as u64;
+        self.embedded += embedded.len() as u64;
         request.cookie_tokens.iter().for_each(|token| self.cookies.add(token.len()));
         let Some(main) = tokens.first() else { return };
 
@@ -87,7 +95,7 @@ impl Census {
     }
 
     pub(crate) fn has_tokens(&self) -> bool {
-        self.tokens.count + self.cookies.count > 0
+        self.tokens.count + self.embedded > 0
     }
 
     /// Whether the size of every response is known.

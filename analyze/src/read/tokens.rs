@@ -16,6 +16,8 @@ pub(crate) struct Token<'a> {
 pub(crate) struct Found<'a> {
     /// The one in `authorization` comes first.
     pub(crate) tokens: Vec<Token<'a>>,
+    /// The JWTs in cookies, and inside other values.
+    pub(crate) embedded: Vec<Jwt<'a>>,
     /// The names and values of those that are not JWTs.
     pub(crate) others: Vec<(&'a str, &'a [u8])>,
 }
@@ -34,6 +36,14 @@ impl<'a> Found<'a> {
             }
         }
         tokens.sort_by_key(|token| token.header != AUTHORIZATION);
-        Self { tokens, others }
+        Self {
+            tokens,
+            embedded: request.embedded_tokens().filter_map(Jwt::parse).collect(),
+            others,
+        }
+    }
+
+    pub(crate) fn jwts(&self) -> impl Iterator<Item = &Jwt<'a>> {
+        self.tokens.iter().map(|token| &token.jwt).chain(&self.embedded)
     }
 }

@@ -1,10 +1,9 @@
 //! One request's headers without their text, so that a batch of them takes little memory.
 
-use std::ops::Range;
-
 use jwt_split_core::Header;
 use jwt_split_traffic::hpack::{Encoder, Field};
 
+use super::outgoing::Outgoing;
 use super::sender::{OFFER, Sent};
 use crate::read::sums::Totals;
 
@@ -76,9 +75,11 @@ impl Changes {
     pub(super) fn by_filter(headers: &[Header<'_>], sent: &Sent) -> Self {
         let mut changes = Self { fields: Vec::with_capacity(sent.edits.len()), ..Self::default() };
         let (mut end, mut longest_added) = (headers.len(), 0);
-        for edit in &sent.edits {
+        for (done, edit) in sent.edits.iter().enumerate() {
             let (name, Some(value)) = (edit.name.as_bytes(), &edit.value) else { continue };
-            let present = headers.iter().position(|header| header.0 == name);
+            let copy =
+                sent.edits[..done].iter().filter(|earlier| earlier.name == edit.name).count();
+            let present = (0..headers.len()).filter(|&at| headers[at].0 == name).nth(copy);
             let position = present.unwrap_or(end);
             changes.fields.push((position as u32, Some(Field::new(name, value))));
             changes.http1_growth += http1_bytes((name, value)) as isize;
@@ -96,13 +97,18 @@ impl Changes {
         changes
     }
 
-    pub(super) fn removing_tokens(headers: &[Header<'_>], tokens: &Range<usize>) -> Self {
-        let positions = || tokens.clone().rev();
-        Self {
-            fields: positions().map(|position| (position as u32, None)).collect(),
-            http1_growth: positions().map(|at| -(http1_bytes(headers[at]) as isize)).sum(),
-            ..Self::default()
+    pub(super) fn removing_tokens(headers: &[Header<'_>], request: &Outgoing) -> Self {
+        let mut changes = Self::default();
+        for (position, rest) in request.without_embedded() {
+            let (name, value) = headers[position];
+            changes.fields.push((position as u32, Some(Field::new(name, &rest))));
+            changes.http1_growth -= (value.len() - rest.len()) as isize;
         }
+        for position in request.tokens.clone().rev() {
+            changes.fields.push((position as u32, None));
+            changes.http1_growth -= http1_bytes(headers[position]) as isize;
+        }
+        changes
     }
 
     pub(super) fn memory(&self) -> usize {

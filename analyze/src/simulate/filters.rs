@@ -60,8 +60,8 @@ impl Filters {
         let changes = self.lanes.iter_mut().map(send).collect();
 
         let (Events { warm_up, is_reference }, departure) = (events, request.call.departure);
-        let is_warm_up = !request.tokens.is_empty() && self.warms_up(departure.pool, warm_up);
-        let block = Block::new(&headers, request.tokens.clone().next());
+        let is_warm_up = request.has_tokens() && self.warms_up(departure.pool, warm_up);
+        let block = Block::new(&headers, request.main_header());
         Filtered { call: request.call, block, changes, is_warm_up, is_reference }
     }
 

@@ -52,10 +52,9 @@ impl Lane {
     ) -> LaneChanges {
         let for_both = |changes| LaneChanges { default_table: changes, large_table: None };
         if self.form.is_none() {
-            return for_both(Changes::removing_tokens(headers, &request.tokens));
+            return for_both(Changes::removing_tokens(headers, request));
         }
-        let Some(sender) = self.default_table.as_mut().filter(|_| !request.tokens.is_empty())
-        else {
+        let Some(sender) = self.default_table.as_mut().filter(|_| request.has_tokens()) else {
             return for_both(Changes::default());
         };
         let mut send = |sender: &mut Sender| {

@@ -9,6 +9,7 @@ use super::clock::Clock;
 use super::destination;
 use super::mesh::{Balancer, Mesh, Protocol};
 use super::sender::Departure;
+use crate::read::jwt::Jwt;
 use crate::read::tokens::Found;
 use crate::read::{distinct, jwt};
 
@@ -17,6 +18,8 @@ pub(super) struct Outgoing {
     pub(super) headers: Vec<Header>,
     /// Which of the headers hold JWTs.
     pub(super) tokens: Range<usize>,
+    /// The JWTs that are inside others.
+    pub(super) embedded: Vec<Vec<u8>>,
 }
 
 /// All that matters of a request but its headers.
@@ -59,6 +62,12 @@ impl Forwarder {
             None => typical(request, protocol),
         };
         headers.extend(found.others.iter().map(|&(name, value)| (name.into(), value.into())));
+        if captured.is_none() && !found.embedded.is_empty() {
+            let cookie =
+                |(jwt, n): (&Jwt<'_>, u32)| [format!("session{n}=").into(), jwt.whole()].concat();
+            let cookies: Vec<_> = found.embedded.iter().zip(1..).map(cookie).collect();
+            headers.push((b"cookie".into(), cookies.join(&b"; "[..])));
+        }
         let tokens = headers.len()..headers.len() + found.tokens.len();
         for token in &found.tokens {
             let value = &token.credential.value;
@@ -79,20 +88,49 @@ impl Forwarder {
             departure: self.balancer.pick(route, captured.map(|c| c.connection), time),
             protocol,
             host: request.destination.as_deref().map(destination::host).unwrap_or_default(),
-            subjects: found.tokens.iter().map(|token| token.jwt.subject()).collect(),
-            token_length: found.tokens.iter().map(|token| token.jwt.text.len() as u64).sum(),
+            subjects: found.jwts().map(Jwt::subject).collect(),
+            token_length: found.jwts().map(|jwt| jwt.text.len() as u64).sum(),
             captured_head: captured.map_or(0, |captured| captured.head_bytes as u64),
             other_bytes: other_bytes.saturating_add(upgrade_saves),
             upgrade_saves,
         };
-        Outgoing { call, headers, tokens }
+        Outgoing {
+            call,
+            headers,
+            tokens,
+            embedded: found.embedded.iter().map(Jwt::whole).collect(),
+        }
     }
 }
 
 impl Outgoing {
+    pub(super) fn has_tokens(&self) -> bool {
+        !self.tokens.is_empty() || !self.embedded.is_empty()
+    }
+
+    /// The first header with a token.
+    pub(super) fn main_header(&self) -> Option<usize> {
+        self.tokens.clone().next().or_else(|| self.without_embedded().next().map(|(at, _)| at))
+    }
+
+    /// Each header that has tokens inside its value: its position, and its value without them.
+    pub(super) fn without_embedded(&self) -> impl Iterator<Item = (usize, Vec<u8>)> {
+        let headers = self.headers.iter().take(self.tokens.start).enumerate();
+        headers.filter(|_| !self.embedded.is_empty()).filter_map(|(position, (_, value))| {
+            let mut rest = value.clone();
+            for token in &self.embedded {
+                if let Some(start) = memchr::memmem::find(&rest, token) {
+                    rest.drain(start..start + token.len());
+                }
+            }
+            (rest.len() < value.len()).then_some((position, rest))
+        })
+    }
+
     /// Roughly the memory that it takes.
     pub(super) fn memory(&self) -> usize {
         let text: usize = self.headers.iter().map(|(name, value)| name.len() + value.len()).sum();
+        let text = text + self.embedded.iter().map(Vec::len).sum::<usize>();
         size_of::<Self>() + self.headers.capacity() * (size_of::<Header>() + 32) + text
     }
 }

@@ -66,7 +66,7 @@ impl Sender {
             let edits = exchange.on_request(&mut self.egress, headers, &call);
 
             // Any other answer is a receipt that changes nothing, and costs an unpacking.
-            if edits.iter().any(|edit| edit.name == OFFER) {
+            if edits.iter().any(|edit| edit.name == OFFER || asks_to_keep(edit)) {
                 call.answer = receiver.answer(headers, &edits, &call);
                 exchange.on_response(&mut self.egress, &call);
             }
@@ -85,6 +85,11 @@ impl Sender {
             return Sent { edits, outcome, answer_bytes, warm_up };
         }
     }
+}
+
+/// A list does so without an offer.
+fn asks_to_keep(edit: &Edit) -> bool {
+    edit.name == "x-jwt-packed" && edit.value.as_ref().is_some_and(|list| list.contains(&b'+'))
 }
 
 /// The ingress filter at the far end of every connection.
@@ -131,6 +136,10 @@ impl Call {
 impl Host for Call {
     fn now(&self) -> Duration {
         self.departure.time
+    }
+
+    fn repeats_headers(&self) -> bool {
+        true
     }
 
     fn count(&self, counter: Counter, _: u64) {

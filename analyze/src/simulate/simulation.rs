@@ -78,7 +78,7 @@ impl Simulation {
             return model.add(filters.run(outgoing), &mut self.destinations);
         }
         if let Some(samples) = &mut self.samples {
-            found.tokens.iter().for_each(|token| _ = samples.add(&token.jwt));
+            found.jwts().for_each(|jwt| _ = samples.add(jwt));
         }
         self.held_bytes += outgoing.memory();
         self.held.push(outgoing);

@@ -4,6 +4,7 @@ use jwt_split_core::{Config, Dictionary};
 use serde_json::{Value, json};
 
 use super::plugin::{Plugin, Role};
+use super::settings::searches;
 
 type Side<'a> = [(&'a Plugin, &'a Config)];
 
@@ -47,7 +48,7 @@ fn cannot_rejoin(egress: &Config, ingresses: &Side<'_>) -> Vec<String> {
     }
     for header in &egress.headers {
         let what = format!("header `{header}` is missing from");
-        require(what, "its tokens stay whole", &|other| other.headers.contains(header));
+        require(what, "its tokens stay whole", &|other| has_header(header, egress, other));
     }
     if egress.references && egress.negotiate {
         require("`references` is off in".into(), "none are sent there", &|other| other.references);
@@ -83,6 +84,12 @@ fn half_retired(egress: &Config, ingresses: &Side<'_>) -> Vec<String> {
     there.chain(here).collect()
 }
 
+/// Whether the `other` end takes tokens in a header that this `one` lists.
+fn has_header(header: &str, one: &Config, other: &Config) -> bool {
+    let has = |wanted| other.headers.iter().any(|name| name == wanted);
+    has(header) || searches(one) && searches(other) || header == "authorization" && has("*")
+}
+
 fn reads(ingress: &Config, dictionary: &Dictionary) -> bool {
     ingress.dictionaries.contains(dictionary) || ingress.retired_dictionaries.contains(dictionary)
 }
@@ -96,7 +103,7 @@ fn never_sent(ingress: &Config, egresses: &Side<'_>) -> Vec<String> {
         .filter(|dictionary| is_unused(&|other| other.dictionaries.contains(dictionary)))
         .map(name);
     let headers = (ingress.headers.iter())
-        .filter(|header| is_unused(&|other| other.headers.contains(header)))
+        .filter(|header| is_unused(&|other| has_header(header, ingress, other)))
         .map(|header| format!("header `{header}`"));
     let references = (ingress.references && is_unused(&|other| other.references))
         .then(|| "`references`".to_owned());

@@ -21,7 +21,9 @@ pub(super) fn rejoin(text: &str, held: &[Dictionary]) -> Option<Result<Rejoined>
     }
     let rejoined = match SideHeaders::find(text) {
         Some(found) => found.and_then(|sides| sides.rejoin(text, held)),
-        None if names(text).next().is_some() => Err(JoinError::UnknownName),
+        None if names(text).next().is_some() || text.contains("split3.") => {
+            Err(JoinError::UnknownName)
+        }
         None if text.contains("Bearer split1") => Err(JoinError::MissingHeader),
         // The value of `x-jwt-packed` alone has no prefix, but its checksum gives it away.
         None => Some(unpack(text.trim(), held).map(unnamed)).filter(|result| {
@@ -42,7 +44,12 @@ impl<'a> SideHeaders<'a> {
     fn find(text: &'a str) -> Option<Result<Self, JoinError>> {
         let at = |rest: &str, headers| Self { headers, offset: text.len() - rest.len() };
         if let Some(rest) = after_name(text, PACKED) {
-            return Some(Ok(at(rest, vec![(PACKED, word(rest))])));
+            // Of a list, the first token that is more than a name.
+            let listed = rest
+                .strip_prefix("3 ")
+                .and_then(|list| list.split(' ').find(|it| !it.starts_with('#')));
+            let data = word(listed.map_or(rest, |entry| entry.trim_start_matches('+')));
+            return Some(Ok(at(rest, vec![(PACKED, data)])));
         }
         match PARTS.map(|name| after_name(text, name)) {
             [Some(header), Some(payload), Some(signature)] => {

@@ -81,23 +81,43 @@ fn the_list_holds_only_what_the_filters_accept() {
 }
 
 #[test]
-fn tokens_in_cookies_are_counted_apart_and_are_no_reason_to_install() {
-    let tokens = tokens(10);
+fn tokens_in_cookies_are_saved_upstream_and_trained_on() {
+    let tokens = tokens(40);
     let cookie = |token| vec![("cookie", format!("theme=dark; session={token}"))];
     let list: String = tokens.iter().map(|token| format!("Cookie: session={token}\n")).collect();
     for input in [list.into_bytes(), USUAL.file(&http2(tokens.iter().map(cookie)))] {
         let report = analyze(&[], &input);
-        assert_eq!([&report["cookie_tokens"], &report["requests_with_token"]], [10, 0]);
-        assert_eq!(report["recommendation"]["format"], "plain");
-        assert!(run(&["analyze"], input).ok().contains("all in cookies"));
+        assert_eq!([&report["cookie_tokens"], &report["requests_with_token"]], [40, 0]);
+        assert_eq!(
+            report["recommendation"]["plugin_config"]["headers"],
+            serde_json::json!(["cookie"])
+        );
+        assert!(
+            on_the_hop(&report, "trained", "bytes") < 0.6 * on_the_hop(&report, "plain", "bytes")
+        );
+        let ahead = analyze(&["--place", "ahead-of-router"], &input);
+        assert_eq!(ahead["recommendation"]["format"], "plain");
+        assert_eq!(run(&["train"], input).ok(), run(&["train"], tokens.join("\n")).ok());
     }
+}
 
-    let saved = |requests: Vec<_>| {
+#[test]
+fn copies_of_a_token_cost_little_more_than_one() {
+    let tokens = tokens(40);
+    let packed = |more: fn(&String) -> Vec<(&'static str, String)>| {
+        let requests = tokens.iter().map(|token| [bearer(token), more(token)].concat());
         let report = analyze(&[], USUAL.file(&http2(requests)));
-        on_the_hop(&report, "plain", "bytes") - on_the_hop(&report, "packed", "bytes")
+        (
+            on_the_hop(&report, "packed", "bytes"),
+            report["recommendation"]["plugin_config"]["headers"].clone(),
+        )
     };
-    let with_cookies = saved(tokens.iter().map(|it| [bearer(it), cookie(it)].concat()).collect());
-    assert!((with_cookies - saved(tokens.iter().map(bearer).collect())).abs() < 1.0);
+    let (alone, _) = packed(|_| Vec::new());
+    let (copied, headers) = packed(|token| {
+        vec![("cookie", format!("a={token}")), ("x-session", format!(r#"{{"token":"{token}"}}"#))]
+    });
+    assert!(copied < alone + 130.0, "{copied} against {alone}");
+    assert_eq!(headers, serde_json::json!(["authorization", "cookie", "*"]));
 }
 
 #[test]

@@ -130,10 +130,11 @@ fn warns_where_the_filters_disagree() {
 }
 
 #[test]
-fn warns_of_cookie_in_headers() {
+fn warns_where_cookies_would_stay_whole() {
     let config = json!({"headers": ["authorization", "Cookie"]});
-    let expected = ["egress: `cookie` in `headers`", "ingress: `cookie` in `headers`"];
-    assert_warnings(pair(config.clone(), config), &expected);
+    let expected = ["egress: tokens in cookies and inside other values stay whole ahead of"];
+    assert_warnings(pair(config.clone(), json!({"headers": ["*"]})), &expected);
+    assert_warnings(pair(config, json!({})), &[expected[0], "header `cookie` is missing from"]);
 }
 
 #[test]

@@ -200,6 +200,21 @@ fn a_token_that_a_learned_dictionary_packed_needs_that_dictionary() {
     run(&["inspect"], wire).fails(3, "a dictionary that the caller learned");
     let dictionary = File::with(line);
     assert!(
-        run(&["inspect", "--dictionary", dictionary.path()], wire).ok().contains("atlas.example")
+        run(&["inspect", "--dictionary", dictionary.path()], wire)
+            .ok()
+            .contains(golden["token"].as_str().unwrap())
     );
+}
+
+#[test]
+fn a_list_gives_its_first_token() {
+    let golden = include_str!("../../../core/tests/core/golden_split3.json");
+    let golden = &serde_json::from_str::<serde_json::Value>(golden).unwrap()["listed"][0];
+    let [credential, marker] = ["headers", "wire"].map(|key| golden[key][0][1].as_str().unwrap());
+    let log = format!(
+        "authorization: {marker}\nx-jwt-packed: {}\n",
+        golden["lists"][1].as_str().unwrap()
+    );
+    assert!(run(&["inspect"], log).ok().contains(&credential["Bearer ".len()..]));
+    run(&["inspect"], marker).fails(3, "only a token's name");
 }

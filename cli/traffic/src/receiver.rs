@@ -21,6 +21,7 @@ pub(crate) struct Receiver {
 impl Receiver {
     pub(crate) fn new(dictionaries: &[Dictionary]) -> Self {
         let mut config = Config::default();
+        config.headers = vec!["*".into()];
         config.dictionaries = dictionaries.to_vec();
         (config.accept_bare_parts, config.learn) = (true, true);
         (config.references, config.reference_store_bytes) = (true, u32::MAX);
@@ -69,6 +70,10 @@ struct Arrival<'a> {
 impl Host for Arrival<'_> {
     fn now(&self) -> Duration {
         Duration::ZERO
+    }
+
+    fn repeats_headers(&self) -> bool {
+        true
     }
 
     fn count(&self, counter: Counter, _: u64) {

@@ -1,5 +1,7 @@
 //! Finds a request's credentials among its headers, rejoining them as the ingress filter would.
 
+use std::mem;
+
 use jwt_split_core::Dictionary;
 
 use crate::head::{Head, Journey};
@@ -36,7 +38,6 @@ impl<'a> Rejoiner<'a> {
             path: head.values(b":path").next().map(|path| String::from_utf8_lossy(path).into()),
             destination: Some(destination),
             protocol: Some(head.protocol),
-            cookie_tokens: head.values(b"cookie").flat_map(scan::cookie_tokens).collect(),
             ..Request::default()
         };
         let mut captured = Captured {
@@ -53,19 +54,32 @@ impl<'a> Rejoiner<'a> {
             unnamed::restore_names(&mut fields, self.wanted);
         }
         let may_hide_token = unnamed::may_hide_token(&fields);
-        let problem = self.rejoin_authorization(&mut fields, connection).err();
+        let is_list =
+            |field: &Decoded| field.header.0 == PACKED && field.header.1.starts_with(b"3 ");
+        let problem = match fields.iter().any(is_list) {
+            true => self.rejoin_list(&mut fields, connection).err(),
+            false => self.rejoin_authorization(&mut fields, connection).err(),
+        };
         for Decoded { header: (name, value), wire_bytes, hit, .. } in fields {
             let is_known = name != Decoded::UNKNOWN;
             if self.wanted.takes(&name, &value) {
                 let header = is_known.then(|| String::from_utf8_lossy(&name).into());
                 request.credentials.push(Credential { header, value, wire_bytes, hit });
             } else if is_known {
+                if self.wanted.searches(&name) {
+                    let tokens = if name == b"cookie" {
+                        &mut request.cookie_tokens
+                    } else {
+                        &mut request.inner_tokens
+                    };
+                    tokens.extend(scan::embedded_tokens(&value));
+                }
                 captured.other_headers.push((name, value));
             }
         }
         let problem = problem.or(self.rejoin(&mut request));
         let is_lost = request.credentials.is_empty()
-            && request.cookie_tokens.is_empty()
+            && request.embedded_tokens().next().is_none()
             && (may_hide_token || (is_partial && problem == Some(Problem::NameAlone)));
         request.captured = Some(captured);
         (request, if is_lost { Some(Problem::Lost) } else { problem })
@@ -81,6 +95,31 @@ impl<'a> Rejoiner<'a> {
             self.receiver.receive(&[(AUTHORIZATION.as_bytes(), &credential.value)], None)?;
         if let Some(whole) = edits.into_iter().find_map(|edit| edit.value) {
             credential.value = whole;
+        }
+        Ok(())
+    }
+
+    /// Puts a list's tokens back in their places. The first header that changes takes its cost.
+    fn rejoin_list(&mut self, fields: &mut Vec<Decoded>, connection: u64) -> Result<(), Problem> {
+        let headers: Vec<_> = fields.iter().map(|f| (&*f.header.0, &*f.header.1)).collect();
+        let edits = self.receiver.receive(&headers, Some(connection));
+        let edits =
+            edits.inspect_err(|_| fields.retain(|it| it.header.0 != AUTHORIZATION.as_bytes()))?;
+        let (set, removed): (Vec<_>, Vec<_>) =
+            edits.into_iter().partition(|edit| edit.value.is_some());
+
+        let is_removed =
+            |it: &mut Decoded| removed.iter().any(|edit| edit.name.as_bytes() == it.header.0);
+        let mut cost: usize = fields.extract_if(.., is_removed).map(|it| it.wire_bytes).sum();
+        // The edits set every header from the first that changes.
+        let unchanged = fields.len() - set.len();
+        for (field, value) in
+            fields[unchanged..].iter_mut().zip(set.into_iter().filter_map(|it| it.value))
+        {
+            if field.header.1 != value {
+                (field.header.1, field.wire_bytes) =
+                    (value, field.wire_bytes + mem::take(&mut cost));
+            }
         }
         Ok(())
     }
@@ -118,3 +157,5 @@ impl<'a> Rejoiner<'a> {
         Ok(())
     }
 }
+
+const PACKED: &[u8] = b"x-jwt-packed";

@@ -22,13 +22,20 @@ pub struct Request {
     pub response_bytes: Option<u64>,
     /// Its credential headers, in order.
     pub credentials: Vec<Credential>,
-    /// The JWTs in its cookies, which the filters cannot shrink.
+    /// The JWTs in its cookies.
     pub cookie_tokens: Vec<Vec<u8>>,
+    /// Those inside the values of other headers, as in JSON. Only captures have them.
+    pub inner_tokens: Vec<Vec<u8>>,
     /// What only a capture can tell.
     pub captured: Option<Captured>,
 }
 
 impl Request {
+    /// The JWTs that are only a part of a header's value.
+    pub fn embedded_tokens(&self) -> impl Iterator<Item = &[u8]> {
+        self.cookie_tokens.iter().chain(&self.inner_tokens).map(Vec::as_slice)
+    }
+
     /// The value of `authorization`, or else of the first credential.
     pub fn credential(&self) -> Option<&[u8]> {
         let usual = self.credentials.iter().find(|c| c.header.as_deref() == Some(AUTHORIZATION));

@@ -15,9 +15,12 @@ pub(crate) fn is_credential(value: &[u8]) -> bool {
         || str::from_utf8(token).is_ok_and(|token| is_token(token) && token.chars().all(is_in_word))
 }
 
-/// The JWTs in the value of `cookie`.
-pub(crate) fn cookie_tokens(cookies: &[u8]) -> Vec<Vec<u8>> {
-    tokens(&with_spaces(&String::from_utf8_lossy(cookies))).map(Vec::from).collect()
+/// The JWTs anywhere in a header's value.
+pub(crate) fn embedded_tokens(value: &[u8]) -> Vec<Vec<u8>> {
+    if memchr::memmem::find(value, b".e").is_none() {
+        return Vec::new();
+    }
+    tokens(&with_spaces(&String::from_utf8_lossy(value))).map(Vec::from).collect()
 }
 
 /// Some frameworks keep the scheme in a cookie, with its space escaped.

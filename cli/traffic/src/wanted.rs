@@ -9,7 +9,10 @@ pub(crate) struct Wanted(Vec<String>);
 
 impl Wanted {
     pub(crate) fn new(headers: &[String]) -> Self {
-        Self(headers.iter().map(|header| header.to_ascii_lowercase()).collect())
+        let are_all = headers.iter().any(|header| header == "*");
+        Self(
+            headers.iter().filter(|_| !are_all).map(|header| header.to_ascii_lowercase()).collect(),
+        )
     }
 
     pub(crate) fn named(&self) -> impl Iterator<Item = &str> {
@@ -32,6 +35,11 @@ impl Wanted {
     }
 
     pub(crate) fn takes(&self, name: &[u8], value: &[u8]) -> bool {
-        self.names(name) || (self.allows(name) && scan::is_credential(value))
+        name != b"cookie" && (self.names(name) || (self.allows(name) && scan::is_credential(value)))
+    }
+
+    /// Whether tokens inside this header's value count.
+    pub(crate) fn searches(&self, name: &[u8]) -> bool {
+        self.names(name) || (self.0.is_empty() && !name.starts_with(b":"))
     }
 }

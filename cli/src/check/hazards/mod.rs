@@ -58,7 +58,11 @@ fn is_exposed(plugin: &Plugin, config: &Config, kind: &Kind) -> bool {
         Kind::Unretried => {
             settings::memory_keys(config, &plugin.places).any(|(_, why)| why.is_none())
         }
-        Kind::ReadsHeader(header) => plugin.is_wasm && config.headers.contains(header),
+        Kind::ReadsHeader(header) => {
+            let is_listed =
+                |name: &String| name == header || name == "*" && header == "authorization";
+            plugin.is_wasm && config.headers.iter().any(is_listed)
+        }
         Kind::SecondPass => plugin.is_wasm,
         Kind::Tunnel => {
             plugin.is_wasm && config.negotiate && plugin.places.contains(&Place::Upstream)

@@ -15,7 +15,8 @@ pub(super) fn requests<'a>(line: &'a str, wanted: &'a Wanted) -> impl Iterator<I
         is_cookie =
             lead.ends_with('=') && (names_cookie(lead) || (is_cookie && lead.contains(';')));
         if is_cookie {
-            return Request { cookie_tokens: vec![token.into()], ..Request::default() };
+            let cookie_tokens = Vec::from_iter(wanted.searches(b"cookie").then(|| token.into()));
+            return Request { cookie_tokens, ..Request::default() };
         }
         let header = label(&before).filter(|name| is_header(name, wanted));
         let header = Some(header.unwrap_or(wanted.usual())).filter(|h| wanted.allows(h.as_bytes()));

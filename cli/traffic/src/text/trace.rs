@@ -67,7 +67,8 @@ fn add_tokens(request: &mut Request, object: &Map<String, Value>, line: &str, wa
         let Some(value) = value.as_str().filter(|value| !value.is_empty()) else { continue };
         let (name, value) = (key.trim().to_ascii_lowercase(), without_colours(value.into()));
         if name == "cookie" {
-            request.cookie_tokens.extend(scan::cookie_tokens(value.as_bytes()));
+            let tokens = scan::embedded_tokens(value.as_bytes());
+            request.cookie_tokens.extend(tokens.into_iter().filter(|_| wanted.searches(b"cookie")));
         } else if list::is_header(&name, wanted) {
             let value = scan::tidy(&value, &name);
             if wanted.takes(name.as_bytes(), &value) {

@@ -77,6 +77,25 @@ fn a_learned_dictionary_is_read_from_the_lessons_that_taught_it() {
 }
 
 #[test]
+fn a_list_is_rejoined_in_every_place() {
+    let golden = include_str!("../../../../core/tests/core/golden_split3.json");
+    let golden = &serde_json::from_str::<serde_json::Value>(golden).unwrap()["listed"][0];
+    let wire: Vec<(String, String)> = serde_json::from_value(golden["wire"].clone()).unwrap();
+    let wire: Vec<_> = wire.iter().map(|(name, value)| (&**name, &**value)).collect();
+    let lists = golden["lists"].as_array().unwrap().iter().map(|list| list.as_str().unwrap());
+    let sent: Vec<_> =
+        lists.map(|list| call(&[&wire[..], &[("x-jwt-packed", list)]].concat())).collect();
+    let (requests, problems) = read(&USUAL.file(&calls(40000, &sent)));
+    assert_eq!((requests.len(), problems), (4, vec![]));
+    let credential = golden["headers"][0][1].as_str().unwrap().as_bytes();
+    for request in requests {
+        assert_eq!(request.credential(), Some(credential));
+        assert_eq!(request.cookie_tokens, [&credential["Bearer ".len()..]]);
+        assert_eq!(request.inner_tokens.len(), 2);
+    }
+}
+
+#[test]
 fn the_oldest_tokens_make_room_for_new_ones() {
     // Long tokens that pack to little: 12 MB each time.
     let others = |first: usize| {
