@@ -61,6 +61,34 @@ async fn an_old_ingress_rejoins_all_that_this_egress_sends() -> Result<()> {
     Ok(())
 }
 
+#[tokio::test]
+#[ignore = "needs the earlier releases"]
+async fn an_old_ingress_gets_no_lessons_and_no_lists() -> Result<()> {
+    let config = json!({"learn": true, "headers": ["*"], "index": "never"});
+    let (_, tokens) = fixtures::users(2 * REQUESTS_PER_PROTOCOL as u64)?;
+    for release in Release::all()? {
+        for (_, egress) in today::egresses(&config)?.iter().filter(|it| it.0.ends_with("Upstream"))
+        {
+            for (_, mut ingress) in release.ingresses(&json!({}))? {
+                ingress.filters.insert(0, witness());
+                let hop = Hop { egress: egress.clone(), ingress, ..Hop::plain() }.start().await?;
+                for (number, token) in tokens.iter().enumerate() {
+                    let cookie = format!("session={token}");
+                    let request = echo(Protocol::Grpc, token)?.header("cookie", &cookie)?;
+                    let received = hop.client.send(&request).await?.echoed()?;
+                    assert_eq!(received["cookie"], cookie);
+                    assert!(
+                        number == 0
+                            || received["seen-authorization"] == fixtures::packed(token, None)?
+                    );
+                }
+                assert_eq!(hop.egress.stat(&fixtures::counter("egress_lesson_bytes")).await?, 0);
+            }
+        }
+    }
+    Ok(())
+}
+
 #[derive(Clone, Copy, Debug, PartialEq)]
 enum Form {
     Whole,

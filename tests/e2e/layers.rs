@@ -71,6 +71,36 @@ async fn envoy_to_layer() -> Result<()> {
 }
 
 #[tokio::test]
+async fn the_layer_rejoins_tokens_in_cookies_and_repeated_headers() -> Result<()> {
+    let (config, (_, tokens)) = (json!({"headers": ["*"]}), users(2)?);
+    let echo = tower::service_fn(async |request| {
+        anyhow::Ok(jwt_split_harness::Server::echo(request).await)
+    });
+    let service = IngressLayer::new(parse(&config)?).layer(echo);
+    let serve = move |request| {
+        let response = service.clone().oneshot(request);
+        async { response.await.expect("the echo cannot fail") }
+    };
+    let server = jwt_split_harness::Server::custom(serve).await?;
+    let sidecar = Sidecar { options: envoys::default()?, ..Sidecar::egress() };
+    let envoy = sidecar.with_filters([filter::egress(&config)]).start(&[server.address()]).await?;
+
+    let cookie = format!("a={}; b={}", tokens[0], tokens[1]);
+    let more = [("cookie", &cookie), ("x-twice", &tokens[1]), ("x-twice", &tokens[0])];
+    let request = fixtures::with_headers(fixtures::echo(Protocol::Grpc, &tokens[0])?, more)?;
+    for _ in 0..3 {
+        let received = Client::new(envoy.address()).send(&request).await?.echoed()?;
+        assert!(
+            request
+                .headers
+                .keys()
+                .all(|name| received.get_all(name) == request.headers.get_all(name))
+        );
+    }
+    envoy.wait_for_stat(&fixtures::counter("egress_rewritten_indexed"), 2).await.map(drop)
+}
+
+#[tokio::test]
 async fn a_server_without_the_layer_gets_whole_tokens() -> Result<()> {
     let shop = Shop::new()?;
     let layer = egress_layer(&shop.config)?;

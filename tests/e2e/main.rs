@@ -4,6 +4,7 @@
 //! `cargo test -p jwt-split-tests --test e2e upstream_wasm_1_40`.
 
 mod afterwards;
+mod anywhere;
 mod authentication;
 mod between;
 mod chain;

@@ -89,8 +89,12 @@ async fn the_sampler_logs_no_signature(pods: Pods) -> Result<()> {
     let tokens = fixtures::users(40)?.1;
     let encrypted = "eyJhbGciOiJkaXIifQ.a2V5.aXY.dGV4dA.dGFn";
     let mut requests = vec![Request::new(Protocol::Grpc, "/a/b"), echo(Protocol::Grpc, encrypted)?];
-    for token in &tokens {
+    for token in &tokens[..20] {
         requests.extend([echo(Protocol::Grpc, token)?, echo(Protocol::Http1, token)?]);
+    }
+    for pair in tokens[20..].chunks(2) {
+        let cookies = format!("a=b; id={}; access=Bearer%20{}", pair[0], pair[1]);
+        requests.push(Request::new(Protocol::Http1, "/").header("cookie", cookies)?);
     }
     hop.replay(&requests).await?;
 

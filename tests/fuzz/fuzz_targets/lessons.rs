@@ -10,7 +10,12 @@ use jwt_split_fuzz::{
 };
 
 /// A dictionary, its name, a wire form and its token, as in `golden_learned.json`.
-const HONEST: [&str; 4] = ["dict1.mQBMv5g9kTC2M5EdESQpmRqbET6APZE5urERHREwsjCRFhE3ER0YmhmYmhm--J7w5BA", "IFuDVs18ky-R94HF", "split1.c16APNLEch/J=90Wsql_LO4xn%", "eyJhbGciOiJIUzI1NiJ9.eyJzdWIiOiJhZGEiLCJuIjoxNDMxNDN9.c2ln"];
+const HONEST: [&str; 4] = [
+    "dict1.mQBMv5g9kTC2M5EdESQpmRqbET6APZE5urERHREwsjCRFhE3ER0YmhmYmhm--J7w5BA",
+    "IFuDVs18ky-R94HF",
+    "split1.c16APNLEch/J=90Wsql_LO4xn%",
+    "eyJhbGciOiJIUzI1NiJ9.eyJzdWIiOiJhZGEiLCJuIjoxNDMxNDN9.c2ln",
+];
 
 libfuzzer_sys::fuzz_target!(|data: &[u8]| {
     let mut config = Config::default();
@@ -21,7 +26,8 @@ libfuzzer_sys::fuzz_target!(|data: &[u8]| {
     // A lesson needs a wire form beside it.
     let carrier = forge::wire(jwt_split_core::Dictionary::built_in().id(), CARRIER);
     let mut send = |wire: &[u8], offer: &[u8]| {
-        pod.serve(&vec![header("authorization", wire), header("x-jwt-split-offer", offer)], 1).passed
+        pod.serve(&vec![header("authorization", wire), header("x-jwt-split-offer", offer)], 1)
+            .passed
     };
     let whole = |name: &str, line: &str| format!("learn {name} 0 {} {line}", line.len());
 

@@ -1,5 +1,7 @@
 //! What the core's fuzz targets share with its tests.
 
+#[path = "../../../core/tests/core/collage.rs"]
+pub mod collage;
 #[path = "../../../core/tests/core/forge.rs"]
 pub mod forge;
 #[path = "../../../core/tests/core/network.rs"]

@@ -1,5 +1,6 @@
 //! One module for each question that the benchmarks answer.
 
+pub(crate) mod anywhere;
 pub(crate) mod bytes;
 pub(crate) mod capacity;
 pub(crate) mod codec;
