@@ -64,9 +64,9 @@ impl Round {
     }
 
     pub(super) fn is_full(&self) -> bool {
-        self.specimens.len() >= MAX_SUBJECTS
-            || self.read.len() >= MAX_READ
-            || self.bytes >= MAX_BYTES
+        let subjects = self.specimens.len();
+        let are_all_met = self.read.len() >= MAX_SUBJECTS.max(subjects * TOKENS_A_SUBJECT);
+        subjects >= MAX_SUBJECTS || are_all_met || self.bytes >= MAX_BYTES
     }
 
     pub(super) fn has_ended(&self, now: Duration) -> bool {
@@ -76,7 +76,7 @@ impl Round {
 
 /// More make a dictionary hardly better.
 const MAX_SUBJECTS: usize = 128;
-/// Bounds the work where a few subjects have many tokens.
-const MAX_READ: usize = 512;
+/// Once subjects have come this often on average, few are left to meet. It also bounds the work.
+const TOKENS_A_SUBJECT: usize = 3;
 const MAX_BYTES: usize = 1 << 20;
 const LENGTH: Duration = Duration::from_secs(60);

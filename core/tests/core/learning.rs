@@ -324,3 +324,10 @@ fn many_issuers_take_bounded_training() {
     school.calls(6000, |user| with_claims(user, &format!(r#""iss":"tenant-{}","#, user % 200)));
     assert!((1..=32).contains(&school.total(Total::Learned)));
 }
+
+#[case]
+fn a_round_ends_once_its_users_have_all_been_met() {
+    let mut school = School::new(json!({}));
+    school.calls(160, |call| bearing(HEADER, &claims(call % 10), call));
+    assert!(school.uses_learned(&usual(0)));
+}
