@@ -66,8 +66,8 @@ impl Taught {
     /// [`Host::now`](crate::host::Host::now) has it.
     pub fn sweep(&mut self, now: Duration) {
         let now = self.clock.advance(now);
-        let expired = self.entries.extract_if(.., |_, entry| entry.until <= now);
-        self.bytes -= expired.map(|(_, entry)| entry.bytes).sum::<usize>();
+        self.entries.retain(|_, entry| now < entry.until);
+        self.bytes = self.entries.values().map(|entry| entry.bytes).sum();
     }
 
     pub(super) fn id(&self) -> u32 {

@@ -107,7 +107,7 @@ impl Network {
         if hazards.learning {
             // It would leave nothing to learn.
             config.dictionaries.clear();
-            config.references = settings % 4 == 0;
+            config.references = settings.is_multiple_of(4);
             // Its memory gets an id of its own, as a real pod's does.
             pods[2].replace(receiver_config(0));
         }

@@ -112,13 +112,16 @@ fn browsing(len: usize, random: &mut StdRng) -> Result<Request> {
     headers.into_iter().try_fold(call(), |request, (name, value)| request.header(name, value))
 }
 
+/// Makes the request with a number.
+type Numbered<'a> = &'a dyn Fn(usize) -> Result<Request>;
+
 async fn cpu(bench: &Bench) -> Result<Table> {
     let tokens = &bench.inputs.tokens;
     let random = &mut StdRng::seed_from_u64(0);
     let browser = browsing(4000, random)?;
     // Each has a token's shape, and fails only once it is decoded.
     let near = |len: usize| format!("eyJhIjoxfQ.eyJ{}.c2l,", "h".repeat(90)).repeat(len / 109);
-    let cases: [(&str, &dyn Fn(usize) -> Result<Request>); 5] = [
+    let cases: [(&str, Numbered<'_>); 5] = [
         ("4 KB of headers, no JWT", &|_| Ok(browser.clone())),
         ("the same, with a token in `authorization`", &|n| {
             browser.clone().bearer(&tokens[n % tokens.len()])
