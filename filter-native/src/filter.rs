@@ -15,7 +15,7 @@ use crate::{
     lock::lock,
     plugin::{Plugin, Role},
     proxy::Proxy,
-    stores,
+    stores, trainer,
 };
 
 /// One entry of Envoy's configuration.
@@ -45,7 +45,8 @@ impl Filter {
         if side == Side::Ingress {
             janitor::report_to(stats)?;
         }
-        if plugin.needs_thread && !janitor::start() {
+        if plugin.needs_thread && !janitor::start() || plugin.learner.is_some() && !trainer::start()
+        {
             let problem = "jwt-split: `references` and `learn` need a thread, and none can start";
             envoy::log(Level::Error, problem);
             return None;

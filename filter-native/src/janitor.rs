@@ -1,11 +1,11 @@
-//! The module's own thread, since Envoy gives its filters no timer. It trains, wipes what has
-//! expired from idle workers' stores, and reports the stores' size.
+//! A thread that wipes what has expired from idle workers' stores, reports their size, and has the
+//! trainer look for work. Envoy gives a module's filters no timer.
 
 use std::{
     iter,
     panic::catch_unwind,
     sync::{Mutex, OnceLock},
-    thread::{self, Thread},
+    thread,
 };
 
 use jwt_split_core::host::{Side, Store};
@@ -14,20 +14,15 @@ use crate::{
     envoy::Stats,
     lock::lock,
     plugin::{self, Plugin},
-    stores,
+    stores, trainer,
 };
 
-static THREAD: OnceLock<Option<Thread>> = OnceLock::new();
 static GAUGES: Mutex<Vec<(Stats, [usize; 3])>> = Mutex::new(Vec::new());
 
 /// Starts the thread, once. Tells whether it runs.
 pub(crate) fn start() -> bool {
-    let spawn = || thread::Builder::new().name("jwt-split".into()).spawn(run);
-    THREAD.get_or_init(|| Some(spawn().ok()?.thread().clone())).is_some()
-}
-
-pub(crate) fn wake() {
-    THREAD.get().into_iter().flatten().for_each(Thread::unpark);
+    static RUNS: OnceLock<bool> = OnceLock::new();
+    *RUNS.get_or_init(|| thread::Builder::new().name("jwt-split".into()).spawn(run).is_ok())
 }
 
 /// Keeps a receiver's gauges up to date for as long as its configuration exists.
@@ -42,22 +37,12 @@ pub(crate) fn report_to(stats: &Stats) -> Option<()> {
 
 fn run() {
     loop {
-        // A panic is logged, and the next round must still come.
+        thread::sleep(Store::SWEEP_EVERY);
+        // The panic is logged, and the next round must still come.
         let _ = catch_unwind(|| stores::sweep(plugin::now));
         report();
-        if !catch_unwind(train).unwrap_or(false) {
-            thread::park_timeout(Store::SWEEP_EVERY);
-        }
+        trainer::wake();
     }
-}
-
-/// One dictionary at most, so that no sweep is late. Tells whether there was one.
-fn train() -> bool {
-    Plugin::all().iter().filter_map(|plugin| plugin.learner.as_ref()).any(|learner| {
-        let Some(mut training) = lock(learner).next_training(plugin::now()) else { return false };
-        let trained = iter::repeat_with(|| training.step()).flatten().next();
-        trained.map(|trained| lock(learner).adopt(trained)).is_some()
-    })
 }
 
 fn report() {

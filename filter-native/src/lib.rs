@@ -12,6 +12,7 @@ mod lock;
 mod plugin;
 mod proxy;
 mod stores;
+mod trainer;
 
 /// Most of what a request allocates holds a token or its claims, so all is wiped when it is freed.
 #[global_allocator]

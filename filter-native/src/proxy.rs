@@ -8,9 +8,8 @@ use jwt_split_core::host::{
 
 use crate::{
     envoy::{self, Attribute, Call, Level, LifeSpan, Map},
-    janitor,
     lock::lock,
-    plugin, stores,
+    plugin, stores, trainer,
 };
 
 pub(crate) struct Proxy<'a> {
@@ -91,7 +90,7 @@ impl EgressHost for Proxy<'_> {
     }
 
     fn wake_trainer(&self) {
-        janitor::wake();
+        trainer::wake();
     }
 
     fn response_header(&self, name: &str) -> Option<Cow<'_, [u8]>> {

@@ -72,7 +72,8 @@ async fn a_real_panic_costs_a_retry_and_logs_no_token() -> Result<()> {
 
     let options =
         Options { runtime: Runtime::Native, preload: Some(library), ..envoys::default()? };
-    let mut hop = witness::watch(Hop::split(&json!({"references": true}))).with_options(&options);
+    let config = json!({"references": true, "learn": true});
+    let mut hop = witness::watch(Hop::split(&config)).with_options(&options);
     istio::eject_after_five_errors(hop.egress.cluster());
     let (hop, token) = (hop.start().await?, fixtures::token()?);
     for envoy in [&hop.ingress, &hop.egress] {
