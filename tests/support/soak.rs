@@ -184,7 +184,9 @@ fn judge(samples: &[Sample]) -> Result<()> {
             last.wasm[side] <= filled.wasm[side] + WASM_GROWTH + still_filling[side],
             "the {name} filter's memory grew"
         );
-        let flat = last.resident[side] <= middle.resident[side] + RESIDENT_GROWTH;
+        // With thousands of clusters, Envoy's own peak follows how many connections are open at once.
+        let allowed = RESIDENT_GROWTH.max(middle.resident[side] / 10);
+        let flat = last.resident[side] <= middle.resident[side] + allowed;
         ensure!(flat, "the {name} Envoy's memory kept growing");
     }
     Ok(())
