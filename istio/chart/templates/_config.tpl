@@ -23,9 +23,9 @@
   {{- end }}
 {{- end }}
 
-{{- /* A receiver forgets its kept tokens when it is reconfigured, so spare it the callers' keys. */}}
+{{- /* A change to the callers' keys need not reload every receiver. */}}
 {{- if eq .side "ingress" }}
-  {{- $config = omit $config "destinations" "exclude_destinations" "format" "hpack_table_size" "index" "negotiate" "observe_only" }}
+  {{- $config = omit $config "destinations" "exclude_claims" "exclude_destinations" "format" "hpack_table_size" "index" "negotiate" "observe_only" }}
 {{- end }}
 {{- toJson $config }}
 {{- end }}
