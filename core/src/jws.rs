@@ -1,5 +1,7 @@
 //! The compact JWS form: three base64url segments.
 
+use core::iter;
+
 use base64::Engine;
 
 use crate::SplitError;
@@ -20,8 +22,6 @@ impl<'a> Segments<'a> {
             return Err(SplitError::TooLarge);
         }
         let segments = || {
-            // These are the ways base64 spells `{` followed by white space or a quote.
-            let [b'e', b'w' | b'y', ..] = token else { return None };
             let mut dots = memchr::memchr_iter(b'.', token);
             let (Some(first), Some(second), None) = (dots.next(), dots.next(), dots.next()) else {
                 return None;
@@ -32,8 +32,30 @@ impl<'a> Segments<'a> {
                 signature: token.get(second + 1..)?,
             })
         };
-        segments().ok_or(SplitError::NotJwt)
+        starts_object(token).then(segments).flatten().ok_or(SplitError::NotJwt)
     }
+}
+
+/// The ways that base64 spells `{` followed by white space or a quote.
+pub(crate) fn starts_object(segment: &[u8]) -> bool {
+    matches!(segment, [b'e', b'w' | b'y', ..])
+}
+
+/// The strings in the first member of this name in a token's text: its value, or those of its list.
+pub(crate) fn strings_of<'a>(text: &'a [u8], name: &[u8; 3]) -> impl Iterator<Item = &'a [u8]> {
+    let [a, b, c] = *name;
+    let value = text.windows(5).enumerate().find_map(|(start, window)| {
+        let rest = (*window == [b'"', a, b, c, b'"']).then(|| text.get(start + 5..))??;
+        rest.trim_ascii_start().strip_prefix(b":").map(<[u8]>::trim_ascii_start)
+    });
+    let list = value.and_then(|value| value.strip_prefix(b"["));
+    let mut next = list.or(value);
+    iter::from_fn(move || {
+        let inside = next?.trim_ascii_start().strip_prefix(b"\"")?;
+        let (string, rest) = inside.split_at_checked(memchr::memchr(b'"', inside)?)?;
+        next = list.and(rest.get(1..)?.trim_ascii_start().strip_prefix(b","));
+        Some(string)
+    })
 }
 
 /// Decodes only what [`encode`] gives back exactly: no stray bits, and full padding or none.

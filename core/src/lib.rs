@@ -1,8 +1,11 @@
-//! Splits JWTs into far fewer HTTP/2 header bytes, and rejoins them byte for byte.
+//! Compresses JWTs into far fewer HTTP header bytes, and restores them byte for byte.
 //!
 //! This crate makes every decision of jwt-split's Envoy filters and does no I/O. To carry tokens
 //! across a hop, start with the exchanges in [`host`]: headers go in, [`Edit`]s come out. For the
 //! formats alone see [`packed`] and [`parts`], and [`Trainer`] for dictionaries.
+//!
+//! In this API, to *split* or *pack* a token is to compress it, to *join* or *rejoin* it is to restore
+//! it, and a *wire form* is a compressed token. `docs/format.md` in the repository defines the rest.
 //!
 //! ```
 //! use std::{borrow::Cow, time::Duration};

@@ -1,4 +1,4 @@
-//! Tower layers that split JWTs in a tonic client and rejoin them in a tonic server.
+//! Tower layers that compress JWTs in a tonic client and restore them in a tonic server.
 //!
 //! They make the same decisions as jwt-split's Envoy filters, from the same configuration, so
 //! either end of a hop can be a layer or a sidecar.

@@ -22,38 +22,38 @@ keys! {
 
     /// Both filters: lines printed by `jwt-split train`, for several issuers or a rotation.
     dictionaries: Vec<Dictionary> = Vec::new(), length(max = MAX_DICTIONARIES);
-    /// Both filters: lines that receivers still read, but that no one offers or packs with.
+    /// Both filters: lines that receivers still read, but that callers no longer use.
     retired_dictionaries: Vec<Dictionary> = Vec::new(), length(max = MAX_DICTIONARIES);
     /// Both filters: the headers that carry tokens. With `cookie` among them, or `*` for every
     /// header, tokens are found anywhere in their values.
     headers: Vec<String> = vec![AUTHORIZATION.into()], length(min = 1, max = MAX_CREDENTIAL_HEADERS);
-    /// Both filters: the longest token to split or rebuild.
+    /// Both filters: the longest token to compress or restore.
     max_token_bytes: u32 = 64 << 10, range(1, MAX_TOKEN_LEN as u32);
     /// Both filters: put each request's outcome and bytes in filter state, for access logs and
     /// Istio's Telemetry.
     filter_state: bool = false;
     /// Egress: the wire format.
     format: Format = Format::Packed;
-    /// Egress: whether a packed token goes in a header that HPACK indexes.
+    /// Egress: whether a compressed token goes in a header that HPACK indexes.
     index: Index = Index::Auto;
     /// Egress: the size of the hop's HPACK table, for `index: auto`.
     hpack_table_size: u32 = 4096;
-    /// Egress: where to split. Patterns, with `*` for any text, on the host of an Istio cluster
-    /// name or on the whole name of any other cluster.
+    /// Egress: where to compress tokens. Patterns, with `*` for any text, on the host of an Istio
+    /// cluster name or on the whole name of any other cluster.
     destinations: Vec<String> = vec!["*.svc.cluster.local".into()];
     /// Egress: patterns for destinations to leave alone even so.
     exclude_destinations: Vec<String> = Vec::new();
-    /// Egress: split only for destinations that have shown they can rejoin.
+    /// Egress: compress only for destinations that have answered that they can restore.
     negotiate: bool = true;
     /// Egress: count what would be saved, and change nothing.
     observe_only: bool = false;
     /// Ingress: build `authorization` from the three `parts` headers when it is absent.
     accept_bare_parts: bool = false;
-    /// Both filters: let the receiver keep tokens, so that a repeat sends only the token's name.
+    /// Both filters: let the receiver cache tokens, so that a repeat sends only the token's hash.
     references: bool = false;
-    /// Ingress: the longest that a kept token stays in memory.
+    /// Ingress: the longest that a cached token stays in memory.
     reference_seconds: u32 = 60, range(2, 3600);
-    /// Ingress: the most memory that kept tokens take.
+    /// Ingress: the most memory that cached tokens take.
     reference_store_bytes: u32 = 32 << 20;
     /// Both filters: let the caller learn dictionaries from its traffic, and teach them to receivers.
     learn: bool = false;
@@ -74,7 +74,7 @@ pub enum Format {
     Parts,
 }
 
-/// Whether a packed token goes in a header that HPACK indexes.
+/// Whether a compressed token goes in a header that HPACK indexes.
 #[derive(Clone, Copy, Debug, Deserialize, Eq, PartialEq, Serialize)]
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(rename_all = "snake_case")]

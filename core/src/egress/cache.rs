@@ -2,10 +2,8 @@
 
 use alloc::{vec, vec::Vec};
 
-use subtle::ConstantTimeEq;
-
 use super::{
-    fingerprint,
+    fingerprint, is_same,
     stock::{Packing, Stock},
 };
 use crate::{SplitError, wire::Name};
@@ -68,17 +66,6 @@ impl Cache {
             None => Ok(None),
         }
     }
-}
-
-/// Does not tell by its speed where they differ. A word at a time, since each step is opaque to
-/// the compiler.
-fn is_same(a: &[u8], b: &[u8]) -> bool {
-    let ((a_words, a_rest), (b_words, b_rest)) = (a.as_chunks(), b.as_chunks());
-    let words = a_words.iter().zip(b_words);
-    a.len() == b.len()
-        && bool::from(words.fold(a_rest.ct_eq(b_rest), |same, (&a, &b)| {
-            same & u64::from_ne_bytes(a).ct_eq(&u64::from_ne_bytes(b))
-        }))
 }
 
 const SLOTS: usize = 256;

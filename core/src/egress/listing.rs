@@ -3,7 +3,7 @@
 use alloc::vec::Vec;
 
 use super::{
-    fingerprint,
+    is_same,
     references::Use,
     rewrite::{Packer, Rewrite, Rewritten},
     stock::{Packing, Stock},
@@ -84,7 +84,8 @@ impl Rewrite<'_> {
         let Packer { shelf, cache, .. } = &mut *self.packer;
         let stock = Stock::new(shelf, self.support, self.peer.as_deref_mut(), self.learning);
         let (packing, name) = cache.append_data(token, stock, list)?;
-        let name = *name.unwrap_or(&mut None).get_or_insert_with(|| Name::of(token));
+        let work_out = || store_use.map_or_else(|| Name::of(token), Use::name);
+        let name = *name.unwrap_or(&mut None).get_or_insert_with(work_out);
         Ok(Entry { name, packing: Some(packing), store_use })
     }
 }
@@ -109,11 +110,6 @@ fn distinct<'t>(places: &[Embedded<'t>]) -> impl Iterator<Item = &'t [u8]> {
         let mut earlier = places.iter().take(position);
         (!earlier.any(|other| is_same(other.token, place.token))).then_some(place.token)
     })
-}
-
-/// Only someone who has a token's signature gets as far as a comparison that could be timed.
-fn is_same(a: &[u8], b: &[u8]) -> bool {
-    fingerprint(a, 0) == fingerprint(b, 0) && a == b
 }
 
 /// Half of what nginx and Apache allow a header.

@@ -22,6 +22,7 @@ mod warnings;
 
 use alloc::vec::Vec;
 
+use subtle::ConstantTimeEq;
 use xxhash_rust::xxh64::xxh64;
 
 pub use self::exchange::EgressExchange;
@@ -81,4 +82,17 @@ impl Egress {
 /// things and proves nothing.
 fn fingerprint(text: &[u8], seed: u64) -> u64 {
     xxh64(text.last_chunk::<24>().map_or(text, |end| end), seed)
+}
+
+/// Compares two tokens, and does not tell by its speed where they differ. A word at a time, since
+/// each step is opaque to the compiler.
+fn is_same(a: &[u8], b: &[u8]) -> bool {
+    let ((a_words, a_rest), (b_words, b_rest)) = (a.as_chunks(), b.as_chunks());
+    let words = a_words.iter().zip(b_words);
+    // Most pairs are one place twice, or have other signatures.
+    core::ptr::eq(a, b)
+        || (a.len(), fingerprint(a, 0)) == (b.len(), fingerprint(b, 0))
+            && bool::from(words.fold(a_rest.ct_eq(b_rest), |same, (&a, &b)| {
+                same & u64::from_ne_bytes(a).ct_eq(&u64::from_ne_bytes(b))
+            }))
 }

@@ -122,6 +122,13 @@ impl Trust {
     }
 }
 
+impl Use {
+    pub(super) fn name(self) -> Name {
+        let (Self::Refer { name, .. } | Self::Supply(Supply { name, .. })) = self;
+        name
+    }
+}
+
 impl fmt::Debug for Use {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(match self {

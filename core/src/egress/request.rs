@@ -1,7 +1,7 @@
 //! Decides on a request, in stages: what it inherited, its tokens, its peer, the terms, the edits.
 
 use alloc::vec::Vec;
-use core::time::Duration;
+use core::{cell::LazyCell, time::Duration};
 
 use super::{
     Egress,
@@ -49,7 +49,8 @@ impl Egress {
         host: &impl EgressHost,
     ) -> Decision {
         let Self { config, packer, peers, references, clock, .. } = self;
-        let tokens = match Tokens::find(headers, embedded, config, host) {
+        let place = LazyCell::new(|| host.place());
+        let tokens = match Tokens::find(headers, embedded, config, || *place, host) {
             Ok(tokens) => tokens,
             Err(outcome) => {
                 peers.on_passing(host);
@@ -58,10 +59,11 @@ impl Egress {
         };
         let (has_room, has_only_embedded) = (has_room(headers), tokens.credentials.is_empty());
         let whole = |outcome, contact| whole(outcome, contact, has_only_embedded, headers, host);
-        let (contact, Stance { support, offers }) = match peers.contact(config, has_room, host) {
-            Ok(found) => found,
-            Err(outcome) => return Decision::untouched(outcome),
-        };
+        let (contact, Stance { support, offers }) =
+            match peers.contact(config, *place, has_room, host) {
+                Ok(found) => found,
+                Err(outcome) => return Decision::untouched(outcome),
+            };
         let Some(support) = support else {
             return whole(EgressOutcome::Negotiating, contact);
         };
@@ -113,7 +115,8 @@ impl Egress {
             false => note::write(contact.place, contact.serial, headers, &rewritten.edits),
         });
         let pupil = peer.and_then(Peer::pupil).zip(now).filter(|_| !rewritten.packings.is_empty());
-        let homework = pupil.map(|(pupil, now)| teach(&mut rewritten, pupil, headers, now, host));
+        let homework =
+            pupil.map(|(pupil, now)| teach(&mut rewritten, pupil, headers, has_room, now, host));
         let mut edits = rewritten.edits;
         let offer = rewritten.offer.or_else(|| offers.then(|| Offer::for_terms(headers)));
         edits.extend(offer.map(Offer::edit));
@@ -135,7 +138,7 @@ impl Egress {
         if place == Place::AheadOfRouter {
             return Decision::untouched(outcome);
         }
-        match self.peers.contact(&self.config, has_room, host) {
+        match self.peers.contact(&self.config, place, has_room, host) {
             Ok((contact, _)) if self.config.negotiate && has_room => {
                 whole(outcome, contact, false, headers, host)
             }
@@ -152,14 +155,17 @@ fn teach(
     rewritten: &mut Rewritten<'_>,
     pupil: &mut Pupil,
     headers: &[Header<'_>],
+    has_room: bool,
     now: Duration,
     host: &impl EgressHost,
 ) -> Homework {
-    // A request has one offer, and a reference must have none.
-    let may_offer = rewritten.offer != Some(Offer::Parts)
+    // A request has one offer. `parts` needs its own, even beside a packed token in another
+    // header, and a reference must have none.
+    let may_offer = has_room
+        && rewritten.offer != Some(Offer::Parts)
         && rewritten.store_uses.iter().all(|it| matches!(it, Use::Supply(_)));
     let saved = rewritten.bytes.whole.saturating_sub(rewritten.bytes.split);
-    let room = || (may_offer && has_room(headers)).then(|| teaching::room(headers, saved))?;
+    let room = || may_offer.then(|| teaching::room(headers, saved))?;
     let (homework, lesson) = Homework::set(pupil, &rewritten.packings, room, now, host);
     if let Some(lesson) = lesson.map(Lesson::into_value) {
         host.count(Counter::Total(Total::LessonBytes), lesson.len() as u64);

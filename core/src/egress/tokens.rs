@@ -29,6 +29,7 @@ impl<'a> Tokens<'a> {
         headers: &[Header<'a>],
         mut embedded: Vec<Embedded<'a>>,
         config: &'a Config,
+        place: impl Fn() -> Place,
         host: &impl EgressHost,
     ) -> Result<Self, EgressOutcome> {
         // Ahead of the router, routes and hashes would see the markers, as would a pod that joins.
@@ -36,7 +37,7 @@ impl<'a> Tokens<'a> {
             (config.negotiate && config.format == Format::Packed && host.repeats_headers())
                 && ![wire::PACKED, wire::OFFER].iter().any(|ours| has(headers, ours))
                 && listing::can_keep_order(headers)
-                && host.place() != Place::AheadOfRouter
+                && place() != Place::AheadOfRouter
         };
         if !embedded.is_empty() && !may_list() {
             embedded.clear();

@@ -48,8 +48,8 @@ impl Warnings {
 const UNANSWERED: &str = "a response had no answer, so an endpoint has no ingress filter that reads \
     the token's header, or a filter ahead of it replied";
 const UNSUPPORTED: &str = "the answer allows none of this filter's headers, so `headers` differs \
-    there, or a proxy on the way takes the token or has split it";
-const REROUTED: &str = "a later filter changes the route; run this one upstream of the router";
+    there, or a proxy on the way takes the token or has compressed it";
+const REROUTED: &str = "a later filter changes the route; run this one after load balancing";
 const MAX_DESTINATIONS: usize = 4096;
 /// Room for the longest host name, within one of Istio's cluster names.
 const MAX_NAME_LEN: usize = 384;

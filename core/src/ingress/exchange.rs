@@ -1,7 +1,7 @@
 //! One request at the receiver, from its headers to its end.
 
 use alloc::{borrow::Cow, format, string::String, vec::Vec};
-use core::fmt::Display;
+use core::{cell::Cell, fmt::Display};
 
 use super::{Ingress, Rejection, Store, rejoin::Rejoined, store::Owner, taught};
 use crate::{
@@ -9,7 +9,7 @@ use crate::{
     host::{Counter, IngressHost, Total, filter_state},
     jws::Segments,
     wire::{
-        self, Abilities, Keeping, Lesson, Location, Offer, Search, Terms, has,
+        self, Abilities, Keeping, Lesson, Location, Name, Offer, Search, Terms, has,
         status::{self, Response},
     },
 };
@@ -46,10 +46,12 @@ impl IngressExchange {
         host: &impl IngressHost,
     ) -> Result<Vec<Edit>, Rejection> {
         self.keeps = store.is_some() && ingress.config.references;
-        self.holder = ingress.config.learn.then(|| Some(host.taught()?.id())).flatten();
         self.lists = ingress.lists && host.repeats_headers();
         let reach = ingress.reach(|| host.now());
-        let taught = |name| host.taught()?.get(name);
+        // Workers may share it, so its id is read as a dictionary is looked up, if one is.
+        let holder = Cell::new(None);
+        let visit = || host.taught().inspect(|taught| holder.set(Some(taught.id())));
+        let taught = |name| visit()?.get(name);
         let rejoined = Rejoined::new(
             &ingress.config,
             reach,
@@ -62,6 +64,9 @@ impl IngressExchange {
                 store.append_token(Owner { connection, is_list }, name, host.now(), out)
             },
         );
+        if ingress.config.learn && (rejoined.has_marker || rejoined.offer.is_some()) {
+            self.holder = holder.get().or_else(|| Some(visit()?.id()));
+        }
         let outcome = rejoined.outcome();
         host.count(Counter::Ingress(outcome), 1);
         if ingress.config.filter_state {
@@ -196,9 +201,10 @@ fn keep(
     host: &impl IngressHost,
 ) -> Option<Keeping> {
     let credential = rejoined.token().filter(|_| rejoined.offer == Some(Offer::Keep));
-    let listed = rejoined.listed_to_keep.iter().map(|token| (&token[..], true));
+    let credential = credential.map(|token| ((Name::of(token), token), false));
+    let listed = rejoined.listed_to_keep.iter().map(|(name, token)| ((*name, &token[..]), true));
     let mut promise = None;
-    for (token, is_list) in credential.map(|token| (token, false)).into_iter().chain(listed) {
+    for (token, is_list) in credential.into_iter().chain(listed) {
         let owner = Owner { connection: host.downstream_connection()?, is_list };
         promise = store.keep(&ingress.config, owner, token, host.now());
         host.count(Counter::Total(if promise.is_some() { Total::Kept } else { Total::NotKept }), 1);

@@ -34,7 +34,7 @@ impl<F: Resolve> Work<'_, F> {
         self.rejoined.bytes.split += swaps.len() * listing::MARKER_LEN;
         let edits = listing::edits(self.headers, &swaps);
         let to_keep = tokens.into_iter().filter(|&(.., is_to_keep)| is_to_keep);
-        self.rejoined.listed_to_keep = to_keep.map(|(_, token, _)| token).collect();
+        self.rejoined.listed_to_keep = to_keep.map(|(name, token, _)| (name, token)).collect();
         Ok(edits)
     }
 

@@ -21,7 +21,7 @@ pub(super) struct Rejoined {
     /// Whether a list can be read here.
     pub(super) may_list: bool,
     /// The tokens that its list asks to be kept.
-    pub(super) listed_to_keep: Vec<Vec<u8>>,
+    pub(super) listed_to_keep: Vec<(Name, Vec<u8>)>,
     /// Where a named token came from.
     pub(super) source: Option<Source>,
     /// The position of the edit whose token can be referred to, and that token's length.

@@ -89,7 +89,7 @@ impl Store {
         &mut self,
         config: &Config,
         owner: Owner,
-        token: &[u8],
+        (name, token): (Name, &[u8]),
         now: Duration,
     ) -> Option<Keeping> {
         let time =
@@ -108,7 +108,7 @@ impl Store {
         let Queue { tokens, log, .. } = self.queues.iter_mut().find(|queue| queue.time == time)?;
         let kept = Kept { place: log.append(token), until };
         // Its earlier copy is wiped in its turn.
-        if tokens.insert((owner, Name::of(token)), kept).is_some() {
+        if tokens.insert((owner, name), kept).is_some() {
             self.bytes.fetch_sub(ENTRY_BYTES, Ordering::Relaxed);
         }
         Some(Keeping::Kept { store: self.hasher.hash_one(owner.connection) as u32, time })

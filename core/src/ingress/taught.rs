@@ -66,8 +66,11 @@ impl Taught {
     /// [`Host::now`](crate::host::Host::now) has it.
     pub fn sweep(&mut self, now: Duration) {
         let now = self.clock.advance(now);
-        self.entries.retain(|_, entry| now < entry.until);
-        self.bytes = self.entries.values().map(|entry| entry.bytes).sum();
+        self.entries.retain(|_, entry| {
+            let is_over = now >= entry.until;
+            self.bytes -= if is_over { entry.bytes } else { 0 };
+            !is_over
+        });
     }
 
     pub(super) fn id(&self) -> u32 {

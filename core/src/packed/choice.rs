@@ -10,6 +10,7 @@ use crate::{
         bits::BitWriter,
         encode::{Fit, write_text},
     },
+    jws::strings_of,
 };
 
 /// The frame from the likeliest dictionary if that fits well, or else the shorter of two.
@@ -17,7 +18,7 @@ pub(super) fn best_frame(token: &Decoded, mut dictionaries: Vec<&Dictionary>) ->
     let text = token.text();
     // Of two, the second is the built-in one.
     let likeliest = if dictionaries.len() > 2 {
-        let issuer = issuer(text);
+        let issuer = strings_of(text, b"iss").next().map(|name| start_of(name, LONGEST_MATCH));
         position_of_least(&dictionaries, |dictionary| {
             Reverse(familiarity(dictionary, text, issuer))
         })
@@ -75,12 +76,6 @@ fn familiarity(dictionary: &Dictionary, text: &[u8], issuer: Option<&[u8]>) -> (
         spellings.any(|name| known_len(name) == name.len())
     });
     (knows_issuer, known_len(text))
-}
-
-fn issuer(text: &[u8]) -> Option<&[u8]> {
-    const NAME: &[u8] = b"\"iss\"";
-    let after_name = text.get(memchr::memmem::find(text, NAME)? + NAME.len()..)?;
-    start_of(after_name, LONGEST_MATCH).split(|&byte| byte == b'"').nth(1)
 }
 
 /// The bits that a text takes, and how well the dictionary foresaw it.

@@ -4,7 +4,7 @@ use alloc::{string::String, vec::Vec};
 use core::iter;
 
 use super::{AUTHORIZATION, Header, Location, PACKED};
-use crate::jws::Segments;
+use crate::jws::{Segments, starts_object};
 
 pub(crate) const COOKIE: &str = "cookie";
 pub(crate) const EVERY_HEADER: &str = "*";
@@ -119,11 +119,6 @@ fn segment_len(text: &[u8]) -> usize {
     let len = text.iter().take_while(|&&byte| is_base64url(byte)).count();
     let padding = text.get(len..len.next_multiple_of(4)).filter(|it| it.iter().all(|&b| b == b'='));
     len + padding.map_or(0, <[u8]>::len)
-}
-
-/// The ways that base64 spells `{` followed by white space or a quote.
-fn starts_object(segment: &[u8]) -> bool {
-    matches!(segment, [b'e', b'w' | b'y', ..])
 }
 
 fn is_base64url(byte: u8) -> bool {

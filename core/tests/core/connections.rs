@@ -1,4 +1,4 @@
-//! The egress filter upstream of the router, where a peer is a connection.
+//! The egress filter after load balancing, where a peer is a connection.
 
 use jwt_split_core::{EgressOutcome as Outcome, host::ConnectionIds};
 use serde_json::json;

@@ -1,4 +1,4 @@
-//! Upstream of the router, where all connections to an address look alike.
+//! After load balancing, where all connections to an address look alike.
 
 use jwt_split_core::{
     EgressOutcome as Outcome,

@@ -99,6 +99,7 @@ impl Peers {
     pub(super) fn contact(
         &mut self,
         config: &Config,
+        place: Place,
         has_room: bool,
         host: &impl EgressHost,
     ) -> Result<(Contact, Stance), EgressOutcome> {
@@ -106,7 +107,6 @@ impl Peers {
         let negotiates = config.negotiate && !config.observe_only;
         // Without the offer, a route that removes the marker would look like a missing filter.
         let lacks_room = negotiates && !has_room;
-        let place = host.place();
         let (link, agreed) = match place {
             Place::AheadOfRouter => self.with_cluster(config, lacks_room, host),
             Place::Upstream { endpoint, ids: ConnectionIds::Shared } => {
