@@ -1,4 +1,4 @@
-//! Reads requests and their tokens from packet captures, JSON Lines traces and token lists.
+//! Reads requests and their tokens from packet captures, traces, logs and token lists.
 //!
 //! [`Reader`] tells the format from the content and streams, in bounded memory whatever the input.
 //!
@@ -16,6 +16,7 @@
 
 mod capture;
 mod error;
+mod expansion;
 mod head;
 pub mod hpack;
 mod notice;

@@ -22,7 +22,9 @@ pub enum Problem {
     BadJson,
     /// A line of a trace is not a JSON object, but has whole tokens.
     LooseJson,
-    /// A trace's time or size is not a number from zero up.
+    /// A record has the keys of an HTTP archive or of tap output, but not its shape.
+    BadRecording,
+    /// A record's time or size cannot be read.
     BadNumber,
     /// A connection is encrypted.
     Tls,
@@ -69,10 +71,16 @@ impl Problem {
                 "read for tokens only: not valid JSON",
                 "For times, sizes and destinations to count, write strict JSON",
             ),
+            Self::BadRecording => (
+                "line",
+                "read for tokens only: the start of an incomplete or altered HAR file or tap trace",
+                "Give it whole, as it was exported",
+            ),
             Self::BadNumber => (
                 "line",
-                "with a `t`, `body_bytes` or `response_bytes` that was ignored",
-                "Give seconds and bytes as plain numbers, such as 1.5",
+                "with a time or a size that was ignored",
+                "Give `t` and sizes as plain numbers, such as 1.5, and `start_time` as \
+                 2026-01-05T10:00:00Z",
             ),
             Self::Tls => (
                 "connection",
@@ -139,19 +147,19 @@ impl Problem {
             ),
             Self::NotRejoined => (
                 "request",
-                "with a split token that could not be rejoined",
-                "If it was packed with a trained dictionary, give that with --dictionary",
+                "with a compressed token that could not be restored",
+                "If it was compressed with a trained dictionary, give that with --dictionary",
             ),
             Self::Untaught => (
                 "request",
-                "with a token packed by a learned dictionary that was taught before the recording",
+                "with a token whose learned dictionary was taught before the recording began",
                 "Record between the application and its sidecar, or from the caller's start",
             ),
             Self::NameAlone => (
                 "request",
-                "with only a token's name (split2), and no token seen for it on the same connection",
+                "with only a reference (split2), and no token seen for it on the same connection",
                 "A reference holds no token: record between the application and its sidecar, or \
-                 give --dictionary if the token itself could not be rejoined",
+                 give --dictionary if the token itself could not be restored",
             ),
         }
     }

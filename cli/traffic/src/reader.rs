@@ -1,9 +1,11 @@
 use std::io::Read;
+use std::rc::Rc;
 use std::time::Duration;
 
 use jwt_split_core::Dictionary;
 
 use crate::capture::{self, Connections};
+use crate::expansion::Expansion;
 use crate::notice::Place;
 use crate::rejoin::Rejoiner;
 use crate::sink::Sink;
@@ -29,7 +31,7 @@ impl Reader {
     pub fn read(&self, input: impl Read, each: impl FnMut(Request)) -> Result<Summary, Error> {
         let mut reading = self.start(each);
         reading.read(input)?;
-        Ok(reading.finish())
+        reading.finish()
     }
 
     /// Begins to read several inputs as one, calling `each` with every request.
@@ -52,25 +54,33 @@ impl Reading<'_> {
     pub fn read(&mut self, input: impl Read) -> Result<(), Error> {
         self.sink.place = Place { input: self.inputs, number: 0 };
         self.inputs += 1;
-        let Unpacked { start, mut whole } = unpack(input)?;
-        if capture::is_capture(&start) {
-            capture::read(&mut whole, &mut self.connections, &mut self.sink)?;
-        } else {
-            text::read(&mut whole, text::encoding(&start)?, self.wanted, &mut self.sink)?;
-        }
-        Ok(())
+        let expansion = Rc::clone(&self.sink.expansion);
+        let result = unpack(input, &expansion).and_then(|unpacked| self.read_unpacked(unpacked));
+        expansion.check().and(result)
     }
 
     /// Delivers the requests that were waiting for missing segments, and sums up.
-    pub fn finish(mut self) -> Summary {
+    pub fn finish(mut self) -> Result<Summary, Error> {
         self.connections.finish(&mut self.sink);
+        self.sink.expansion.check()?;
         self.sink.summary.notices.sort_by_key(|notice| notice.input);
-        self.sink.summary
+        Ok(self.sink.summary)
+    }
+
+    fn read_unpacked(&mut self, Unpacked { start, mut whole }: Unpacked<'_>) -> Result<(), Error> {
+        if capture::is_capture(&start) {
+            Ok(capture::read(&mut whole, &mut self.connections, &mut self.sink)?)
+        } else if capture::follows_text(&start) {
+            Err(Error::ThroughTerminal)
+        } else {
+            text::read(&mut whole, text::encoding(&start)?, self.wanted, &mut self.sink)
+        }
     }
 }
 
 /// When the first packet of `input` was captured. `None` if it has none, or is no capture.
 pub fn start_time(input: impl Read) -> Option<Duration> {
-    let Unpacked { start, mut whole } = unpack(input).ok()?;
+    let expansion = Expansion::default();
+    let Unpacked { start, mut whole } = unpack(input, &expansion).ok()?;
     capture::is_capture(&start).then(|| capture::first_time(&mut whole))?
 }

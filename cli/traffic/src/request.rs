@@ -12,20 +12,26 @@ pub struct Request {
     pub time: Option<Duration>,
     /// Its `:path`. Lists have none.
     pub path: Option<String>,
+    /// What a trace or an access log calls its sender.
+    pub caller: Option<String>,
     /// Its `:authority` or `Host` in lower case, or else the server's address. Lists have none.
     pub destination: Option<String>,
     /// Captures always tell it, and traces may.
     pub protocol: Option<Protocol>,
-    /// The size of its body. Only traces have one.
+    /// The size of its body. Captures and lists have none.
     pub body_bytes: Option<u64>,
-    /// The size of its response. Only traces have one.
+    /// The size of its response. Captures and lists have none.
     pub response_bytes: Option<u64>,
     /// Its credential headers, in order.
     pub credentials: Vec<Credential>,
+    /// Whether the input does not say which header a token was in, so `authorization` was assumed.
+    pub is_header_guessed: bool,
     /// The JWTs in its cookies.
     pub cookie_tokens: Vec<Vec<u8>>,
-    /// Those inside the values of other headers, as in JSON. Only captures have them.
+    /// Those inside the values of other headers, as in JSON.
     pub inner_tokens: Vec<Vec<u8>>,
+    /// Its headers but for the credentials, where a text lists them.
+    pub listed_headers: Vec<Header>,
     /// What only a capture can tell.
     pub captured: Option<Captured>,
 }
@@ -58,9 +64,9 @@ pub enum Protocol {
 pub struct Credential {
     /// Its name in lower case, unless that entered the HPACK table before the capture began.
     pub header: Option<String>,
-    /// Its whole value, such as `Bearer eyJ...`, with a split token rejoined.
+    /// Its whole value, such as `Bearer eyJ...`, with a compressed token restored.
     pub value: Vec<u8>,
-    /// What a capture shows it to take, with the other headers of a split token. Otherwise 0.
+    /// What a capture shows it to take, with the other headers of a compressed one. Otherwise 0.
     pub wire_bytes: usize,
     /// Whether the longest of those headers was sent as an index into the HPACK table.
     pub hit: bool,

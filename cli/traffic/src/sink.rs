@@ -1,5 +1,8 @@
 //! Where the readers of all formats report to.
 
+use std::rc::Rc;
+
+use crate::expansion::Expansion;
 use crate::head::{Head, Journey};
 use crate::notice::Place;
 use crate::rejoin::Rejoiner;
@@ -9,6 +12,7 @@ pub(crate) struct Sink<'a> {
     /// The line or packet that is being read.
     pub(crate) place: Place,
     pub(crate) summary: Summary,
+    pub(crate) expansion: Rc<Expansion>,
     rejoiner: Rejoiner<'a>,
     each: Box<dyn FnMut(Request) + 'a>,
 }
@@ -18,12 +22,13 @@ impl<'a> Sink<'a> {
         Self {
             place: Place::default(),
             summary: Summary::default(),
+            expansion: Rc::default(),
             rejoiner,
             each: Box::new(each),
         }
     }
 
-    /// Takes a request from a trace or list.
+    /// Takes a request from a text.
     pub(crate) fn request(&mut self, mut request: Request) {
         if let Some(problem) = self.rejoiner.rejoin(&mut request) {
             self.report(problem);

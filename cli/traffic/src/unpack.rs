@@ -1,10 +1,11 @@
 //! Opens gzip, and names the other wrappings that an input may come in.
 
-use std::io::{self, Cursor, Read};
+use std::io::{self, BufRead, BufReader, Cursor, Read};
 
-use flate2::read::MultiGzDecoder;
+use flate2::bufread::GzDecoder;
 
 use crate::Error;
+use crate::expansion::Expansion;
 
 pub(crate) struct Unpacked<'a> {
     /// Enough to tell the format by.
@@ -13,10 +14,15 @@ pub(crate) struct Unpacked<'a> {
     pub(crate) whole: Box<dyn Read + 'a>,
 }
 
-pub(crate) fn unpack<'a>(input: impl Read + 'a) -> Result<Unpacked<'a>, Error> {
-    let mut unpacked = peek(input)?;
+pub(crate) fn unpack<'a>(
+    input: impl Read + 'a,
+    expansion: &'a Expansion,
+) -> Result<Unpacked<'a>, Error> {
+    let mut unpacked = peek(expansion.of_stored(input))?;
     if unpacked.start.starts_with(GZIP) {
-        unpacked = peek(MultiGzDecoder::new(unpacked.whole))?;
+        unpacked = peek(
+            expansion.of_expanded(Members(Some(GzDecoder::new(BufReader::new(unpacked.whole))))),
+        )?;
     }
     let has =
         |offset: usize, magic| unpacked.start.get(offset..).is_some_and(|s| s.starts_with(magic));
@@ -35,6 +41,34 @@ fn peek<'a>(mut input: impl Read + 'a) -> io::Result<Unpacked<'a>> {
     let mut start = Vec::new();
     input.by_ref().take(512).read_to_end(&mut start)?;
     Ok(Unpacked { whole: Box::new(Cursor::new(start.clone()).chain(input)), start })
+}
+
+/// Every member of a gzip file. Like `gzip`, it takes the zeros that pad a file to a block's size.
+struct Members<R>(Option<GzDecoder<R>>);
+
+impl<R: BufRead> Read for Members<R> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        while let Some(member) = &mut self.0 {
+            let length = member.read(buffer)?;
+            if length > 0 || buffer.is_empty() {
+                return Ok(length);
+            }
+            let has_more = skip_zeros(member.get_mut())?;
+            self.0 = self.0.take().filter(|_| has_more).map(|it| GzDecoder::new(it.into_inner()));
+        }
+        Ok(0)
+    }
+}
+
+/// Tells whether anything follows them.
+fn skip_zeros(input: &mut impl BufRead) -> io::Result<bool> {
+    loop {
+        let buffer = input.fill_buf()?;
+        match buffer.iter().take_while(|&&byte| byte == 0).count() {
+            0 => return Ok(!buffer.is_empty()),
+            zeros => input.consume(zeros),
+        }
+    }
 }
 
 const GZIP: &[u8] = b"\x1f\x8b";

@@ -129,6 +129,14 @@ fn bad_lines_are_counted_and_the_rest_is_used() {
 }
 
 #[test]
+fn any_number_of_empty_lines_keeps_the_count_of_lines() {
+    for end in ["\n", "\r\n", "\r"] {
+        let (_, notices) = read(format!("{ANN}{}opaque", end.repeat(100_000)));
+        assert_eq!(notices[0].first, 100_001, "{end:?}");
+    }
+}
+
+#[test]
 fn endless_binary_and_compressed_inputs_are_refused_at_once() {
     let refuse = |input: &mut dyn Read| Reader::default().read(input, |_| {}).unwrap_err();
     assert!(matches!(refuse(&mut io::repeat(0)), Error::Binary));
@@ -192,8 +200,158 @@ fn gzip_is_read_through_all_its_members_or_up_to_a_cut() {
 }
 
 #[test]
+fn gzip_may_be_padded_with_zeros() {
+    let [ann, bob] = [ANN, BOB].map(|token| gzip(format!("{token}\n").as_bytes()));
+    assert_eq!(credentials([ann, vec![0; 3], bob, vec![0; 20_000]].concat()), both());
+}
+
+#[test]
+fn gzip_that_unpacks_out_of_all_proportion_is_refused_early() {
+    let spaces = gzip(format!("{}\n", " ".repeat(1 << 19)).as_bytes()).repeat(2000);
+    let mut rest = &spaces[..];
+    assert!(matches!(Reader::default().read(&mut rest, |_| {}), Err(Error::Expansion)));
+    assert!(rest.len() > spaces.len() / 10 * 9);
+}
+
+#[test]
 fn a_line_that_is_nearly_json_gives_its_token_and_a_notice() {
     let (requests, notices) = read(format!(r#"{{"response_bytes": NaN, "x-id": "{ANN}",}}"#));
     assert_eq!(requests[0].credential(), Some(ANN.as_bytes()));
     assert_eq!(notices[0].problem, Problem::LooseJson);
+}
+
+#[test]
+fn a_header_is_guessed_only_where_nothing_names_it() {
+    let is_guessed = |reader: &Reader, line: &str| {
+        let mut found = Vec::new();
+        reader
+            .read(line.replace('@', ANN).as_bytes(), |r| found.push(r.is_header_guessed))
+            .unwrap();
+        found
+    };
+    for line in ["@", "token=@", r#"{"t": 1, "jwt": "@"}"#, "{\n\"value\": \"@\"\n}"] {
+        assert_eq!(is_guessed(&Reader::default(), line), [true], "{line}");
+        assert_eq!(is_guessed(&Reader::new(&["x-id".into()], &[]), line), [false], "{line}");
+    }
+    for line in ["Bearer @", "x-id: @", "cookie: a=@", "12:00 'x-id', '@'", r#"{"x_id": "@"}"#] {
+        assert_eq!(is_guessed(&Reader::default(), line), [false], "{line}");
+    }
+}
+
+/// All but its headers, and the names of those with a token.
+fn outline(text: &str) -> Vec<String> {
+    let (requests, notices) = read(text.replace('@', ANN));
+    assert_eq!(notices, []);
+    let outline = |request: &Request| {
+        assert!(!request.is_header_guessed);
+        let cookies = request.cookie_tokens.iter().map(|_| "cookie".to_owned());
+        let headers = request.credentials.iter().flat_map(|found| found.header.clone());
+        let known = [
+            request.time.map(|time| format!("t={}", time.as_secs_f64())),
+            request.caller.clone(),
+            request.destination.clone(),
+            request.path.clone(),
+            request.protocol.map(|protocol| format!("{protocol:?}")),
+            request.body_bytes.map(|bytes| format!("body={bytes}")),
+            request.response_bytes.map(|bytes| format!("response={bytes}")),
+        ];
+        Vec::from_iter(known.into_iter().flatten().chain(headers).chain(cookies)).join(" ")
+    };
+    requests.iter().map(outline).collect()
+}
+
+/// On one line, and as `jq` prints it, alone and in an array.
+#[track_caller]
+fn check_json(json: &str, expected: &[&str]) {
+    let value: serde_json::Value = serde_json::from_str(json).unwrap();
+    let (twice, array) = (expected.repeat(2), serde_json::json!([value, value]));
+    assert_eq!(outline(&format!("{value}\n{value}")), twice);
+    assert_eq!(outline(&format!("{value:#}\r\n{value:#}")), twice);
+    assert_eq!(outline(&format!("{array:#}")), twice);
+    assert_eq!(outline(&format!("{array}")), twice);
+}
+
+#[test]
+fn reads_the_access_logs_of_istio_and_envoy_gateway() {
+    check_json(
+        r#"{"start_time": "1970-01-01T01:00:01.500+0100", "authority": "shop.example", "path": "/a",
+            "protocol": "HTTP/2", "bytes_received": 7, "bytes_sent": 900, "authorization": "-",
+            "x_user_token": "@", "upstream_cluster": "outbound|80||cart.shop.svc.cluster.local;",
+            "upstream_local_address": "10.0.0.1:4000", "downstream_remote_address": "192.0.2.1:9"}"#,
+        &["t=1.5 10.0.0.1 cart.shop.svc.cluster.local /a Http2 body=7 response=900 x-user-token"],
+    );
+    check_json(
+        r#"{"authority": "cart", "path": "/a", "upstream_cluster": "inbound|80||", "cookie": "a=@",
+            "upstream_local_address": "127.0.0.6:4000", "downstream_remote_address": "10.0.0.2:9"}"#,
+        &["10.0.0.2 cart /a cookie"],
+    );
+    check_json(
+        r#"{":authority": "cart", "x-envoy-origin-path": "/a", "protocol": "HTTP/1.1",
+            "bytes_sent": "900", "authorization": "Bearer @", "upstream_cluster": "httproute/a/b"}"#,
+        &["cart /a Http1 response=900 authorization"],
+    );
+    let tcp = r#"{"start_time": "1970-01-01T00:00:01Z", "path": null, "bytes_sent": 5000}"#;
+    check_json(tcp, &[]);
+}
+
+#[test]
+fn reads_tap_output_and_only_its_requests() {
+    check_json(
+        r#"{"http_buffered_trace": {
+            "request": {"headers": [{"key": ":authority", "value": "cart"},
+                                    {"key": "cookie", "value": "a={\"}; b=@"}],
+                        "body": {"as_bytes": "YWJjZA=="},
+                        "headers_received_time": "1970-01-01T00:00:02Z"},
+            "response": {"headers": [{"key": "content-length", "raw_value": "OTAw"},
+                                     {"key": "x-new-token", "value": "@"}],
+                         "body": {"as_string": "@", "truncated": true}}}}"#,
+        &["t=2 cart body=4 response=900 cookie"],
+    );
+    let segment = |part: &str| {
+        let headers = r#"{"headers": [{"key": "x-id", "value": "@"}]}"#;
+        format!(r#"{{"http_streamed_trace_segment": {{"trace_id": "7", "{part}": {headers}}}}}"#)
+    };
+    check_json(&segment("request_headers"), &["x-id"]);
+    check_json(&segment("response_headers"), &[]);
+}
+
+#[test]
+fn reads_an_http_archive_however_long_its_lines() {
+    let archive = r#"{"log": {"version": "1.2", "entries": [
+        {"startedDateTime": "1970-01-01T01:00:03.000+01:00",
+         "request": {"method": "GET", "url": "https://Shop.example/a?b", "httpVersion": "http/2.0",
+                     "headers": [{"name": "Authorization", "value": "Bearer @"}], "bodySize": 0,
+                     "cookies": [{"name": "a", "value": "@"}]},
+         "response": {"bodySize": -1, "_transferSize": "900", "content": {"size": 5000, "text": "%"}}},
+        {"request": {"url": "data:,a"}}]}}"#;
+    let expected = ["t=3 shop.example /a?b Http2 body=0 response=900 authorization"];
+    check_json(&archive.replace('%', "@"), &expected);
+    let long = archive.replace('%', &"x".repeat(1 << 20)).replace('\n', "");
+    assert_eq!(outline(&long), expected);
+
+    let altered = archive.replace(r#""name": "Authorization","#, "").replace('@', ANN);
+    assert_eq!(read(altered).1[0].problem, Problem::BadRecording);
+}
+
+#[test]
+fn reads_each_request_of_envoys_debug_log_once() {
+    let request = "':authority', 'cart'\n':path', '/a'\n'x-id', '@'\n'cookie', 'a=@'\n";
+    let routed = format!("[debug][router] router decoding headers:\n{request}\tthread=7\n");
+    let log = format!(
+        "[debug][http] request headers complete (end_stream=true):\n{request}\n{routed}\
+         [debug][http] encoding headers via codec:\n':status', '200'\n'x-new-token', '@'\n"
+    );
+    for log in [&log, &routed, request] {
+        assert_eq!(outline(&log.repeat(2)), ["cart /a x-id cookie"; 2], "{log}");
+    }
+}
+
+#[test]
+fn json_of_any_other_shape_gives_each_of_its_tokens() {
+    let users = serde_json::json!({"users": [{"token": ANN}, {"token": BOB}], "count": 2});
+    assert_eq!(credentials(format!("{users:#}")), both());
+
+    let text = format!("{users:#}");
+    let (requests, notices) = read(text.trim_end_matches('}'));
+    assert_eq!((requests.len(), notices[0].problem), (2, Problem::LooseJson));
 }

@@ -9,6 +9,7 @@ use super::http1::{Exchanges, Http1};
 use super::http2::Http2;
 use super::ledger::Ledger;
 use super::parser::Parser;
+use super::proxy_protocol;
 use crate::head::{Head, Journey};
 use crate::notice::Place;
 use crate::sink::Sink;
@@ -84,6 +85,12 @@ impl Conversation {
 
     pub(super) fn feed(&mut self, side: usize, time: Duration, mut bytes: &[u8], sink: &mut Sink) {
         let own = &mut self.sides[side];
+        if own.position == 0
+            && matches!(own.footing, Footing::Start)
+            && let Some(length) = proxy_protocol::header_len(bytes)
+        {
+            own.parser = Parser::Http1(Http1::starting_in(length));
+        }
         if !own.parser.is_in_head() {
             own.segment_start = own.position;
         }
@@ -91,9 +98,10 @@ impl Conversation {
             self.foreign = Some(Problem::Tls);
             self.stop_parsing();
         }
-        loop {
+        while sink.expansion.check().is_ok() {
             let (before, is_server) = (bytes.len(), self.is_server(side));
             let step = self.sides[side].parser.step(&mut bytes, &mut self.exchanges, is_server);
+            sink.expansion.add(self.sides[side].parser.take_decoded_bytes());
             self.advance(side, (before - bytes.len()) as u64);
             match step {
                 Ok(None) => return,
@@ -176,7 +184,13 @@ impl Conversation {
                 (own.footing, self.foreign, self.ledger.client) = (Footing::Sure, None, Some(side));
             }
             Event::Response(request) => {
-                (own.footing, own.has_responded, self.foreign) = (Footing::Sure, true, None);
+                (own.footing, own.has_responded) = (Footing::Sure, true);
+                // It is HTTP after all, whatever the client opened with.
+                let is_given_up = matches!(self.sides[1 - side].parser, Parser::Opaque);
+                if self.foreign.take().is_some() && is_given_up {
+                    self.sides[1 - side].broken_heads += 1;
+                    self.search(1 - side, Problem::BadHttp, sink.place);
+                }
                 self.ledger.book(side, request, &mut sink.summary);
             }
             Event::Part(request) => self.ledger.book(side, request, &mut sink.summary),

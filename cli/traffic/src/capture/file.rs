@@ -18,7 +18,14 @@ pub(super) struct Frame<'a> {
 
 pub(crate) fn is_capture(start: &[u8]) -> bool {
     // A text may begin with pcapng's first four bytes, which are line ends.
-    is_pcap(start) || (start.starts_with(PCAPNG) && has_magic(start, 8, &[0x1a2b_3c4d]))
+    is_pcap(start) || (start.starts_with(PCAPNG) && has_magic(start, 8, &[PCAPNG_MAGIC]))
+}
+
+/// Whether a capture begins after a few lines, such as tcpdump's own messages.
+pub(crate) fn follows_text(start: &[u8]) -> bool {
+    // A terminal adds to pcapng's first four bytes, so the magic is not where it belongs.
+    memchr::memchr_iter(b'\n', start)
+        .any(|end| is_pcap(&start[end + 1..]) || has_magic(start, end + 5, &[PCAPNG_MAGIC]))
 }
 
 fn is_pcap(start: &[u8]) -> bool {
@@ -35,7 +42,7 @@ fn has_magic(start: &[u8], offset: usize, magics: &[u32]) -> bool {
 pub(crate) fn first_time(input: &mut dyn Read) -> Option<Duration> {
     let mut first = None;
     // Whatever is wrong with the file is reported when it is read in full.
-    let _ = read(&mut input.take(2 * CHUNK_BYTES), |frame| first = first.or(Some(frame.time)));
+    let _ = read(&mut input.take(8 * CHUNK_BYTES), |frame| first = first.or(Some(frame.time)));
     first
 }
 
@@ -168,7 +175,8 @@ impl Interface {
 }
 
 const PCAPNG: &[u8] = b"\n\r\r\n";
-const CHUNK_BYTES: u64 = 256 << 10;
+const PCAPNG_MAGIC: u32 = 0x1a2b_3c4d;
+const CHUNK_BYTES: u64 = 64 << 10;
 /// Far above the 256 KiB that tcpdump and Wireshark keep of a packet.
 const MAX_BLOCK_BYTES: usize = 4 << 20;
 const MAX_INTERFACES: usize = 1 << 16;

@@ -119,6 +119,10 @@ impl Http2 {
         matches!(self.state, State::Fragment(_)) || self.block.is_some()
     }
 
+    pub(super) fn take_decoded_bytes(&mut self) -> usize {
+        std::mem::take(&mut self.decoder.decoded_bytes)
+    }
+
     pub(super) fn shed(&mut self) {
         self.decoder.shed();
     }

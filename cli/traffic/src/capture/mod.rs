@@ -10,13 +10,14 @@ mod http2;
 mod ledger;
 mod packet;
 mod parser;
+mod proxy_protocol;
 mod search;
 mod stream;
 
 use std::io::{self, Read};
 
 pub(crate) use self::connections::Connections;
-pub(crate) use self::file::{first_time, is_capture};
+pub(crate) use self::file::{first_time, follows_text, is_capture};
 use crate::Problem;
 use crate::sink::Sink;
 

@@ -63,6 +63,14 @@ impl Parser {
         }
     }
 
+    /// What HPACK has expanded to since the last call.
+    pub(super) fn take_decoded_bytes(&mut self) -> usize {
+        match self {
+            Self::Http2(http2) => http2.take_decoded_bytes(),
+            _ => 0,
+        }
+    }
+
     pub(super) fn memory(&self) -> usize {
         match self {
             Self::Searching(search) => search.memory(),

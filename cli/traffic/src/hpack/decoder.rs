@@ -15,6 +15,8 @@ pub(crate) struct Decoder {
     /// Whether the sender's table may hold entries from before the capture. An index counts from
     /// the newest entry, so those added since are still found.
     is_joined: bool,
+    /// The size of the fields that it has given, for its owner to take.
+    pub(crate) decoded_bytes: usize,
 }
 
 pub(crate) struct Decoded {
@@ -33,7 +35,13 @@ impl Decoded {
 
 impl Decoder {
     pub(crate) fn new() -> Self {
-        Self { table: VecDeque::new(), used: 0, capacity: DEFAULT_TABLE_BYTES, is_joined: false }
+        Self {
+            table: VecDeque::new(),
+            used: 0,
+            capacity: DEFAULT_TABLE_BYTES,
+            is_joined: false,
+            decoded_bytes: 0,
+        }
     }
 
     /// For a table of unknown size and content. Keeping more than the sender does is harmless.
@@ -75,6 +83,7 @@ impl Decoder {
                 evicted_bytes = if self.is_joined { size } else { evicted_here };
             }
             list_bytes += size;
+            self.decoded_bytes += size;
             if list_bytes.max(self.used) > MAX_BYTES {
                 return Err(Problem::Oversized);
             }

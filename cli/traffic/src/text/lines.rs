@@ -6,6 +6,8 @@ use std::io::{BufRead, BufReader, Read};
 use encoding_rs::{Encoding, UTF_8, UTF_16BE, UTF_16LE};
 use encoding_rs_io::{DecodeReaderBytes, DecodeReaderBytesBuilder};
 
+use super::MAX_LINE_BYTES;
+use super::document::MAX_DOCUMENT_BYTES;
 use crate::Error;
 
 /// The encoding of a text that begins with `start`, or `None` for UTF-8 and its relatives.
@@ -49,8 +51,25 @@ impl<'a> Lines<'a> {
         }
     }
 
+    /// After an empty line, passes over any more of them at once, and tells how many.
+    pub(super) fn skip_empty(&mut self) -> u64 {
+        let buffer = if self.line.is_empty() { self.input.buffer() } else { &[] };
+        let (mut length, mut ends) = (0, 0);
+        while let Some(&byte @ (b'\n' | b'\r')) = buffer.get(length) {
+            ends += u64::from(byte == b'\r' || !self.after_carriage_return);
+            (length, self.after_carriage_return) = (length + 1, byte == b'\r');
+        }
+        self.input.consume(length);
+        ends
+    }
+
     /// The next line, which is line `number`. LF, CRLF and a lone CR each end a line.
-    pub(super) fn next(&mut self, number: u64) -> Result<Option<Cow<'_, str>>, Error> {
+    /// One that `is_json` may be as long as a whole document.
+    pub(super) fn next(
+        &mut self,
+        number: u64,
+        is_json: impl Fn(&[u8]) -> bool,
+    ) -> Result<Option<Cow<'_, str>>, Error> {
         self.line.clear();
         if self.after_carriage_return && self.input.fill_buf()?.starts_with(b"\n") {
             self.input.consume(1);
@@ -63,8 +82,10 @@ impl<'a> Lines<'a> {
             let end = memchr::memchr2(b'\n', b'\r', buffer);
             let length = end.unwrap_or(buffer.len());
             self.line.extend_from_slice(&buffer[..length]);
-            if self.line.len() > MAX_LINE_BYTES {
+            if self.line.len() > MAX_LINE_BYTES && !is_json(&self.line[..512]) {
                 return Err(Error::LongLine(number));
+            } else if self.line.len() > MAX_DOCUMENT_BYTES {
+                return Err(Error::LongDocument(number));
             }
             self.after_carriage_return = buffer.get(length) == Some(&b'\r');
             let complete = end.is_some() || buffer.is_empty();
@@ -87,4 +108,3 @@ pub(super) fn without_colours(text: Cow<'_, str>) -> Cow<'_, str> {
 }
 
 const MAX_TEXT_BYTES: u64 = 4 << 20;
-const MAX_LINE_BYTES: usize = 1 << 20;

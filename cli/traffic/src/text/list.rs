@@ -19,9 +19,15 @@ pub(super) fn requests<'a>(line: &'a str, wanted: &'a Wanted) -> impl Iterator<I
             return Request { cookie_tokens, ..Request::default() };
         }
         let header = label(&before).filter(|name| is_header(name, wanted));
+        let has_scheme = before.trim_end_matches(scan::is_blank).ends_with("bearer");
+        let is_header_guessed = header.is_none() && !has_scheme && wanted.named().next().is_none();
         let header = Some(header.unwrap_or(wanted.usual())).filter(|h| wanted.allows(h.as_bytes()));
         let found = header.map(|name| credential(name.to_owned(), scan::credential(token, name)));
-        Request { credentials: found.into_iter().collect(), ..Request::default() }
+        Request {
+            credentials: found.into_iter().collect(),
+            is_header_guessed,
+            ..Request::default()
+        }
     })
 }
 
@@ -43,10 +49,11 @@ fn names_cookie(text: &str) -> bool {
     words.any(|word| matches!(word, "cookie" | "cookies"))
 }
 
-/// The name in a text that ends like `name: ` or `"name": ["bearer `.
+/// The name in a text that ends like `name: `, `"name": ["bearer ` or `'name', '`.
 fn label(text: &str) -> Option<&str> {
     let is_filler = |c| scan::is_blank(c) || matches!(c, '"' | '\'' | '[' | '\\');
     let text = text.trim_end_matches(is_filler).trim_end_matches("bearer");
-    let text = text.trim_end_matches(is_filler).strip_suffix(':')?.trim_end_matches(is_filler);
+    let text = text.trim_end_matches(is_filler);
+    let text = text.strip_suffix(':').or(text.strip_suffix("',"))?.trim_end_matches(is_filler);
     text.rsplit(|c: char| !c.is_ascii_alphanumeric() && !matches!(c, '-' | '_')).next()
 }

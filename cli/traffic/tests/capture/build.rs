@@ -6,7 +6,7 @@ pub(crate) const PREFACE: &[u8] = b"PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n";
 pub(crate) const FIN: u8 = 0x01;
 pub(crate) const SYN: u8 = 0x02;
 pub(crate) const ACK: u8 = 0x10;
-/// The one port that is at a loopback address.
+/// It and the next few ports are at a loopback address.
 pub(crate) const SIDECAR: u16 = 15001;
 
 /// A header as an HPACK literal that enters the table.
@@ -151,8 +151,9 @@ impl Layout {
             &segment.payload,
         ]
         .concat();
+        let is_sidecar = |port| (SIDECAR..SIDECAR + 8).contains(&port);
         let hosts =
-            ports.map(|port| if port == SIDECAR { [127, 0, 0, 1] } else { [1; 4] }).concat();
+            ports.map(|port| if is_sidecar(port) { [127, 0, 0, 1] } else { [1; 4] }).concat();
         let length = |header: usize| ((header + tcp.len()) as u16).to_be_bytes();
         let (ether_type, ip): (&[u8], _) = match self.ipv6 {
             true => (b"\x86\xdd", [&[0x60, 0, 0, 0], &length(0)[..], &[6, 64], &[1; 32]].concat()),

@@ -30,7 +30,7 @@ fn read_all(files: &[impl AsRef<[u8]>]) -> (Vec<Request>, Summary) {
     let (reader, mut requests) = (Reader::default(), Vec::new());
     let mut reading = reader.start(|request| requests.push(request));
     files.iter().for_each(|file| reading.read(file.as_ref()).unwrap());
-    let summary = reading.finish();
+    let summary = reading.finish().unwrap();
     (requests, summary)
 }
 

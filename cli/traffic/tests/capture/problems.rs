@@ -1,9 +1,9 @@
 //! Each problem is named, and the rest of the capture is still used.
 
-use jwt_split_traffic::{Problem, Reader};
+use jwt_split_traffic::{Error, Problem, Reader};
 
 use crate::build::{
-    ACK, Layout, Link, PREFACE, Segment, USUAL, connection, frame, literal, request,
+    ACK, Layout, Link, PREFACE, Segment, Turn, USUAL, connection, dialogue, frame, literal, request,
 };
 use crate::{ALL, ANN, check, conversation, read};
 
@@ -100,4 +100,55 @@ fn a_notice_gives_place_cause_and_remedy() {
     let file = USUAL.file(&connection(40001, b"\x16\x03\x01\x02\x00", 50));
     let notice = Reader::default().read(&file[..], |_| {}).unwrap().notices[0].to_string();
     assert!(notice.starts_with("1 connection skipped: encrypted with TLS (packet 1). Capture "));
+}
+
+/// Two HTTP/1.1 requests, the first after `opening`.
+fn after(opening: &[u8]) -> Vec<u8> {
+    let get = format!("GET / HTTP/1.1\r\nauthorization: {ANN}\r\n\r\n").into_bytes();
+    let ok = || Turn::Server(b"HTTP/1.1 204 No Content\r\n\r\n".to_vec());
+    let turns = [Turn::Client([opening, &get].concat()), ok(), Turn::Client(get), ok()];
+    USUAL.file(&dialogue(40000, &turns, 1400))
+}
+
+#[test]
+fn a_proxy_protocol_header_is_passed_over() {
+    let version_2 = [&b"\r\n\r\n\0\r\nQUIT\n\x21\x11\0\x0c"[..], &[10; 12]].concat();
+    for header in [&b"PROXY TCP4 192.0.2.1 192.0.2.2 40000 80\r\n"[..], &version_2] {
+        check(&after(header), &[ANN, ANN], &[]);
+        check(&USUAL.file(&connection(40000, &[header, &conversation()].concat(), 50)), &ALL, &[]);
+    }
+}
+
+#[test]
+fn any_other_opening_before_http_is_named_and_reading_goes_on() {
+    let (requests, problems) = read(&after(b"\x01\x02hello\r\n"));
+    assert_eq!((requests.len(), problems), (1, vec![(Problem::BadHttp, 1), (Problem::Lost, 1)]));
+}
+
+#[test]
+fn a_capture_that_came_through_a_terminal_gets_a_hint() {
+    for pcapng in [false, true] {
+        let file = [b"tcpdump: listening on lo\n", &Layout { pcapng, ..USUAL }.file(&good())[..]];
+        let lines: Vec<_> = file.concat().split(|&byte| byte == b'\n').map(Vec::from).collect();
+        for line_end in [&b"\n"[..], b"\r\n"] {
+            let result = Reader::default().read(&lines.join(line_end)[..], |_| {});
+            assert!(matches!(result, Err(Error::ThroughTerminal)), "{pcapng}");
+        }
+    }
+}
+
+#[test]
+fn a_large_header_that_is_indexed_without_end_is_refused_early() {
+    let large_table = [0x3f, 0xe1, 0xff, 0x03];
+    let first = [&large_table[..], &[0x83], &literal("x-large", &"x".repeat(16_000))].concat();
+    for repeat in [request(&[0x80 | 62]), frame(1, 0x04, &[0x80 | 62])] {
+        let bytes = [PREFACE, &frame(1, 0x04, &first), &repeat.repeat(40_000)].concat();
+        let segments = connection(40000, &bytes, 60_000);
+        for segments in [&segments[..], &segments[1..]] {
+            let mut requests = 0;
+            let reader = Reader::new(&["authorization".into()], &[]);
+            let result = reader.read(&USUAL.file(segments)[..], |_| requests += 1);
+            assert!(matches!(result, Err(Error::Expansion)) && requests < 12_000, "{requests}");
+        }
+    }
 }

@@ -48,6 +48,11 @@ impl From<Body> for State {
 }
 
 impl Http1 {
+    /// Reads from the first head, which is `left` bytes away.
+    pub(super) fn starting_in(left: u64) -> Self {
+        Self { state: Body::Sized(left).into(), ..Self::default() }
+    }
+
     /// Reads from a head midway, whose first line has been taken.
     pub(super) fn after(line: Vec<u8>) -> Self {
         Self { state: State::Headers, partial: line, ..Self::default() }
