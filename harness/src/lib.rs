@@ -38,5 +38,5 @@ pub use jsonwebtoken::Algorithm;
 pub use jwt_split_modules as modules;
 pub use process::Process;
 pub use tap::{Tap, Traffic};
-pub use tokens::{Issuer, Verifier, workload};
+pub use tokens::{Issuer, Provider, Verifier, workload};
 pub use wait::wait_for;

@@ -6,6 +6,11 @@ use serde_json::{Value, json};
 
 use super::Sidecar;
 
+/// The plugin configuration that the recommended install gives both filters.
+pub fn recommended() -> Value {
+    json!({"learn": true, "headers": ["*"]})
+}
+
 /// The egress filter as `envoy/egress.yaml` declares it, with this plugin configuration.
 pub fn egress(config: &Value) -> Value {
     configured(Sidecar::egress(), config)

@@ -70,6 +70,11 @@ impl Default for Options {
 }
 
 impl Options {
+    /// The best that HPACK does for tokens with no filter: oghttp2, with its largest table.
+    pub fn tuned() -> Self {
+        Self { codec: Codec::Oghttp2, hpack_table_size: 64 << 10, ..Self::default() }
+    }
+
     /// One of [`filter::egress`] and [`filter::ingress`] in this runtime; any other as it is.
     pub fn in_runtime(&self, filter: &Value) -> Value {
         let native = (self.runtime == Runtime::Native).then(|| filter::as_native(filter));

@@ -36,11 +36,12 @@ impl Envoy {
         })
         .await?;
 
-        let listeners: Value = serde_json::from_str(&get(&admin, "/listeners?format=json").await?)?;
-        let socket = &listeners["listener_statuses"][0]["local_address"]["socket_address"];
-        let port = socket["port_value"].as_u64().context("Envoy has no listener")?;
-        let address = (Ipv4Addr::LOCALHOST, u16::try_from(port)?).into();
+        let address = listener(&admin, 0).await?;
         Ok(Self { process, folder, admin, address })
+    }
+
+    pub(super) async fn listener(&self, position: usize) -> Result<SocketAddr> {
+        listener(&self.admin, position).await
     }
 
     /// Where its listener takes requests.
@@ -131,6 +132,13 @@ async fn ready_admin(folder: &Path) -> Option<Client> {
     let address = fs::read_to_string(folder.join(ADMIN_ADDRESS)).ok()?;
     let admin = Client::new(address.trim().parse().ok()?);
     get(&admin, "/ready").await.is_ok().then_some(admin)
+}
+
+async fn listener(admin: &Client, position: usize) -> Result<SocketAddr> {
+    let listeners: Value = serde_json::from_str(&get(admin, "/listeners?format=json").await?)?;
+    let socket = &listeners["listener_statuses"][position]["local_address"]["socket_address"];
+    let port = socket["port_value"].as_u64().context("Envoy has no listener")?;
+    Ok((Ipv4Addr::LOCALHOST, u16::try_from(port)?).into())
 }
 
 async fn get(admin: &Client, path: &str) -> Result<String> {

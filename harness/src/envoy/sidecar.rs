@@ -64,7 +64,7 @@ impl Sidecar {
 
     /// The `Listener`.
     pub fn listener(&mut self) -> &mut Value {
-        &mut self.bootstrap["static_resources"]["listeners"][0]
+        &mut self.listeners()[0]
     }
 
     /// The listener's `HttpConnectionManager`.
@@ -82,6 +82,15 @@ impl Sidecar {
         &mut self.clusters()[0]
     }
 
+    /// Has [`cluster`](Self::cluster) choose endpoints by a hash of `authorization`. Gives the
+    /// route's `hash_policy`.
+    pub fn balance_by_hash(&mut self) -> &mut Vec<Value> {
+        self.cluster()["lb_policy"] = "RING_HASH".into();
+        let policy = &mut self.routes()[0]["route"]["hash_policy"];
+        *policy = json!([{"header": {"header_name": "authorization"}}]);
+        list(policy)
+    }
+
     /// Adds a copy of [`cluster`](Self::cluster) with another name and other endpoints.
     pub fn add_cluster(&mut self, name: &str, endpoints: &[SocketAddr]) -> &mut Value {
         let mut cluster = self.cluster().clone();
@@ -95,6 +104,28 @@ impl Sidecar {
     /// Starts Envoy on free ports, with these endpoints in [`cluster`](Self::cluster), and waits
     /// until it serves. If Envoy refuses the configuration, the error holds its log.
     pub async fn start(&self, endpoints: &[SocketAddr]) -> Result<Envoy> {
+        Envoy::start(&self.finished(endpoints).bootstrap, &self.options).await
+    }
+
+    /// Starts a whole pod's Envoy: this sidecar in front of the `application`, and the listener and
+    /// clusters of `outbound`. Also gives the address that the application makes its calls to.
+    pub async fn start_with(
+        &self,
+        application: SocketAddr,
+        outbound: &Self,
+        endpoints: &[SocketAddr],
+    ) -> Result<(Envoy, SocketAddr)> {
+        let (mut both, mut outbound) =
+            (self.finished(&[application]), outbound.finished(endpoints));
+        both.clusters().append(outbound.clusters());
+        both.listeners().append(outbound.listeners());
+        let envoy = Envoy::start(&both.bootstrap, &self.options).await?;
+        let second = envoy.listener(1).await?;
+        Ok((envoy, second))
+    }
+
+    /// A copy whose bootstrap has the endpoints, the filters and the options in it.
+    fn finished(&self, endpoints: &[SocketAddr]) -> Self {
         let mut sidecar = self.clone();
         set_endpoints(sidecar.cluster(), endpoints);
         sidecar.use_free_ports();
@@ -108,7 +139,7 @@ impl Sidecar {
                 self.options.apply_to(http2);
             }
         }
-        Envoy::start(&sidecar.bootstrap, &self.options).await
+        sidecar
     }
 
     fn router(&mut self) -> &mut Value {
@@ -133,6 +164,10 @@ impl Sidecar {
             let [mut native, _] = Self::native();
             self.bootstrap["layered_runtime"] = native.bootstrap["layered_runtime"].take();
         }
+    }
+
+    fn listeners(&mut self) -> &mut Vec<Value> {
+        list(&mut self.bootstrap["static_resources"]["listeners"])
     }
 
     fn clusters(&mut self) -> &mut Vec<Value> {

@@ -2,6 +2,7 @@
 
 const HTTP2_PREFACE_HEAD: &[u8] = b"PRI * HTTP/2.0\r\n\r\n";
 const HTTP2_PREFACE_BODY: &[u8] = b"SM\r\n\r\n";
+const TLS_HANDSHAKE: u8 = 0x16;
 const FRAME_HEADER_BYTES: usize = 9;
 const HEADERS: u8 = 0x1;
 const CONTINUATION: u8 = 0x9;
@@ -44,6 +45,10 @@ impl HeaderMeter {
     fn finish_piece(&mut self) -> Option<usize> {
         let piece = self.partial.as_slice();
         match self.expected {
+            Piece::Head if piece == [TLS_HANDSHAKE] => {
+                self.skip = usize::MAX;
+                Some(0)
+            }
             Piece::Head if piece == HTTP2_PREFACE_HEAD => {
                 (self.expected, self.skip) = (Piece::FrameHeader, HTTP2_PREFACE_BODY.len());
                 Some(0)
@@ -100,6 +105,11 @@ mod tests {
         let frames =
             [frame(settings, 0), frame(HEADERS, 300), frame(CONTINUATION, 7), frame(data, 40)];
         assert_counts(&[HTTP2_PREFACE_HEAD, HTTP2_PREFACE_BODY, &frames.concat()].concat(), 307);
+    }
+
+    #[test]
+    fn finds_no_headers_in_tls() {
+        assert_counts(b"\x16\x03\x01 by chance\r\n\r\n", 0);
     }
 
     #[test]

@@ -3,6 +3,7 @@
 mod meter;
 
 use std::net::SocketAddr;
+use std::ops::AddAssign;
 use std::sync::{Arc, Mutex, MutexGuard};
 
 use anyhow::Result;
@@ -24,7 +25,15 @@ pub struct Traffic {
     pub response_bytes: u64,
 }
 
-/// Relays cleartext HTTP/2 or HTTP/1.1 to one server, and counts it.
+impl AddAssign for Traffic {
+    fn add_assign(&mut self, more: Self) {
+        self.request_header_bytes += more.request_header_bytes;
+        self.request_bytes += more.request_bytes;
+        self.response_bytes += more.response_bytes;
+    }
+}
+
+/// Relays HTTP/2 or HTTP/1.1 to one server, and counts it. Inside TLS it sees no headers.
 pub struct Tap {
     listeners: Vec<Listener>,
     traffic: Arc<Mutex<Traffic>>,

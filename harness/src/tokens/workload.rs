@@ -13,7 +13,7 @@ use crate::{Issuer, Protocol, Request};
 /// The `iss` of every token.
 pub const ISSUER: &str = "https://login.shop.example/realms/customers";
 
-const LIFETIME_SECONDS: u64 = 3600;
+pub(super) const LIFETIME_SECONDS: u64 = 3600;
 const PAGES_LOADING_AT_ONCE: usize = 8;
 const CALLS_A_PAGE: Range<u32> = 1..6;
 const METHODS: [(&str, usize); 3] = [
@@ -25,8 +25,7 @@ const METHODS: [(&str, usize); 3] = [
 /// One user's claims, like those of an OpenID Connect access token: about 1 KB with RS256.
 pub fn claims(user: u64) -> Value {
     let random = &mut StdRng::seed_from_u64(user);
-    let now = SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default().as_secs();
-    let issued = now - random.random_range(0..300);
+    let issued = recently(random);
     let syllables = ["an", "bo", "da", "el", "ki", "lu", "ma", "no", "ri", "sa", "te", "vi"];
     let mut word = |length| (0..length).map(|_| pick(random, &syllables)).collect::<String>();
     let name = format!("{}.{}", word(2), word(4));
@@ -72,11 +71,17 @@ pub fn requests(tokens: &[String], count: usize) -> Result<Vec<Request>> {
     (0..count).map(call).collect()
 }
 
-fn pick<T: Copy>(random: &mut StdRng, choices: &[T]) -> T {
+/// A second within the last five minutes.
+pub(super) fn recently(random: &mut StdRng) -> u64 {
+    let now = SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default().as_secs();
+    now - random.random_range(0..300)
+}
+
+pub(super) fn pick<T: Copy>(random: &mut StdRng, choices: &[T]) -> T {
     choices[random.random_range(0..choices.len())]
 }
 
-fn uuid(random: &mut StdRng) -> String {
+pub(super) fn uuid(random: &mut StdRng) -> String {
     let hex = format!("{:032x}", random.random::<u128>());
     let variant = pick(random, &['8', '9', 'a', 'b']);
     format!(
