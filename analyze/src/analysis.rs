@@ -3,22 +3,23 @@
 use jwt_split_core::{Config, Dictionary};
 use jwt_split_traffic::{Request, Summary};
 
-use crate::present::recommend::Case;
-use crate::present::report::{Hop, Report};
+use crate::present::recommend::{Case, Choice};
+use crate::present::report::{Hop, Money, Report};
 use crate::read::carriers::Carriers;
 use crate::read::census::Census;
 use crate::read::tokens::Found;
 use crate::simulate::clock::Clock;
+use crate::simulate::destination;
 use crate::simulate::form::Form;
 use crate::simulate::mesh::Mesh;
-use crate::simulate::money::{Money, Prices};
-use crate::simulate::plan::Plan;
+use crate::simulate::money::{Prices, Tariff};
+use crate::simulate::plan::Planner;
 use crate::simulate::simulation::{Prediction, Simulation};
 use crate::simulate::usage::Usage;
 
 /// What the user says of their mesh and their traffic.
 pub struct Options {
-    /// To pack with. If there are none, one is trained on the first requests.
+    /// For the trained forms. If there are none, one is trained on the first requests.
     pub dictionaries: Vec<Dictionary>,
     /// Whether the requests were read for the tokens of some headers only.
     pub are_headers_chosen: bool,
@@ -27,6 +28,8 @@ pub struct Options {
     pub mesh: Mesh,
     /// Requests a second, in place of the input's.
     pub rate: Option<f64>,
+    /// How many would load the filters, in place of those that the input shows.
+    pub proxies: Option<u64>,
     pub prices: Prices,
 }
 
@@ -36,12 +39,13 @@ pub struct Analysis {
     carriers: Carriers,
     simulation: Simulation,
     mesh: Mesh,
+    proxies: Option<u64>,
     prices: Prices,
 }
 
 impl Analysis {
     pub fn new(options: Options) -> Self {
-        let Options { dictionaries, are_headers_chosen, min_subjects, mesh, rate, prices } =
+        let Options { dictionaries, are_headers_chosen, min_subjects, mesh, rate, proxies, prices } =
             options;
         let mut config = Config::default();
         config.dictionaries = dictionaries;
@@ -50,6 +54,7 @@ impl Analysis {
             carriers: Carriers::new(are_headers_chosen),
             simulation: Simulation::new(config, min_subjects, mesh, Clock::new(rate)),
             mesh,
+            proxies,
             prices,
         }
     }
@@ -68,42 +73,61 @@ impl Analysis {
 
     /// `None` if no request had a JWT.
     pub fn finish(self, summary: &Summary) -> Option<Report> {
-        let Self { census, carriers, simulation, mesh, prices } = self;
+        let Self { census, carriers, simulation, mesh, proxies, prices } = self;
         if !census.has_tokens() {
             return None;
         }
-        let Prediction { mut costs, destinations, mut config, rate, caveats } =
-            simulation.finish(summary);
+        let Prediction {
+            mut forms,
+            mut costs,
+            destinations,
+            mut config,
+            rate,
+            callers,
+            caveats,
+            training_caveats,
+        } = simulation.finish(summary);
         config.headers = carriers.list();
         let needs_authorization =
             |form| form == Form::Parts || form == Form::References && !carriers.has_embedded();
-        costs.retain(|cost| carriers.has_authorization() || !needs_authorization(cost.format));
-        let mut forms: Vec<_> = costs.iter().map(|cost| cost.format).collect();
-        forms.dedup();
+        forms.retain(|&form| carriers.has_authorization() || !needs_authorization(form));
+        costs.retain(|cost| forms.contains(&cost.format));
 
         let all: Usage = destinations.iter().map(|(_, usage)| usage).sum();
-        let plan = Plan::new(&forms, &all, &destinations);
-        let money = Money::new(&plan, &all, rate, prices);
+        let receivers = destinations.len() as u64 * u64::from(mesh.endpoints);
+        let tariff = Tariff { rate, prices, proxies: proxies.unwrap_or(callers + receivers) };
+        let plans =
+            Planner { all: &all, destinations: &destinations, mesh, tariff: &tariff }.plans();
+        let choice = Choice::among(&plans)?;
+        let ranking = destination::rank(&destinations, choice.with_filters.setup.form());
         let has_responses = census.has_responses(summary);
         let case = Case {
-            plan: &plan,
+            choice: &choice,
             all: &all,
             costs: &costs,
-            money: &money,
+            destinations: &ranking,
+            mesh,
+            tariff: &tariff,
             config: &config,
             has_responses,
+            doubts: census.doubts(summary),
         };
-        let mut notes = [census.caveats(summary), carriers.caveats()].concat();
-        notes.extend(caveats.into_iter().filter(|_| all.with_token > 0));
+        let mut notes = [census.caveats(summary), carriers.caveats(), caveats].concat();
+        let main_notes = notes.len();
+        notes.extend(carriers.list_caveat().into_iter().chain(training_caveats));
         Some(Report {
             recommendation: case.recommend(),
+            money: Money::new(choice.with_filters, &all, tariff),
+            plans,
             traffic: census.finish(&carriers, summary),
             mesh,
+            callers,
             costs,
             hop: Hop::new(&forms, &all, has_responses),
-            destinations: plan.ranking,
-            money,
+            destinations: ranking,
+            dictionaries: config.dictionaries,
             notes,
+            main_notes,
         })
     }
 }

@@ -4,8 +4,8 @@
 //! each uses only those before it:
 //!
 //! 1. `read` finds the tokens in each request, and counts what the traffic is like today.
-//! 2. `simulate` runs the real filters over a model of the hop, and chooses a plan.
-//! 3. `present` turns the plan into advice, as text, JSON or a page.
+//! 2. `simulate` runs the real filters over a model of the hop, and prices each plan.
+//! 3. `present` turns the plans into advice, as text, JSON or a page.
 //!
 //! The other commands share some of their parts, such as [`Jwt`], [`Sender`] and [`Table`].
 

@@ -13,26 +13,30 @@ use crate::failure::Result;
 use crate::source::Source;
 use crate::{input, output};
 
-/// Show whether jwt-split is worth it for your traffic, and with which settings
+/// Show whether jwt-split is worth it for your traffic, and with which chart values
 ///
-/// Runs the filters' decisions through a model of the hop, offline, and gives the saving in bytes
-/// and money beside the CPU that it costs. It prints no token and, by default, no value that fewer
-/// than three subjects share.
+/// Weighs the recommended install against a tuned Envoy with no filter, each with and without a
+/// hash on the token, by the bytes that it saves and the CPU and memory that it costs. It works
+/// offline, and prints no token and, by default, no value that fewer than three subjects share.
 #[derive(clap::Args)]
 #[command(after_help = "\
 Examples:
   jwt-split analyze --istio --workers 2 --endpoints 10 capture.pcap
-  jwt-split analyze --istio --place ahead-of-router capture.pcap
-  jwt-split analyze --rate 20000 --cross-zone 50% --html report.html capture.pcap
-  jwt-split analyze --protocol http1 --dictionary dictionary.txt tokens.txt
+  jwt-split analyze --istio --rate 20000 --proxies 300 --html report.html access.log
+  jwt-split analyze --istio --place ahead-of-router --caller sidecar capture.pcap
+  jwt-split analyze --details --protocol http1 --header authorization tokens.txt
   jwt-split analyze --json trace.jsonl")]
 pub(crate) struct Args {
     #[command(flatten)]
     source: Source,
 
-    /// Use this dictionary instead of training one, and to read packed tokens; may be repeated
+    /// Use this dictionary instead of training one, and to read compressed tokens; may be repeated
     #[arg(long, value_name = "FILE")]
     dictionary: Vec<PathBuf>,
+
+    /// Also print issuers, claims, destinations, every format, HPACK tables and a dictionary
+    #[arg(long)]
+    details: bool,
 
     /// Print the report as JSON
     #[arg(long)]
@@ -49,6 +53,10 @@ pub(crate) struct Args {
     #[arg(long, value_name = "N", value_parser = parse_rate)]
     rate: Option<f64>,
 
+    /// Proxies that would load the filters [default: the input's callers and endpoints]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u64).range(1..=1_000_000))]
+    proxies: Option<u64>,
+
     #[command(flatten)]
     prices: Prices,
 }
@@ -57,6 +65,7 @@ pub(crate) fn run(args: Args) -> Result {
     let report = analyze(&args)?;
     match args.json {
         true => output::print(serde_json::to_string_pretty(&report)?)?,
+        false if args.details => output::print(report.details())?,
         false => output::print(&report)?,
     }
     if let Some(path) = &args.html {
@@ -67,7 +76,7 @@ pub(crate) fn run(args: Args) -> Result {
 }
 
 fn analyze(args: &Args) -> Result<Report> {
-    let &Args { ref source, mesh, rate, prices, .. } = args;
+    let &Args { ref source, mesh, rate, proxies, prices, .. } = args;
     let held = Held::read(&args.dictionary)?;
     let reader = Reader::new(&source.headers, &held.all);
     let mut analysis = Analysis::new(Options {
@@ -76,6 +85,7 @@ fn analyze(args: &Args) -> Result<Report> {
         min_subjects: source.min_subjects.get(),
         mesh,
         rate,
+        proxies,
         prices,
     });
     let summary = input::read(&source.files, &reader, |request| analysis.add(&request))?;

@@ -10,7 +10,7 @@ use crate::failure::{Exit, Failure};
 
 #[derive(clap::Args)]
 pub(crate) struct Source {
-    /// Captures (pcap, pcapng), JSON Lines traces or lists of tokens [default: standard input]
+    /// Captures, JSON access logs, tap output, HAR, traces or token lists [default: standard input]
     #[arg(value_name = "FILE")]
     pub(crate) files: Vec<PathBuf>,
 
@@ -31,12 +31,14 @@ impl Source {
             names => (format!("`{}`", names.join("` or `")), "without --header all are searched"),
         };
         Exit::Input.because(match requests {
-            0 => "found no requests and no tokens; give a capture of cleartext HTTP, a JSON Lines \
-                  trace, or a list with one JWT on each line"
-                .to_owned(),
+            0 => {
+                "found no requests and no tokens; give a capture of cleartext HTTP, a JSON access \
+                  log or trace, or a list with one JWT on each line"
+                    .to_owned()
+            }
             _ => format!(
                 "found {}, but no readable JWT in {place}; encrypted and opaque tokens cannot be \
-                 split, and {remedy}",
+                 compressed, and {remedy}",
                 crate::output::count(requests, "request"),
             ),
         })

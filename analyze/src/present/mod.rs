@@ -2,7 +2,6 @@
 //! as [`text`], as JSON or as a [`page`].
 
 mod chart;
-mod configuration;
 mod figures;
 mod page;
 pub(crate) mod recommend;
@@ -10,3 +9,4 @@ pub(crate) mod report;
 mod sections;
 pub(crate) mod table;
 mod text;
+mod values;

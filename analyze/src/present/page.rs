@@ -3,11 +3,11 @@
 use maud::{DOCTYPE, Markup, PreEscaped, html};
 
 use super::chart::{Bar, Chart};
-use super::configuration;
-use super::figures::{amount, dollars, percent, whole};
+use super::figures::{dollars, percent, whole};
+use super::recommend::Verdict;
 use super::report::Report;
-use super::sections::{Section, name};
-use crate::simulate::form::Form;
+use super::sections::{Section, label, name};
+use super::values;
 
 impl Report {
     /// As HTML.
@@ -17,8 +17,8 @@ impl Report {
 }
 
 fn render(report: &Report) -> String {
-    let has_tokens = report.traffic.tokens > 0;
-    let basis = [report.traffic.facts(), report.setting(), report.notes.clone()].concat();
+    let (main_notes, other_notes) = report.notes.split_at(report.main_notes);
+    let basis = [report.traffic.facts(), report.basis(), main_notes.to_vec()].concat();
     let page = html! {
         (DOCTYPE)
         html lang="en" {
@@ -33,17 +33,21 @@ fn render(report: &Report) -> String {
             body {
                 h1 { (TITLE) }
                 (verdict(report))
-                @if has_tokens {
-                    (tiles(report))
-                    (section(&report.hop_section(), Some(hop_chart(report))))
-                    (section(&report.money_section(), Some(money_chart(report))))
-                    @if let Some(destinations) = report.destination_section() {
-                        (section(&destinations, destination_chart(report)))
-                    }
+                (section(&report.plan_section(), Some(plan_chart(report))))
+                @if let Some(keys) = &report.recommendation.values {
+                    section { h2 { (report.values_title()) } pre { (values::yaml(keys)) } }
                 }
-                (list("Before you decide", &report.recommendation.reasons[1..]))
+                (section(&report.money_section(), Some(money_chart(report))))
+                @if let Some(destinations) = report.destination_section() {
+                    (section(&destinations, destination_chart(report)))
+                }
                 (list("What this rests on", &basis))
-                @if has_tokens { (details(report)) }
+                details {
+                    summary { "Tokens and HPACK" }
+                    (section(&report.hop_section(), None))
+                    @for it in report.token_sections() { (section(&it, None)) }
+                    (list("Notes", other_notes))
+                }
                 footer { "Predicted by jwt-split " (env!("CARGO_PKG_VERSION")) "." }
             }
         }
@@ -53,53 +57,29 @@ fn render(report: &Report) -> String {
 
 fn verdict(report: &Report) -> Markup {
     let advice = &report.recommendation;
-    let is_against = advice.format == Form::Plain || report.money.is_loss();
-    html! { p.verdict.against[is_against] { (advice.reasons[0]) } }
-}
-
-fn tiles(report: &Report) -> Markup {
-    let money = &report.money;
-    let (saving, saved) = match report.recommendation.format {
-        Form::Plain => {
-            let planned = report.hop.formats.iter().find(|cost| cost.format == money.format);
-            (planned.map_or(0.0, |cost| cost.saving), "would be saved")
-        }
-        _ => (report.recommendation.saving, "saved"),
-    };
-    let at_most = if report.hop.has_responses { "" } else { ", at most" };
     html! {
-        div.tiles {
-            p { b { (percent(saving)) } "of all bytes on the hop " (saved) (at_most) }
-            p { b { (amount(money.gb_saved)) } "GB " (saved) " a month" }
-            @for (runtime, spent) in money.runtimes() {
-                p { b { (dollars(spent.net_dollars)) } "a month after CPU, " (runtime) }
-            }
-        }
+        p.verdict.against[advice.verdict != Verdict::Install] { (advice.reasons[0]) }
+        @for reason in &advice.reasons[1..] { p { (prose(reason)) } }
     }
 }
 
-fn hop_chart(report: &Report) -> Chart {
-    let with_token = report.traffic.requests_with_token as f64 / report.traffic.requests as f64;
-    let bars = report.hop.formats.iter().map(|cost| {
-        let token = cost.token_bytes * with_token;
-        Bar {
-            label: cost.format.label().to_owned(),
-            parts: [token, cost.bytes - token],
-            value: whole(cost.bytes),
-        }
+fn plan_chart(report: &Report) -> Chart {
+    let today = report.plans[0].bytes;
+    let bars = report.plans.iter().map(|plan| Bar {
+        label: label(plan),
+        parts: [today - plan.bytes, plan.bytes],
+        value: whole(plan.bytes),
     });
-    Chart { legend: ["token", "everything else"], bars: bars.collect() }
+    Chart { legend: ["bytes saved", "left"], bars: bars.collect() }
 }
 
 fn money_chart(report: &Report) -> Chart {
-    let bar =
-        |label: String, parts: [f64; 2]| Bar { label, parts, value: dollars(parts[0] + parts[1]) };
-    let cpu = report.money.runtimes().map(|(runtime, spent)| match spent.dollars {
-        ..0.0 => bar(format!("CPU, {runtime}"), [-spent.dollars, 0.0]),
-        _ => bar(format!("CPU, {runtime}"), [0.0, spent.dollars]),
+    let bars = report.plans[1..].iter().map(|plan| Bar {
+        label: label(plan),
+        parts: [plan.month.net_dollars, plan.month.cpu_dollars + plan.month.memory_dollars],
+        value: dollars(plan.month.net_dollars),
     });
-    let traffic = bar("traffic".to_owned(), [report.money.dollars_saved, 0.0]);
-    Chart { legend: ["saved", "spent"], bars: [traffic].into_iter().chain(cpu).collect() }
+    Chart { legend: ["net", "spent on CPU and memory"], bars: bars.collect() }
 }
 
 fn destination_chart(report: &Report) -> Option<Chart> {
@@ -118,20 +98,6 @@ fn list(title: &str, sentences: &[String]) -> Markup {
             section {
                 h2 { (title) }
                 ul { @for sentence in sentences { li { (prose(sentence)) } } }
-            }
-        }
-    }
-}
-
-fn details(report: &Report) -> Markup {
-    html! {
-        details {
-            summary { "For whoever installs it" }
-            @if let Some(keys) = &report.recommendation.plugin_config {
-                pre { (configuration::yaml(keys)) }
-            }
-            @for it in report.traffic.sections().iter().chain(&report.http2_sections()) {
-                (section(it, None))
             }
         }
     }

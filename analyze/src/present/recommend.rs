@@ -1,228 +1,255 @@
-//! From the plan to advice, for a hop with Envoy's defaults: nghttp2 and 4 KiB.
+//! From the plans to a verdict, and the sentences that give it.
+
+use std::collections::BTreeSet;
 
 use jwt_split_core::Config;
 use jwt_split_traffic::hpack::DEFAULT_TABLE_BYTES;
 use serde::Serialize;
-use serde_json::{Map, Value, json};
 
-use super::configuration;
-use super::figures::{amount, dollars, percent, whole};
-use crate::read::sums::rounded;
-use crate::read::words::count;
+use super::figures::{dollars, percent, whole};
+use super::values::{self, Keys};
+use crate::simulate::cpu::Runtime;
+use crate::simulate::destination::Destination;
 use crate::simulate::form::Form;
-use crate::simulate::lane::LARGE_TABLE_BYTES;
-use crate::simulate::model::{Cost, NGHTTP2, OGHTTP2};
-use crate::simulate::money::Money;
-use crate::simulate::plan::{Plan, is_clearly_less};
-use crate::simulate::usage::Usage;
+use crate::simulate::mesh::Mesh;
+use crate::simulate::model::{Cost, NGHTTP2};
+use crate::simulate::money::{Month, Tariff};
+use crate::simulate::place::Place;
+use crate::simulate::plan::{Plan, Setup, simplest_good};
+use crate::simulate::usage::{Usage, is_clearly_less};
 
 #[derive(Serialize)]
 pub(crate) struct Recommendation {
+    pub(crate) verdict: Verdict,
+    /// The position of the advised one among the plans.
+    pub(crate) plan: Option<usize>,
+    /// For the advised plan or, if that is a hash with no filter, for the best without a hash.
+    pub(crate) values: Option<Keys>,
     pub(crate) format: Form,
     pub(crate) references: bool,
     pub(crate) saving: f64,
-    pub(crate) destinations: Vec<String>,
+    pub(crate) destinations: BTreeSet<String>,
     pub(crate) larger_table_suffices: bool,
     pub(crate) reasons: Vec<String>,
-    pub(crate) plugin_config: Option<Map<String, Value>>,
+    pub(crate) plugin_config: Option<Keys>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Verdict {
+    Install,
+    TuneEnvoy,
+    DoNotInstall,
+    /// The input does not tell.
+    Unknown,
+}
+
+/// The plans that the advice speaks of.
+pub(crate) struct Choice<'a> {
+    pub(crate) all: &'a [Plan],
+    best: Option<&'a Plan>,
+    without_hash: Option<&'a Plan>,
+    /// The best if that has the filters, or else the first that has.
+    pub(crate) with_filters: &'a Plan,
+}
+
+impl<'a> Choice<'a> {
+    pub(crate) fn among(all: &'a [Plan]) -> Option<Self> {
+        let best = simplest_good(all.iter());
+        let without_hash = simplest_good(all.iter().filter(|plan| !plan.needs_hash));
+        let mut in_order = best.into_iter().chain(without_hash).chain(all);
+        let with_filters = in_order.find(|plan| plan.runtime.is_some())?;
+        Some(Self { all, best, without_hash, with_filters })
+    }
 }
 
 /// What the advice rests on.
 pub(crate) struct Case<'a> {
-    pub(crate) plan: &'a Plan,
+    pub(crate) choice: &'a Choice<'a>,
     pub(crate) all: &'a Usage,
     pub(crate) costs: &'a [Cost],
-    pub(crate) money: &'a Money,
-    /// With the dictionaries and `headers`.
+    pub(crate) destinations: &'a [Destination],
+    pub(crate) mesh: Mesh,
+    pub(crate) tariff: &'a Tariff,
+    /// With the trained dictionaries and the `headers` that were seen.
     pub(crate) config: &'a Config,
     pub(crate) has_responses: bool,
+    /// What the input leaves open, each with its remedy.
+    pub(crate) doubts: Vec<&'static str>,
 }
 
 impl Case<'_> {
-    pub(crate) fn recommend(&self) -> Recommendation {
-        let chosen = self.plan.advised();
-        let rival = self.rival();
-        let reasons = match chosen {
-            Form::Plain => [Some(self.against()), None, None, self.few_that_pay()],
-            _ => [Some(self.in_favour()), self.references(), self.learning(), self.unlisted()],
+    pub(crate) fn recommend(mut self) -> Recommendation {
+        if self.mesh.place == Place::AheadOfRouter && self.mesh.caller.is_none() {
+            self.doubts.push(
+                "whether the caller is a gateway that verifies tokens, where a filter before \
+                 routing compresses none. Say so with --caller.",
+            );
+        }
+        let Choice { all: plans, best, without_hash, .. } = *self.choice;
+        let install = best.filter(|plan| plan.runtime.is_some());
+        let (verdict, reasons) = match best {
+            _ if !self.doubts.is_empty() => (Verdict::Unknown, self.undecided()),
+            None => (Verdict::DoNotInstall, vec![self.against()]),
+            Some(plan) if plan.runtime.is_none() => (Verdict::TuneEnvoy, self.in_favour(plan)),
+            Some(plan) => (Verdict::Install, self.in_favour(plan)),
         };
-        let others = [self.upgrade(), rival.clone(), self.larger_table_too()];
+        let is_decided = verdict != Verdict::Unknown;
+        let position = plans.iter().position(|it| best.is_none_or(|best| std::ptr::eq(it, best)));
+        let fallback = without_hash.filter(|_| best.is_some_and(|best| best.needs_hash));
+        let paying = self.destinations.iter().filter(|destination| destination.pays);
+        let patterns: BTreeSet<_> = paying.filter_map(|it| it.pattern.clone()).collect();
         Recommendation {
-            format: self.format(),
-            references: chosen == Form::References,
-            saving: rounded(self.of_the_whole_hop(chosen)),
-            destinations: self.plan.patterns(true),
-            larger_table_suffices: rival.is_some(),
-            reasons: reasons.into_iter().chain(others).flatten().collect(),
-            plugin_config: configuration::keys(self.config, self.plan),
+            verdict,
+            plan: position.filter(|_| is_decided),
+            values: (install.or(fallback).filter(|_| is_decided))
+                .and_then(|plan| values::of(plan, self.config)),
+            format: match install.map_or(Form::Plain, |plan| plan.setup.form()) {
+                Form::LearnedReferences => Form::Learned,
+                form => form,
+            },
+            references: install.is_some_and(|plan| plan.setup == Setup::RecommendedWithReferences),
+            saving: install.map_or(0.0, |plan| plan.saving),
+            destinations: patterns,
+            larger_table_suffices: self.larger_table_suffices(),
+            reasons,
+            plugin_config: install.and_then(|plan| values::plugin_config(plan, self.config)),
         }
     }
 
-    /// The advised form, less references.
-    fn format(&self) -> Form {
-        match self.plan.advised() {
-            Form::References if self.config.dictionaries.is_empty() => Form::Packed,
-            Form::References => Form::Trained,
-            form => form,
-        }
-    }
-
-    fn in_favour(&self) -> String {
-        let Plan { form, covered, ranking, .. } = self.plan;
-        let references = if *form == Form::References { ", with references" } else { "" };
-        let what = format!("jwt-split ({}{references})", self.format().label());
-        let share = self.share(self.of_the_whole_hop(*form));
-        let (place, saving) = match self.plan.paying().count() {
-            paying if paying == ranking.len() => {
-                (String::new(), format!("{share} of all bytes on the hop"))
-            }
-            paying => (
-                format!(" for {paying} of {}", count(ranking.len() as u64, "destination")),
-                format!(
-                    "{} of all bytes there, which is {share} of the whole hop",
-                    self.share(covered.saving(*form))
-                ),
-            ),
-        };
-        let Money { rate, dollars_saved, native, wasm, .. } = self.money;
-        let condition = match self.money.is_loss() {
-            true => " only if bandwidth is short, since at these prices it loses money",
-            false => "",
-        };
-        format!(
-            "Install {what}{place}{condition}. It saves {saving}: a token costs {} bytes a request \
-             instead of {}. At {} requests a second that is {} a month, for {} of CPU with the \
-             native module or {} with Wasm.",
-            self.token_bytes(*form),
-            self.token_bytes(Form::Plain),
-            amount(rate.requests_per_second),
-            dollars(*dollars_saved),
-            dollars(native.dollars),
-            dollars(wasm.dollars),
-        )
+    fn undecided(&self) -> Vec<String> {
+        let plan = self.choice.with_filters;
+        let first = format!(
+            "No verdict. On assumptions that may not hold, {} would save {} of the bytes on the hop.",
+            name(plan),
+            self.share(plan),
+        );
+        let doubts = self.doubts.iter().map(|doubt| format!("The input does not tell {doubt}"));
+        [first].into_iter().chain(doubts).collect()
     }
 
     fn against(&self) -> String {
-        format!(
-            "Do not install jwt-split for this traffic: it would save {} of all bytes on the hop. A \
-             token costs {} bytes, and a request with its response {}.",
-            self.share(self.of_the_whole_hop(self.plan.form)),
-            self.token_bytes(Form::Plain),
-            whole(self.all.for_each_request(self.all.bytes(Form::Plain))),
-        )
-    }
-
-    fn few_that_pay(&self) -> Option<String> {
-        let paying = Some(self.plan.paying().count()).filter(|&paying| paying > 0)?;
-        let patterns = match self.plan.patterns(true) {
-            patterns if patterns.is_empty() => String::new(),
-            patterns => format!(" To split there alone, set `destinations: {}`.", json!(patterns)),
-        };
-        let destinations = count(paying as u64, "destination");
-        Some(format!("It would pay for {destinations} with under a tenth of the tokens.{patterns}"))
-    }
-
-    fn learning(&self) -> Option<String> {
-        (self.format() == Form::Trained).then(|| {
-            "The filters can learn the dictionary by themselves, for a few bytes more a token: with \
-             the egress filter upstream of the router, set `learn: true` in place of `dictionaries`."
+        let plan = self.choice.with_filters;
+        let Month { dollars_saved, cpu_dollars, memory_dollars, .. } = plan.month;
+        let (name, share) = (name(plan), self.share(plan));
+        let cause = if self.mesh.leaves_tokens_whole() {
+            "before routing, the egress filter compresses nothing in a gateway that verifies \
+             tokens. The recommended install does; leave out --place to weigh it."
                 .to_owned()
-        })
-    }
-
-    fn references(&self) -> Option<String> {
-        let overlap = match self.plan.covered.http1 {
-            0 => "",
-            _ => {
-                " HTTP/1.1 calls that overlap take a connection each, so multiply --endpoints by \
-                 the calls that a worker has under way to one."
-            }
+        } else if !plan.is_material {
+            format!("{name} would save only {share} of the bytes on the hop.")
+        } else {
+            let (worth, cost) = (dollars(dollars_saved), dollars(cpu_dollars + memory_dollars));
+            // Memory is the one cost that does not grow with the rate.
+            let break_even = (dollars_saved > cpu_dollars).then(|| {
+                let times = memory_dollars / (dollars_saved - cpu_dollars);
+                let rate = whole((times * self.tariff.rate.requests_per_second).ceil());
+                format!(" It pays from {rate} requests a second.")
+            });
+            format!(
+                "{name} would save {share} of the bytes on the hop, but they are worth {worth} a \
+                 month, and its CPU and memory cost {cost}.{}",
+                break_even.unwrap_or_default()
+            )
         };
-        (self.plan.form == Form::References).then(|| {
+        format!("Do not install jwt-split: {cause}")
+    }
+
+    fn in_favour(&self, plan: &Plan) -> Vec<String> {
+        let advice = match plan.runtime {
+            Some(_) => "Install jwt-split",
+            None => "Tune Envoy instead of installing jwt-split",
+        };
+        let hash = plan.needs_hash.then(|| {
             format!(
-                "References need the egress filter in the router's `upstream_http_filters` \
-                 (istio/variants/per-connection, or envoy/egress.yaml), and retries on \
-                 `unavailable` and `cancelled`. A WasmPlugin cannot place it there. Without them a \
-                 token costs {} bytes.{overlap}",
-                self.token_bytes(self.format())
+                "A hash replaces least request and zone-aware routing (see docs/hashing.md). \
+                 Without one, {}.",
+                self.choice.without_hash.map_or("nothing pays".to_owned(), |it| self.worth(it))
+            )
+        });
+        let others = [hash, self.outside_the_mesh(plan), self.upgrade(plan), self.training(plan)];
+        let verdict = format!("{advice}: {}.", self.worth(plan));
+        [verdict].into_iter().chain(others.into_iter().flatten()).collect()
+    }
+
+    fn worth(&self, plan: &Plan) -> String {
+        let (share, net) = (self.share(plan), dollars(plan.month.net_dollars));
+        let after = if plan.runtime.is_some() { " after CPU and memory" } else { "" };
+        format!("{} saves {share} of the bytes on the hop, or {net} a month{after}", name(plan))
+    }
+
+    /// Of the saving that the default `destinations` may not reach.
+    fn outside_the_mesh(&self, plan: &Plan) -> Option<String> {
+        let saved = |it: &Destination| it.saved_bytes.max(0.0) * it.requests as f64;
+        let is_outside = |it: &&Destination| {
+            it.pattern.as_ref().is_some_and(|pattern| !pattern.ends_with(".svc.cluster.local"))
+        };
+        let share = self.destinations.iter().filter(is_outside).map(saved).sum::<f64>()
+            / self.destinations.iter().map(saved).sum::<f64>();
+        (plan.runtime.is_some() && share >= 0.1).then(|| {
+            format!(
+                "{} of the saving is at hosts that are not named like a Kubernetes Service. It \
+                 holds only if they are routed to one.",
+                percent(share)
             )
         })
     }
 
-    /// Of the destinations that pay but that `destinations` lacks.
-    fn unlisted(&self) -> Option<String> {
-        let unlisted = self.plan.paying().filter(|destination| destination.pattern.is_none());
-        let saved: f64 = unlisted.map(|it| it.saved_bytes * it.requests as f64).sum();
-        (saved > 0.0 && !self.plan.patterns(true).is_empty()).then(|| {
+    fn upgrade(&self, plan: &Plan) -> Option<String> {
+        let with_filters = self.choice.with_filters;
+        let today = self.all.bytes(Form::Plain);
+        let upgraded = self.all.upgraded_bytes(with_filters.setup.form());
+        (self.all.http1 > 0 && is_clearly_less(upgraded, today * (1.0 - plan.saving))).then(|| {
             format!(
-                "{} of the saving is at addresses, or at hosts whose names are withheld or unusual. \
-                 Add their services to `destinations` yourself.",
-                percent(saved / self.plan.covered.saved_bytes(self.plan.form))
+                "With HTTP/2 between the proxies (Istio's `h2UpgradePolicy`), {} would save {}.",
+                name(with_filters),
+                percent(1.0 - upgraded / today)
             )
         })
     }
 
-    fn upgrade(&self) -> Option<String> {
-        let (usage, form) = (self.all, self.plan.form);
-        let saving = |form| 1.0 - usage.upgraded_bytes(form) / usage.bytes(Form::Plain);
-        (usage.http1 > 0 && usage.with_token > 0).then(|| {
-            format!(
-                "Upgrading HTTP/1.1 to HTTP/2 between the proxies (Istio's `h2UpgradePolicy`) would \
-                 save {} of the hop with no filter, and {} with jwt-split everywhere, against {} \
-                 for jwt-split alone.",
-                percent(saving(Form::Plain)),
-                percent(saving(form)),
-                percent(usage.saving(form)),
-            )
+    fn training(&self, plan: &Plan) -> Option<String> {
+        let helps = plan.setup == Setup::Base
+            && !self.config.dictionaries.is_empty()
+            && is_clearly_less(self.all.bytes(Form::Trained), self.all.bytes(Form::Packed));
+        helps.then(|| {
+            let share = percent(self.all.saving(Form::Trained));
+            format!("With a trained dictionary, which --details prints, it would save {share}.")
         })
     }
 
-    /// A change to Envoy alone that does as well as the filters.
-    fn rival(&self) -> Option<String> {
-        let by_default = |form| self.cost(form, NGHTTP2, DEFAULT_TABLE_BYTES);
-        let (plain, best) = (by_default(Form::Plain)?, by_default(self.plan.form)?);
-        WITHOUT_FILTERS.into_iter().find_map(|(codec, table_size, change)| {
-            let bytes = self.cost(Form::Plain, codec, table_size)?;
-            (is_clearly_less(bytes, plain) && !is_clearly_less(best, bytes))
-                .then(|| format!("{change} would do as well with no filter: {bytes:.0} bytes."))
-        })
+    /// Whether another codec or table does as well as the filters. They are no answer where most
+    /// is HTTP/1.1.
+    fn larger_table_suffices(&self) -> bool {
+        let by_default = self.all.token_bytes(Form::Plain, self.all[Form::Plain].head);
+        let is_rival = |cost: &Cost| {
+            cost.format == Form::Plain
+                && (cost.codec, cost.table_size) != (NGHTTP2, DEFAULT_TABLE_BYTES)
+                && is_clearly_less(cost.hpack.token_bytes, by_default)
+                && !is_clearly_less(self.choice.with_filters.token_bytes, cost.hpack.token_bytes)
+        };
+        self.all.http1 * 2 < self.all.requests && self.costs.iter().any(is_rival)
     }
 
-    fn larger_table_too(&self) -> Option<String> {
-        let cost = |table_size| self.cost(self.plan.form, NGHTTP2, table_size);
-        let (best, both) = (cost(DEFAULT_TABLE_BYTES)?, cost(LARGE_TABLE_BYTES)?);
-        (self.plan.is_worthwhile && is_clearly_less(both, best)).then(|| {
-            format!(
-                "jwt-split and a 64 KiB table together reach {both:.0} bytes. For that, raise the \
-                 table on both proxies and add `hpack_table_size: {LARGE_TABLE_BYTES}` to \
-                 the configuration."
-            )
-        })
-    }
-
-    /// A token's cost over HTTP/2. Codecs and tables are no answer where most is HTTP/1.1.
-    fn cost(&self, form: Form, codec: &str, table_size: usize) -> Option<f64> {
-        let setting = (form, codec, table_size);
-        let found = self.costs.iter().find(|c| (c.format, c.codec, c.table_size) == setting);
-        found.filter(|_| self.all.http1 * 2 < self.all.requests).map(|cost| cost.hpack.token_bytes)
-    }
-
-    fn token_bytes(&self, form: Form) -> String {
-        whole(self.plan.covered.token_bytes(self.plan.covered[form].head))
-    }
-
-    fn of_the_whole_hop(&self, form: Form) -> f64 {
-        self.plan.covered.saved_bytes(form) / self.all.bytes(Form::Plain)
-    }
-
-    fn share(&self, share: f64) -> String {
-        format!("{}{}", if self.has_responses { "" } else { "at most " }, percent(share))
+    fn share(&self, plan: &Plan) -> String {
+        format!("{}{}", if self.has_responses { "" } else { "at most " }, percent(plan.saving))
     }
 }
 
-/// Changes to Envoy alone, smallest first.
-const WITHOUT_FILTERS: [(&str, usize, &str); 3] = [
-    (NGHTTP2, LARGE_TABLE_BYTES, "A larger table alone (64 KiB)"),
-    (OGHTTP2, DEFAULT_TABLE_BYTES, "The oghttp2 codec alone, which indexes `authorization`,"),
-    (OGHTTP2, LARGE_TABLE_BYTES, "A larger table alone (64 KiB, with the oghttp2 codec)"),
-];
+/// As the subject of a sentence.
+fn name(plan: &Plan) -> String {
+    let setup = match (plan.setup, plan.needs_hash) {
+        (Setup::NoChange, _) => "no change",
+        (Setup::TunedEnvoy, _) => "a tuned Envoy",
+        (Setup::TunedEnvoyWithHash, _) => "a tuned Envoy with a hash on the token",
+        (Setup::Recommended, _) => "the recommended install",
+        (Setup::RecommendedWithReferences, false) => "the recommended install with references",
+        (Setup::RecommendedWithReferences, true) => {
+            "the recommended install with references and a hash on the token"
+        }
+        (Setup::Base, _) => "the base install",
+    };
+    let runtime =
+        if plan.runtime == Some(Runtime::Native) { ", as the native module," } else { "" };
+    format!("{setup}{runtime}")
+}

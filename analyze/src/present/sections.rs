@@ -1,17 +1,18 @@
 //! The sentences and tables that the text and the page share.
 
 use super::figures::{amount, dollars, percent, whole};
+use super::recommend::Verdict;
 use super::report::Report;
 use super::table::{Table, printable};
 use crate::read::census::Traffic;
 use crate::read::sums::{Hpack, Share};
 use crate::read::words::count;
 use crate::simulate::clock::RateSource;
-use crate::simulate::form::Form;
+use crate::simulate::cpu::Runtime;
+use crate::simulate::destination::Destination;
 use crate::simulate::mesh::Mesh;
-use crate::simulate::money::Money;
-use crate::simulate::place::Place;
-use crate::simulate::plan::Destination;
+use crate::simulate::money::Tariff;
+use crate::simulate::plan::{Plan, Setup};
 
 pub(super) struct Section {
     pub(super) title: String,
@@ -59,7 +60,7 @@ impl Traffic {
         facts
     }
 
-    pub(super) fn sections(&self) -> [Section; 3] {
+    fn sections(&self) -> [Section; 3] {
         let section =
             |title, heading: [&str; 3], shares: &[Share], part: &dyn Fn(&Share) -> f64| {
                 let mut table = Table::new(">><");
@@ -82,30 +83,73 @@ impl Traffic {
 }
 
 impl Report {
-    /// The mesh that the figures are for.
-    pub(super) fn setting(&self) -> Vec<String> {
-        let Mesh { istio, place, workers, endpoints, .. } = self.mesh;
-        let ends = if istio { "Istio sidecars" } else { "Envoys (for sidecars, add --istio)" };
-        let place = match place {
-            Place::Upstream => "upstream (for a WasmPlugin, add --place ahead-of-router)",
-            Place::AheadOfRouter => "ahead of the router, where references do not work",
-        };
-        let mut lines = vec![
-            format!("Between two {ends}"),
-            format!("Egress filter {place}"),
+    /// Sentences on the traffic and the mesh that the figures are for.
+    pub(super) fn basis(&self) -> Vec<String> {
+        let Mesh { istio, workers, endpoints, .. } = self.mesh;
+        let Tariff { prices, proxies, .. } = &self.money.tariff;
+        vec![
             format!(
-                "{} a caller (--workers), {} a destination (--endpoints)",
+                "From {} of {}, with {} (--workers), {} (--endpoints) and {} {} in all (--proxies).",
+                count(self.traffic.requests, "request"),
+                count(self.callers, "caller"),
                 count(workers.into(), "worker"),
-                count(endpoints.into(), "endpoint")
+                count(endpoints.into(), "endpoint"),
+                whole(*proxies as f64),
+                if istio { "Istio proxies" } else { "stock Envoys" },
             ),
-        ];
-        if workers > 1 && self.traffic.captured.is_some() {
-            lines.push("As in Envoy, one worker serves all of a captured connection".to_owned());
-        }
-        lines
+            format!(
+                "{} of calls cross zones (--cross-zone) at ${} a GB.",
+                percent(prices.cross_zone),
+                prices.price_per_gb
+            ),
+        ]
     }
 
-    pub(super) fn http2_sections(&self) -> [Section; 2] {
+    pub(super) fn values_title(&self) -> &'static str {
+        match self.recommendation.verdict {
+            Verdict::Install => "Values for the Helm chart",
+            _ => "Values for the Helm chart, to do without a hash",
+        }
+    }
+
+    pub(super) fn plan_section(&self) -> Section {
+        let mut table = Table::new("<>>>>>>");
+        table.row(["", "token", "hop", "saved", "cores", "cost", "net"]);
+        for (position, plan) in self.plans.iter().enumerate() {
+            let mark = if self.recommendation.plan == Some(position) { '>' } else { ' ' };
+            table.row([
+                format!("{mark} {}", label(plan)),
+                whole(plan.token_bytes),
+                whole(plan.bytes),
+                percent(plan.saving),
+                amount(plan.month.cores),
+                dollars(plan.month.cpu_dollars + plan.month.memory_dollars),
+                dollars(plan.month.net_dollars),
+            ]);
+        }
+        let rate = self.money.tariff.rate;
+        let source = match rate.rate_source {
+            RateSource::Given => "",
+            RateSource::Input => " (as in the input)",
+            RateSource::Assumed => " (assumed)",
+        };
+        let tuned =
+            "A tuned Envoy has no filter, but HTTP/2 with oghttp2 and a 64 KiB HPACK table.";
+        let has_tuned = self.plans.iter().any(|plan| plan.setup == Setup::TunedEnvoy);
+        let rate = amount(rate.requests_per_second);
+        Section {
+            title: format!("Bytes a request, and a month at {rate} requests a second{source}"),
+            table,
+            remarks: Vec::from_iter(has_tuned.then(|| tuned.to_owned())),
+        }
+    }
+
+    pub(super) fn token_sections(&self) -> impl Iterator<Item = Section> {
+        let of_traffic = self.traffic.sections().into_iter().filter(|_| self.traffic.tokens > 0);
+        of_traffic.chain(self.http2_sections())
+    }
+
+    fn http2_sections(&self) -> [Section; 2] {
         let title = match self.hop.http1_requests {
             0 => "Token cost in bytes a request, by HTTP/2 codec and table size",
             _ => {
@@ -163,7 +207,7 @@ impl Report {
             "`all` is everything both ways, with bodies and responses. `cold` is the token's cost \
              from a cold start, when {} ({}) would travel whole to negotiate.",
             count(hop.warm_up_requests, "request"),
-            percent(hop.warm_up_requests as f64 / traffic.requests_with_token as f64)
+            percent(hop.warm_up_requests as f64 / traffic.requests as f64)
         );
         Section {
             title: format!("Bytes a request on the hop ({protocol})"),
@@ -203,48 +247,42 @@ impl Report {
     }
 
     pub(super) fn money_section(&self) -> Section {
-        let Money { rate, prices, gb_saved, dollars_saved, .. } = &self.money;
-        let mut table = Table::new("<>>>>>");
-        table.row(["", "GB saved", "worth", "cores spent", "cost", "net"]);
-        for (runtime, spent) in self.money.runtimes() {
+        let mut table = Table::new("<>>>>>>");
+        table.row(["", "GB saved", "worth", "µs", "CPU", "GB held", "memory"]);
+        for plan @ Plan { month, .. } in &self.plans[1..] {
             table.row([
-                runtime.to_owned(),
-                amount(*gb_saved),
-                dollars(*dollars_saved),
-                amount(spent.cores),
-                dollars(spent.dollars),
-                dollars(spent.net_dollars),
+                label(plan),
+                amount(month.gb_saved),
+                dollars(month.dollars_saved),
+                whole(month.microseconds),
+                dollars(month.cpu_dollars),
+                amount(month.memory_gb),
+                dollars(month.memory_dollars),
             ]);
         }
-        let source = match rate.rate_source {
-            RateSource::Given => "as given",
-            RateSource::Input => "as in the input",
-            RateSource::Assumed => "assumed",
-        };
-        let anyway = match self.recommendation.format {
-            Form::Plain => ", if it were installed anyway",
-            _ => "",
-        };
-        let remarks = vec![
-            format!(
-                "Assumes ${} a GB (--price-per-gb) for the {} of calls that cross zones \
-                 (--cross-zone), and ${} a core-hour (--price-per-core-hour).",
-                prices.price_per_gb,
-                percent(prices.cross_zone),
-                prices.price_per_core_hour
-            ),
-            format!(
-                "CPU is one machine's, measured on small gRPC calls: the filters add {} µs a \
-                 request as Wasm, and {} µs as the native module.",
-                whole(self.money.wasm.microseconds),
-                whole(self.money.native.microseconds)
-            ),
-        ];
-        let title = format!(
-            "A month at {} requests a second ({source}){anyway}",
-            amount(rate.requests_per_second)
+        let prices = self.money.tariff.prices;
+        let remark = format!(
+            "`µs` is the CPU that the filters add to a request, as measured on one machine with \
+             small gRPC calls. A core costs ${} an hour (--price-per-core-hour), and a GB of memory \
+             ${} (--price-per-memory-gb-hour).",
+            prices.price_per_core_hour, prices.price_per_memory_gb_hour
         );
-        Section { title, table, remarks }
+        Section { title: "The month's money".to_owned(), table, remarks: vec![remark] }
+    }
+}
+
+pub(super) fn label(plan: &Plan) -> String {
+    let (alone, short) = match plan.runtime {
+        Some(Runtime::Native) => ("native module", "native"),
+        _ => ("recommended install", "recommended"),
+    };
+    let hash = if plan.needs_hash { " + hash" } else { "" };
+    match plan.setup {
+        Setup::NoChange => "no change".to_owned(),
+        Setup::TunedEnvoy | Setup::TunedEnvoyWithHash => format!("tuned Envoy{hash}"),
+        Setup::Recommended => alone.to_owned(),
+        Setup::RecommendedWithReferences => format!("{short}{hash} + references"),
+        Setup::Base => "base install".to_owned(),
     }
 }
 

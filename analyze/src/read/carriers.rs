@@ -91,24 +91,29 @@ impl Carriers {
         if let Some(names) = self.left_out.as_ref().filter(|names| !names.is_empty()) {
             let names: Vec<_> = names.iter().map(|name| format!("`{name}`")).collect();
             caveats.push(format!(
-                "The figures leave out the JWTs in {}. Drop --header to count them all.",
+                "The JWTs in {} are not counted as tokens. Drop --header to count them all.",
                 names.join(", ")
             ));
         }
         if self.nameless > 0 {
             caveats.push(format!(
                 "{} came in a header whose name was sent before the capture began. It was taken \
-                 for `authorization`; if it is another, put that in `headers`.",
+                 for `authorization`; if it is another, name it with --header.",
                 count(self.nameless, "token")
             ));
         }
-        if self.uncovered > 0 {
-            caveats.push(format!(
-                "{} would not shrink: `headers` takes {MOST} names, of letters, digits and `-_.`.",
-                count(self.uncovered, "token")
-            ));
-        }
         caveats
+    }
+
+    /// For the forms that list their headers by name.
+    pub(crate) fn list_caveat(&self) -> Option<String> {
+        (self.uncovered > 0).then(|| {
+            format!(
+                "Outside the recommended install, {} would not shrink: `headers` takes {MOST} \
+                 names, of letters, digits and `-_.`.",
+                count(self.uncovered, "token")
+            )
+        })
     }
 }
 

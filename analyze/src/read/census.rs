@@ -16,8 +16,10 @@ use super::words::count;
 pub(crate) struct Census {
     pub(crate) requests: u64,
     requests_with_token: u64,
-    /// Those of traces and lists that give no size for their response.
+    /// Those of texts that give no size for their response.
     unsized_requests: u64,
+    /// Those with a token whose header the input does not name.
+    guessed_headers: u64,
     tokens: Weight,
     cookies: Weight,
     /// In cookies, and inside other values.
@@ -40,6 +42,7 @@ impl Census {
             requests: 0,
             requests_with_token: 0,
             unsized_requests: 0,
+            guessed_headers: 0,
             tokens: Weight::default(),
             cookies: Weight::default(),
             embedded: 0,
@@ -69,6 +72,8 @@ impl Census {
         let Some(main) = tokens.first() else { return };
 
         self.requests_with_token += 1;
+        let is_nameless = tokens.iter().any(|token| token.credential.header.is_none());
+        self.guessed_headers += u64::from(request.is_header_guessed || is_nameless);
         tokens.iter().for_each(|token| self.add_token(token));
         if let Some(captured) = &request.captured {
             self.captured_requests += 1;
@@ -100,8 +105,22 @@ impl Census {
 
     /// Whether the size of every response is known.
     pub(crate) fn has_responses(&self, summary: &Summary) -> bool {
-        let captured = summary.total();
-        self.unsized_requests == 0 && (captured.sent == 0 || captured.received > 0)
+        self.unsized_requests == 0 && !is_one_way(summary)
+    }
+
+    /// What is unknown of too many requests for a verdict, and how to tell it.
+    pub(crate) fn doubts(&self, summary: &Summary) -> Vec<&'static str> {
+        let header = (self.guessed_headers * 10 > self.requests_with_token)
+            .then_some("which header the tokens travel in. Name it with --header.");
+        let size = self.lacks_many_sizes(summary).then_some(
+            "the size of responses. Give a capture of both directions, an access log, or a trace \
+             with `response_bytes`.",
+        );
+        header.into_iter().chain(size).collect()
+    }
+
+    fn lacks_many_sizes(&self, summary: &Summary) -> bool {
+        self.unsized_requests * 10 > self.requests || is_one_way(summary)
     }
 
     pub(crate) fn finish(self, carriers: &Carriers, summary: &Summary) -> Traffic {
@@ -157,11 +176,9 @@ impl Census {
                 "No token repeats here. If yours do, a capture or trace will show lower costs.";
             caveats.push(advice.to_owned());
         }
-        if self.tokens.count > 0 && !self.has_responses(summary) {
-            let advice = "Responses of unknown size were taken to be empty, so the share of the \
-                          hop is the most that it can be. A capture of both directions, or a trace \
-                          with `response_bytes`, will tell.";
-            caveats.push(advice.to_owned());
+        if self.unsized_requests > 0 && !self.lacks_many_sizes(summary) {
+            let responses = count(self.unsized_requests, "response");
+            caveats.push(format!("{responses} of unknown size counted as empty."));
         }
         caveats
     }
@@ -201,6 +218,11 @@ pub(crate) struct Lengths {
     pub(crate) p99: usize,
     pub(crate) max: usize,
     pub(crate) mean: f64,
+}
+
+fn is_one_way(summary: &Summary) -> bool {
+    let captured = summary.total();
+    captured.sent > 0 && captured.received == 0
 }
 
 /// The `count` names with the most bytes in all.

@@ -51,7 +51,7 @@ impl Clock {
         match self.given_rate {
             None if self.mostly_guessed() => Some(
                 "Requests with no time were taken to come 1,000 a second. The money follows the \
-                 rate, and at a lower one more kept tokens expire; give yours with --rate.",
+                 rate, and at a lower one more references expire; give yours with --rate.",
             ),
             None if self.now < SHORTEST_SAMPLE => Some(
                 "The input spans under 10 seconds, which says little of a month's rate; give \

@@ -1,6 +1,46 @@
-//! From a request's `:authority` to a pattern for the `destinations` key.
+//! The hosts that requests go to: what each would save, and the pattern that selects it.
 
+use std::collections::BTreeMap;
 use std::net::Ipv4Addr;
+
+use serde::Serialize;
+
+use super::form::Form;
+use super::usage::Usage;
+use crate::read::sums::rounded;
+
+#[derive(Serialize)]
+pub(crate) struct Destination {
+    /// `None` gathers those whose names are withheld: one row for those that pay, one for the rest.
+    pub(crate) name: Option<String>,
+    /// What selects it in the `destinations` key, if its name tells.
+    pub(crate) pattern: Option<String>,
+    pub(crate) requests: u64,
+    pub(crate) bytes: f64,
+    pub(crate) saved_bytes: f64,
+    pub(crate) saving: f64,
+    pub(crate) pays: bool,
+}
+
+/// Those that save the most bytes first.
+pub(crate) fn rank(destinations: &[(Option<String>, Usage)], form: Form) -> Vec<Destination> {
+    let mut rows = BTreeMap::<_, Usage>::new();
+    for (name, usage) in destinations.iter().filter(|(_, usage)| usage.requests > 0) {
+        *rows.entry((name, usage.pays(form))).or_default() += usage;
+    }
+    let mut rows = Vec::from_iter(rows);
+    rows.sort_by(|a, b| b.1.saved_bytes(form).total_cmp(&a.1.saved_bytes(form)));
+    let row = |((name, pays), usage): ((&Option<String>, _), Usage)| Destination {
+        name: name.clone(),
+        pattern: name.as_deref().and_then(pattern),
+        requests: usage.requests,
+        bytes: rounded(usage.for_each_request(usage.bytes(Form::Plain))),
+        saved_bytes: rounded(usage.for_each_request(usage.saved_bytes(form))),
+        saving: rounded(usage.saving(form)),
+        pays,
+    };
+    rows.into_iter().map(row).collect()
+}
 
 /// The host alone, in lower case.
 pub(super) fn host(authority: &str) -> String {

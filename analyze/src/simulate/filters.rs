@@ -1,21 +1,20 @@
 //! Runs the filters on each request, in every form and with each table size.
 
+use std::collections::HashSet;
+use std::time::Duration;
+
 use hashlink::LruCache;
-use jwt_split_core::{Config, Header};
+use jwt_split_core::Config;
 
 use super::block::Block;
 use super::form::Form;
-use super::lane::{Events, Lane, LaneChanges};
-use super::mesh::MAX_POOLS;
+use super::lane::{Lane, LaneChanges};
+use super::mesh::{MAX_POOLS, Mesh};
 use super::outgoing::{Call, Outgoing};
-use super::place::Place;
-use super::sender::Receiver;
 
 pub(super) struct Filters {
+    mesh: Mesh,
     lanes: Vec<Lane>,
-    receiver: Receiver,
-    /// One store serves both table sizes, since they supply the same tokens at the same times.
-    keeping_receiver: Receiver,
     /// By pool, how many more requests would travel whole after a cold start.
     warm_ups: LruCache<u64, u32>,
 }
@@ -27,17 +26,17 @@ pub(super) struct Filtered {
     pub(super) changes: Vec<LaneChanges>,
     /// Whether it would travel whole after a cold start.
     pub(super) is_warm_up: bool,
-    pub(super) is_reference: bool,
 }
 
 impl Filters {
-    pub(super) fn new(config: &Config, place: Place) -> Self {
-        let keeping = Form::References.configure(config).unwrap_or_default();
-        Self {
-            lanes: Lane::all(config, place),
-            receiver: Receiver::new(config.clone()),
-            keeping_receiver: Receiver::new(keeping),
-            warm_ups: LruCache::new(MAX_POOLS),
+    pub(super) fn new(config: &Config, mesh: Mesh) -> Self {
+        Self { mesh, lanes: Lane::all(config, mesh), warm_ups: LruCache::new(MAX_POOLS) }
+    }
+
+    /// Starts afresh the lanes that `config` bears on.
+    pub(super) fn reconfigure(&mut self, config: &Config) {
+        for lane in self.lanes.iter_mut().filter(|lane| !lane.learns()) {
+            *lane = Lane::new(lane.form, config, self.mesh);
         }
     }
 
@@ -46,23 +45,39 @@ impl Filters {
         self.lanes.iter().map(|lane| lane.form)
     }
 
+    /// Lets the filters learn from `requests`, up to `most_passes` times over. A recording is
+    /// short, and a mesh that runs all month has learned long since.
+    pub(super) fn rehearse(&mut self, requests: &[Outgoing], most_passes: usize) {
+        let Some(last) = requests.last() else { return };
+        let connections = requests.iter().map(|request| request.call.departure(false).connection());
+        let calls = connections.collect::<HashSet<_>>().len() * CALLS_TO_TEACH;
+        let passes = calls.div_ceil(requests.len()).min(most_passes);
+        // The pause lets every reference expire, or the same tokens would seem to return.
+        let pause = Duration::from_secs(u64::from(Config::default().reference_seconds) + 1);
+        let length = last.call.departure(false).time.saturating_add(pause);
+        for lane in self.lanes.iter_mut().filter(|lane| lane.learns()) {
+            // Sampling comes first, or connections would be taught a first draft and keep it long.
+            requests.iter().take(CALLS_TO_SAMPLE).for_each(|request| lane.sample(request));
+            lane.wait(length);
+            for _ in 0..passes {
+                requests.iter().for_each(|request| _ = lane.send(request, &request.borrowed()));
+                lane.wait(length);
+            }
+        }
+    }
+
     /// References expire and share one store, so this must see requests in the input's order.
     pub(super) fn run(&mut self, request: Outgoing) -> Filtered {
-        let headers: Vec<Header<'_>> = request.headers.iter().map(|(n, v)| (&**n, &**v)).collect();
-        let mut events = Events::default();
-        let send = |lane: &mut Lane| {
-            let receiver = match lane.form {
-                Some(Form::References) => &mut self.keeping_receiver,
-                _ => &mut self.receiver,
-            };
-            lane.send(&request, &headers, receiver, &mut events)
-        };
-        let changes = self.lanes.iter_mut().map(send).collect();
+        let headers = request.borrowed();
+        let send = |lane: &mut Lane| lane.send(&request, &headers);
+        let changes: Vec<_> = self.lanes.iter_mut().map(send).collect();
 
-        let (Events { warm_up, is_reference }, departure) = (events, request.call.departure);
-        let is_warm_up = request.has_tokens() && self.warms_up(departure.pool, warm_up);
+        let built_in = self.forms().position(|form| form == Some(Form::Packed));
+        let warm_up = built_in.map_or(0, |lane| changes[lane].warm_up);
+        let pool = request.call.departure(false).pool;
+        let is_warm_up = request.has_tokens() && self.warms_up(pool, warm_up);
         let block = Block::new(&headers, request.main_header());
-        Filtered { call: request.call, block, changes, is_warm_up, is_reference }
+        Filtered { call: request.call, block, changes, is_warm_up }
     }
 
     /// A sender negotiates all at once. A real one would spend the pool's next requests on it.
@@ -82,3 +97,7 @@ impl Filtered {
         size_of::<Self>() + self.call.host.len() + self.block.memory() + changes
     }
 }
+
+const CALLS_TO_SAMPLE: usize = 2048;
+/// A connection that has carried this many has been taught all but the least useful dictionaries.
+const CALLS_TO_TEACH: usize = 64;

@@ -1,82 +1,113 @@
 //! One way to send tokens, with both table sizes.
 
+use std::time::Duration;
+
 use jwt_split_core::{Config, EgressOutcome, Header};
 use jwt_split_traffic::hpack::DEFAULT_TABLE_BYTES;
 
 use super::block::Changes;
 use super::form::Form;
+use super::mesh::Mesh;
 use super::outgoing::Outgoing;
 use super::place::Place;
-use super::sender::{Receiver, Sender};
+use super::sender::{Departure, Receiver, Sender, Sent};
 
 pub(super) struct Lane {
     /// `None` is the baseline: the same requests without their tokens.
     pub(super) form: Option<Form>,
     /// `None` if the form needs no filter.
-    default_table: Option<Sender>,
-    /// `None` also if the form is the same whatever the table.
+    ends: Option<Ends>,
+    /// How long it has run before the input's first request.
+    head_start: Duration,
+}
+
+struct Ends {
+    default_table: Sender,
+    /// `None` if the form is the same whatever the table, or is not weighed with this one.
     large_table: Option<Sender>,
+    /// It serves both, since they supply the same tokens at the same times.
+    receiver: Receiver,
 }
 
 impl Lane {
-    pub(super) fn all(config: &Config, place: Place) -> Vec<Self> {
+    pub(super) fn all(config: &Config, mesh: Mesh) -> Vec<Self> {
         let forms = Form::ALL.into_iter().filter(|form| match form {
+            Form::Plain | Form::Parts | Form::Packed => true,
             Form::Trained => !config.dictionaries.is_empty(),
-            Form::References => place == Place::Upstream,
-            _ => true,
+            // Each of the others takes an EnvoyFilter.
+            _ => mesh.place == Place::Upstream,
         });
-        let baseline = Self { form: None, default_table: None, large_table: None };
-        [baseline].into_iter().chain(forms.map(|form| Self::new(form, config, place))).collect()
+        let lanes = forms.map(|form| Self::new(Some(form), config, mesh));
+        [Self::new(None, config, mesh)].into_iter().chain(lanes).collect()
     }
 
-    fn new(form: Form, config: &Config, place: Place) -> Self {
-        let sender = |table_bytes: usize| {
-            let mut config = form.configure(config)?;
-            config.hpack_table_size = table_bytes as u32;
-            Some(Sender::new(config, place))
-        };
-        Self {
-            form: Some(form),
-            default_table: sender(DEFAULT_TABLE_BYTES),
-            large_table: if form == Form::Parts { None } else { sender(LARGE_TABLE_BYTES) },
-        }
+    pub(super) fn new(form: Option<Form>, config: &Config, mesh: Mesh) -> Self {
+        let ends = form.and_then(|form| {
+            let config = form.configure(config).filter(|_| !mesh.leaves_tokens_whole())?;
+            let sender = |table_bytes: usize| {
+                let mut config = config.clone();
+                config.hpack_table_size = table_bytes as u32;
+                Sender::new(config, mesh.place)
+            };
+            let has_both = form != Form::Parts && !form.learns();
+            Some(Ends {
+                default_table: sender(DEFAULT_TABLE_BYTES),
+                large_table: has_both.then(|| sender(LARGE_TABLE_BYTES)),
+                receiver: Receiver::new(config),
+            })
+        });
+        Self { form, ends, head_start: Duration::ZERO }
+    }
+
+    pub(super) fn learns(&self) -> bool {
+        self.form.is_some_and(Form::learns)
+    }
+
+    pub(super) fn wait(&mut self, time: Duration) {
+        self.head_start = self.head_start.saturating_add(time);
+    }
+
+    /// Shows a request to the learner, on a connection that no other takes.
+    pub(super) fn sample(&mut self, request: &Outgoing) {
+        let Some(Ends { default_table, receiver, .. }) = &mut self.ends else { return };
+        let Departure { service, time, .. } = request.call.departure(false);
+        let aside = Departure { service, pool: service, time, ..Departure::default() };
+        default_table.send(&request.borrowed(), aside, receiver);
     }
 
     /// `headers` are those of `request`.
-    pub(super) fn send(
-        &mut self,
-        request: &Outgoing,
-        headers: &[Header<'_>],
-        receiver: &mut Receiver,
-        events: &mut Events,
-    ) -> LaneChanges {
-        let for_both = |changes| LaneChanges { default_table: changes, large_table: None };
-        if self.form.is_none() {
-            return for_both(Changes::removing_tokens(headers, request));
-        }
-        let Some(sender) = self.default_table.as_mut().filter(|_| request.has_tokens()) else {
-            return for_both(Changes::default());
+    pub(super) fn send(&mut self, request: &Outgoing, headers: &[Header<'_>]) -> LaneChanges {
+        let Some(form) = self.form else {
+            let default_table = Changes::removing_tokens(headers, request);
+            return LaneChanges { default_table, ..LaneChanges::default() };
         };
-        let mut send = |sender: &mut Sender| {
-            let sent = sender.send(headers, request.call.departure, receiver);
-            events.warm_up = sent.warm_up;
-            events.is_reference |= sent.outcome == EgressOutcome::Reference;
-            sent
+        let Some(ends) = self.ends.as_mut().filter(|_| request.has_tokens()) else {
+            return LaneChanges::default();
         };
-        let sent = send(sender);
-        let other = self.large_table.as_mut().map(send).filter(|other| other.edits != sent.edits);
+        let mut departure = request.call.departure(form.is_hashed());
+        departure.time = departure.time.saturating_add(self.head_start);
+        let mut send = |sender: &mut Sender| sender.send(headers, departure, &mut ends.receiver);
+        let sent = send(&mut ends.default_table);
+        let differs = |other: &Sent| other.edits != sent.edits;
+        let other = ends.large_table.as_mut().map(send).filter(differs);
         LaneChanges {
             default_table: Changes::by_filter(headers, &sent),
             large_table: other.map(|other| Changes::by_filter(headers, &other)),
+            warm_up: sent.warm_up,
+            is_reference: sent.outcome == EgressOutcome::Reference,
         }
     }
 }
 
 /// What a lane does to one request.
+#[derive(Default)]
 pub(super) struct LaneChanges {
     pub(super) default_table: Changes,
     /// `None` if they are the same, as they mostly are.
     pub(super) large_table: Option<Changes>,
+    /// How many requests had to travel whole first, to negotiate.
+    pub(super) warm_up: u32,
+    pub(super) is_reference: bool,
 }
 
 impl LaneChanges {
@@ -84,14 +115,6 @@ impl LaneChanges {
         let large_table = self.large_table.as_ref().map_or(0, Changes::memory);
         size_of::<Self>() + self.default_table.memory() + large_table
     }
-}
-
-/// What befell one request, in any lane.
-#[derive(Default)]
-pub(super) struct Events {
-    /// How many requests had to travel whole first, to negotiate.
-    pub(super) warm_up: u32,
-    pub(super) is_reference: bool,
 }
 
 pub(crate) const LARGE_TABLE_BYTES: usize = 65536;

@@ -1,11 +1,11 @@
 //! What jwt-split would do to the traffic. Each request is made [`outgoing`], goes through the real
 //! [`filters`] in every [`form`], and is counted by the [`model`] of the hop. The [`usage`] of each
-//! destination gives a [`plan`], and that the [`money`].
+//! destination gives each [`plan`] its bytes, and those its [`money`].
 
 mod block;
 pub(crate) mod clock;
-mod cpu;
-mod destination;
+pub(crate) mod cpu;
+pub(crate) mod destination;
 mod filters;
 pub(crate) mod form;
 pub(crate) mod lane;

@@ -1,11 +1,11 @@
-//! Bytes and CPU, in money a month.
+//! Bytes, CPU and memory, in money a month.
 
+use jwt_split_core::Config;
 use serde::Serialize;
 
 use super::clock::Rate;
-use super::cpu;
+use super::cpu::Runtime;
 use super::form::Form;
-use super::plan::Plan;
 use super::usage::Usage;
 use crate::read::sums::rounded;
 
@@ -23,73 +23,93 @@ pub struct Prices {
     /// What one core costs for an hour
     #[arg(long, value_name = "DOLLARS", default_value_t = 0.04, value_parser = amount)]
     pub(crate) price_per_core_hour: f64,
+
+    /// What a GB of memory costs for an hour
+    #[arg(long, value_name = "DOLLARS", default_value_t = 0.005, value_parser = amount)]
+    pub(crate) price_per_memory_gb_hour: f64,
 }
 
-/// A month of traffic like the input's.
+/// All that turns the input into a month's bill.
 #[derive(Serialize)]
-pub(crate) struct Money {
-    /// What would be installed, even where that is not recommended.
-    pub(crate) format: Form,
+pub(crate) struct Tariff {
     #[serde(flatten)]
     pub(crate) rate: Rate,
     #[serde(flatten)]
     pub(crate) prices: Prices,
-    pub(crate) gb_saved: f64,
-    pub(crate) dollars_saved: f64,
-    pub(crate) wasm: Spending,
-    pub(crate) native: Spending,
+    /// How many load the filters.
+    pub(crate) proxies: u64,
 }
 
+/// A month of traffic like the input's, under one plan.
 #[derive(Serialize)]
-pub(crate) struct Spending {
+pub(crate) struct Month {
+    pub(crate) gb_saved: f64,
+    pub(crate) dollars_saved: f64,
     pub(crate) microseconds: f64,
     pub(crate) cores: f64,
-    pub(crate) dollars: f64,
+    pub(crate) cpu_dollars: f64,
+    pub(crate) memory_gb: f64,
+    pub(crate) memory_dollars: f64,
     pub(crate) net_dollars: f64,
 }
 
-impl Money {
-    /// The filters run on `all` requests, and split only those of the plan.
-    pub(crate) fn new(plan: &Plan, all: &Usage, rate: Rate, prices: Prices) -> Self {
-        let Plan { form, covered, .. } = plan;
-        let requests = rate.requests_per_second * HOURS_A_MONTH * 3600.0;
-        let gb_saved = all.for_each_request(covered.saved_bytes(*form)) * requests / 1e9;
+impl Tariff {
+    /// The filters, if there are any, run on `all` requests and compress those that are `covered`.
+    pub(crate) fn month(
+        &self,
+        all: &Usage,
+        covered: &Usage,
+        form: Form,
+        runtime: Option<Runtime>,
+    ) -> Month {
+        let Self { rate: Rate { requests_per_second, .. }, prices, .. } = *self;
+        let a_second = |total: f64| all.for_each_request(total) * requests_per_second;
+        let gb_saved = a_second(covered.saved_bytes(form)) * HOURS_A_MONTH * 3600.0 / 1e9;
         let dollars_saved = gb_saved * prices.cross_zone * prices.price_per_gb;
 
-        let (split, passed) = (covered.with_token, all.requests - covered.with_token);
-        let mean = |total: u64| total as f64 / split.max(1) as f64;
-        let references = if *form == Form::References { mean(covered.references) } else { 0.0 };
-        let spending = |runtime: cpu::Runtime| {
-            let splitting = runtime.splitting(mean(covered.token_length), references);
-            let microseconds =
-                all.for_each_request(split as f64 * splitting + passed as f64 * runtime.passing());
-            let cores = microseconds * rate.requests_per_second / 1e6;
-            let dollars = cores * HOURS_A_MONTH * prices.price_per_core_hour;
-            Spending {
-                microseconds: rounded(microseconds),
-                cores: rounded(cores),
-                dollars: rounded(dollars),
-                net_dollars: rounded(dollars_saved - dollars),
-            }
+        let microseconds = runtime.map_or(0.0, |runtime| {
+            all.requests as f64 * runtime.passing() + beyond_passing(covered, form, runtime)
+        });
+        let cores = a_second(microseconds) / 1e6;
+        let cpu_dollars = cores * HOURS_A_MONTH * prices.price_per_core_hour;
+
+        // Each token that is not sent as a reference may be cached.
+        let Config { reference_seconds, reference_store_bytes, .. } = Config::default();
+        let sent_in_full = covered.token_length as f64 * (1.0 - covered.reference_share(form));
+        let cached = match form {
+            Form::LearnedReferences => a_second(sent_in_full) * f64::from(reference_seconds),
+            _ => 0.0,
         };
-        Self {
-            format: *form,
-            rate,
-            prices,
+        let cached = cached.min(self.proxies as f64 * f64::from(reference_store_bytes));
+        let loaded = self.proxies as f64 * runtime.map_or(0.0, Runtime::memory_bytes);
+        let memory_gb = (loaded + cached) / 1e9;
+        let memory_dollars = memory_gb * HOURS_A_MONTH * prices.price_per_memory_gb_hour;
+        Month {
             gb_saved: rounded(gb_saved),
             dollars_saved: rounded(dollars_saved),
-            wasm: spending(cpu::WASM),
-            native: spending(cpu::NATIVE),
+            microseconds: rounded(all.for_each_request(microseconds)),
+            cores: rounded(cores),
+            cpu_dollars: rounded(cpu_dollars),
+            memory_gb: rounded(memory_gb),
+            memory_dollars: rounded(memory_dollars),
+            net_dollars: rounded(dollars_saved - cpu_dollars - memory_dollars),
         }
     }
 
-    pub(crate) fn is_loss(&self) -> bool {
-        self.wasm.net_dollars < 0.0 && self.native.net_dollars < 0.0
+    /// Whether filters that run anyway had better leave these requests alone.
+    pub(crate) fn loses(&self, usage: &Usage, form: Form, runtime: Runtime) -> bool {
+        let Prices { price_per_gb, cross_zone, price_per_core_hour, .. } = self.prices;
+        let saved = usage.saved_bytes(form) / 1e9 * cross_zone * price_per_gb;
+        let spent = beyond_passing(usage, form, runtime) / 3600e6 * price_per_core_hour;
+        usage.with_token > 0 && saved < spent
     }
+}
 
-    pub(crate) fn runtimes(&self) -> [(&'static str, &Spending); 2] {
-        [("Wasm", &self.wasm), ("native", &self.native)]
-    }
+/// The microseconds that compressing takes in all, over what the filters take anyway.
+fn beyond_passing(usage: &Usage, form: Form, runtime: Runtime) -> f64 {
+    let token_length = usage.token_length as f64 / usage.with_token.max(1) as f64;
+    let compressing = runtime.compressing(token_length, usage.reference_share(form));
+    usage.with_token as f64 * (compressing - runtime.passing())
 }
 
 /// Requests a second, as a user writes them.

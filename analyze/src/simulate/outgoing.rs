@@ -1,5 +1,6 @@
 //! A request as the caller's Envoy would send it on, before any jwt-split filter.
 
+use std::net::{IpAddr, Ipv4Addr, Ipv6Addr};
 use std::ops::Range;
 
 use jwt_split_traffic::{self as traffic, Header, Request};
@@ -9,6 +10,7 @@ use super::clock::Clock;
 use super::destination;
 use super::mesh::{Balancer, Mesh, Protocol};
 use super::sender::Departure;
+use crate::read::distinct::Distinct;
 use crate::read::jwt::Jwt;
 use crate::read::tokens::Found;
 use crate::read::{distinct, jwt};
@@ -24,7 +26,9 @@ pub(super) struct Outgoing {
 
 /// All that matters of a request but its headers.
 pub(super) struct Call {
-    pub(super) departure: Departure,
+    balanced: Departure,
+    /// The endpoint that a hash of its token would choose.
+    hashed_endpoint: u32,
     pub(super) protocol: Protocol,
     /// Empty if the input names none.
     pub(super) host: String,
@@ -38,16 +42,36 @@ pub(super) struct Call {
     pub(super) upgrade_saves: u64,
 }
 
+impl Call {
+    pub(super) fn departure(&self, is_hashed: bool) -> Departure {
+        let endpoint = if is_hashed { self.hashed_endpoint } else { self.balanced.endpoint };
+        Departure { endpoint, ..self.balanced }
+    }
+}
+
 pub(super) struct Forwarder {
     mesh: Mesh,
     balancer: Balancer,
     pub(super) requests: u64,
     pub(super) clock: Clock,
+    pub(super) callers: Distinct,
+    /// Whether any request was captured behind the receiver's sidecar.
+    has_inbound: bool,
 }
 
 impl Forwarder {
     pub(super) fn new(mesh: Mesh, clock: Clock) -> Self {
-        Self { mesh, balancer: Balancer::new(mesh), requests: 0, clock }
+        let (balancer, callers) = (Balancer::new(mesh), Distinct::default());
+        Self { mesh, balancer, requests: 0, clock, callers, has_inbound: false }
+    }
+
+    pub(super) fn caveats(&self) -> Vec<String> {
+        let inbound = self.has_inbound.then_some(
+            "Behind a receiver's sidecar all pods of a caller look like one, so references and a \
+             tuned Envoy seem better than they are. Capture in the calling pod, or multiply \
+             --workers by the calling pods.",
+        );
+        self.clock.caveat().into_iter().chain(inbound).map(str::to_owned).collect()
     }
 
     pub(super) fn forward(&mut self, request: &Request, found: &Found<'_>) -> Outgoing {
@@ -62,7 +86,7 @@ impl Forwarder {
             None => typical(request, protocol),
         };
         headers.extend(found.others.iter().map(|&(name, value)| (name.into(), value.into())));
-        if captured.is_none() && !found.embedded.is_empty() {
+        if captured.is_none() && request.listed_headers.is_empty() && !found.embedded.is_empty() {
             let cookie =
                 |(jwt, n): (&Jwt<'_>, u32)| [format!("session{n}=").into(), jwt.whole()].concat();
             let cookies: Vec<_> = found.embedded.iter().zip(1..).map(cookie).collect();
@@ -82,10 +106,16 @@ impl Forwarder {
         let peer_bytes = if self.mesh.istio { add_peer_metadata(&mut headers) } else { 0 };
         let upgrade_saves = if protocol == Protocol::Http1 { peer_bytes as u64 } else { 0 };
 
-        let route = distinct::hash((captured.map(|c| c.client), &request.destination, protocol));
+        let caller = caller(request);
+        self.callers.add(caller);
+        self.has_inbound |= captured.is_some_and(|it| ISTIO_INBOUND.contains(&it.client));
+        let service = distinct::hash((&request.destination, protocol));
         let time = self.clock.advance(request.time);
+        let balanced = self.balancer.pick(caller, service, captured.map(|c| c.connection), time);
+        let hashed = found.tokens.first().map(|token| self.balancer.by_hash(token.jwt.text));
         let call = Call {
-            departure: self.balancer.pick(route, captured.map(|c| c.connection), time),
+            balanced,
+            hashed_endpoint: hashed.unwrap_or(balanced.endpoint),
             protocol,
             host: request.destination.as_deref().map(destination::host).unwrap_or_default(),
             subjects: found.jwts().map(Jwt::subject).collect(),
@@ -104,6 +134,10 @@ impl Forwarder {
 }
 
 impl Outgoing {
+    pub(super) fn borrowed(&self) -> Vec<jwt_split_core::Header<'_>> {
+        self.headers.iter().map(|(name, value)| (&**name, &**value)).collect()
+    }
+
     pub(super) fn has_tokens(&self) -> bool {
         !self.tokens.is_empty() || !self.embedded.is_empty()
     }
@@ -135,21 +169,39 @@ impl Outgoing {
     }
 }
 
+/// Stands for the proxy that would send it on. Each has connections of its own.
+fn caller(request: &Request) -> u64 {
+    let headers = request.captured.as_ref().map_or(&request.listed_headers, |it| &it.other_headers);
+    let value = |name: &str| headers.iter().find(|it| it.0 == name.as_bytes()).map(|it| &it.1);
+    let (pod, workload) = (value("x-envoy-peer-metadata-id"), value("x-forwarded-client-cert"));
+    // Several callers may share a host, but each has a sidecar of its own there.
+    let ends = request.captured.as_ref().filter(|_| pod.is_none()).map(|captured| {
+        (captured.client, Some(captured.server).filter(|server| server.ip().is_loopback()))
+    });
+    distinct::hash((&request.caller, ends, pod, workload))
+}
+
 /// Envoy drops the headers that are about one connection.
 fn forwarded(headers: &[Header]) -> Vec<Header> {
     let dropped: [&[u8]; 4] = [b"connection", b"keep-alive", b"upgrade", b"http2-settings"];
     headers.iter().filter(|(name, _)| !dropped.contains(&&**name)).cloned().collect()
 }
 
-/// Traces and lists do not say what else a request had, so it is taken for a bare gRPC or REST call.
-/// Gives its headers, and all its other bytes.
+/// Where a text does not list a request's headers, it is taken for a bare gRPC or REST call. Gives
+/// its headers, and all its other bytes.
 fn typical(request: &Request, protocol: Protocol) -> (Vec<Header>, u64) {
     let (body, response) = (request.body_bytes.unwrap_or(0), request.response_bytes.unwrap_or(0));
     let length = body.to_string();
-    let (method, more, framing): (_, &[_], _) = match protocol {
-        Protocol::Http2 => ("POST", &GRPC_HEADERS, GRPC_FRAMING_BYTES),
-        Protocol::Http1 if body == 0 => ("GET", &[], REST_RESPONSE_HEAD_BYTES),
-        Protocol::Http1 => ("POST", &[("content-length", &*length)], REST_RESPONSE_HEAD_BYTES),
+    let listed = forwarded(&request.listed_headers);
+    let (method, more): (_, &[_]) = match protocol {
+        _ if !listed.is_empty() => ("GET", &[]),
+        Protocol::Http2 => ("POST", &GRPC_HEADERS),
+        Protocol::Http1 if body == 0 => ("GET", &[]),
+        Protocol::Http1 => ("POST", &[("content-length", &*length)]),
+    };
+    let framing = match protocol {
+        Protocol::Http2 => GRPC_FRAMING_BYTES,
+        Protocol::Http1 => REST_RESPONSE_HEAD_BYTES,
     };
     let pseudo = [
         (":method", method),
@@ -157,8 +209,15 @@ fn typical(request: &Request, protocol: Protocol) -> (Vec<Header>, u64) {
         (":path", request.path.as_deref().unwrap_or("/shop.Cart/GetCart")),
         (":authority", request.destination.as_deref().unwrap_or("cart.shop:7070")),
     ];
-    let headers = pseudo.iter().chain(more).map(|&(name, value)| (name.into(), value.into()));
-    (headers.collect(), body.saturating_add(response).saturating_add(framing))
+    let mut headers: Vec<Header> =
+        pseudo.iter().chain(more).map(|&(name, value)| (name.into(), value.into())).collect();
+    for header in listed {
+        match headers[..pseudo.len()].iter_mut().find(|assumed| assumed.0 == header.0) {
+            Some(assumed) => *assumed = header,
+            None => headers.push(header),
+        }
+    }
+    (headers, body.saturating_add(response).saturating_add(framing))
 }
 
 /// Adds a header unless the request has one, and gives the HTTP/1.1 bytes that it added.
@@ -179,6 +238,10 @@ fn add_peer_metadata(headers: &mut Vec<Header>) -> usize {
 fn request_id(number: u64) -> String {
     format!("{number:016x}-47c9-4e5b-b8d3-9f6e")
 }
+
+/// Where Istio's sidecar calls its own application from.
+const ISTIO_INBOUND: [IpAddr; 2] =
+    [IpAddr::V4(Ipv4Addr::new(127, 0, 0, 6)), IpAddr::V6(Ipv6Addr::new(0, 0, 0, 0, 0, 0, 0, 6))];
 
 const GRPC_HEADERS: [(&str, &str); 2] = [("te", "trailers"), ("content-type", "application/grpc")];
 /// Six frame headers, two message prefixes, and the response's headers and trailers as indexes.

@@ -5,8 +5,8 @@ use serde::Serialize;
 #[derive(Clone, Copy, PartialEq, Eq, Serialize, clap::ValueEnum)]
 #[serde(rename_all = "snake_case")]
 pub enum Place {
-    /// In the router's upstream_http_filters, as in envoy/ and istio/variants/per-connection
+    /// After load balancing, as in the recommended install
     Upstream,
-    /// Where a WasmPlugin puts it; references do not work there
+    /// Before routing, as in the base install, for a mesh that allows no EnvoyFilter
     AheadOfRouter,
 }

@@ -1,121 +1,147 @@
-//! Chooses a form, and the destinations where it pays.
+//! What could be done about the tokens, and what each plan is worth.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 
 use serde::Serialize;
 
+use super::cpu::Runtime;
 use super::destination;
 use super::form::Form;
+use super::mesh::Mesh;
+use super::money::{Month, Tariff};
+use super::place::Place;
 use super::usage::Usage;
 use crate::read::sums::rounded;
 
-/// The best use of jwt-split for some traffic, whether or not it is worth having.
-pub(crate) struct Plan {
-    /// Never `Plain`.
-    pub(crate) form: Form,
-    pub(crate) is_worthwhile: bool,
-    /// The destinations that pay or, if it is not worthwhile, all.
-    pub(crate) covered: Usage,
-    /// Those that save the most bytes first.
-    pub(crate) ranking: Vec<Destination>,
+#[derive(Clone, Copy, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Setup {
+    NoChange,
+    TunedEnvoy,
+    TunedEnvoyWithHash,
+    Recommended,
+    RecommendedWithReferences,
+    Base,
 }
 
-impl Plan {
-    pub(crate) fn new(
-        forms: &[Form],
-        all: &Usage,
-        destinations: &[(Option<String>, Usage)],
-    ) -> Self {
-        let usages = || destinations.iter().map(|(_, usage)| usage);
-        let where_any_pays = |forms: &[Form]| {
-            let paying = usages().filter(|usage| forms.iter().any(|&form| pays(usage, form)));
-            Some(paying.sum::<Usage>()).filter(|sum| sum.requests > 0)
-        };
-        let form = simplest_good(forms, where_any_pays(forms).as_ref().unwrap_or(all));
-        let paying = where_any_pays(&[form]).filter(|paying| {
-            pays(all, form) || paying.with_token as f64 >= all.with_token as f64 * ENOUGH
-        });
-
-        Self {
-            form,
-            is_worthwhile: paying.is_some(),
-            covered: paying.unwrap_or_else(|| all.clone()),
-            ranking: rank(destinations, form),
+impl Setup {
+    pub(crate) fn form(self) -> Form {
+        match self {
+            Self::NoChange => Form::Plain,
+            Self::TunedEnvoy => Form::Tuned,
+            Self::TunedEnvoyWithHash => Form::TunedHashed,
+            Self::Recommended => Form::Learned,
+            Self::RecommendedWithReferences => Form::LearnedReferences,
+            Self::Base => Form::Packed,
         }
     }
 
-    pub(crate) fn advised(&self) -> Form {
-        if self.is_worthwhile { self.form } else { Form::Plain }
-    }
-
-    pub(crate) fn paying(&self) -> impl Iterator<Item = &Destination> {
-        self.ranking.iter().filter(|destination| destination.pays)
-    }
-
-    /// Of the destinations that pay, or that do not.
-    pub(crate) fn patterns(&self, pay: bool) -> Vec<String> {
-        let destinations = self.ranking.iter().filter(|destination| destination.pays == pay);
-        let patterns: BTreeSet<_> = destinations.filter_map(|it| it.pattern.clone()).collect();
-        patterns.into_iter().collect()
+    /// Those that `mesh` allows, simplest first. A filter is more to run than a setting, a hash
+    /// changes load balancing, and the native module takes a change to every pod.
+    fn all(mesh: Mesh) -> Vec<(Self, Option<Runtime>)> {
+        let (wasm, native) = (Some(Runtime::Wasm), Some(Runtime::Native));
+        let mut all = match mesh.place {
+            Place::AheadOfRouter => vec![(Self::NoChange, None), (Self::Base, wasm)],
+            Place::Upstream => vec![
+                (Self::NoChange, None),
+                (Self::TunedEnvoy, None),
+                (Self::Recommended, wasm),
+                (Self::TunedEnvoyWithHash, None),
+                (Self::RecommendedWithReferences, wasm),
+                (Self::Recommended, native),
+                (Self::RecommendedWithReferences, native),
+            ],
+        };
+        all.retain(|&(setup, _)| mesh.endpoints > 1 || setup != Self::TunedEnvoyWithHash);
+        all
     }
 }
 
 #[derive(Serialize)]
-pub(crate) struct Destination {
-    /// `None` gathers those whose names are withheld: one row for those that pay, one for the rest.
-    pub(crate) name: Option<String>,
-    /// What selects it in the `destinations` key, if its name tells.
-    pub(crate) pattern: Option<String>,
-    pub(crate) requests: u64,
+pub(crate) struct Plan {
+    #[serde(rename = "plan")]
+    pub(crate) setup: Setup,
+    /// `None` if it needs no filter.
+    pub(crate) runtime: Option<Runtime>,
+    /// With one endpoint there is nothing for a hash to choose.
+    pub(crate) needs_hash: bool,
+    pub(crate) token_bytes: f64,
     pub(crate) bytes: f64,
-    pub(crate) saved_bytes: f64,
     pub(crate) saving: f64,
-    pub(crate) pays: bool,
+    #[serde(flatten)]
+    pub(crate) month: Month,
+    /// Patterns for the hosts where compressing costs more than it saves.
+    pub(crate) exclude_destinations: BTreeSet<String>,
+    /// The requests to all other hosts.
+    #[serde(skip)]
+    pub(crate) covered: Usage,
+    /// Whether it takes enough off the hop to be worth a change.
+    #[serde(skip)]
+    pub(crate) is_material: bool,
 }
 
-/// Those with no name make two rows: those that pay, and those that do not.
-fn rank(destinations: &[(Option<String>, Usage)], form: Form) -> Vec<Destination> {
-    let mut rows = BTreeMap::<_, Usage>::new();
-    for (name, usage) in destinations.iter().filter(|(_, usage)| usage.requests > 0) {
-        *rows.entry((name, pays(usage, form))).or_default() += usage;
+/// The traffic, and the terms on which a plan for it is judged.
+pub(crate) struct Planner<'a> {
+    pub(crate) all: &'a Usage,
+    pub(crate) destinations: &'a [(Option<String>, Usage)],
+    pub(crate) mesh: Mesh,
+    pub(crate) tariff: &'a Tariff,
+}
+
+impl Planner<'_> {
+    /// Simplest first.
+    pub(crate) fn plans(&self) -> Vec<Plan> {
+        let plan = |(setup, runtime): (Setup, Option<Runtime>)| {
+            let loses = |usage: &Usage| {
+                runtime.is_some_and(|runtime| self.tariff.loses(usage, setup.form(), runtime))
+            };
+            // A plan that fails even so is shown as it would be installed, with nothing excluded.
+            Some(self.plan(setup, runtime, loses))
+                .filter(Plan::is_worthwhile)
+                .unwrap_or_else(|| self.plan(setup, runtime, |_| false))
+        };
+        Setup::all(self.mesh).into_iter().map(plan).collect()
     }
-    let mut rows = Vec::from_iter(rows);
-    rows.sort_by(|a, b| b.1.saved_bytes(form).total_cmp(&a.1.saved_bytes(form)));
-    let row = |((name, pays), usage): ((&Option<String>, _), Usage)| Destination {
-        name: name.clone(),
-        pattern: name.as_deref().and_then(destination::pattern),
-        requests: usage.requests,
-        bytes: rounded(usage.for_each_request(usage.bytes(Form::Plain))),
-        saved_bytes: rounded(usage.for_each_request(usage.saved_bytes(form))),
-        saving: rounded(usage.saving(form)),
-        pays,
-    };
-    rows.into_iter().map(row).collect()
+
+    fn plan(&self, setup: Setup, runtime: Option<Runtime>, loses: impl Fn(&Usage) -> bool) -> Plan {
+        let (all, form) = (self.all, setup.form());
+        let (mut covered, mut excluded, mut paying_tokens) = (Usage::default(), BTreeSet::new(), 0);
+        for (name, usage) in self.destinations {
+            match name.as_deref().and_then(destination::pattern).filter(|_| loses(usage)) {
+                Some(pattern) => _ = excluded.insert(pattern),
+                None => covered += usage,
+            }
+            paying_tokens += if usage.pays(form) { usage.with_token } else { 0 };
+        }
+
+        let (plain, saved) = (all.bytes(Form::Plain), covered.saved_bytes(form));
+        let heads = all[Form::Plain].head - covered[Form::Plain].head + covered[form].head;
+        Plan {
+            setup,
+            runtime,
+            needs_hash: form.is_hashed() && self.mesh.endpoints > 1,
+            token_bytes: all.token_bytes(form, heads),
+            bytes: rounded(all.for_each_request(plain - saved)),
+            saving: rounded(saved / plain),
+            month: self.tariff.month(all, &covered, form, runtime),
+            exclude_destinations: excluded,
+            covered,
+            is_material: all.pays(form) || paying_tokens * 10 >= all.with_token,
+        }
+    }
 }
 
-/// Of the forms that need the filters, the simplest, unless another is clearly cheaper.
-fn simplest_good(forms: &[Form], usage: &Usage) -> Form {
-    let cost = |form: Form| usage.token_bytes(usage[form].head + usage[form].answer);
-    let preferred = [Form::Packed, Form::Parts, Form::Trained, Form::References];
-    let better = |best, next| match is_clearly_less(cost(next), cost(best)) {
-        true => next,
-        false => best,
-    };
-    let simplest = preferred.into_iter().filter(|form| forms.contains(form)).reduce(better);
-    // A simple form is no gain if it is the one that falls short.
-    let cheapest = forms.iter().copied().min_by(|&a, &b| cost(a).total_cmp(&cost(b)));
-    let paying = [simplest, cheapest].into_iter().flatten().find(|&form| pays(usage, form));
-    paying.or(simplest).unwrap_or(Form::Packed)
+impl Plan {
+    pub(crate) fn is_worthwhile(&self) -> bool {
+        self.is_material && self.month.net_dollars > 0.0
+    }
 }
 
-fn pays(usage: &Usage, form: Form) -> bool {
-    let [bytes, plain] = [form, Form::Plain].map(|form| usage.for_each_request(usage.bytes(form)));
-    is_clearly_less(bytes, plain)
+/// The first of `plans` that nets most of what the best one does. `None` if none is worthwhile.
+pub(crate) fn simplest_good<'a>(plans: impl Iterator<Item = &'a Plan> + Clone) -> Option<&'a Plan> {
+    let mut worthwhile = plans.filter(|plan| plan.is_worthwhile());
+    let best = worthwhile.clone().map(|plan| plan.month.net_dollars).fold(0.0, f64::max);
+    worthwhile.find(|plan| plan.month.net_dollars >= MOST * best)
 }
 
-/// Whether the difference is worth a change: a tenth, and more than a few bytes.
-pub(crate) fn is_clearly_less(bytes: f64, than: f64) -> bool {
-    bytes < than * (1.0 - ENOUGH) && bytes < than - 10.0
-}
-
-const ENOUGH: f64 = 0.1;
+const MOST: f64 = 2.0 / 3.0;

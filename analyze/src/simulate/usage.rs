@@ -1,4 +1,4 @@
-//! The bytes of some requests on the hop, with Envoy's default codec and table size.
+//! The bytes of some requests on the hop.
 
 use std::iter::Sum;
 use std::ops::{AddAssign, Index, IndexMut};
@@ -14,7 +14,6 @@ pub(crate) struct Usage {
     pub(crate) with_token: u64,
     pub(crate) http1: u64,
     pub(crate) warm_up: u64,
-    pub(crate) references: u64,
     pub(crate) token_length: u64,
     /// All that captures held, and of that the request headers, which are modelled instead.
     pub(crate) captured_bytes: u64,
@@ -25,6 +24,8 @@ pub(crate) struct Usage {
     upgrade_saves: u64,
     /// Request headers without their tokens.
     pub(crate) baseline: u64,
+    /// The same for a tuned Envoy.
+    pub(crate) tuned_baseline: u64,
     forms: [Bytes; Form::ALL.len()],
 }
 
@@ -39,6 +40,8 @@ pub(crate) struct Bytes {
     pub(crate) answer: u64,
     /// Request headers and answers, if all were HTTP/2.
     pub(crate) upgraded: u64,
+    /// How many requests were sent as references.
+    pub(crate) references: u64,
 }
 
 impl Usage {
@@ -50,7 +53,6 @@ impl Usage {
             with_token: (call.token_length > 0).into(),
             http1: (call.protocol == Protocol::Http1).into(),
             warm_up: request.is_warm_up.into(),
-            references: request.is_reference.into(),
             token_length: call.token_length,
             captured_heads: call.captured_head,
             other_bytes: call.other_bytes,
@@ -61,7 +63,10 @@ impl Usage {
 
     /// Everything on the hop, both ways.
     pub(crate) fn bytes(&self, form: Form) -> f64 {
-        self.beside_heads() + (self[form].head + self[form].answer) as f64
+        match form.is_tuned() {
+            true => self.upgraded_bytes(form),
+            false => self.beside_heads() + (self[form].head + self[form].answer) as f64,
+        }
     }
 
     pub(crate) fn upgraded_bytes(&self, form: Form) -> f64 {
@@ -82,9 +87,20 @@ impl Usage {
         self.saved_bytes(form) / self.bytes(Form::Plain).max(1.0)
     }
 
-    /// What tokens add to `head_bytes`, for each request that has one.
-    pub(crate) fn token_bytes(&self, head_bytes: u64) -> f64 {
-        mean(head_bytes.saturating_sub(self.baseline), self.with_token)
+    pub(crate) fn pays(&self, form: Form) -> bool {
+        let [bytes, plain] = [form, Form::Plain].map(|it| self.for_each_request(self.bytes(it)));
+        is_clearly_less(bytes, plain)
+    }
+
+    /// What tokens add to the `head_bytes` of `form`, for each request that has one.
+    pub(crate) fn token_bytes(&self, form: Form, head_bytes: u64) -> f64 {
+        let baseline = if form.is_tuned() { self.tuned_baseline } else { self.baseline };
+        mean(head_bytes.saturating_sub(baseline), self.with_token)
+    }
+
+    /// Of the requests with a token.
+    pub(crate) fn reference_share(&self, form: Form) -> f64 {
+        mean(self[form].references, self.with_token)
     }
 
     pub(crate) fn for_each_request(&self, total: f64) -> f64 {
@@ -94,6 +110,11 @@ impl Usage {
     fn beside_heads(&self) -> f64 {
         self.captured_bytes.saturating_sub(self.captured_heads) as f64 + self.other_bytes as f64
     }
+}
+
+/// Whether the difference is worth a change: a tenth, and more than a few bytes.
+pub(crate) fn is_clearly_less(bytes: f64, than: f64) -> bool {
+    bytes < than * 0.9 && bytes < than - 10.0
 }
 
 impl Index<Form> for Usage {
@@ -116,7 +137,6 @@ impl AddAssign<&Self> for Usage {
         self.with_token += other.with_token;
         self.http1 += other.http1;
         self.warm_up += other.warm_up;
-        self.references += other.references;
         self.token_length += other.token_length;
         self.captured_bytes += other.captured_bytes;
         self.captured_heads += other.captured_heads;
@@ -124,11 +144,13 @@ impl AddAssign<&Self> for Usage {
         self.other_bytes = self.other_bytes.saturating_add(other.other_bytes);
         self.upgrade_saves += other.upgrade_saves;
         self.baseline += other.baseline;
+        self.tuned_baseline += other.tuned_baseline;
         for (bytes, more) in self.forms.iter_mut().zip(&other.forms) {
             bytes.head += more.head;
             bytes.cold_head += more.cold_head;
             bytes.answer += more.answer;
             bytes.upgraded += more.upgraded;
+            bytes.references += more.references;
         }
     }
 }

@@ -1,7 +1,7 @@
 use jwt_split_harness::workload;
-use serde_json::json;
+use serde_json::{Value, json};
 
-use crate::{File, data, issuer, run, tokens};
+use crate::{File, data, issuer, on_the_hop, run, tokens};
 
 #[test]
 fn counts_requests_tokens_issuers_and_claims() {
@@ -22,8 +22,8 @@ fn counts_requests_tokens_issuers_and_claims() {
 fn prints_nothing_that_belongs_to_one_user() {
     let own = json!({"iss": "ann@example.com", "sub": "ann@example.com", "ann-is-admin": "x".repeat(999)});
     let list = [tokens(10), vec![issuer().mint(&own).unwrap(); 5]].concat();
-    for arguments in [&["analyze"][..], &["analyze", "--json"]] {
-        let report = run(arguments, list.join("\n"));
+    for arguments in [["analyze", "--details"], ["analyze", "--json"]] {
+        let report = run(&arguments, list.join("\n"));
         let printed = report.err.clone() + &report.ok();
         assert!(printed.contains(workload::ISSUER));
         assert!(
@@ -35,39 +35,40 @@ fn prints_nothing_that_belongs_to_one_user() {
 #[test]
 fn an_issuer_cannot_steer_the_terminal() {
     let token = issuer().mint(&json!({"iss": "a\u{1b}[2J\nb"})).unwrap();
-    assert!(run(&["analyze", "--min-subjects", "1"], token).ok().contains(r"a\u{1b}[2J\nb"));
+    assert!(
+        run(&["analyze", "--details", "--min-subjects", "1"], token)
+            .ok()
+            .contains(r"a\u{1b}[2J\nb")
+    );
 }
 
 #[test]
-fn recommends_a_dictionary_that_can_be_pasted_back() {
+fn trains_a_dictionary_that_can_be_pasted_back() {
     let list = tokens(60).join("\n");
     let report = run(&["analyze", "--json"], &list).json();
-    assert_eq!(report["recommendation"]["format"], "trained");
     assert_eq!(report["recommendation"]["larger_table_suffices"], false);
 
-    let text = run(&["analyze"], &list).ok();
-    assert!(text.contains("\npluginConfig:\n  dictionaries:\n    - \"dict1."), "{text}");
+    let text = run(&["analyze", "--details"], &list).ok();
+    assert!(text.contains(report["dictionaries"][0].as_str().unwrap()), "{text}");
     let again = run(&["analyze", "--json", "--dictionary", File::with(text).path()], &list).json();
     assert_eq!(again["costs"], report["costs"]);
 }
 
 #[test]
-fn does_not_advise_a_dictionary_that_is_retired() {
+fn does_not_weigh_a_dictionary_that_is_retired() {
     let tokens = tokens(60);
     let [old, new] = [0, 30].map(|first| run(&["train"], tokens[first..][..30].join("\n")).ok());
     let config = json!({"dictionaries": [new.trim()], "retired_dictionaries": [old.trim()]});
     let config = File::with(config.to_string());
     let report = run(&["analyze", "--json", "--dictionary", config.path()], tokens.join("\n"));
-    assert_eq!(
-        report.json()["recommendation"]["plugin_config"]["dictionaries"],
-        json!([new.trim()])
-    );
+    assert_eq!(report.json()["dictionaries"], json!([new.trim()]));
 }
 
 #[test]
 fn says_when_a_larger_table_would_do() {
     let list = [&tokens(20)[..]; 30].concat().join("\n");
-    assert!(run(&["analyze"], list).ok().contains("A larger table alone"));
+    let advice = &run(&["analyze", "--json"], list).json()["recommendation"];
+    assert_eq!(advice["larger_table_suffices"], true);
 }
 
 /// 40 users call in turn, 10 times each, with these seconds between rounds.
@@ -80,19 +81,19 @@ fn in_turn(seconds: u64) -> String {
     (0..400).map(|number| format!("{}\n", call(number))).collect()
 }
 
+fn references_help(report: &Value) -> bool {
+    let cost = |format| on_the_hop(report, format, "token_bytes");
+    cost("learned_references") < 0.5 * cost("learned")
+}
+
 #[test]
-fn recommends_references_only_where_tokens_return_in_time() {
+fn references_help_only_where_tokens_return_in_time() {
     let soon = run(&["analyze", "--json"], in_turn(1)).json();
-    let advice = &soon["recommendation"];
-    assert_eq!([&advice["references"], &advice["plugin_config"]["references"]], [true, true]);
-    assert_eq!(advice["format"], "trained");
-    assert!(advice["reasons"][1].as_str().unwrap().contains("`upstream_http_filters`"));
-    assert!(!soon["notes"].to_string().contains("no time"));
+    assert!(references_help(&soon) && !soon["notes"].to_string().contains("no time"));
 
     for too_seldom in [in_turn(100), tokens(200).join("\n")] {
-        let advice = &run(&["analyze", "--json"], too_seldom).json()["recommendation"];
-        assert_eq!(advice["references"], false);
-        assert_eq!(advice["plugin_config"].get("references"), None);
+        let report = run(&["analyze", "--json"], too_seldom).json();
+        assert!(!references_help(&report) && report["recommendation"]["references"] == false);
     }
 }
 
@@ -104,13 +105,13 @@ fn times_may_be_missing_out_of_order_or_start_again() {
 
     let jittering = in_turn(0).replace("0}\n{", "0}\n{\"t\": 20}\n{");
     assert_eq!(jittering.lines().count(), 799);
-    assert_eq!(analyze(jittering)["recommendation"]["references"], true);
+    assert!(references_help(&analyze(jittering)));
     let second_recording = "{\"t\": 5000}\n".to_owned() + &in_turn(100);
-    assert_eq!(analyze(second_recording)["recommendation"]["references"], false);
+    assert!(!references_help(&analyze(second_recording)));
 }
 
 #[test]
-fn there_are_no_references_ahead_of_the_router() {
+fn there_are_no_references_before_routing() {
     let report = run(&["analyze", "--json", "--place", "ahead-of-router"], in_turn(1)).json();
     assert_eq!(report["place"], "ahead_of_router");
     assert_eq!(report["recommendation"]["references"], false);
@@ -125,8 +126,9 @@ fn says_when_not_to_install() {
 }
 
 #[test]
-fn another_header_goes_into_the_configuration() {
-    let report = run(&["analyze", "--json", "--header", "X-Id"], tokens(30).join("\n")).json();
+fn another_header_goes_into_the_configuration_of_the_base_install() {
+    let flags = ["analyze", "--json", "--place", "ahead-of-router", "--header", "X-Id"];
+    let report = run(&flags, tokens(30).join("\n")).json();
     assert_eq!(report["recommendation"]["plugin_config"]["headers"], json!(["x-id"]));
 }
 

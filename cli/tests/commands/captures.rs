@@ -2,7 +2,7 @@
 
 #[path = "../../traffic/tests/capture/build.rs"]
 #[expect(dead_code, reason = "one kind of capture is enough here")]
-mod capture;
+pub(crate) mod capture;
 
 use serde_json::{Value, json};
 
@@ -35,14 +35,19 @@ fn analyze(flags: &[&str], input: impl AsRef<[u8]>) -> Value {
     run(&[&["analyze", "--json"], flags].concat(), input).json()
 }
 
+/// Of the base install, which lists its headers by name.
+fn analyze_base(flags: &[&str], input: impl AsRef<[u8]>) -> Value {
+    analyze(&[&["--place", "ahead-of-router"], flags].concat(), input)
+}
+
 #[test]
 fn every_header_with_a_token_is_counted_and_listed() {
-    let report = analyze(&[], two_tokens());
+    let report = analyze_base(&[], two_tokens());
     assert_eq!([&report["requests_with_token"], &report["tokens"]], [10, 20]);
     let both = json!(["authorization", "x-user"]);
     assert_eq!(report["recommendation"]["plugin_config"]["headers"], both);
 
-    let named = analyze(&["--header", "x-user", "--header", "Authorization"], two_tokens());
+    let named = analyze_base(&["--header", "x-user", "--header", "Authorization"], two_tokens());
     assert_eq!([&named["tokens"], &named["requests"]], [20, 10]);
     assert_eq!(named["recommendation"]["plugin_config"]["headers"], both);
 }
@@ -51,11 +56,12 @@ fn every_header_with_a_token_is_counted_and_listed() {
 fn naming_one_header_does_not_drop_authorization_from_the_advice() {
     let tokens = tokens(20);
     let both = |pair: &[String]| [bearer(&pair[0]), vec![("x-user", pair[1].clone())]].concat();
-    let report = analyze(&["--header", "x-user"], USUAL.file(&http2(tokens.chunks(2).map(both))));
+    let report =
+        analyze_base(&["--header", "x-user"], USUAL.file(&http2(tokens.chunks(2).map(both))));
     assert_eq!(report["tokens"], 10);
     let headers = &report["recommendation"]["plugin_config"]["headers"];
     assert_eq!(headers, &json!(["authorization", "x-user"]));
-    assert!(report["notes"].to_string().contains("leave out the JWTs in `authorization`"));
+    assert!(report["notes"].to_string().contains("JWTs in `authorization` are not counted"));
 }
 
 #[test]
@@ -73,7 +79,7 @@ fn the_list_holds_only_what_the_filters_accept() {
     let names = (0..20).map(|number| format!("x-token-{number}").leak() as &str);
     let names: Vec<_> = ["x-\"odd\"*"].into_iter().chain(names).collect();
     let all = |token: &String| names.iter().map(|&name| (name, token.clone())).collect();
-    let report = analyze(&[], USUAL.file(&http2(tokens(5).iter().map(all))));
+    let report = analyze_base(&[], USUAL.file(&http2(tokens(5).iter().map(all))));
     let config = &report["recommendation"]["plugin_config"];
     assert_eq!(config["headers"][0], "x-token-0");
     run(&["check"], config.to_string()).ok();
@@ -81,21 +87,18 @@ fn the_list_holds_only_what_the_filters_accept() {
 }
 
 #[test]
-fn tokens_in_cookies_are_saved_upstream_and_trained_on() {
+fn tokens_in_cookies_are_saved_after_load_balancing_and_trained_on() {
     let tokens = tokens(40);
     let cookie = |token| vec![("cookie", format!("theme=dark; session={token}"))];
     let list: String = tokens.iter().map(|token| format!("Cookie: session={token}\n")).collect();
     for input in [list.into_bytes(), USUAL.file(&http2(tokens.iter().map(cookie)))] {
         let report = analyze(&[], &input);
         assert_eq!([&report["cookie_tokens"], &report["requests_with_token"]], [40, 0]);
-        assert_eq!(
-            report["recommendation"]["plugin_config"]["headers"],
-            serde_json::json!(["cookie"])
-        );
+        assert_eq!(report["recommendation"]["plugin_config"]["headers"], json!(["*"]));
         assert!(
-            on_the_hop(&report, "trained", "bytes") < 0.6 * on_the_hop(&report, "plain", "bytes")
+            on_the_hop(&report, "learned", "bytes") < 0.6 * on_the_hop(&report, "plain", "bytes")
         );
-        let ahead = analyze(&["--place", "ahead-of-router"], &input);
+        let ahead = analyze_base(&[], &input);
         assert_eq!(ahead["recommendation"]["format"], "plain");
         assert_eq!(run(&["train"], input).ok(), run(&["train"], tokens.join("\n")).ok());
     }
@@ -106,18 +109,13 @@ fn copies_of_a_token_cost_little_more_than_one() {
     let tokens = tokens(40);
     let packed = |more: fn(&String) -> Vec<(&'static str, String)>| {
         let requests = tokens.iter().map(|token| [bearer(token), more(token)].concat());
-        let report = analyze(&[], USUAL.file(&http2(requests)));
-        (
-            on_the_hop(&report, "packed", "bytes"),
-            report["recommendation"]["plugin_config"]["headers"].clone(),
-        )
+        on_the_hop(&analyze(&[], USUAL.file(&http2(requests))), "learned", "bytes")
     };
-    let (alone, _) = packed(|_| Vec::new());
-    let (copied, headers) = packed(|token| {
+    let alone = packed(|_| Vec::new());
+    let copied = packed(|token| {
         vec![("cookie", format!("a={token}")), ("x-session", format!(r#"{{"token":"{token}"}}"#))]
     });
     assert!(copied < alone + 130.0, "{copied} against {alone}");
-    assert_eq!(headers, serde_json::json!(["authorization", "cookie", "*"]));
 }
 
 #[test]
@@ -125,6 +123,7 @@ fn a_captures_responses_count_towards_the_hop() {
     let mut segments = http2(tokens(10).iter().map(bearer));
     let one_way = analyze(&[], USUAL.file(&segments));
     assert_eq!(one_way["hop"]["has_responses"], false);
+    assert_eq!(one_way["recommendation"]["verdict"], "unknown");
 
     let responses = connection(0, &frame(0, 0, &[0; 9991]).repeat(200), 1400);
     let back = responses.into_iter().skip(1).map(|it| Segment { ports: (7070, 40000), ..it });
@@ -161,7 +160,7 @@ fn a_capture_of_http1_gives_what_its_trace_does() {
     let keys = json!({"path": "/cart", "destination": "cart", "protocol": "HTTP/1.1", "response_bytes": 9000});
     let traced = analyze(&[], calls(&tokens, 50, keys));
     assert_eq!(captured["hop"]["http1_requests"], 50);
-    for format in ["plain", "trained", "references"] {
+    for format in ["plain", "trained", "references", "learned"] {
         let both = |key| [&captured, &traced].map(|report| on_the_hop(report, format, key));
         let ([token, same], [all, nearly]) = (both("token_bytes"), both("bytes"));
         assert!(token == same && (all - nearly).abs() < 100.0, "{format}");
@@ -178,5 +177,5 @@ fn says_how_many_requests_were_lost() {
 
     let report = analyze(&[], &file);
     assert_eq!([&report["requests"], &report["lost_requests"]], [8, 2]);
-    assert!(run(&["analyze"], file).ok().contains("2 more requests lost"));
+    assert!(run(&["analyze"], file).ok().contains("2 requests could not be decoded"));
 }

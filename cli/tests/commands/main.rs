@@ -2,12 +2,14 @@
 
 mod advice;
 mod analyze;
+mod callers;
 mod captures;
 mod check;
 mod check_collisions;
 mod check_files;
 mod check_hazards;
 mod check_places;
+mod faults;
 mod inspect;
 mod inspect_keys;
 mod page;
@@ -98,6 +100,12 @@ fn calls(tokens: &[String], count: usize, mut more: Value) -> String {
 fn on_the_hop(report: &Value, format: &str, key: &str) -> f64 {
     let mut formats = report["hop"]["formats"].as_array().unwrap().iter();
     formats.find(|it| it["format"] == format).unwrap()[key].as_f64().unwrap()
+}
+
+/// One of the plans that `analyze --json` weighs, with its filters as Wasm.
+#[track_caller]
+fn plan<'a>(report: &'a Value, name: &str) -> &'a Value {
+    report["plans"].as_array().unwrap().iter().find(|it| it["plan"] == name).unwrap()
 }
 
 fn data(name: &str) -> String {

@@ -2,14 +2,14 @@
 
 use std::fs;
 
-use serde_json::{Value, json};
+use serde_json::json;
 
 use crate::{File, calls, issuer, run, tokens};
 
 /// The text and the page.
 fn report(trace: &str) -> (String, String) {
     let page = File::with("");
-    let printed = run(&["analyze", "--html", page.path()], trace);
+    let printed = run(&["analyze", "--details", "--html", page.path()], trace);
     (printed.err.clone() + &printed.ok(), fs::read_to_string(page.path()).unwrap())
 }
 
@@ -51,11 +51,6 @@ fn names_from_traffic_stay_text() {
     for output in [&text, &page] {
         assert!(!output.contains(['\u{1b}', '\u{202e}']) && !output.contains("\nplugin: "));
     }
-
-    let pasted = text.split_once("# For both filters\n").unwrap().1;
-    let config = serde_yaml_ng::from_str::<Value>(pasted).unwrap()["pluginConfig"].take();
-    assert_eq!(config["destinations"], json!(["cart.*.svc.cluster.local"]));
-    run(&["check"], config.to_string()).ok();
 }
 
 #[test]
@@ -70,8 +65,9 @@ fn no_output_holds_a_token_or_one_users_host_or_path() {
         trace += &calls(std::slice::from_ref(token), 5, own);
     }
     let (text, page) = report(&trace);
+    assert!(text.contains("withheld") && page.contains("withheld"));
     for output in [text, page, run(&["analyze", "--json"], trace).ok()] {
-        assert!(output.contains("cart.shop") && output.contains("withheld"));
+        assert!(output.contains("cart.shop"));
         assert!(!output.contains("private-") && !output.contains("secret"));
         assert!(tokens.iter().flat_map(|token| token.split('.')).all(|it| !output.contains(it)));
     }
@@ -90,6 +86,6 @@ fn the_page_replaces_only_a_page() {
         run(&["analyze", "--html", &page("report.html")], &list).ok();
     }
     let failed = run(&["analyze", "--html", &page("missing/report.html")], &list);
-    assert!(failed.out.contains("Recommendation"));
+    assert!(failed.out.starts_with("No verdict"));
     failed.fails(1, "cannot write");
 }

@@ -26,12 +26,23 @@ const SETTINGS: [Setting; 4] = [
 
 #[tokio::test]
 async fn between_istio_sidecars() -> Result<()> {
-    compare(&shop_trace(600)?, true, Place::Upstream, ALL_FORMATS, &SETTINGS).await
+    compare(&shop_trace(600)?, true, Place::Upstream, ALL_FORMATS, &SETTINGS[..1]).await
 }
 
 #[tokio::test]
 async fn ahead_of_the_router() -> Result<()> {
-    compare(&shop_trace(600)?, false, Place::AheadOfRouter, &["trained"], &SETTINGS).await
+    compare(&shop_trace(600)?, false, Place::AheadOfRouter, &["trained"], &SETTINGS[..1]).await
+}
+
+mod matrix {
+    use super::{ALL_FORMATS, Place, Result, SETTINGS, compare, shop_trace};
+
+    #[tokio::test]
+    async fn with_another_codec_or_table() -> Result<()> {
+        let (trace, others) = (shop_trace(600)?, &SETTINGS[1..]);
+        compare(&trace, true, Place::Upstream, ALL_FORMATS, others).await?;
+        compare(&trace, false, Place::AheadOfRouter, &["trained"], others).await
+    }
 }
 
 #[tokio::test]
@@ -68,7 +79,7 @@ async fn compare(
     binary::install(binary::DEFAULT_VERSION)?;
     let report = analyze(istio, place, "--protocol http2", trace);
     let costs = report["costs"].as_array().context("no costs")?;
-    let dictionaries = &report["recommendation"]["plugin_config"]["dictionaries"];
+    let dictionaries = &report["dictionaries"];
 
     let (requests, anonymous) = requests(trace, Protocol::Grpc)?;
     for &(codec, codec_name, hpack_table_size) in settings {
@@ -200,7 +211,7 @@ impl Mesh {
         binary::install(binary::DEFAULT_VERSION)?;
         let (requests, anonymous) = requests(trace, self.protocol)?;
         let report = self.analyze(&requests);
-        let dictionaries = &report["recommendation"]["plugin_config"]["dictionaries"];
+        let dictionaries = &report["dictionaries"];
         let baseline = self.traffic(Hop::plain(), &anonymous).await?;
 
         for &format in formats {

@@ -1,0 +1,44 @@
+//! Files that `analyze` once misread.
+
+use serde_json::{Value, json};
+
+use crate::{Run, data, run};
+
+fn analyze(name: &str) -> Run {
+    run(&["analyze", "--json", &data(&format!("faults/{name}"))], "")
+}
+
+fn read(name: &str) -> Value {
+    let run = analyze(name);
+    assert_eq!(run.err, "");
+    run.json()
+}
+
+#[test]
+#[ignore = "needs JWT_SPLIT_DATA"]
+fn structured_files_are_read_for_what_they_are() {
+    let tap = read("cookie-only-tap.json");
+    assert_eq!([&tap["requests"], &tap["cookie_tokens"], &tap["tokens"]], [36, 36, 0]);
+    let log = read("other-header-debug.log");
+    assert_eq!(log["headers"].as_array().unwrap().len(), 1);
+    let header = &log["headers"][0];
+    assert_eq!(
+        json!([header["name"], header["requests"]]),
+        json!(["x-forwarded-access-token", 36])
+    );
+    assert_eq!(
+        [&tap["recommendation"]["verdict"], &log["recommendation"]["verdict"]],
+        ["unknown"; 2]
+    );
+
+    let access_log = read("istio-access.jsonl");
+    assert_eq!(access_log, read("same-as-trace.jsonl"));
+    assert_eq!(access_log["recommendation"]["verdict"], "do_not_install");
+}
+
+#[test]
+#[ignore = "needs JWT_SPLIT_DATA"]
+fn odd_captures_are_read_or_explained() {
+    assert_eq!(read("proxy-protocol.pcapng")["requests"], 60);
+    analyze("through-terminal.pcap").fails(3, "`kubectl exec` without -t");
+}
