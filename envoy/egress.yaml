@@ -1,4 +1,4 @@
-# The caller's sidecar: takes calls on port 15001 and sends them on with their JWTs split.
+# The caller's sidecar: takes calls on port 15001 and sends them on with their JWTs compressed.
 # Run it from the folder that holds dist/:  envoy -c envoy/egress.yaml --disable-hot-restart
 admin:
   address:
@@ -26,7 +26,7 @@ static_resources:
                           route:
                             cluster: "outbound|7070||cart.shop.svc.cluster.local"
                             timeout: 0s
-                            # Istio's default. If the receiver cannot rejoin a token, `cancelled`
+                            # Istio's default. If the receiver cannot restore a token, `cancelled`
                             # sends it again, whole, for gRPC, and `unavailable` for REST.
                             retry_policy:
                               retry_on: connect-failure,refused-stream,unavailable,cancelled
@@ -35,7 +35,7 @@ static_resources:
                   - name: envoy.filters.http.router
                     typed_config:
                       "@type": type.googleapis.com/envoy.extensions.filters.http.router.v3.Router
-                      # Here it runs for each attempt, after all that reads the token.
+                      # Here it runs after load balancing: for each attempt, after all that reads the token.
                       upstream_http_filters:
                         - name: jwt-split-egress
                           typed_config:

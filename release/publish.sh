@@ -19,7 +19,7 @@ mkdir "$assets"
 cd "$unpacked"
 istio/images/push.sh "$registry"
 kubectl kustomize istio >"$assets/jwt-split.yaml"
-for variant in per-connection native; do
+for variant in recommended per-connection native; do
   kubectl kustomize "istio/variants/$variant" >"$assets/jwt-split-$variant.yaml"
 done
 for manifest in "$assets"/jwt-split*.yaml; do

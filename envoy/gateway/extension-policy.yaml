@@ -1,5 +1,5 @@
-# The egress filter on Envoy Gateway, ahead of the router. Not run: see docs/envoy.md.
-# It splits nothing on routes where a SecurityPolicy verifies the JWT. For those, use upstream.yaml.
+# The egress filter on Envoy Gateway, before routing. Not run: see docs/envoy.md.
+# It compresses nothing on routes where a SecurityPolicy verifies the JWT. There, use upstream.yaml.
 apiVersion: gateway.envoyproxy.io/v1alpha1
 kind: EnvoyExtensionPolicy
 metadata:

@@ -1,4 +1,4 @@
-# The egress filter on Envoy Gateway, upstream of the router. Not run: see docs/envoy.md.
+# The egress filter on Envoy Gateway, after load balancing. Not run: see docs/envoy.md.
 # It needs extensionApis.enableEnvoyPatchPolicy, and the module in the namespace of the proxy's pods:
 #   kubectl -n envoy-gateway-system create configmap jwt-split-0-2-0 --from-file dist/egress.wasm
 
@@ -53,7 +53,7 @@ spec:
               "@type": type.googleapis.com/envoy.extensions.filters.http.upstream_codec.v3.UpstreamCodec
 ---
 # Envoy Gateway retries nothing unless told to. This sends a token again, whole, if the receiver could
-# not rejoin it. It retries any other UNAVAILABLE too.
+# not restore it. It retries any other UNAVAILABLE too.
 apiVersion: gateway.envoyproxy.io/v1alpha1
 kind: BackendTrafficPolicy
 metadata:

@@ -1,4 +1,4 @@
-# The server's sidecar: takes calls on port 15006, rejoins their JWTs and hands them to port 7070.
+# The receiver's sidecar: takes calls on port 15006, restores their JWTs and hands them to port 7070.
 # It is ../ingress.yaml with the native module, which needs Envoy 1.39 or later.
 # Run it from the folder that holds dist/:  envoy -c envoy/native/ingress.yaml --disable-hot-restart
 admin:

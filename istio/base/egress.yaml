@@ -1,4 +1,4 @@
-# Splits tokens as they leave a sidecar or a gateway.
+# Compresses tokens as they leave a sidecar or a gateway.
 apiVersion: extensions.istio.io/v1alpha1
 kind: WasmPlugin
 metadata:

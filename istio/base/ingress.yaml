@@ -1,4 +1,4 @@
-# Rejoins tokens as they reach a sidecar. Its configuration is in both.yaml.
+# Restores tokens as they reach a sidecar. Its configuration is in both.yaml.
 apiVersion: extensions.istio.io/v1alpha1
 kind: WasmPlugin
 metadata:

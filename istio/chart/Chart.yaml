@@ -1,6 +1,6 @@
 apiVersion: v2
 name: jwt-split
-description: Shrinks JWTs between Istio's sidecars
+description: Compresses JWTs between Istio's sidecars
 type: application
 # Both are the version in Cargo.toml. The images take theirs from here.
 version: 0.3.0

@@ -1,4 +1,10 @@
-# docs/install.md explains the choices. With none, this is istio/base.
+# Most meshes need only `preset: recommended`. docs/variants.md explains the rest.
+
+# `recommended` runs the egress filter after load balancing, puts the ingress filter ahead of any
+# authorizer, and sets `learn: true` and `headers: ["*"]`. Empty is the base install: two WasmPlugins.
+preset: ""
+# For a chart that depends on this one. False installs nothing.
+enabled: true
 
 # Where the images are, such as registry.example.com/mesh. istio/images/push.sh writes the defaults
 # of both keys to pins.yaml. An image with no digest is pulled by the chart's version.
@@ -6,30 +12,39 @@ registry: ""
 digests:
   egress: ""
   ingress: ""
-# A pull secret in the plugins' namespace. Only plugins can use one, and EnvoyFilters cannot.
+# A Secret of type kubernetes.io/dockerconfigjson, in `rootNamespace` or else `scope.namespace`.
 imagePullSecret: ""
 
-# Where the egress filter runs: `upstream`, by an EnvoyFilter, or `ahead-of-router`, as a plugin.
-# Choose `upstream` wherever EnvoyFilters are allowed. Empty is that for `native` only.
-place: ""
+# Istio's root namespace. The release's own namespace plays no part.
+rootNamespace: istio-system
+# Only the proxies of this Istio revision. Empty is all of them.
+revision: ""
+scope:
+  # Only the pods of these namespaces, up to 100. Empty is the whole mesh. It needs the preset.
+  namespaces: []
+  # Only the pods of this namespace, where the resources then go too.
+  namespace: ""
+  # Only the pods with these labels.
+  labels: {}
+# Waypoints too. See docs/ambient.md.
+ambient: false
+
+# For every resource.
+commonLabels: {}
+commonAnnotations: {}
+
 # Or `native`, for pods that have istio/variants/native/pod-patch.yaml.
 runtime: wasm
 # Or `TrafficExtension`, from Istio 1.30.
 pluginKind: WasmPlugin
-# Put the ingress filter ahead of the authorizers of CUSTOM AuthorizationPolicies.
-customAuthorizer: false
-# Give waypoints an ingress filter too.
-ambient: false
 # Use no registry, for pods that have istio/variants/local-file/pod-patch.yaml.
 localFile: false
 
-# Istio's root namespace. The release's own namespace plays no part.
-rootNamespace: istio-system
-scope:
-  # Only the pods of this namespace.
-  namespace: ""
-  # Only the pods with these labels.
-  labels: {}
+# The preset does what these two do.
+# `upstream` runs the egress filter after load balancing, and `ahead-of-router` before routing.
+place: ""
+# Put the ingress filter ahead of the authorizers of CUSTOM AuthorizationPolicies.
+customAuthorizer: false
 
 # What `jwt-split train` printed: a text with a dictionary on each line, or a list or map of such.
 #   --set-file dictionaries=dictionary.txt

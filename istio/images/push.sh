@@ -40,7 +40,8 @@ push() {
     fail "dist/images/$1 is missing: run this in the unpacked release archive, or in a checkout"
   # A tag for each build, since registries may delete an image whose tag has moved on.
   copy "$1" "$repository:$version-${digest:7:12}" ||
-    fail "cannot push $repository; if it wants a login, run: skopeo login ${registry%%/*}"
+    fail "cannot push $repository; if it wants a login, run: skopeo login ${registry%%/*}
+If it has no TLS, set SKOPEO_FLAGS=--dest-tls-verify=false"
   # For a chart with no pins. A registry may forbid moving a tag, which no pin depends on.
   copy "$1" "$repository:$version" || echo "warning: the tag $repository:$version was not moved" >&2
   echo "$repository@$digest"

@@ -1,5 +1,5 @@
 # Prometheus rules. With the Prometheus operator, this is the `spec` of a PrometheusRule.
-# "Troubleshoot" in docs/operations.md has each alert's remedy.
+# docs/troubleshooting.md has each alert's remedy.
 groups:
   - name: jwt-split
     rules:
@@ -22,8 +22,8 @@ groups:
         for: 10m
         labels: { severity: warning }
         annotations:
-          summary: Servers in {{ $labels.namespace }} refuse tokens for lack of a dictionary or version.
-          description: Give the ingress filter the dictionaries and the release of the egress filter.
+          summary: Receivers in {{ $labels.namespace }} cannot restore tokens for lack of a dictionary or version.
+          description: Give the ingress filter the release of the egress filter, and any trained dictionaries that it has.
 
       - alert: JwtSplitDamagedTokens
         expr: |
@@ -35,18 +35,19 @@ groups:
         for: 10m
         labels: { severity: warning }
         annotations:
-          summary: Servers in {{ $labels.namespace }} refuse damaged or oversized split tokens.
-          description: Something between the filters alters headers, or a client sends wire forms itself.
+          summary: Receivers in {{ $labels.namespace }} refuse damaged or oversized compressed tokens.
+          description: Something between the filters alters headers, a client sends compressed tokens itself, or `max_token_bytes` is too low.
 
       - alert: JwtSplitIngressMissing
         expr: sum by (namespace) (rate(jwt_split_egress_responses_made_retryable_total[5m])) > 0
         for: 10m
         labels: { severity: critical }
         annotations:
-          summary: Calls from {{ $labels.namespace }} are refused by a server that has no ingress filter.
-          description: Restore the ingress filter there, or add the service to `exclude_destinations`.
+          summary: Calls from {{ $labels.namespace }} are refused by a receiver that has no ingress filter.
+          description: Put the ingress filter back there, or add the service to `exclude_destinations`.
 
-      # The mean characters of a token, and of a packed one. A name takes 23, and is left out.
+      # The mean characters of a whole token, and of a compressed one. A reference takes 23 with
+      # its prefix, and is left out.
       - record: namespace:jwt_split_whole_token_bytes:mean30m
         expr: |
           sum by (namespace) (rate(jwt_split_egress_token_bytes_before_total[30m]))
@@ -69,7 +70,7 @@ groups:
           unless sum by (namespace) (rate(jwt_split_egress_rewritten_parts_total[30m])) > 0
 
       # No dictionary shrinks a signature, so this is the share that is left of the rest. RS256's
-      # takes 342 characters. A token that packs smaller than that is taken to have ES256's 86.
+      # takes 342 characters. A compressed token shorter than that is taken to have ES256's 86.
       - record: namespace:jwt_split_packed_claims:ratio30m
         expr: |
           ((namespace:jwt_split_packed_token_bytes:mean30m >= 342) - 342)
@@ -90,5 +91,8 @@ groups:
         for: 1h
         labels: { severity: info }
         annotations:
-          summary: Packed claims from {{ $labels.namespace }} keep {{ $value | humanizePercentage }} of their size.
-          description: They have no trained dictionary, or none that fits them. Turn `learn` on, or train one on current tokens.
+          summary: Compressed claims from {{ $labels.namespace }} keep {{ $value | humanizePercentage }} of their size.
+          description: >-
+            The callers use no learned dictionary, and have no trained one that fits. Check that both
+            filters have `learn: true`, and that the egress filter runs after load balancing. Train a
+            dictionary only for traffic that cannot be learned, such as one service account's.

@@ -2,6 +2,11 @@
 {{- define "jwt-split.config" -}}
 {{- $values := .root.Values }}
 {{- $config := deepCopy $values.config }}
+{{- if $values.preset }}
+  {{- range $key, $value := dict "learn" true "headers" (list "*") }}
+    {{- if not (hasKey $config $key) }}{{ $_ := set $config $key $value }}{{ end }}
+  {{- end }}
+{{- end }}
 {{- if and $values.hpackTable (not (hasKey $config "hpack_table_size")) }}
   {{- $_ := set $config "hpack_table_size" 65536 }}
 {{- end }}

@@ -1,19 +1,22 @@
-{{/* A filter as a WasmPlugin or a TrafficExtension. Takes `root`, `side` and perhaps `waypoints`. */}}
+{{/* A filter as a WasmPlugin or a TrafficExtension. Takes `root` and `side`, and perhaps `waypoints` and `isModule`. */}}
 {{- define "jwt-split.plugin" -}}
 {{- $values := .root.Values -}}
 apiVersion: extensions.istio.io/v1alpha1
 kind: {{ $values.pluginKind }}
-{{ include "jwt-split.metadata" . }}
+{{ include "jwt-split.filterMetadata" . }}
 spec:
   {{- with include "jwt-split.podLabels" .root | fromJson }}
   selector:
     matchLabels: {{ toJson . }}
   {{- end }}
   {{- if .waypoints }}
-  targetRefs:
-    - { group: gateway.networking.k8s.io, kind: GatewayClass, name: istio-waypoint }
+  {{- include "jwt-split.everyWaypoint" . | nindent 2 }}
   {{- end }}
-  {{- if eq .side "egress" }}
+  {{- if .isModule }}
+  # No listener serves Envoy's admin port, so Istio puts this nowhere. An EnvoyFilter places it.
+  match:
+    - { mode: SERVER, ports: [{ number: 15000 }] }
+  {{- else if eq .side "egress" }}
   # No phase and no priority: that is the last place, after a gateway's own authentication.
   match:
     - mode: CLIENT

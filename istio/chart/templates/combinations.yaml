@@ -1,21 +1,33 @@
 {{- /* Values that are each valid, but would not do together what they say. This renders nothing. */}}
 {{- $isNative := eq .Values.runtime "native" }}
 {{- $isUpstream := eq (include "jwt-split.place" .) "upstream" }}
-{{- $hasEnvoyFilter := or $isUpstream .Values.customAuthorizer }}
-{{- $labels := .Values.scope.labels | default dict }}
+{{- $lacksPlugin := and (or $isUpstream .Values.customAuthorizer) (not (include "jwt-split.placesPlugins" .)) }}
+{{- $scope := .Values.scope }}
+{{- $labels := $scope.labels | default dict }}
 
-{{- if and $isNative (not $isUpstream) }}
-  {{- fail "`runtime: native` runs only upstream: leave `place` out" }}
+{{- if not (include "jwt-split.enabled" .) }}
+{{- else if and (or $isNative .Values.preset) (not $isUpstream) }}
+  {{- fail "`preset: recommended` and `runtime: native` run only after load balancing: leave `place` out" }}
 {{- else if and .Values.config.references (not $isUpstream) }}
-  {{- fail "`config.references` has no effect ahead of the router: set `place: upstream`" }}
+  {{- fail "`config.references` has no effect before routing: set `preset: recommended`" }}
 {{- else if and .Values.config.learn (not $isUpstream) }}
-  {{- fail "`config.learn` has no effect ahead of the router: set `place: upstream`" }}
-{{- else if and .Values.localFile $hasEnvoyFilter }}
-  {{- fail "`localFile` is for plugins only: it cannot go with `place: upstream`, `runtime: native` or `customAuthorizer`" }}
-{{- else if and .Values.imagePullSecret (or $hasEnvoyFilter .Values.localFile) }}
-  {{- fail "`imagePullSecret` is only for plugins that pull: it cannot go with `place: upstream`, `runtime: native`, `customAuthorizer` or `localFile`" }}
-{{- else if and .Values.ambient (or .Values.scope.namespace $labels $isNative .Values.localFile) }}
-  {{- fail "`ambient` reaches every waypoint: it cannot go with `scope`, `runtime: native` or `localFile`" }}
+  {{- fail "`config.learn` has no effect before routing: set `preset: recommended`" }}
+{{- else if and $isNative .Values.localFile }}
+  {{- fail "`localFile` is for the Wasm modules: `runtime: native` has a mount of its own" }}
+{{- else if and .Values.imagePullSecret (or $isNative .Values.localFile) }}
+  {{- fail "with `runtime: native` or `localFile` no proxy pulls an image: leave `imagePullSecret` out" }}
+{{- else if and (or .Values.imagePullSecret .Values.localFile) $lacksPlugin }}
+  {{- fail "`imagePullSecret` and `localFile` are for plugins: set `preset: recommended` in place of `place: upstream` or `customAuthorizer`" }}
+{{- else if and $scope.namespaces $scope.namespace }}
+  {{- fail "set `scope.namespaces` or `scope.namespace`, not both" }}
+{{- else if and $scope.namespaces (not .Values.preset) }}
+  {{- fail "`scope.namespaces` needs `preset: recommended`" }}
+{{- else if and .Values.ambient (or $scope.namespace $labels .Values.localFile) }}
+  {{- fail "`ambient` cannot go with `scope.namespace`, `scope.labels` or `localFile`, which select no waypoint: use `preset: recommended` and `scope.namespaces`" }}
+{{- else if and .Values.ambient $isNative (not .Values.preset) }}
+  {{- fail "`ambient` with `runtime: native` needs `preset: recommended`" }}
 {{- else if and (hasKey $labels "jwt-split") (or $isNative .Values.localFile) }}
   {{- fail "`runtime: native` and `localFile` select pods by the label `jwt-split`: use another in `scope.labels`" }}
+{{- else if hasKey (.Values.commonLabels | default dict) "istio.io/rev" }}
+  {{- fail "set `revision` in place of `istio.io/rev` in `commonLabels`" }}
 {{- end }}

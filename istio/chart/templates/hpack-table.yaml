@@ -1,13 +1,11 @@
+{{- if include "jwt-split.enabled" . }}
 {{- $size := (include "jwt-split.config" (dict "root" . "side" "egress") | fromJson).hpack_table_size | toJson }}
 {{- range $name, $service := .Values.hpackTable }}
 ---
+# The table is the smaller of the two ends' sizes, so the server and its callers each get a patch.
 apiVersion: networking.istio.io/v1alpha3
 kind: EnvoyFilter
-metadata:
-  name: jwt-split-hpack-{{ $name }}-server
-  namespace: {{ quote $service.namespace }}
-  labels:
-    app.kubernetes.io/name: jwt-split
+{{ include "jwt-split.metadata" (dict "root" $ "name" (printf "jwt-split-hpack-%s-server" $name) "namespace" $service.namespace) }}
 spec:
   workloadSelector:
     labels: {{ toJson $service.labels }}
@@ -29,26 +27,28 @@ spec:
 ---
 apiVersion: networking.istio.io/v1alpha3
 kind: EnvoyFilter
-metadata:
-  name: jwt-split-hpack-{{ $name }}-callers
-  namespace: {{ include "jwt-split.namespace" $ | quote }}
-  labels:
-    app.kubernetes.io/name: jwt-split
+{{ include "jwt-split.metadata" (dict "root" $ "name" (printf "jwt-split-hpack-%s-callers" $name)) }}
 spec:
   configPatches:
+    # Repeat this patch with `context: GATEWAY` if a gateway calls the service.
     - applyTo: CLUSTER
       match:
         context: SIDECAR_OUTBOUND
         cluster:
           service: {{ toJson $service.host }}
+          # A gRPC or HTTP/2 port: the patch forces HTTP/2.
           portNumber: {{ toJson $service.port }}
       patch:
         operation: MERGE
         value:
           typed_extension_protocol_options:
+            # This replaces Istio's entry whole. Restate a DestinationRule's idleTimeout,
+            # maxRequestsPerConnection, maxConnectionDuration, maxConcurrentStreams and HTTP/2
+            # keepalive here, or they are lost.
             envoy.extensions.upstreams.http.v3.HttpProtocolOptions:
               "@type": type.googleapis.com/envoy.extensions.upstreams.http.v3.HttpProtocolOptions
               explicit_http_config:
                 http2_protocol_options:
                   hpack_table_size: {{ $size }}
+{{- end }}
 {{- end }}

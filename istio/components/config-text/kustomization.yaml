@@ -1,5 +1,6 @@
 # An EnvoyFilter needs each configuration as JSON text, which kustomize cannot make from an object.
-# This cuts it from the base's files, into the settings `ingress-config` and `egress-config`.
+# Released variants that define a filter in one must still take their settings from the base, so
+# this cuts it from the base's files, into the settings `ingress-config` and `egress-config`.
 apiVersion: kustomize.config.k8s.io/v1alpha1
 kind: Component
 

@@ -1,6 +1,5 @@
-# Ambient mode: the base, whose egress filter runs on gateways, and an ingress filter on waypoints.
-# A gateway calls a waypoint only for a Service labelled istio.io/ingress-use-waypoint=true.
-# ztunnel runs no Wasm, so calls from pods, and from a waypoint to a pod, stay whole.
+# The base install, and an ingress filter on waypoints. It saves nothing behind a gateway that
+# verifies tokens, nor between a waypoint and a pod. docs/ambient.md has the install that does.
 apiVersion: kustomize.config.k8s.io/v1beta1
 kind: Kustomization
 resources:

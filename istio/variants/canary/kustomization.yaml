@@ -1,4 +1,4 @@
-# One namespace only. Calls between its pods are split; calls into and out of it stay whole.
+# One namespace only. Calls between its pods are compressed, and no others.
 apiVersion: kustomize.config.k8s.io/v1beta1
 kind: Kustomization
 namespace: shop

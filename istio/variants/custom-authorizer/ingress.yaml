@@ -1,14 +1,15 @@
+# Written by istio/generate.sh from the chart.
+---
 apiVersion: networking.istio.io/v1alpha3
 kind: EnvoyFilter
 metadata:
   name: jwt-split-ingress
-  namespace: from-the-base
+  namespace: "istio-system"
   labels:
-    app.kubernetes.io/name: jwt-split
     app.kubernetes.io/component: ingress
+    app.kubernetes.io/name: jwt-split
 spec:
   configPatches:
-    # istio-agent pulls images only for filters that come by extension discovery.
     - applyTo: EXTENSION_CONFIG
       patch:
         operation: ADD
@@ -23,12 +24,12 @@ spec:
                 runtime: envoy.wasm.runtime.v8
                 code:
                   remote:
-                    http_uri: { uri: from-images.env, cluster: _, timeout: 30s }
-                    sha256: from-images.env
+                    http_uri: { uri: "oci://registry.invalid/jwt-split-ingress@sha256:0000000000000000000000000000000000000000000000000000000000000000", cluster: _, timeout: 30s }
+                    sha256: "0000000000000000000000000000000000000000000000000000000000000000"
               configuration:
                 "@type": type.googleapis.com/google.protobuf.StringValue
-                # From both.yaml.
-                value: "{}"
+                value: "{\"dictionaries\":[]}"
+    # Ahead of RequestAuthentication, and of a CUSTOM policy's authorizer.
     - applyTo: HTTP_FILTER
       match:
         context: SIDECAR_INBOUND
@@ -44,8 +45,7 @@ spec:
             config_source: { ads: {}, initial_fetch_timeout: 0s, resource_api_version: V3 }
             type_urls:
               - type.googleapis.com/envoy.extensions.filters.http.wasm.v3.Wasm
-              # What istio-agent sends when the pull fails. Without it, that would stop traffic.
               - type.googleapis.com/envoy.extensions.filters.http.rbac.v3.RBAC
-            # Once Envoy has refused any extension, it serves without waiting for this one.
+            # Does nothing. It runs while the proxy has no module.
             default_config:
               "@type": type.googleapis.com/envoy.extensions.filters.http.rbac.v3.RBAC

@@ -1,5 +1,5 @@
 # Istio runs the authorizer of a CUSTOM AuthorizationPolicy ahead of every WasmPlugin, where it
-# would see split tokens. Here an EnvoyFilter puts the ingress filter first instead.
+# would see compressed tokens. Here an EnvoyFilter puts the ingress filter first instead.
 apiVersion: kustomize.config.k8s.io/v1beta1
 kind: Kustomization
 resources:

@@ -1,15 +1,16 @@
-# The table is the smaller of the two ends' sizes, so it takes both of these.
+# Written by istio/generate.sh from the chart.
+---
+# The table is the smaller of the two ends' sizes, so the server and its callers each get a patch.
 apiVersion: networking.istio.io/v1alpha3
 kind: EnvoyFilter
 metadata:
   name: jwt-split-hpack-cart-server
-  namespace: shop
+  namespace: "shop"
   labels:
     app.kubernetes.io/name: jwt-split
 spec:
   workloadSelector:
-    labels:
-      app: cart
+    labels: {"app":"cart"}
   configPatches:
     - applyTo: NETWORK_FILTER
       match:
@@ -30,7 +31,7 @@ apiVersion: networking.istio.io/v1alpha3
 kind: EnvoyFilter
 metadata:
   name: jwt-split-hpack-cart-callers
-  namespace: istio-system
+  namespace: "istio-system"
   labels:
     app.kubernetes.io/name: jwt-split
 spec:
@@ -40,7 +41,7 @@ spec:
       match:
         context: SIDECAR_OUTBOUND
         cluster:
-          service: cart.shop.svc.cluster.local
+          service: "cart.shop.svc.cluster.local"
           # A gRPC or HTTP/2 port: the patch forces HTTP/2.
           portNumber: 7070
       patch:

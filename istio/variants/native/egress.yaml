@@ -1,15 +1,16 @@
+# Written by istio/generate.sh from the chart.
+---
 apiVersion: networking.istio.io/v1alpha3
 kind: EnvoyFilter
 metadata:
   name: jwt-split-egress
-  namespace: from-the-base
+  namespace: "istio-system"
   labels:
-    app.kubernetes.io/name: jwt-split
     app.kubernetes.io/component: egress
+    app.kubernetes.io/name: jwt-split
 spec:
   workloadSelector:
-    labels:
-      jwt-split: native
+    labels: {"jwt-split":"native"}
   configPatches:
     - applyTo: EXTENSION_CONFIG
       patch:
@@ -25,21 +26,18 @@ spec:
             filter_name: egress
             filter_config:
               "@type": type.googleapis.com/google.protobuf.StringValue
-              # From the base's egress.yaml and both.yaml.
-              value: "{}"
-
+              value: "{\"destinations\":[\"*.svc.cluster.local\"],\"dictionaries\":[],\"observe_only\":false}"
+    # MERGE appends, and the list must end with the codec: a router can take only one such patch.
     - applyTo: HTTP_FILTER
       match:
         context: SIDECAR_OUTBOUND
-        # An older proxy has no dynamic modules, and a newer one need not keep this ABI.
-        proxy: &tested { proxyVersion: '^1\.3[12]\b' }
-        listener: &router
+        proxy: {"proxyVersion":"^1\\.3[12]\\b"}
+        listener:
           filterChain:
             filter:
               name: envoy.filters.network.http_connection_manager
-              subFilter: { name: envoy.filters.http.router }
-      # MERGE appends, and the list must end with the codec: a proxy can take only one such patch.
-      patch: &upstream-filters
+              subFilter: { name: "envoy.filters.http.router" }
+      patch:
         operation: MERGE
         value:
           typed_config:
@@ -51,12 +49,36 @@ spec:
                   type_urls:
                     - type.googleapis.com/envoy.extensions.filters.http.dynamic_modules.v3.DynamicModuleFilter
                     - type.googleapis.com/envoy.extensions.filters.http.header_mutation.v3.HeaderMutation
-                  # Does nothing. Envoy keeps it if the module does not load.
+                  # Does nothing. It runs while the proxy has no module.
                   default_config:
                     "@type": type.googleapis.com/envoy.extensions.filters.http.header_mutation.v3.HeaderMutation
               - name: envoy.filters.http.upstream_codec
                 typed_config:
                   "@type": type.googleapis.com/envoy.extensions.filters.http.upstream_codec.v3.UpstreamCodec
     - applyTo: HTTP_FILTER
-      match: { context: GATEWAY, proxy: *tested, listener: *router }
-      patch: *upstream-filters
+      match:
+        context: GATEWAY
+        proxy: {"proxyVersion":"^1\\.3[12]\\b"}
+        listener:
+          filterChain:
+            filter:
+              name: envoy.filters.network.http_connection_manager
+              subFilter: { name: "envoy.filters.http.router" }
+      patch:
+        operation: MERGE
+        value:
+          typed_config:
+            "@type": type.googleapis.com/envoy.extensions.filters.http.router.v3.Router
+            upstream_http_filters:
+              - name: jwt-split-native-egress
+                config_discovery:
+                  config_source: { ads: {}, initial_fetch_timeout: 0s, resource_api_version: V3 }
+                  type_urls:
+                    - type.googleapis.com/envoy.extensions.filters.http.dynamic_modules.v3.DynamicModuleFilter
+                    - type.googleapis.com/envoy.extensions.filters.http.header_mutation.v3.HeaderMutation
+                  # Does nothing. It runs while the proxy has no module.
+                  default_config:
+                    "@type": type.googleapis.com/envoy.extensions.filters.http.header_mutation.v3.HeaderMutation
+              - name: envoy.filters.http.upstream_codec
+                typed_config:
+                  "@type": type.googleapis.com/envoy.extensions.filters.http.upstream_codec.v3.UpstreamCodec

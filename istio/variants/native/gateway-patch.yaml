@@ -1,4 +1,4 @@
-# pod-patch.yaml for a gateway's Deployment, since gateways ignore the sidecars' volume annotations.
+# pod-patch.yaml for the Deployment of a gateway or waypoint, which ignore sidecars' annotations.
 # istio/images/push.sh writes the image.
 spec:
   template:
@@ -13,6 +13,8 @@ spec:
     spec:
       containers:
         - name: istio-proxy
+          # In place of the label, by which no waypoint can be selected.
+          env: [{ name: ISTIO_META_JWT_SPLIT, value: native }]
           volumeMounts:
             - { name: jwt-split, mountPath: /var/local/lib/jwt-split, readOnly: true }
       volumes:

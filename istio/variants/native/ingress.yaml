@@ -1,15 +1,16 @@
+# Written by istio/generate.sh from the chart.
+---
 apiVersion: networking.istio.io/v1alpha3
 kind: EnvoyFilter
 metadata:
   name: jwt-split-ingress
-  namespace: from-the-base
+  namespace: "istio-system"
   labels:
-    app.kubernetes.io/name: jwt-split
     app.kubernetes.io/component: ingress
+    app.kubernetes.io/name: jwt-split
 spec:
   workloadSelector:
-    labels:
-      jwt-split: native
+    labels: {"jwt-split":"native"}
   configPatches:
     - applyTo: EXTENSION_CONFIG
       patch:
@@ -25,20 +26,17 @@ spec:
             filter_name: ingress
             filter_config:
               "@type": type.googleapis.com/google.protobuf.StringValue
-              # From the base's both.yaml.
-              value: "{}"
-
+              value: "{\"dictionaries\":[]}"
+    # Ahead of RequestAuthentication, and of a CUSTOM policy's authorizer.
     - applyTo: HTTP_FILTER
       match:
         context: SIDECAR_INBOUND
-        # An older proxy has no dynamic modules, and a newer one need not keep this ABI.
-        proxy: { proxyVersion: '^1\.3[12]\b' }
+        proxy: {"proxyVersion":"^1\\.3[12]\\b"}
         listener:
           filterChain:
             filter:
               name: envoy.filters.network.http_connection_manager
       patch:
-        # Ahead of RequestAuthentication, and of a CUSTOM policy's authorizer.
         operation: INSERT_FIRST
         value:
           name: jwt-split-native-ingress
@@ -47,6 +45,6 @@ spec:
             type_urls:
               - type.googleapis.com/envoy.extensions.filters.http.dynamic_modules.v3.DynamicModuleFilter
               - type.googleapis.com/envoy.extensions.filters.http.header_mutation.v3.HeaderMutation
-            # Does nothing. Envoy keeps it if the module does not load.
+            # Does nothing. It runs while the proxy has no module.
             default_config:
               "@type": type.googleapis.com/envoy.extensions.filters.http.header_mutation.v3.HeaderMutation

@@ -1,14 +1,15 @@
+# Written by istio/generate.sh from the chart.
+---
 apiVersion: networking.istio.io/v1alpha3
 kind: EnvoyFilter
 metadata:
   name: jwt-split-egress
-  namespace: from-the-base
+  namespace: "istio-system"
   labels:
-    app.kubernetes.io/name: jwt-split
     app.kubernetes.io/component: egress
+    app.kubernetes.io/name: jwt-split
 spec:
   configPatches:
-    # istio-agent pulls images only for filters that come by extension discovery.
     - applyTo: EXTENSION_CONFIG
       patch:
         operation: ADD
@@ -23,25 +24,22 @@ spec:
                 runtime: envoy.wasm.runtime.v8
                 code:
                   remote:
-                    http_uri: { uri: from-images.env, cluster: _, timeout: 30s }
-                    sha256: from-images.env
+                    http_uri: { uri: "oci://registry.invalid/jwt-split-egress@sha256:0000000000000000000000000000000000000000000000000000000000000000", cluster: _, timeout: 30s }
+                    sha256: "0000000000000000000000000000000000000000000000000000000000000000"
               configuration:
                 "@type": type.googleapis.com/google.protobuf.StringValue
-                # From the base's egress.yaml and both.yaml.
-                value: "{}"
-
+                value: "{\"destinations\":[\"*.svc.cluster.local\"],\"dictionaries\":[],\"observe_only\":false}"
+    # MERGE appends, and the list must end with the codec: a router can take only one such patch.
     - applyTo: HTTP_FILTER
       match:
         context: SIDECAR_OUTBOUND
-        # An older proxy cannot run this filter upstream, and would refuse the whole listener.
-        proxy: &from-1-26 { proxyVersion: '^1\.(2[6-9]|[3-9][0-9])\b' }
-        listener: &router
+        proxy: {"proxyVersion":"^1\\.(2[6-9]|[3-9][0-9])\\b"}
+        listener:
           filterChain:
             filter:
               name: envoy.filters.network.http_connection_manager
-              subFilter: { name: envoy.filters.http.router }
-      # MERGE appends, and the list must end with the codec: a proxy can take only one such patch.
-      patch: &upstream-filters
+              subFilter: { name: "envoy.filters.http.router" }
+      patch:
         operation: MERGE
         value:
           typed_config:
@@ -53,20 +51,42 @@ spec:
                   type_urls:
                     - type.googleapis.com/envoy.extensions.filters.http.wasm.v3.Wasm
                     - type.googleapis.com/envoy.extensions.filters.http.header_mutation.v3.HeaderMutation
-                  # After a failed pull istio-agent sends an RBAC filter, which cannot run here.
-                  # Envoy refuses it and keeps this one, which does nothing.
+                  # Does nothing. It runs while the proxy has no module.
                   default_config:
                     "@type": type.googleapis.com/envoy.extensions.filters.http.header_mutation.v3.HeaderMutation
               - name: envoy.filters.http.upstream_codec
                 typed_config:
                   "@type": type.googleapis.com/envoy.extensions.filters.http.upstream_codec.v3.UpstreamCodec
     - applyTo: HTTP_FILTER
-      match: { context: GATEWAY, proxy: *from-1-26, listener: *router }
-      patch: *upstream-filters
-
-    # That refusal also ends Envoy's wait for the ingress plugin, which would answer 500 until its
-    # own configuration came. So it gets a default too, under each name that Istio has for it.
-    # If the plugin is not in istio-system, put its namespace in both names.
+      match:
+        context: GATEWAY
+        proxy: {"proxyVersion":"^1\\.(2[6-9]|[3-9][0-9])\\b"}
+        listener:
+          filterChain:
+            filter:
+              name: envoy.filters.network.http_connection_manager
+              subFilter: { name: "envoy.filters.http.router" }
+      patch:
+        operation: MERGE
+        value:
+          typed_config:
+            "@type": type.googleapis.com/envoy.extensions.filters.http.router.v3.Router
+            upstream_http_filters:
+              - name: jwt-split-egress
+                config_discovery:
+                  config_source: { ads: {}, initial_fetch_timeout: 0s, resource_api_version: V3 }
+                  type_urls:
+                    - type.googleapis.com/envoy.extensions.filters.http.wasm.v3.Wasm
+                    - type.googleapis.com/envoy.extensions.filters.http.header_mutation.v3.HeaderMutation
+                  # Does nothing. It runs while the proxy has no module.
+                  default_config:
+                    "@type": type.googleapis.com/envoy.extensions.filters.http.header_mutation.v3.HeaderMutation
+              - name: envoy.filters.http.upstream_codec
+                typed_config:
+                  "@type": type.googleapis.com/envoy.extensions.filters.http.upstream_codec.v3.UpstreamCodec
+    # After a failed pull, Envoy refuses what it is sent for the egress filter. That ends its wait for
+    # the ingress plugin too, which would answer 500 until its own configuration came. So it gets a
+    # default, under each name that Istio has for it. The names hold the plugin's namespace.
     - applyTo: HTTP_FILTER
       match:
         context: SIDECAR_INBOUND
@@ -74,17 +94,17 @@ spec:
           filterChain:
             filter:
               name: envoy.filters.network.http_connection_manager
-              subFilter:
-                name: &until-1-29 extensions.istio.io/wasmplugin/istio-system.jwt-split-ingress
+              subFilter: { name: "extensions.istio.io/wasmplugin/istio-system.jwt-split-ingress" }
       patch:
         operation: REPLACE
         value:
-          name: *until-1-29
-          config_discovery: &with-default
+          name: extensions.istio.io/wasmplugin/istio-system.jwt-split-ingress
+          config_discovery:
             config_source: { ads: {}, initial_fetch_timeout: 0s, resource_api_version: V3 }
             type_urls:
               - type.googleapis.com/envoy.extensions.filters.http.wasm.v3.Wasm
               - type.googleapis.com/envoy.extensions.filters.http.rbac.v3.RBAC
+            # Does nothing. It runs while the proxy has no module.
             default_config:
               "@type": type.googleapis.com/envoy.extensions.filters.http.rbac.v3.RBAC
     - applyTo: HTTP_FILTER
@@ -94,10 +114,16 @@ spec:
           filterChain:
             filter:
               name: envoy.filters.network.http_connection_manager
-              subFilter:
-                name: &from-1-30 extensions.istio.io/trafficextension/istio-system.jwt-split-ingress~istio-translated-wasmplugin
+              subFilter: { name: "extensions.istio.io/trafficextension/istio-system.jwt-split-ingress~istio-translated-wasmplugin" }
       patch:
         operation: REPLACE
         value:
-          name: *from-1-30
-          config_discovery: *with-default
+          name: extensions.istio.io/trafficextension/istio-system.jwt-split-ingress~istio-translated-wasmplugin
+          config_discovery:
+            config_source: { ads: {}, initial_fetch_timeout: 0s, resource_api_version: V3 }
+            type_urls:
+              - type.googleapis.com/envoy.extensions.filters.http.wasm.v3.Wasm
+              - type.googleapis.com/envoy.extensions.filters.http.rbac.v3.RBAC
+            # Does nothing. It runs while the proxy has no module.
+            default_config:
+              "@type": type.googleapis.com/envoy.extensions.filters.http.rbac.v3.RBAC

@@ -1,6 +1,5 @@
-# The egress filter in the router's upstream chain, where it negotiates with each connection.
-# No WasmPlugin can go there, so an EnvoyFilter places it. Its settings stay in ../../base.
-# It needs Istio 1.26 or later.
+# The egress filter after load balancing, defined and placed by an EnvoyFilter, for Istio 1.26 and
+# later. Its settings stay in ../../base. ../recommended does the same and more.
 apiVersion: kustomize.config.k8s.io/v1beta1
 kind: Kustomization
 resources:

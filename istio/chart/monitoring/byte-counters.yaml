@@ -1,0 +1,11 @@
+# Values for Istio's own `istiod` chart, not for jwt-split's. They make each proxy that starts
+# afterwards keep the three counters from which the dashboard gets bytes a request.
+# docs/monitoring.md has the same for istioctl, and for one workload.
+meshConfig:
+  defaultConfig:
+    proxyStatsMatcher:
+      # This list replaces any that you have, so add your own suffixes to it.
+      inclusionSuffixes:
+        - upstream_cx_tx_bytes_total
+        - upstream_cx_rx_bytes_total
+        - upstream_rq_total
