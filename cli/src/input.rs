@@ -38,7 +38,7 @@ pub(crate) fn read(
         progress.finish_and_clear();
         result.with_context(|| cannot_read(path)).or_exit(Exit::Input)?;
     }
-    let summary = reading.finish();
+    let summary = reading.finish().context("cannot read the capture").or_exit(Exit::Input)?;
     for notice in &summary.notices {
         output::note(format_args!("warning: {}: {notice}", name(&paths[notice.input])));
     }

@@ -47,7 +47,7 @@ pub(crate) struct Args {
     #[arg(long, value_name = "NAME", value_parser = NonEmptyStringValueParser::new())]
     exclude_claim: Vec<String>,
 
-    /// The dictionary in use, to read samples that are already packed; may be repeated
+    /// The dictionary in use, to read samples that are already compressed; may be repeated
     #[arg(long, value_name = "FILE")]
     dictionary: Vec<PathBuf>,
 }

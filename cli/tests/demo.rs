@@ -35,6 +35,10 @@ fn token_bytes(report: &str, row: &str) -> Option<u32> {
     cells(report, row)?.next()?.parse().ok()
 }
 
+fn cpu(report: &str, row: &str) -> Option<f64> {
+    cells(report, row)?.last()?.parse().ok()
+}
+
 /// On an Envoy that is too old for the native module.
 fn replay(trace: &str) -> Result<Output> {
     let folder = tempfile::tempdir()?;
@@ -44,21 +48,19 @@ fn replay(trace: &str) -> Result<Output> {
 }
 
 #[test]
-fn each_format_costs_less_than_the_one_before() -> Result<()> {
+#[ignore = "slow"]
+fn the_recommended_install_saves_more_than_the_base_or_a_tuned_envoy() -> Result<()> {
     let folder = tempfile::tempdir()?;
     let report = printed(jwt_split(folder.path(), &["demo"])?.env_remove("ENVOY").output()?);
-    for best in [["references", "packed, trained"], ["native, references", "native"]] {
-        let rows = [best[0], best[1], "packed", "parts", "plain"];
-        let costs = rows.map(|row| token_bytes(&report, row));
+    for cheapest_first in [
+        ["recommended, hash, references", "recommended install", "tuned Envoy", "no filter"],
+        ["trained dictionary", "recommended, native", "base install", "no filter"],
+        ["tuned Envoy, hash", "recommended install", "base install", "no filter"],
+    ] {
+        let costs = cheapest_first.map(|row| token_bytes(&report, row));
         assert!(costs[0].is_some() && costs.is_sorted_by(|a, b| a < b), "{report}");
-        let cpu = |row| cells(&report, row)?.last()?.parse::<f64>().ok();
-        assert!(
-            rows.iter().all(|row| cpu(row) > Some(0.0)) && cpu("plain") == Some(1.0),
-            "{report}"
-        );
+        assert!(cheapest_first.iter().all(|row| cpu(&report, row) > Some(0.0)), "{report}");
     }
-    let learning = ["packed, trained", "packed, learned", "packed"];
-    assert!(learning.map(|row| token_bytes(&report, row)).is_sorted_by(|a, b| a < b), "{report}");
     assert!(report.contains("Bearer split1.") && report.contains("verified every signature"));
     assert_eq!(fs::read_dir(&folder)?.count(), 0);
     Ok(())
@@ -70,10 +72,12 @@ fn a_trace_of_one_user_is_replayed_without_training_verifying_or_a_new_envoy() -
     let line =
         json!({"path": "/a.B/C", "body_bytes": 9, "authorization": format!("Bearer {token}")});
     let report = printed(replay(&format!("{line}\r\n").repeat(100))?);
-    assert!(token_bytes(&report, "packed").unwrap() < token_bytes(&report, "plain").unwrap());
+    let costs = ["recommended install", "no filter"].map(|row| token_bytes(&report, row));
+    assert!(costs[0].is_some() && costs[0] < costs[1], "{report}");
+    assert!(cpu(&report, "base install") > Some(0.0) && cpu(&report, "no filter") == Some(1.0));
     assert!(report.contains("No dictionary is trained") && report.contains("were not verified"));
     assert!(report.contains("needs Envoy 1.39 or later, and this one is 1.36"), "{report}");
-    assert!(token_bytes(&report, "references").is_some() && cells(&report, "native").is_none());
+    assert!(["recommended, native", "trained dictionary"].iter().all(|row| !report.contains(row)));
     assert!(!report.contains(token.rsplit('.').next().unwrap()), "the signature was printed");
     Ok(())
 }

@@ -42,7 +42,7 @@ impl RouterPatch {
     }
 
     fn is_ours(&self, plugins: &[Plugin]) -> bool {
-        let is_plugin = |name: &String| plugins.iter().any(|plugin| plugin.entry == *name);
+        let is_plugin = |name: &String| plugins.iter().any(|plugin| plugin.entries.contains(name));
         self.filters.iter().any(|name| mentions_us(name) || (!name.is_empty() && is_plugin(name)))
     }
 

@@ -9,7 +9,7 @@ use super::value::{field, text};
 /// `entry` is the name of the filter that encloses `message`.
 pub(super) fn plugin(label: &str, entry: &str, message: &Value) -> Option<Plugin> {
     let plugin = wasm(label, message).or_else(|| native(label, entry, message))?;
-    Some(Plugin { entry: entry.to_owned(), ..plugin })
+    Some(Plugin { entries: vec![entry.to_owned()], ..plugin })
 }
 
 /// From a `PluginConfig`.

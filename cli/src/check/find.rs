@@ -8,11 +8,11 @@ use serde_json::Value;
 
 use super::collisions::RouterPatch;
 use super::hazards::{Mesh, Proxies};
-use super::plugin::{Plugin, Role, identify, mentions_us};
+use super::plugin::{Plugin, Role, mentions_us};
 use super::reach::Reach;
 use super::site::Site;
 use super::value::{field, list, text};
-use super::{bare, envoy, gateway, placement};
+use super::{bare, envoy, gateway, istio};
 use crate::{documents, input};
 
 #[derive(Default)]
@@ -62,9 +62,12 @@ impl Found {
     /// Tells each plugin what other documents say of it.
     pub(super) fn link(&mut self) {
         for plugin in self.plugins.iter_mut().filter(|plugin| plugin.places.is_empty()) {
-            for slot in self.slots.iter().filter(|slot| slot.name == plugin.entry) {
+            for slot in self.slots.iter().filter(|slot| plugin.entries.contains(&slot.name)) {
                 plugin.places.push(slot.place);
                 plugin.sites.push(slot.site.clone());
+            }
+            if plugin.needs_placing && plugin.places.is_empty() {
+                plugin.warnings.push(istio::NOT_PLACED.into());
             }
         }
         for plugin in &mut self.plugins {
@@ -183,7 +186,7 @@ impl Found {
         let is_istio_plugin = matches!(text(&value["kind"]), "WasmPlugin" | "TrafficExtension")
             || wasm.get("pluginConfig").is_some();
         if is_istio_plugin && spec.get("lua").is_none() {
-            return self.add_plugins(in_istio(label, name, spec, wasm), site);
+            return self.add_plugins(istio::plugin(label, value, wasm), site);
         }
         if let Some(mut plugin) = envoy::plugin(label, context.entry, value) {
             plugin.places.extend(context.place);
@@ -224,15 +227,4 @@ impl<'a> Context<'a> {
         };
         Self { place, keys: [self.keys[1], key], ..self }
     }
-}
-
-/// `wasm` is the part of `spec` that names the module.
-fn in_istio(label: &str, name: &str, spec: &Value, wasm: &Value) -> Option<Plugin> {
-    let role = identify(name, text(&wasm["url"]), &wasm["pluginConfig"])?;
-    let mut plugin = Plugin::parse(label.to_owned(), role, &wasm["pluginConfig"].to_string());
-    plugin.is_wasm = true;
-    plugin.places.push(Place::AheadOfRouter);
-    let warnings = role.into_iter().flat_map(|role| placement::warnings(role, spec, wasm));
-    plugin.warnings.extend(warnings.map(String::from));
-    Some(plugin)
 }

@@ -4,7 +4,7 @@ use jwt_split_analyze::Place;
 use serde_json::Value;
 
 use super::envoy::filter_label;
-use super::placement::{NO_IMAGE, lacks_image};
+use super::istio::{NO_IMAGE, lacks_image};
 use super::plugin::{Plugin, Role, identify};
 use super::value::{list, text};
 
@@ -52,8 +52,8 @@ pub(super) fn order_warning(plugin: &Plugin, moves: &[Value]) -> Option<String> 
         |one: &Value| (one["name"] == kind && one["before"].is_string()) || one["after"] == kind;
     (!moves.iter().any(is_forward)).then(|| {
         format!(
-            "Envoy Gateway authenticates first, and would refuse split tokens: move {kind} ahead in \
-             the EnvoyProxy's `filterOrder`, and check that resource too"
+            "Envoy Gateway authenticates first, and would refuse compressed tokens: move {kind} \
+             ahead in the EnvoyProxy's `filterOrder`, and check that resource too"
         )
     })
 }

@@ -7,7 +7,7 @@ mod envoy;
 mod find;
 mod gateway;
 mod hazards;
-mod placement;
+mod istio;
 mod plugin;
 mod reach;
 mod settings;
@@ -35,7 +35,7 @@ use crate::{documents, input, output};
 #[derive(clap::Args)]
 #[command(after_help = "\
 Examples:
-  kubectl kustomize istio | jwt-split check
+  kubectl kustomize istio/variants/recommended | jwt-split check
   helm template jwt-split istio/chart -f values.yaml | jwt-split check
   kubectl get wasmplugins,envoyfilters,vs,dr -A -o yaml | jwt-split check
   jwt-split check envoy/egress.yaml envoy/ingress.yaml
@@ -122,13 +122,15 @@ fn describe(config: &Config) -> String {
         list.iter().map(|one| format!("{:08x}", one.id())).collect::<Vec<_>>().join(", ")
     };
     let active = match config.dictionaries.as_slice() {
+        [] if config.learn => "the built-in dictionary".to_owned(),
         [] => "the built-in dictionary only".to_owned(),
         one @ [_] => format!("dictionary {}", ids(one)),
         several => format!("dictionaries {}", ids(several)),
     };
+    let learned = if config.learn { " and learned ones" } else { "" };
     match config.retired_dictionaries.as_slice() {
-        [] => active,
-        retired => format!("{active}; retired: {}", ids(retired)),
+        [] => format!("{active}{learned}"),
+        retired => format!("{active}{learned}; retired: {}", ids(retired)),
     }
 }
 

@@ -12,8 +12,10 @@ pub(super) struct Plugin {
     pub(super) label: String,
     pub(super) role: Option<Role>,
     pub(super) config: Result<Config, String>,
-    /// Its name in Envoy's configuration, by which a filter chain may discover it.
-    pub(super) entry: String,
+    /// Its names in Envoy's configuration, by which a filter chain may discover it.
+    pub(super) entries: Vec<String>,
+    /// For an Istio plugin that matches no listener, and so runs only where an EnvoyFilter puts it.
+    pub(super) needs_placing: bool,
     /// Where it runs, as far as the files tell.
     pub(super) places: Vec<Place>,
     /// Where it is declared, and each filter chain that discovers it.
@@ -36,7 +38,8 @@ impl Plugin {
             label,
             role,
             config,
-            entry: String::new(),
+            entries: Vec::new(),
+            needs_placing: false,
             places: Vec::new(),
             sites: Vec::new(),
             is_wasm: false,

@@ -9,6 +9,8 @@ use super::value::{field, list, text};
 pub(super) struct Reach {
     /// Empty if the resource leaves it to `kubectl`.
     namespace: String,
+    /// Empty if every revision of Istio reads it.
+    revision: String,
     targets: Vec<Target>,
     /// As a patch's `match`.
     conditions: Value,
@@ -23,8 +25,10 @@ impl Reach {
             let labels = labels.unwrap_or(field(&spec["selector"], "match_labels"));
             targets.push(Target::Pods(labels.clone()));
         }
-        let namespace = text(&resource["metadata"]["namespace"]).to_owned();
-        Self { namespace, targets, conditions: Value::Null }
+        let metadata = &resource["metadata"];
+        let namespace = text(&metadata["namespace"]).to_owned();
+        let revision = text(&metadata["labels"]["istio.io/rev"]).to_owned();
+        Self { namespace, revision, targets, conditions: Value::Null }
     }
 
     pub(super) fn matching(&self, conditions: &Value) -> Self {
@@ -43,7 +47,11 @@ impl Reach {
                     || is_mesh_wide(self, ours)
                     || is_mesh_wide(other, theirs))
         };
-        self.targets.iter().any(|ours| other.targets.iter().any(|theirs| meet(ours, theirs)))
+        let share_a_revision = self.revision == other.revision
+            || self.revision.is_empty()
+            || other.revision.is_empty();
+        share_a_revision
+            && self.targets.iter().any(|ours| other.targets.iter().any(|theirs| meet(ours, theirs)))
             && can_both_match(&self.conditions, &other.conditions)
     }
 }

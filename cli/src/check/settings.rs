@@ -58,12 +58,12 @@ fn obstacle(config: &Config, places: &[Place]) -> Option<&'static str> {
     obstacles.into_iter().find_map(|(applies, obstacle)| applies.then_some(obstacle))
 }
 
-const TOO_LATE: &str = "upstream of the router, filters such as jwt_authn would see split tokens: \
-    move the ingress filter to the front of the listener's `http_filters`";
+const TOO_LATE: &str = "after load balancing, filters such as jwt_authn would see compressed \
+    tokens: move the ingress filter to the front of the listener's `http_filters`";
 const ALIKE: &str = "`format: parts` with `negotiate: false` sends the bare marker, so every user \
     looks alike to caches and rate limiters between the filters: turn `negotiate` on, or use \
     `format: packed`";
 const NOT_LEARNING: &str = "`exclude_claims` has no effect without `learn`: for a dictionary that \
     you train, use `jwt-split train --exclude-claim`";
-const AHEAD: &str = "ahead of the router: put the egress filter in the router's \
-    `upstream_http_filters`, as istio/variants/per-connection does";
+const AHEAD: &str = "before routing: use the recommended install, or put the egress filter in the \
+    router's `upstream_http_filters`";

@@ -1,6 +1,6 @@
 //! `jwt-split demo`
 
-mod cpu;
+mod measure;
 mod runs;
 pub(crate) mod setup;
 mod traffic;
@@ -8,13 +8,13 @@ mod traffic;
 use std::path::PathBuf;
 
 use anyhow::Context;
-use indicatif::{ProgressBar, ProgressFinish};
 use jwt_split_core::Trainer;
 use jwt_split_harness::{Cost, Hop, Protocol, Request, binary, filter};
 use serde_json::{Value, json};
 use tokio::signal::unix::{SignalKind, signal};
 
-use self::runs::Run;
+use self::measure::Measured;
+use self::runs::{ENDPOINTS, Run};
 use self::traffic::Traffic;
 use crate::failure::{Exit, OrExit, Result};
 use crate::output::{self, Table};
@@ -55,23 +55,15 @@ async fn report(traffic: &Traffic, obstacle_to_native: Option<String>) -> Result
     let (calls, tokens) = (traffic.requests.len(), traffic.tokens.len());
     output::print(format_args!(
         "gRPC client -> Envoy (egress) -> byte tap -> Envoy (ingress) -> gRPC server\n\
-         {calls} calls with {tokens} distinct tokens; nghttp2, 4 KiB HPACK table, egress filter upstream."
+         {calls} calls with {tokens} distinct tokens, one at a time, spread over {ENDPOINTS} endpoints."
     ))?;
 
     let dictionary = train(traffic)?;
-    let runs = runs::list(dictionary.as_slice(), obstacle_to_native.is_none());
+    let runs = runs::list(dictionary.as_deref(), obstacle_to_native.is_none());
     obstacle_to_native.into_iter().try_for_each(output::print)?;
 
-    let costs = costs(&runs, traffic).await?;
-    // Only Linux tells a process's time finely enough.
-    let shares = match cfg!(target_os = "linux") {
-        true => {
-            let progress = progress_bar(cpu::rounds(&traffic.requests));
-            cpu::shares(&runs, &traffic.requests, &progress).await?
-        }
-        false => Vec::new(),
-    };
-    output::print(format_args!("\n{}\n\n{}\n", table(&runs, &costs, &shares), legend(calls)))?;
+    let measured = measure::all(&runs, traffic).await?;
+    output::print(format_args!("\n{}\n\n{LEGEND}\n", table(&runs, &measured)))?;
     show_one_token(&traffic.tokens[0], json!({"dictionaries": dictionary.as_slice()})).await?;
 
     let signatures = match traffic.verifier {
@@ -82,40 +74,6 @@ async fn report(traffic: &Traffic, obstacle_to_native: Option<String>) -> Result
         "\nEvery token arrived intact, byte for byte, in all {} runs.\n{signatures}",
         runs.len()
     ))
-}
-
-async fn costs(runs: &[Run], traffic: &Traffic) -> Result<Vec<Cost>> {
-    let (requests, progress) = (&traffic.requests, progress_bar(runs.len()));
-    let baseline = Hop::plain().baseline(requests).await.context("the run with no token failed")?;
-    let mut costs = Vec::new();
-    for run in progress.wrap_iter(runs.iter()) {
-        let hop = Hop { verifier: traffic.verifier.clone(), ..run.hop.clone() };
-        let bytes = hop.traffic(requests).await.with_context(|| run.failed())?;
-        costs.push(Cost::new(bytes, baseline, requests.len()));
-    }
-    Ok(costs)
-}
-
-/// It draws only on a terminal.
-fn progress_bar(steps: usize) -> ProgressBar {
-    let bar = ProgressBar::new(steps as u64).with_finish(ProgressFinish::AndClear);
-    bar.tick();
-    bar
-}
-
-fn legend(calls: usize) -> String {
-    let repeats = match calls < cpu::LEAST_CALLS {
-        true => "\n  So few calls are sent over and over for this, which flatters references.",
-        false => "",
-    };
-    format!(
-        "Token: request header bytes between the Envoys, less those of the same calls with no token.\n\
-         Whole hop: every byte between them, both ways.\n\
-         CPU: both Envoys', as a share of two with no filter, with {} calls in flight.{repeats}\n\
-         Learned: `learn: true` and nothing else, from a cold start, with its teaching.\n\
-         Rows are Wasm unless native. Native and references pack with the trained dictionary, if any.",
-        cpu::IN_FLIGHT
-    )
 }
 
 /// The dictionary's line, unless there are too few samples.
@@ -132,16 +90,17 @@ fn train(traffic: &Traffic) -> Result<Option<String>> {
 }
 
 /// The first row is the one that the others are compared with.
-fn table(runs: &[Run], costs: &[Cost], cpu_shares: &[f64]) -> Table {
+fn table(runs: &[Run], measured: &[Measured]) -> Table {
     let columns = |cost: &Cost| [cost.token_bytes, cost.request_bytes + cost.response_bytes];
     let mut table = Table::new("<>>>>>");
     table.row(["Bytes a request", "Token", "", "Whole hop", "", "CPU"]);
-    for (row, (run, cost)) in runs.iter().zip(costs).enumerate() {
-        let cells = columns(cost).into_iter().zip(columns(&costs[0])).flat_map(|(bytes, plain)| {
-            let change = format!("{:+.0}%", (bytes / plain - 1.0) * 100.0);
-            [format!("{bytes:.0}"), if row == 0 { String::new() } else { change }]
-        });
-        let cpu = cpu_shares.get(row).map_or("-".to_owned(), |share| format!("{share:.2}"));
+    for (row, (run, Measured { cost, cpu })) in runs.iter().zip(measured).enumerate() {
+        let cells =
+            columns(cost).into_iter().zip(columns(&measured[0].cost)).flat_map(|(bytes, plain)| {
+                let change = format!("{:+.0}%", (bytes / plain - 1.0) * 100.0);
+                [format!("{bytes:.0}"), if row == 0 { String::new() } else { change }]
+            });
+        let cpu = cpu.map_or("-".to_owned(), |share| format!("{share:.2}"));
         table.row([run.name.to_owned()].into_iter().chain(cells).chain([cpu]));
     }
     table
@@ -168,3 +127,12 @@ async fn show_one_token(token: &str, mut config: Value) -> Result {
 }
 
 const SHOWN_CHARACTERS: usize = 56;
+const LEGEND: &str = "\
+Token: request header bytes between the Envoys, less those of the same calls with no token.
+Whole hop: every byte between them, both ways, from a cold start.
+CPU: both Envoys', as a share of two with no filter.
+Recommended install: Wasm filters that learn a dictionary from these calls. Base install: no configuration.
+Tuned Envoy: no filter, but the oghttp2 codec and a 64 KiB HPACK table.
+Hash: a token's calls all go to one endpoint. Otherwise the endpoints take turns.
+References: a token that the receiver has cached is sent as a 16-character hash.
+One Envoy stands behind all the endpoints, so it is taught a dictionary only once.";

@@ -3,8 +3,10 @@
 use std::path::Path;
 use std::process::Command;
 
-use jwt_split_harness::{Hop, Options, Runtime};
-use serde_json::{Value, json};
+use jwt_split_harness::{Hop, Options, Place, Runtime, filter};
+use serde_json::json;
+
+pub(super) const ENDPOINTS: usize = 10;
 
 pub(super) struct Run {
     pub(super) name: &'static str,
@@ -17,27 +19,33 @@ impl Run {
     }
 }
 
-/// The first has no filters. `dictionaries` is the best list there is, which may be empty.
-pub(super) fn list(dictionaries: &[String], has_native: bool) -> Vec<Run> {
-    let best = json!({"dictionaries": dictionaries});
-    let learning = json!({"learn": true});
-    let referring = json!({"dictionaries": dictionaries, "references": true});
+/// The first has no filter.
+pub(super) fn list(dictionary: Option<&str>, has_native: bool) -> Vec<Run> {
+    let (recommended, mut referring) = (filter::recommended(), filter::recommended());
+    referring["references"] = true.into();
     let native = Options { runtime: Runtime::Native, ..Options::default() };
-    let natively = |config: &Value| Hop::split(config).with_options(&native);
+    let before_routing = Options { place: Place::AheadOfRouter, ..Options::default() };
+    let tuned = Hop::plain().with_options(&Options::tuned());
+    let trained = Hop::split(&json!({"dictionaries": dictionary.as_slice()}));
+    let hashing = |mut hop: Hop| {
+        hop.egress.balance_by_hash();
+        hop
+    };
     let runs = [
-        (true, "plain", Hop::plain()),
-        (true, "parts", Hop::split(&json!({"format": "parts"}))),
-        (true, "packed", Hop::split(&json!({}))),
-        (true, "packed, learned", Hop::split(&learning)),
-        (!dictionaries.is_empty(), "packed, trained", Hop::split(&best)),
-        (true, "references", Hop::split(&referring)),
-        (has_native, "native", natively(&best)),
-        (has_native, "native, references", natively(&referring)),
+        (true, "no filter", Hop::plain()),
+        (true, "recommended install", Hop::split(&recommended)),
+        (has_native, "recommended, native", Hop::split(&recommended).with_options(&native)),
+        (true, "tuned Envoy", tuned.clone()),
+        (true, "base install", Hop::split(&json!({})).with_options(&before_routing)),
+        (dictionary.is_some(), "trained dictionary", trained),
+        (true, "tuned Envoy, hash", hashing(tuned)),
+        (true, "recommended, hash, references", hashing(Hop::split(&referring))),
     ];
-    runs.into_iter().filter_map(|(runs, name, hop)| runs.then_some(Run { name, hop })).collect()
+    let run = |name, hop| Run { name, hop: Hop { endpoints: ENDPOINTS, ..hop } };
+    runs.into_iter().filter_map(|(runs, name, hop)| runs.then(|| run(name, hop))).collect()
 }
 
-/// Why the native rows are left out, if they must be.
+/// Why the native row is left out, if it must be.
 pub(super) fn obstacle_to_native(envoy: &Path) -> Option<String> {
     let printed = Command::new(envoy).arg("--version").output().map(|output| output.stdout);
     let this = match version(&String::from_utf8_lossy(&printed.unwrap_or_default())) {
@@ -47,7 +55,7 @@ pub(super) fn obstacle_to_native(envoy: &Path) -> Option<String> {
     };
     let (major, minor) = FIRST_NATIVE;
     Some(format!(
-        "No native rows: the module needs Envoy {major}.{minor} or later, and this one {this}."
+        "No native row: the module needs Envoy {major}.{minor} or later, and this one {this}."
     ))
 }
 

@@ -20,11 +20,11 @@ use crate::dictionaries::Held;
 use crate::failure::{Exit, OrExit, Result};
 use crate::{input, output};
 
-/// Look into a token, a wire form or a dictionary
+/// Look into a token, a compressed token or a dictionary
 ///
-/// For a token, shows each wire form and where its bytes go. For a wire form, as a log has it,
-/// prints the token, and checks it against its name (split2) if it has one. A name alone holds no
-/// token. For a dictionary, lists all the text that it holds.
+/// For a token, shows each format and where its bytes go. For a compressed token, as a log has it,
+/// prints the whole one, and checks it against its hash (split2) if it has one. A reference holds
+/// no token. For a dictionary, lists all the text that it holds.
 #[derive(clap::Args)]
 #[command(after_help = "\
 Examples:
@@ -36,7 +36,7 @@ pub(crate) struct Args {
     /// A file, or the text itself (other users can see a command line) [default: standard input]
     input: Option<String>,
 
-    /// A dictionary to pack and unpack with, or a configuration that holds some; may be repeated
+    /// A dictionary to compress and restore with, or a configuration that holds some; may be repeated
     #[arg(long, value_name = "FILE")]
     dictionary: Vec<PathBuf>,
 
@@ -77,7 +77,7 @@ fn text(argument: Option<String>) -> Result<String> {
     match argument {
         None if io::stdin().is_terminal() => {
             output::note(
-                "Paste a token, a wire form or a dictionary, then press Enter and Ctrl-D.",
+                "Paste a token, compressed or whole, or a dictionary, then press Enter and Ctrl-D.",
             );
             input::text(Path::new("-"))
         }

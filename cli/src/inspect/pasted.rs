@@ -44,8 +44,8 @@ impl Pasted {
         }
         first.map(Self::Token).ok_or_else(|| {
             Exit::Input.because(
-                "found no JWT (eyJ...), wire form (split1..., split2..., x-jwt-packed or the three \
-                 x-jwt headers) or dictionary (dict1...)",
+                "found no JWT (eyJ...), compressed token (split1..., split2..., x-jwt-packed or \
+                 the three x-jwt headers) or dictionary (dict1...)",
             )
         })
     }

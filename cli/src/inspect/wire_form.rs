@@ -123,11 +123,11 @@ fn names(text: &str) -> impl Iterator<Item = &str> {
 fn advise(error: JoinError) -> anyhow::Error {
     match error {
         JoinError::UnknownDictionary(id) => {
-            anyhow!("this was packed with dictionary {id:08x}; give that one with --dictionary")
+            anyhow!("this was compressed with dictionary {id:08x}; give that one with --dictionary")
         }
         JoinError::Untaught => anyhow!(
-            "this was packed with a dictionary that the caller learned (`learn`), which only the \
-             two proxies hold. Take the token from either application, or give the line that its \
+            "this was compressed with a dictionary that the caller learned (`learn`), which only \
+             the two proxies hold. Take the token from either application, or give the line that its \
              `x-jwt-split-offer: learn` headers spell with --dictionary"
         ),
         JoinError::MissingHeader => anyhow!("the token is in other headers; include {SIDES}"),

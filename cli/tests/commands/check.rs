@@ -68,6 +68,12 @@ fn reads_a_bare_configuration_however_it_was_saved() {
 }
 
 #[test]
+fn says_when_dictionaries_are_learned() {
+    let expected = "ok: standard input: the built-in dictionary and learned ones\n";
+    assert_eq!(check(json!({"learn": true}).to_string()).ok(), expected);
+}
+
+#[test]
 fn finds_a_wrong_key_wherever_a_configuration_can_be() {
     let wrong = json!({"negotiat": false});
     let wasm_plugin = plugin("egress", wrong.clone());
@@ -132,7 +138,7 @@ fn warns_where_the_filters_disagree() {
 #[test]
 fn warns_where_cookies_would_stay_whole() {
     let config = json!({"headers": ["authorization", "Cookie"]});
-    let expected = ["egress: tokens in cookies and inside other values stay whole ahead of"];
+    let expected = ["egress: tokens in cookies and inside other values stay whole before"];
     assert_warnings(pair(config.clone(), json!({"headers": ["*"]})), &expected);
     assert_warnings(pair(config, json!({})), &[expected[0], "header `cookie` is missing from"]);
 }

@@ -56,6 +56,17 @@ fn patches_collide_in_one_namespace_or_with_the_root() {
 }
 
 #[test]
+fn patches_for_two_revisions_do_not_collide() {
+    let of = |revision: &str| {
+        let mut resource = ours(ROOT_NAMESPACE, revision);
+        resource["metadata"]["labels"] = json!({"istio.io/rev": revision});
+        resource
+    };
+    assert_collides(&[of("blue"), of("green")], false);
+    assert_collides(&[of("blue"), ours(ROOT_NAMESPACE, "all")], true);
+}
+
+#[test]
 fn a_resource_that_is_given_twice_is_one() {
     assert_collides(&[ours("shop", "a"), ours("shop", "a")], false);
     assert_wrong(format!("{}{}", ours("shop", "a"), theirs("shop", "a")), "replaces the other");

@@ -113,7 +113,7 @@ fn checks_envoy_gateways_policy() {
         ["envoy.filters.http.wasm", "envoy.filters.http.dynamic_modules"].map(moved);
     for (spec, proxy, expected) in [
         (json!({"wasm": [wasm("egress", json!({}))]}), "", &[][..]),
-        (json!({"wasm": [wasm("egress", json!({"references": true}))]}), "", &["ahead of the"]),
+        (json!({"wasm": [wasm("egress", json!({"references": true}))]}), "", &["before routing"]),
         (json!({"wasm": [by_http]}), "", &["`failOpen: true`"]),
         (json!({"wasm": [wasm("ingress", json!({}))]}), &native_moved, &["`filterOrder`"]),
         (json!({"wasm": [wasm("ingress", json!({}))]}), &wasm_moved, &[]),
@@ -147,7 +147,13 @@ fn takes_what_kubectl_and_helm_put_around_a_resource() {
 #[test]
 #[ignore = "needs helm"]
 fn the_rendered_chart_is_right() {
-    for choice in ["place=ahead-of-router", "place=upstream", "runtime=native"] {
+    for choice in [
+        "place=ahead-of-router",
+        "place=upstream",
+        "runtime=native",
+        "preset=recommended,scope.namespaces={shop,bank},revision=blue",
+        "preset=recommended,pluginKind=TrafficExtension,scope.namespace=shop",
+    ] {
         let rendered = Command::new("helm")
             .args(["template", &format!("{ROOT}/istio/chart"), "--set", choice])
             .args(["--set", "registry=a.example,monitoring.dashboard=true,monitoring.alerts=true"])

@@ -35,8 +35,8 @@ fn knows_the_place_however_a_filter_gets_there() {
     let config = json!({"references": true});
     let (egress, ingress) = (filter::egress(&config), filter::ingress(&config));
     for (filter, if_ahead, if_upstream) in [
-        (native(&egress), &["no effect ahead of the router"][..], &[][..]),
-        (egress, &["no effect ahead of the router"], &[]),
+        (native(&egress), &["no effect before routing"][..], &[][..]),
+        (egress, &["no effect before routing"], &[]),
         (native(&ingress), &[], &["move the ingress filter"]),
         (ingress, &[], &["move the ingress filter"]),
     ] {
@@ -59,7 +59,22 @@ fn knows_the_place_however_a_filter_gets_there() {
             assert_warnings(input, expected);
         }
     }
-    assert_warnings(plugin("egress", config).to_string(), &["no effect ahead of the router"]);
+    assert_warnings(plugin("egress", config).to_string(), &["no effect before routing"]);
+}
+
+#[test]
+fn a_plugin_on_no_listener_runs_where_an_envoy_filter_puts_it() {
+    let mut egress = plugin("egress", json!({"learn": true}));
+    egress["spec"]["match"] = json!([{"mode": "SERVER", "ports": [{"number": 15000}]}]);
+    for (name, expected) in [
+        ("wasmplugin/shop.egress", &[][..]),
+        ("trafficextension/shop.egress~istio-translated-wasmplugin", &[]),
+        ("wasmplugin/istio-system.egress", &["it runs nowhere"]),
+    ] {
+        let slot = json!({"name": format!("extensions.istio.io/{name}"), "config_discovery": {}});
+        let placement = envoy_filter(&[("HTTP_FILTER", router_with(&slot))]);
+        assert_warnings(format!("{egress}{placement}"), expected);
+    }
 }
 
 #[test]
@@ -88,7 +103,7 @@ fn warns_of_references_that_would_not_be_sent() {
 #[test]
 fn warns_where_nothing_would_be_learned() {
     let on = || json!({"learn": true});
-    assert_warnings(plugin("egress", on()).to_string(), &["`learn` has no effect ahead of the"]);
+    assert_warnings(plugin("egress", on()).to_string(), &["`learn` has no effect before routing"]);
     assert_warnings(json!({"learn": true, "negotiate": false}).to_string(), &["`learn` has no"]);
     assert_warnings(json!({"exclude_claims": ["groups"]}).to_string(), &["without `learn`"]);
     let end = |name, on| changed(name, r#""learn": true"#, &format!(r#""learn": {on}"#));

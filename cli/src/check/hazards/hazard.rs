@@ -61,7 +61,7 @@ impl<'a> Origin<'a> {
     pub(super) fn hashed(self, header: &str) -> Hazard {
         let (header, destination) = (header.to_ascii_lowercase(), self.destination_name());
         let text = format!(
-            "calls to {destination} are hashed on `{header}`, which Wasm leaves as a wire form, so \
+            "calls to {destination} are hashed on `{header}`, which Wasm leaves compressed, so \
              a retry goes to another pod: {USE_NATIVE}, hash on another header, or {EXCLUDE}"
         );
         self.hazard(Kind::ReadsHeader(header), text)
@@ -70,7 +70,7 @@ impl<'a> Origin<'a> {
     pub(super) fn logged(self, header: &str) -> Hazard {
         let header = header.to_ascii_lowercase();
         let text = format!(
-            "an access log prints `{header}`, and with Wasm would show the wire form: \
+            "an access log prints `{header}`, and with Wasm would show the compressed token: \
              {USE_NATIVE}, or take the header out of the log"
         );
         self.hazard(Kind::ReadsHeader(header), text)
@@ -78,8 +78,8 @@ impl<'a> Origin<'a> {
 
     pub(super) fn redirected(self) -> Hazard {
         let text = format!(
-            "after an internal redirect from {}, authentication would see the wire form that Wasm \
-             leaves, and refuse a valid token: {USE_NATIVE}, or {EXCLUDE}",
+            "after an internal redirect from {}, authentication would see the compressed token \
+             that Wasm leaves, and refuse a valid token: {USE_NATIVE}, or {EXCLUDE}",
             self.destination_name()
         );
         self.hazard(Kind::SecondPass, text)
@@ -88,8 +88,8 @@ impl<'a> Origin<'a> {
     pub(super) fn tunnelled(self, cause: impl Display) -> Hazard {
         let text = format!(
             "{cause}. Wasm cannot tell such connections apart, so it sends no references there, \
-             learns nothing, and a pod with no ingress filter can get a few wire forms: use the native module, or \
-             give every pod there the ingress filter"
+             learns nothing, and a pod with no ingress filter can get a few compressed tokens: use \
+             the native module, or give every pod there the ingress filter"
         );
         self.hazard(Kind::Tunnel, text)
     }
@@ -100,5 +100,5 @@ impl<'a> Origin<'a> {
     }
 }
 
-const USE_NATIVE: &str = "use the native module upstream of the router";
+const USE_NATIVE: &str = "use the native module after load balancing";
 const EXCLUDE: &str = "list the destination in `exclude_destinations`";

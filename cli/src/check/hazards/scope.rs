@@ -1,4 +1,4 @@
-//! Asks the egress filter itself which destinations it would send wire forms to.
+//! Asks the egress filter itself which destinations it would send compressed tokens to.
 
 use std::borrow::Cow;
 use std::cell::Cell;
