@@ -54,9 +54,19 @@ pub fn eject_after_five_errors(cluster: &mut Value) {
 
 /// A DestinationRule's limits on connections, as Envoy's `common_http_protocol_options`.
 pub fn limit_connections(cluster: &mut Value, limits: &Value) {
+    protocol_options(cluster)["common_http_protocol_options"] = limits.clone();
+}
+
+/// Makes a cluster speak one protocol, as it does for a port that declares its own. `version` is
+/// Envoy's `explicit_http_config`.
+pub fn speak(cluster: &mut Value, version: Value) {
+    let options = protocol_options(cluster);
+    *options = json!({"@type": options["@type"], "explicit_http_config": version});
+}
+
+fn protocol_options(cluster: &mut Value) -> &mut Value {
     let protocols = &mut cluster["typed_extension_protocol_options"];
-    let http = &mut protocols["envoy.extensions.upstreams.http.v3.HttpProtocolOptions"];
-    http["common_http_protocol_options"] = limits.clone();
+    &mut protocols["envoy.extensions.upstreams.http.v3.HttpProtocolOptions"]
 }
 
 /// A filter under the name that its WasmPlugin would give it.

@@ -21,6 +21,12 @@ impl Crowd {
         Self { users, calls_a_token, random: StdRng::seed_from_u64(0) }
     }
 
+    /// Users who never get a new token, so that their signatures stay valid.
+    pub(crate) fn keeping(tokens: &[String]) -> Self {
+        let users = tokens.iter().map(|token| (token.clone(), usize::MAX)).collect();
+        Self { users, ..Self::new(&[], usize::MAX) }
+    }
+
     pub(crate) fn calls(&mut self, count: usize) -> Result<Vec<Request>> {
         let tokens: Vec<_> = (0..count).map(|_| self.next_token()).collect();
         calls(Protocol::Grpc, &tokens)

@@ -6,7 +6,7 @@ use std::{
 };
 
 use anyhow::{Result, ensure};
-use futures_util::{StreamExt, TryStreamExt, future::try_join_all, stream};
+use futures_util::{StreamExt, TryStreamExt, stream};
 use jwt_split_harness::{Client, Request};
 use rand::{RngExt, SeedableRng, rngs::StdRng};
 use tokio::sync::mpsc;
@@ -31,8 +31,8 @@ pub(crate) async fn send_all(client: &Client, requests: &[Request]) -> Result<()
 
 /// Poisson arrivals, the same for the same seed. Each latency counts from when its request was
 /// due, so a stall cannot hide the requests that it held up.
-pub(crate) async fn send_at_rate(
-    client: &Client,
+pub(crate) async fn at_rate(
+    send: impl AsyncFn(&Request) -> Result<()>,
     requests: &[Request],
     per_second: f64,
     seed: u64,
@@ -53,24 +53,24 @@ pub(crate) async fn send_at_rate(
         }
         Ok(())
     });
-    let mut calls = Vec::with_capacity(requests.len());
-    for request in requests {
-        let (client, request) = (client.clone(), request.clone());
-        let Some(due) = arrivals.recv().await else { break };
-        calls.push(tokio::spawn(
-            async move { send(&client, &request).await.map(|()| due.elapsed()) },
-        ));
-    }
-    Ok(Latencies::new(try_join_all(calls).await?.into_iter().collect::<Result<_>>()?))
+    let calls = stream::poll_fn(|context| arrivals.poll_recv(context)).zip(stream::iter(requests));
+    let calls = calls.map(async |(due, request)| send(request).await.map(|()| due.elapsed()));
+    Ok(Latencies::new(calls.buffer_unordered(requests.len()).try_collect().await?))
 }
 
 /// Sorted.
+#[derive(Default)]
 pub(crate) struct Latencies(Vec<Duration>);
 
 impl Latencies {
     pub(crate) fn new(mut latencies: Vec<Duration>) -> Self {
         latencies.sort_unstable();
         Self(latencies)
+    }
+
+    pub(crate) fn merge(&mut self, mut other: Self) {
+        self.0.append(&mut other.0);
+        self.0.sort();
     }
 
     pub(crate) fn count(&self) -> usize {

@@ -12,7 +12,7 @@ mod report;
 mod setup;
 mod zstd_codec;
 
-use std::path::PathBuf;
+use std::{num::NonZeroUsize, path::PathBuf};
 
 use anyhow::{Context, Result};
 use clap::{Parser, ValueEnum};
@@ -30,16 +30,24 @@ struct Args {
     /// The module built from `tests/bench/reference-filter`
     #[arg(long)]
     reference: PathBuf,
+    /// The earlier releases, as `make baseline` builds them
+    #[arg(long, env = "JWT_SPLIT_BASELINE", default_value = "target/baseline")]
+    baseline: PathBuf,
+    /// The numbers of users that `mesh` is run with
+    #[arg(long, value_delimiter = ',', default_value = "10000,300")]
+    users: Vec<NonZeroUsize>,
     /// Where the JSON and the charts go
     #[arg(long, default_value = "target/bench")]
     out: PathBuf,
-    /// A Markdown page whose tables are to be replaced with the new ones
+    /// A Markdown page whose tables are to be replaced with the new ones; it may be repeated
     #[arg(long)]
-    page: Option<PathBuf>,
+    page: Vec<PathBuf>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, ValueEnum)]
 enum Part {
+    Mesh,
+    Secured,
     Bytes,
     Issuers,
     Codec,
@@ -63,6 +71,8 @@ enum Part {
 struct Bench {
     inputs: Inputs,
     reference: PathBuf,
+    baseline: PathBuf,
+    users: Vec<NonZeroUsize>,
     progress: ProgressBar,
 }
 
@@ -79,6 +89,8 @@ async fn main() -> Result<()> {
             .reference
             .canonicalize()
             .context("the reference filter is missing: use `make bench`")?,
+        baseline: args.baseline,
+        users: args.users,
         progress: ProgressBar::hidden(),
     };
     let style = ProgressStyle::with_template("{prefix:>18} {bar:40} {pos}/{len}, {eta} left")?;
@@ -89,7 +101,7 @@ async fn main() -> Result<()> {
         bench.progress.finish_and_clear();
         for table in tables {
             println!("{}", table.to_markdown());
-            report::save(&table, &args.out, args.page.as_deref())?;
+            report::save(&table, &args.out, &args.page)?;
         }
         eprintln!("{part:?} took {} s", bench.progress.elapsed().as_secs());
     }
@@ -101,6 +113,8 @@ async fn main() -> Result<()> {
 impl Part {
     async fn run(self, bench: &Bench) -> Result<Vec<Table>> {
         match self {
+            Self::Mesh => parts::mesh::run(bench).await,
+            Self::Secured => parts::secured::run(bench).await,
             Self::Bytes => parts::bytes::run(bench).await,
             Self::Issuers => parts::issuers::run(bench),
             Self::Codec => parts::codec::run(bench),

@@ -183,7 +183,7 @@ const WAYS: [Way; 11] = [
     Way::new("packed, built-in", Carrier::BuiltIn, Hpack::Nghttp2),
     Way::new("packed, trained", Carrier::Trained, Hpack::Nghttp2),
     Way::new("references", Carrier::References, Hpack::Nghttp2),
-    Way::new("packed, ahead of the router", Carrier::AheadOfRouter, Hpack::Nghttp2),
+    Way::new("packed, before routing", Carrier::AheadOfRouter, Hpack::Nghttp2),
     Way::new("64 KiB: plain", Carrier::Plain, Hpack::LargeNghttp2),
     Way::new("64 KiB: plain, oghttp2", Carrier::Plain, Hpack::LargeOghttp2),
     Way::new("64 KiB: packed, trained", Carrier::Trained, Hpack::LargeNghttp2),

@@ -40,7 +40,8 @@ pub(crate) fn run(bench: &Bench) -> Result<Vec<Table>> {
     }
     let mut tables = vec![times];
     if !issuers.is_empty() {
-        let mut table = Table::new("codec-issuers", "Time of packed ÷ zstd", ["split", "join"]);
+        let mut table =
+            Table::new("codec-issuers", "Time of packed ÷ zstd", ["compress", "restore"]);
         for set in &issuers {
             table.row(&set.name, set.against_zstd());
         }
@@ -124,8 +125,14 @@ fn time<I, O>(name: &str, inputs: &[I], mut job: impl FnMut(&I) -> O) -> Result<
     Ok(estimates["median"]["point_estimate"].as_f64().context("Criterion gave no median")? / 1e3)
 }
 
-const JOBS: [&str; 6] =
-    ["parts, split", "parts, join", "packed, split", "zstd, split", "packed, join", "zstd, join"];
+const JOBS: [&str; 6] = [
+    "parts, compress",
+    "parts, restore",
+    "packed, compress",
+    "zstd, compress",
+    "packed, restore",
+    "zstd, restore",
+];
 const KILOBYTES: [usize; 5] = [1, 6, 8, 10, 60];
 const TOKENS: usize = 2 * TRAINING_TOKENS;
 const ROUNDS: usize = 5;

@@ -32,15 +32,30 @@ pub(crate) async fn run(bench: &Bench) -> Result<Vec<Table>> {
             contest.enter(hop, Crowd::new(&tokens, *calls_a_token)).await?;
         }
         let title = format!("Envoy CPU a request, {kilobytes} KB tokens");
-        let columns = ["both ÷ no filter", "caller, µs", "receiver, µs"];
-        let mut table = Table::new(format!("cpu-{kilobytes}"), title, columns);
-        for ((name, ..), rounds) in rows.iter().zip(contest.run(ROUNDS, &bench.progress).await?) {
-            let [ratio, caller, receiver] = Cell::of_columns(&rounds);
-            table.row(*name, [ratio, caller.without_spread(), receiver.without_spread()]);
-        }
-        tables.push(table);
+        let results = contest.run(ROUNDS, &bench.progress).await?;
+        tables.push(table(
+            &format!("cpu-{kilobytes}"),
+            &title,
+            rows.iter().map(|it| it.0),
+            &results,
+        ));
     }
     Ok(tables)
+}
+
+/// The results of a [`Contest`], under the names of its hops.
+pub(super) fn table<'a>(
+    name: &str,
+    title: &str,
+    rows: impl IntoIterator<Item = &'a str>,
+    results: &[Vec<[f64; 3]>],
+) -> Table {
+    let mut table = Table::new(name, title, ["both ÷ no filter", "caller, µs", "receiver, µs"]);
+    for (row, rounds) in rows.into_iter().zip(results) {
+        let [ratio, caller, receiver] = Cell::of_columns(rounds);
+        table.row(row, [ratio, caller.without_spread(), receiver.without_spread()]);
+    }
+    table
 }
 
 /// A name, a hop, and how many calls each token makes.
@@ -58,26 +73,28 @@ fn rows(dictionary: &Dictionary) -> Vec<Row> {
 }
 
 fn minor_rows(bench: &Bench, dictionary: &Dictionary) -> [Row; 6] {
-    let reference = |mode| {
-        let filter = [filter::wasm("reference", &bench.reference, &json!(mode))];
-        Hop::with_filters(filter.clone(), filter)
-    };
     let native = Options { runtime: Native, ..Options::default() };
     [
-        ("Wasm, ahead of the router", ahead_of_the_router(packed(Wasm, dictionary)), 1),
+        ("Wasm, before routing", ahead_of_the_router(packed(Wasm, dictionary)), 1),
         ("Wasm, built-in dictionary", Hop::split(&json!({})), 1),
         ("Wasm, parts", Hop::split(&json!({"format": "parts"})), 1),
         (
-            "native, nothing to split",
+            "native, nothing to compress",
             Hop::split(&json!({"headers": ["x-absent"]})).with_options(&native),
             1,
         ),
-        ("empty Wasm filter", reference("empty"), 1),
-        ("floor Wasm filter", reference("floor"), 1),
+        ("empty Wasm filter", reference(bench, "empty"), 1),
+        ("floor Wasm filter", reference(bench, "floor"), 1),
     ]
+}
+
+/// The reference filter in both Envoys.
+pub(super) fn reference(bench: &Bench, mode: &str) -> Hop {
+    let filter = [filter::wasm("reference", &bench.reference, &json!(mode))];
+    Hop::with_filters(filter.clone(), filter)
 }
 
 const SIZES: [(usize, bool); 2] = [(1, true), (10, false)];
 const USERS: usize = 500;
 const CALLS_A_TOKEN: usize = 20;
-const ROUNDS: usize = 61;
+pub(super) const ROUNDS: usize = 61;

@@ -11,7 +11,7 @@ use crate::{
     Bench,
     crowd::reissued,
     line::Line,
-    load::send_at_rate,
+    load::{at_rate, send},
     report::{Cell, Table},
     setup::{packed, with_references},
 };
@@ -49,7 +49,8 @@ pub(crate) async fn run(bench: &Bench) -> Result<Vec<Table>> {
             let mut results = Vec::new();
             for line in &lines {
                 line.link.iter().for_each(|link| link.set_speed(speed));
-                let latencies = send_at_rate(&line.client, requests, PER_SECOND, seed).await?;
+                let send = async |request: &_| send(&line.client, request).await;
+                let latencies = at_rate(send, requests, PER_SECOND, seed).await?;
                 results.push([
                     latencies.mean_ms(),
                     latencies.percentile_ms(50),

@@ -16,7 +16,7 @@ use crate::{
     crowd::Crowd,
     inputs::{sized_tokens, train},
     line::{Contest, Line},
-    load::{Latencies, send, send_at_rate},
+    load::{Latencies, at_rate, send},
     report::{Cell, Table},
     setup::packed,
 };
@@ -43,13 +43,9 @@ async fn cpu(bench: &Bench) -> Result<Table> {
     for (_, hop) in &rows {
         contest.enter(hop, Crowd::new(&tokens, 1)).await?;
     }
-    let columns = ["both ÷ no filter", "caller, µs", "receiver, µs"];
-    let mut table = Table::new("learning-cpu", "Envoy CPU a request, 1 KB tokens", columns);
-    for ((name, _), rounds) in rows.iter().zip(contest.run(CPU_ROUNDS, &bench.progress).await?) {
-        let [ratio, caller, receiver] = Cell::of_columns(&rounds);
-        table.row(*name, [ratio, caller.without_spread(), receiver.without_spread()]);
-    }
-    Ok(table)
+    let title = "Envoy CPU a request, 1 KB tokens";
+    let results = contest.run(CPU_ROUNDS, &bench.progress).await?;
+    Ok(super::cpu::table("learning-cpu", title, rows.map(|(name, _)| name), &results))
 }
 
 /// Each round has fresh Envoys, and is long enough for both trainings and their lessons.
@@ -76,7 +72,8 @@ async fn latency(bench: &Bench) -> Result<Table> {
             ensure!(learned >= 2 || !learns, "the round ended before the training");
 
             let line = Line::start(hop, false, warm_up).await?;
-            let paced = send_at_rate(&line.client, requests, PER_SECOND, seed).await?;
+            let send = async |request: &_| send(&line.client, request).await;
+            let paced = at_rate(send, requests, PER_SECOND, seed).await?;
             let [p50, p999] = [500, 999].map(|per_mille| paced.per_mille_ms(per_mille));
             rounds.push([Latencies::new(waits).longest_ms(), p50, p999]);
         }

@@ -10,10 +10,11 @@ use crate::{
 };
 
 pub(crate) async fn run(bench: &Bench) -> Result<Vec<Table>> {
-    let mut table = Table::new("negotiation", "Percent of calls split", ["2 workers", "8 workers"]);
+    let mut table =
+        Table::new("negotiation", "Percent of calls compressed", ["2 workers", "8 workers"]);
     bench.progress.set_length(2);
     for (name, place) in
-        [("upstream", Place::Upstream), ("ahead of the router", Place::AheadOfRouter)]
+        [("after load balancing", Place::Upstream), ("before routing", Place::AheadOfRouter)]
     {
         let mut cells = Vec::new();
         for workers in [2, 8] {

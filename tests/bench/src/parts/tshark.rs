@@ -23,6 +23,8 @@ pub(crate) async fn run(bench: &Bench) -> Result<Vec<Table>> {
     tshark
         .args(["-i", "lo", "-n", "-l", "-B", "64", "-a", "duration:15", "-T", "fields"])
         .args(["-f", &format!("tcp port {port}"), "-d", &format!("tcp.port=={port},http2")])
+        // A busy machine resends segments even on loopback, and the tap sees their bytes once.
+        .args(["-Y", "not tcp.analysis.retransmission"])
         .args(["-e", "tcp.dstport", "-e", "tcp.len", "-e", "http2.type", "-e", "http2.length"])
         .stdout(fs::File::create(&packets)?)
         .stderr(fs::File::create(&log)?);

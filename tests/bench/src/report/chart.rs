@@ -24,11 +24,6 @@ impl Panel {
         Self { scale: self.scale.max(scale), ..self }
     }
 
-    pub(super) fn first(mut self, bars: usize) -> Self {
-        self.bars.truncate(bars);
-        self
-    }
-
     /// Room for the longest label, at a generous width for each character.
     fn label_width(&self) -> usize {
         12 + 7 * self.bars.iter().map(|bar| bar.label.chars().count()).max().unwrap_or(0)

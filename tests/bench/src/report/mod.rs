@@ -3,25 +3,31 @@
 mod chart;
 mod table;
 
-use std::{fs, path::Path};
+use std::{
+    fs,
+    path::{Path, PathBuf},
+};
 
-use anyhow::{Context, Result};
+use anyhow::{Result, ensure};
 
 use self::chart::{Bar, Panel};
 pub(crate) use self::table::{Cell, Table};
 
-/// In `page`, the table replaces what lies between `<!-- NAME -->` and `<!-- end -->`.
-pub(crate) fn save(table: &Table, folder: &Path, page: Option<&Path>) -> Result<()> {
+/// In one of the `pages`, the table replaces what lies between `<!-- NAME -->` and `<!-- end -->`.
+pub(crate) fn save(table: &Table, folder: &Path, pages: &[PathBuf]) -> Result<()> {
     fs::create_dir_all(folder)?;
     fs::write(folder.join(format!("{}.json", table.name)), serde_json::to_string(table)? + "\n")?;
-    if let Some(page) = page {
-        let (text, start) = (fs::read_to_string(page)?, format!("<!-- {} -->\n", table.name));
-        let (before, after) = text
-            .split_once(&start)
-            .and_then(|(before, rest)| Some((before, &rest[rest.find("<!-- end -->")?..])))
-            .with_context(|| format!("{} has no place for {}", page.display(), table.name))?;
-        fs::write(page, format!("{before}{start}{}{after}", table.to_markdown()))?;
+    let start = format!("<!-- {} -->\n", table.name);
+    for page in pages {
+        let text = fs::read_to_string(page)?;
+        if let Some((before, rest)) = text.split_once(&start)
+            && let Some(end) = rest.find("<!-- end -->")
+        {
+            let after = &rest[end..];
+            return Ok(fs::write(page, format!("{before}{start}{}{after}", table.to_markdown()))?);
+        }
     }
+    ensure!(pages.is_empty(), "no page has a place for {}", table.name);
     Ok(())
 }
 
@@ -31,10 +37,7 @@ pub(crate) fn draw_charts(folder: &Path) -> Result<()> {
         serde_json::from_slice::<Table>(&fs::read(folder.join(format!("{name}.json"))).ok()?).ok()
     };
     let charts = [
-        (
-            "headline",
-            load("token-bytes").zip(load("cpu-1")).map(|(bytes, cpu)| headline(&bytes, &cpu)),
-        ),
+        ("headline", load("mesh-10000").map(|table| headline(&table))),
         ("reuse", load("reuse").map(|table| reuse(&table))),
         ("issuers", load("issuers").map(|table| issuers(&table))),
         (
@@ -50,16 +53,13 @@ pub(crate) fn draw_charts(folder: &Path) -> Result<()> {
     Ok(())
 }
 
-fn headline(bytes: &Table, cpu: &Table) -> Vec<Panel> {
+fn headline(mesh: &Table) -> Vec<Panel> {
+    let is_recommended = |name: &str, _| name == "recommended install";
+    let title = format!("Bytes a call between proxies, {}", mesh.title);
+    let cpu = |cells: &[Cell]| 100.0 * cells[2].value;
     vec![
-        panel(&bytes.title, bytes, |cells| cells[0].value, is_ours).first(7),
-        panel(
-            "CPU of both Envoys, % of no filter, 1 KB tokens",
-            cpu,
-            |cells| 100.0 * cells[0].value,
-            |name, _| name != "no filter",
-        )
-        .first(7),
+        panel(&title, mesh, |cells| cells[0].value, is_recommended),
+        panel("CPU of all proxies, % of no filter", mesh, cpu, is_recommended),
     ]
 }
 
@@ -80,7 +80,7 @@ fn issuers(table: &Table) -> Vec<Panel> {
             &title,
             table,
             |cells| 100.0 * cells[column].value / cells[0].value,
-            |_, _| is_ours(&title, 0.0),
+            |_, _| title.contains("packed"),
         )
         .up_to(70.0)
     };
@@ -94,10 +94,6 @@ fn latency(mean: &Table, p99: &Table) -> Vec<Panel> {
             .up_to(130.0)
     };
     vec![share_of_plain("Mean", mean), share_of_plain("p99", p99)]
-}
-
-fn is_ours(name: &str, _: f64) -> bool {
-    name.contains("packed") || name.contains("references")
 }
 
 fn panel(
