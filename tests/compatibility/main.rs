@@ -8,6 +8,7 @@ mod interface;
 mod manifests;
 mod metrics;
 mod release;
+mod saving;
 mod today;
 mod wire;
 

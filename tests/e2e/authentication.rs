@@ -5,8 +5,8 @@ use std::sync::{Arc, Mutex};
 use anyhow::Result;
 use http::Response;
 use jwt_split_harness::{
-    Algorithm, Body, Hop, Issuer, Options, Protocol, RunningHop, Server, Status, filter, wait_for,
-    workload,
+    Algorithm, Body, Hop, Issuer, Options, Protocol, Request, RunningHop, Server, Status, filter,
+    wait_for, workload,
 };
 use jwt_split_tests::fixtures::{self, PROTOCOLS, comparable, echo};
 use jwt_split_tests::{istio, on_each_runtime, witness};
@@ -42,7 +42,22 @@ async fn verdicts_are_the_same(options: Options) -> Result<()> {
         let accepted = async || Ok(hop.client.send(&probe).await?.is_ok().then_some(()));
         wait_for("the new keys", accepted).await?;
     }
-    assert_verdicts(&plain, &split, &second, &first).await
+    assert_verdicts(&plain, &split, &second, &first).await?;
+    the_counters_rule_the_filters_out(&split).await
+}
+
+/// The first step of docs/troubleshooting.md, after 401s that were all the tokens' own fault.
+async fn the_counters_rule_the_filters_out(hop: &RunningHop) -> Result<()> {
+    // Once this one is counted, so are all before it.
+    hop.client.send(&Request::new(Protocol::Http1, "/")).await?;
+    for (envoy, last, telling) in [
+        (&hop.egress, "egress_untouched_no_credential", "egress_responses_unanswered"),
+        (&hop.ingress, "ingress_untouched_plain", "ingress_rejected"),
+    ] {
+        envoy.wait_for_stat(&fixtures::counter(last), 1).await?;
+        assert_eq!(envoy.stats(telling).await?.into_values().max(), Some(0), "{telling}");
+    }
+    Ok(())
 }
 
 /// Puts jwt_authn and RBAC where Istio does, with the keys fetched from `key_server`.

@@ -1,4 +1,4 @@
-//! Upstream of the router, no pod gets a wire form that it cannot rejoin.
+//! After load balancing, no pod gets a wire form that it cannot rejoin.
 
 use std::fs;
 use std::net::SocketAddr;

@@ -91,10 +91,10 @@ async fn splitting_saves_bytes_at_any_table_size(options: Options) -> Result<()>
     Ok(())
 }
 
-/// The demo's traffic. Each bound is a few bytes above today's figure.
+/// Each bound is a few bytes above today's figure.
 #[tokio::test]
 async fn minted_traffic_keeps_its_headline_figures() -> Result<()> {
-    let scenario = Scenario::shop(200, 2000)?;
+    let scenario = Scenario::shop(200, 2000)?.natively()?;
     let plain = scenario.plain().await?;
     assert!((835.0..855.0).contains(&plain), "plain: {plain:.1}");
     for (config, most) in [

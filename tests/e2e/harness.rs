@@ -10,21 +10,35 @@ use jwt_split_tests::fixtures::{self, PROTOCOLS, echo};
 use jwt_split_tests::{envoys, witness};
 use serde_json::json;
 
-/// Validation loads the modules but binds no port, so the files need no change.
+const WASM_FILES: [&str; 2] = ["egress.yaml", "ingress.yaml"];
+const NATIVE_FILES: [&str; 2] = ["native/egress.yaml", "native/ingress.yaml"];
+
 #[test]
 fn the_static_files_are_valid_as_they_are() -> Result<()> {
+    validate(binary::DEFAULT_VERSION, &[WASM_FILES, NATIVE_FILES].concat())
+}
+
+mod matrix {
+    use super::{NATIVE_FILES, Result, WASM_FILES, validate};
+
+    #[test]
+    fn the_static_files_are_valid_on_the_older_envoys() -> Result<()> {
+        validate("1.39.3", &[WASM_FILES, NATIVE_FILES].concat())?;
+        validate("1.36.4", &WASM_FILES)
+    }
+}
+
+/// Validation loads the modules but binds no port, so the files need no change.
+fn validate(version: &str, files: &[&str]) -> Result<()> {
     let folder = tempfile::tempdir()?;
     modules::write_to(&folder.path().join("dist"))?;
-    for version in binary::VERSIONS {
-        let files = ["egress.yaml", "ingress.yaml", "native/egress.yaml", "native/ingress.yaml"];
-        for file in files.into_iter().take(if version == "1.36.4" { 2 } else { 4 }) {
-            let envoy = Command::new(binary::install(version)?)
-                .current_dir(&folder)
-                .args(["--mode", "validate", "--disable-hot-restart", "--config-path"])
-                .arg(Path::new(env!("CARGO_MANIFEST_DIR")).join("../envoy").join(file))
-                .output()?;
-            assert!(envoy.status.success(), "{}", String::from_utf8_lossy(&envoy.stderr));
-        }
+    for file in files {
+        let envoy = Command::new(binary::install(version)?)
+            .current_dir(&folder)
+            .args(["--mode", "validate", "--disable-hot-restart", "--config-path"])
+            .arg(Path::new(env!("CARGO_MANIFEST_DIR")).join("../envoy").join(file))
+            .output()?;
+        assert!(envoy.status.success(), "{}", String::from_utf8_lossy(&envoy.stderr));
     }
     Ok(())
 }

@@ -145,6 +145,8 @@ async fn an_applications_own_refusal_of_a_wire_form_stays(options: Options) -> R
             assert!(fixtures::is_unauthenticated(&reply), "{reply:?}");
         }
         assert_eq!(server.requests(), protocols.len() as u64);
+        // What docs/troubleshooting.md tells such a 401 by.
+        egress.wait_for_stat(&fixtures::counter("egress_responses_unanswered"), 1).await?;
     }
     Ok(())
 }

@@ -7,7 +7,7 @@ use jwt_split_tests::{istio, witness};
 use serde_json::Value;
 
 use crate::checkout::{
-    BASE, CUSTOM_AUTHORIZER, Checkout, NATIVE, PER_CONNECTION, TRAFFIC_EXTENSION,
+    BASE, CUSTOM_AUTHORIZER, Checkout, NATIVE, PER_CONNECTION, RECOMMENDED, TRAFFIC_EXTENSION,
 };
 use crate::pods::Pods;
 
@@ -23,6 +23,9 @@ async fn calls_pass_while_the_old_variant_awaits_pruning() -> Result<()> {
         (BASE, CUSTOM_AUTHORIZER),
         (BASE, TRAFFIC_EXTENSION),
         (PER_CONNECTION, NATIVE),
+        (BASE, RECOMMENDED),
+        (PER_CONNECTION, RECOMMENDED),
+        (RECOMMENDED, BASE),
     ] {
         println!("{old} and {new}");
         let (mut resources, applied) = (checkout.render(old)?, checkout.render(new)?);

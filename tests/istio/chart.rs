@@ -2,20 +2,21 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
+use std::process::Command;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use jwt_split_tests::fixtures;
 use serde_json::{Value, json};
 
 use crate::checkout::{BASE, Checkout, ROOT};
 use crate::mesh::configuration;
 use crate::servers::{ApiServer, Registry};
-use crate::tools::{text, yaml_documents};
+use crate::tools::{run, text, yaml_documents};
 
-const REGISTRY: &str = "--set registry=registry.example.com/mesh";
+pub(crate) const REGISTRY: &str = "--set registry=registry.example.com/mesh";
 
 /// Each variant, perhaps the one that it is stacked on, and the values that give the same.
-const VARIANTS: [(&str, Option<&str>, &str); 14] = [
+const VARIANTS: [(&str, Option<&str>, &str); 16] = [
     ("../base", None, "runtime=wasm"),
     ("ambient", None, "ambient=true"),
     ("canary", None, "scope.namespace=shop"),
@@ -30,10 +31,12 @@ const VARIANTS: [(&str, Option<&str>, &str); 14] = [
     ("native", None, "runtime=native"),
     ("opt-in", None, "scope.labels.jwt-split=enabled"),
     ("per-connection", None, "place=upstream"),
+    ("recommended", None, "preset=recommended"),
     ("traffic-extension", None, "pluginKind=TrafficExtension"),
     ("canary", Some("native"), "scope.namespace=shop,runtime=native"),
     ("custom-authorizer", Some("per-connection"), "customAuthorizer=true,place=upstream"),
     ("opt-in", Some("per-connection"), "scope.labels.jwt-split=enabled,place=upstream"),
+    ("opt-in", Some("recommended"), "scope.labels.jwt-split=enabled,preset=recommended"),
     ("traffic-extension", Some("canary"), "pluginKind=TrafficExtension,scope.namespace=shop"),
 ];
 
@@ -182,11 +185,20 @@ fn typos_and_wrong_combinations_are_refused() -> Result<()> {
         ("registry=mesh", "set `registry`"),
         ("dictionaries=dictionary.txt", "--set-file"),
         ("dictionaries=dict1.A,retiredDictionaries=dict1.A", "keep it in one"),
-        ("runtime=native,place=ahead-of-router", "only upstream"),
-        ("config.references=true", "set `place: upstream`"),
-        ("localFile=true,place=upstream", "`localFile` is for plugins only"),
-        ("imagePullSecret=login,customAuthorizer=true", "`imagePullSecret` is only for"),
-        ("ambient=true,scope.namespace=shop", "every waypoint"),
+        ("preset=recomended", "recommended"),
+        ("revision=1.31", "1.31"),
+        ("runtime=native,place=ahead-of-router", "only after load balancing"),
+        ("preset=recommended,place=ahead-of-router", "only after load balancing"),
+        ("config.references=true", "set `preset: recommended`"),
+        ("localFile=true,place=upstream", "are for plugins"),
+        ("localFile=true,runtime=native", "a mount of its own"),
+        ("imagePullSecret=login,customAuthorizer=true", "are for plugins"),
+        ("preset=recommended,imagePullSecret=login,runtime=native", "no proxy pulls"),
+        ("scope.namespaces={shop}", "needs `preset: recommended`"),
+        ("preset=recommended,scope.namespaces={shop},scope.namespace=shop", "not both"),
+        ("ambient=true,scope.namespace=shop", "select no waypoint"),
+        ("ambient=true,runtime=native", "needs `preset: recommended`"),
+        (r"commonLabels.istio\.io/rev=blue", "set `revision`"),
         ("runtime=native,scope.labels.jwt-split=enabled", "use another"),
     ] {
         let error = checkout.render_chart(&format!("{REGISTRY} --set {values}")).unwrap_err();
@@ -207,6 +219,17 @@ fn the_prometheus_rule_holds_the_alerts() -> Result<()> {
     assert_eq!(rule["spec"], yaml_documents(&checkout.read("istio/monitoring/alerts.yaml")?)?[0]);
     assert_eq!(rule["metadata"]["namespace"], "watch");
     assert_eq!(rule["metadata"]["labels"]["release"], "ours");
+    Ok(())
+}
+
+#[test]
+#[ignore = "needs helm"]
+fn the_generated_files_are_the_charts() -> Result<()> {
+    let checkout = Checkout::new()?;
+    run(&mut Command::new(checkout.path("istio/generate.sh")))?;
+    let mut diff = Command::new("diff");
+    run(diff.arg("-r").arg(format!("{ROOT}/istio")).arg(checkout.path("istio")))
+        .context("run: istio/generate.sh")?;
     Ok(())
 }
 

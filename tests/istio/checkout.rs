@@ -17,6 +17,7 @@ use crate::tools::{run, yaml_documents};
 pub(crate) const ROOT: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/..");
 pub(crate) const PINS: &str = "istio/base/images.env";
 pub(crate) const BASE: &str = "istio";
+pub(crate) const RECOMMENDED: &str = "istio/variants/recommended";
 pub(crate) const CUSTOM_AUTHORIZER: &str = "istio/variants/custom-authorizer";
 pub(crate) const NATIVE: &str = "istio/variants/native";
 pub(crate) const HPACK_TABLE: &str = "istio/variants/hpack-table";
@@ -86,10 +87,14 @@ impl Checkout {
     }
 
     pub(crate) fn push(&self, registry: &str) -> Result<String> {
+        self.push_with(registry, "")
+    }
+
+    pub(crate) fn push_with(&self, registry: &str, skopeo_flags: &str) -> Result<String> {
         self.make(&[
             "push",
             &format!("REGISTRY={registry}"),
-            "SKOPEO_FLAGS=--dest-tls-verify=false",
+            &format!("SKOPEO_FLAGS=--dest-tls-verify=false {skopeo_flags}"),
         ])
     }
 

@@ -7,7 +7,7 @@ use jwt_split_tests::witness;
 use serde_json::{Value, json};
 
 use crate::checkout::{
-    BASE, CUSTOM_AUTHORIZER, Checkout, NATIVE, PER_CONNECTION, TRAFFIC_EXTENSION,
+    BASE, CUSTOM_AUTHORIZER, Checkout, NATIVE, PER_CONNECTION, RECOMMENDED, TRAFFIC_EXTENSION,
 };
 use crate::mesh::Mesh;
 use crate::pods::Pods;
@@ -38,6 +38,9 @@ async fn a_failed_pull_leaves_traffic_flowing() -> Result<()> {
         (PER_CONNECTION, 31, "-egress@"),
         (PER_CONNECTION, 31, "-ingress@"),
         (PER_CONNECTION, 32, "oci://"),
+        (RECOMMENDED, 28, "-egress@"),
+        (RECOMMENDED, 31, "-ingress@"),
+        (RECOMMENDED, 31, "oci://"),
     ] {
         println!("{folder} on Istio 1.{istio}, without {failing}");
         let pods = Pods { istio, ..Pods::default() };
@@ -57,7 +60,9 @@ async fn a_refused_egress_filter_does_not_take_the_ingress_side_down() -> Result
         mesh.withhold("jwt-split-ingress")?;
         Ok(mesh)
     };
-    for (folder, istio) in [(PER_CONNECTION, 28), (PER_CONNECTION, 31), (CUSTOM_AUTHORIZER, 31)] {
+    for (folder, istio) in
+        [(PER_CONNECTION, 28), (PER_CONNECTION, 31), (CUSTOM_AUTHORIZER, 31), (RECOMMENDED, 31)]
+    {
         carries_whole_tokens(&mesh(folder, istio)?).await?;
     }
 

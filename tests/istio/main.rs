@@ -15,6 +15,7 @@ mod istiod;
 mod mesh;
 mod monitoring;
 mod pods;
+mod recommended;
 mod servers;
 mod tools;
 mod upstream;

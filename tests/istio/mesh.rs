@@ -18,6 +18,8 @@ use crate::tools::{items, text};
 /// Gives the file that a URL leads to, or `None` if the pull fails or the pod has no such file.
 type Fetch<'a> = &'a dyn Fn(&str) -> Result<Option<PathBuf>>;
 
+const SERVICE_PORT: u16 = 7070;
+
 pub(crate) struct Mesh {
     pub(crate) hop: Hop,
     /// Extension discovery comes from files here, in place of ADS.
@@ -84,8 +86,10 @@ impl Mesh {
         self.serve(extension)?;
 
         let [selector] = items(&spec["match"]) else { bail!("{name}: not one mode") };
-        let filters = &mut self.sidecar(&selector["mode"])?.filters;
-        filters.push(plugin_filter(name));
+        let ports = items(&selector["ports"]);
+        if ports.is_empty() || ports.iter().any(|port| port["number"] == SERVICE_PORT) {
+            self.sidecar(&selector["mode"])?.filters.push(plugin_filter(name));
+        }
         Ok(())
     }
 
@@ -150,6 +154,11 @@ impl Mesh {
             _ => bail!("{side} is not one side of a hop"),
         }
     }
+}
+
+/// False for an EnvoyFilter that only places a plugin.
+pub(crate) fn has_configuration(resource: &Value) -> bool {
+    resource["spec"]["configPatches"][0]["applyTo"] != "HTTP_FILTER"
 }
 
 /// The configuration in a plugin or an EnvoyFilter of the manifests.

@@ -65,7 +65,11 @@ impl Pods {
             let grep = format!("echo 1.{}.0 | grep -E \"$0\"", self.istio);
             run(Command::new("sh").args(["-c", &grep, pattern])).is_ok()
         };
+        let is_our_metadata = |metadata: &Value| *metadata == json!({"NAMESPACE": "shop"});
         context.is_none_or(|context| [self.caller, "SIDECAR_INBOUND"].contains(&context))
+            // Only HBONE's listeners are matched by name, and these pods have none.
+            && selector["listener"]["name"].is_null()
+            && selector["proxy"].get("metadata").is_none_or(is_our_metadata)
             && selector["proxy"]["proxyVersion"].as_str().is_none_or(is_version)
     }
 

@@ -6,8 +6,8 @@ use jwt_split_tests::fixtures::{self, counter, echo};
 use jwt_split_tests::{istio, witness};
 use serde_json::{Value, json};
 
-use crate::checkout::{BASE, CUSTOM_AUTHORIZER, Checkout, NATIVE, PER_CONNECTION};
-use crate::mesh::configuration;
+use crate::checkout::{BASE, CUSTOM_AUTHORIZER, Checkout, NATIVE, PER_CONNECTION, RECOMMENDED};
+use crate::mesh::{configuration, has_configuration};
 use crate::pods::Pods;
 use crate::tools::{items, text};
 
@@ -23,6 +23,8 @@ async fn sidecars_and_gateways_that_verify_tokens_send_references() -> Result<()
     for (folder, pods) in [
         (PER_CONNECTION, Pods { istio: 28, ..Pods::default() }),
         (PER_CONNECTION, Pods { caller: "GATEWAY", ..Pods::default() }),
+        (RECOMMENDED, Pods { istio: 28, ..Pods::default() }),
+        (RECOMMENDED, Pods { caller: "GATEWAY", ..Pods::default() }),
         (NATIVE, native("pod")?),
         (NATIVE, Pods { caller: "GATEWAY", istio: 32, ..native("gateway")? }),
     ] {
@@ -105,7 +107,7 @@ fn no_variant_silently_overrides_a_key() -> Result<()> {
     let key = r#""destinations":"#;
     checkout.edit("istio/base/egress.yaml", key, &format!(r#""dictionaries": ["own"], {key}"#))?;
     for folder in checkout.kustomizations()? {
-        for filter in checkout.render(&folder)? {
+        for filter in checkout.render(&folder)?.into_iter().filter(has_configuration) {
             let line = match filter["metadata"]["labels"]["app.kubernetes.io/component"].as_str() {
                 Some("egress") => "own",
                 Some(_) => "shared",

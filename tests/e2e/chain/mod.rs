@@ -1,7 +1,6 @@
 //! A caller and three services in a row, with mutual TLS and two workers in every sidecar.
 
 mod relay;
-mod tls;
 
 use anyhow::{Context, Result};
 use futures_util::{SinkExt, StreamExt};
@@ -11,12 +10,10 @@ use jwt_split_harness::{
     Body, Client, Envoy, Hop, Issuer, Options, Protocol, Request, Server, Verifier, wait_for,
 };
 use jwt_split_tests::fixtures::{self, PROTOCOLS, echo};
-use jwt_split_tests::{istio, on_each_runtime, witness};
+use jwt_split_tests::{istio, on_each_runtime, tls::Authority, witness};
 use serde_json::json;
 use tokio::net::TcpStream;
 use tokio_tungstenite::tungstenite::client::IntoClientRequest;
-
-use tls::Authority;
 
 on_each_runtime!(carries_every_kind_of_call);
 

@@ -11,7 +11,7 @@ use super::cluster::PROXIES;
 use super::load;
 use super::operator::Operator;
 use crate::checkout::{
-    BASE, CUSTOM_AUTHORIZER, Checkout, NATIVE, PER_CONNECTION, TRAFFIC_EXTENSION,
+    BASE, CUSTOM_AUTHORIZER, Checkout, NATIVE, PER_CONNECTION, RECOMMENDED, TRAFFIC_EXTENSION,
 };
 use crate::tools::run;
 
@@ -89,8 +89,11 @@ fn release(version: &str, registry: &str) -> Result<Checkout> {
 async fn switch_variants(mut operator: Operator) -> Result<()> {
     let native = (operator.cluster.istio >= 31).then_some(NATIVE);
     operator.mount_native_module().await?;
-    let tour =
-        [BASE, PER_CONNECTION, CUSTOM_AUTHORIZER, TRAFFIC_EXTENSION, BASE, CUSTOM_AUTHORIZER, BASE];
+    let tour = [
+        [BASE, RECOMMENDED, BASE, PER_CONNECTION, RECOMMENDED, PER_CONNECTION],
+        [CUSTOM_AUTHORIZER, TRAFFIC_EXTENSION, BASE, CUSTOM_AUTHORIZER, RECOMMENDED, BASE],
+    ];
+    let tour = tour.concat();
     for folder in tour.into_iter().chain(native).chain([PER_CONNECTION]).chain(native).chain([BASE])
     {
         operator.apply(folder).await?;
@@ -163,15 +166,7 @@ async fn install_while_idle(mut operator: Operator) -> Result<()> {
     offers_seen().await?;
     operator.begin_to_apply(PER_CONNECTION)?;
     for app in PROXIES {
-        let has_filters = async || {
-            Ok(operator
-                .cluster
-                .proxy(app)?
-                .listeners()?
-                .to_string()
-                .contains("jwt-split")
-                .then_some(()))
-        };
+        let has_filters = async || Ok(operator.has_filters(app)?.then_some(()));
         wait_for("the filters", has_filters).await?;
     }
     let seen = [offers_seen().await?, offers_seen().await?];

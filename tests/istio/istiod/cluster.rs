@@ -1,8 +1,8 @@
 //! A cluster with Istio, a gateway and a shop, under load.
 
+use std::fs;
 use std::net::SocketAddr;
 use std::path::Path;
-use std::process::Command;
 use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
@@ -23,8 +23,20 @@ pub(super) const PROXIES: [&str; 3] = [GATEWAY, "frontend", "cart"];
 const ISTIOD_VALUES: &str = "telemetry.enabled=false,env.PILOT_ENABLE_METADATA_EXCHANGE=false,\
     env.PILOT_ENABLE_ALPN_FILTER=false";
 
+/// What Istio's ambient profile gives istiod, less the listeners for other networks.
+const AMBIENT_VALUES: &str = "--set env.PILOT_ENABLE_AMBIENT=true \
+    --set env.AMBIENT_ENABLE_MULTI_NETWORK_WAYPOINT=false \
+    --set-string meshConfig.defaultConfig.proxyMetadata.ISTIO_META_ENABLE_HBONE=true";
+
 /// Few enough for a 64 KiB HPACK table to hold their tokens.
 const USERS: u64 = 48;
+
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Profile {
+    Sidecars,
+    /// Proxies speak HBONE, and istiod deploys waypoints. There is no ztunnel.
+    Ambient,
+}
 
 pub(super) struct Cluster {
     pub(super) load: Load,
@@ -40,22 +52,27 @@ pub(super) struct Cluster {
 
 impl Cluster {
     /// Pods' logs go to `folder`.
-    pub(super) async fn start(images: &'static Images, folder: &Path) -> Result<Self> {
+    pub(super) async fn start(
+        images: &'static Images,
+        profile: Profile,
+        folder: &Path,
+    ) -> Result<Self> {
         let (api, registry) = (ApiServer::without_istio().await?, Registry::start().await?);
         let controllers = api.start_controllers().await?;
         let mut kubelet = Kubelet::register(&api, images, folder.into())?;
-        for (release, chart, values) in [
-            ("base", "base", ""),
-            ("istiod", "istio-control/istio-discovery", ISTIOD_VALUES),
-            (GATEWAY, "gateway", ""),
-        ] {
-            let manifests = run(Command::new("helm")
-                .args(["template", release, "--namespace=istio-system", "--kube-version=1.34.0"])
-                .args(["--include-crds", "--set", values])
-                .arg(images.charts.join(chart)))?;
-            api.send("apply --server-side", &manifests)?;
-            kubelet.settle(&api, &registry).await?;
+        let mut install = async |manifests: &str| {
+            api.send("apply --server-side", manifests)?;
+            kubelet.settle(&api, &registry).await
+        };
+        install(&images.render("base", "base", "")?).await?;
+        if profile == Profile::Ambient {
+            install(&fs::read_to_string(&images.gateway_api)?).await?;
+            install(&istiod(images, AMBIENT_VALUES)?).await?;
+            install(include_str!("stock-envoy.yaml")).await?;
+        } else {
+            install(&istiod(images, "")?).await?;
         }
+        install(&images.render(GATEWAY, "gateway", "")?).await?;
 
         let issuer = Issuer::new(Algorithm::RS256)?;
         api.run("label namespace shop istio-injection=enabled")?;
@@ -74,6 +91,21 @@ impl Cluster {
 
     pub(super) fn proxy(&self, app: &str) -> Result<Proxy<'_>> {
         self.kubelet.pod(app).map(Proxy)
+    }
+
+    pub(super) fn proxies<'a>(&'a self, app: &'a str) -> impl Iterator<Item = Proxy<'a>> {
+        self.kubelet.pods(app).map(Proxy)
+    }
+
+    /// Starts one more istiod.
+    pub(super) async fn add_revision(&mut self, revision: &str) -> Result<()> {
+        self.apply_istiod(&format!("--set revision={revision}")).await
+    }
+
+    /// Applies Istio's own chart with these further flags for Helm.
+    pub(super) async fn apply_istiod(&mut self, flags: &str) -> Result<()> {
+        self.api.send("apply --server-side", &istiod(self.kubelet.images, flags)?)?;
+        self.roll_out().await
     }
 
     pub(super) fn gateway(&self) -> SocketAddr {
@@ -104,14 +136,17 @@ impl Cluster {
     async fn until_status(&mut self, what: &str, is_met: impl Fn(&[Value]) -> bool) -> Result<()> {
         let mut states = Vec::new();
         let outcome = wait_for(what, async || {
-            self.load.advance(5).await?;
-            let mut curl = self.kubelet.pod("istiod")?.sandbox.command("curl");
-            let status =
-                run(curl.args(["--silent", "--noproxy", "*", "localhost:15014/debug/syncz"]))?;
-            let proxies: Value = serde_json::from_str(&status)?;
-            let resources =
-                items(&proxies).iter().filter_map(|proxy| proxy["resources"].as_object());
-            states = resources.flat_map(Map::values).cloned().collect();
+            tokio::time::sleep(Duration::from_millis(100)).await;
+            states.clear();
+            for istiod in self.kubelet.pods("istiod") {
+                let mut curl = istiod.sandbox.command("curl");
+                let status =
+                    run(curl.args(["--silent", "--noproxy", "*", "localhost:15014/debug/syncz"]))?;
+                let proxies: Value = serde_json::from_str(&status)?;
+                let resources =
+                    items(&proxies).iter().filter_map(|proxy| proxy["resources"].as_object());
+                states.extend(resources.flat_map(Map::values).cloned());
+            }
             Ok(is_met(&states).then_some(()))
         });
         outcome.await.with_context(|| format!("istiod reports {}", json!(states)))
@@ -132,6 +167,11 @@ impl Cluster {
         println!("{step}: {} of {} calls failed", tally.failures.len(), tally.calls);
         Ok(tally.failures)
     }
+}
+
+fn istiod(images: &Images, flags: &str) -> Result<String> {
+    let flags = format!("--set {ISTIOD_VALUES} {flags}");
+    images.render("istiod", "istio-control/istio-discovery", &flags)
 }
 
 /// For every pod of the namespace that it is applied to.

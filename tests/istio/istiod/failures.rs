@@ -6,11 +6,14 @@ use anyhow::{Result, ensure};
 use jwt_split_harness::wait_for;
 
 use super::operator::Operator;
-use crate::checkout::{BASE, CUSTOM_AUTHORIZER, NATIVE, PER_CONNECTION, PINS, TRAFFIC_EXTENSION};
+use crate::checkout::{
+    BASE, CUSTOM_AUTHORIZER, NATIVE, PER_CONNECTION, PINS, RECOMMENDED, TRAFFIC_EXTENSION,
+};
 
 super::in_clusters! {
     failed_pulls_of_the_base: async |operator| failed_pulls(operator, BASE).await,
     failed_pulls_per_connection: async |operator| failed_pulls(operator, PER_CONNECTION).await,
+    failed_pulls_of_the_recommended_install: async |operator| failed_pulls(operator, RECOMMENDED).await,
     failed_pulls_of_traffic_extensions: async |operator| failed_pulls(operator, TRAFFIC_EXTENSION).await,
     failed_pulls_with_a_custom_authorizer: async |operator| failed_pulls(operator, CUSTOM_AUTHORIZER).await,
     a_missing_native_module: missing_native_module,
@@ -25,7 +28,7 @@ async fn failed_pulls(mut operator: Operator, folder: &str) -> Result<()> {
         apply_without_image(&mut operator, folder, side).await?;
         let failures = operator.cluster.failures(&format!("no {side} image")).await?;
         // Callers ahead of the router sent these before they saw that the filter was gone.
-        let may_refuse = side == "ingress" && folder != PER_CONNECTION;
+        let may_refuse = side == "ingress" && ![PER_CONNECTION, RECOMMENDED].contains(&folder);
         let is_refusal = |failure: &String| failure.contains("has no ingress filter");
         ensure!(failures.iter().all(|failure| may_refuse && is_refusal(failure)), "{failures:?}");
 
@@ -63,7 +66,7 @@ async fn apply_without_image(operator: &mut Operator, folder: &str, side: &str) 
     operator.begin_to_apply(folder)?;
     match (folder, side) {
         // What istio-agent sends in the module's place cannot run upstream.
-        (PER_CONNECTION, "egress") => operator.cluster.until_refused("rbac").await,
+        (PER_CONNECTION | RECOMMENDED, "egress") => operator.cluster.until_refused("rbac").await,
         _ => operator.cluster.sync().await,
     }
 }

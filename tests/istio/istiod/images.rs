@@ -21,7 +21,9 @@ pub(super) struct Image {
 pub(super) struct Images {
     /// The `x` of Istio 1.x.
     pub(super) istio: u32,
-    pub(super) charts: PathBuf,
+    /// The CRDs of the Gateway API.
+    pub(super) gateway_api: PathBuf,
+    charts: PathBuf,
     discovery: PathBuf,
     agent: PathBuf,
     bootstrap: PathBuf,
@@ -36,8 +38,16 @@ impl Images {
         let [discovery, agent] =
             ["pilot-discovery", "pilot-agent"].map(|name| find("ISTIO_BIN", name));
         let (discovery, agent) = (discovery?, agent?);
-        let bootstrap = find("ISTIO_SOURCE", "tools/packaging/common/envoy_bootstrap.json")?;
+        let template = find("ISTIO_SOURCE", "tools/packaging/common/envoy_bootstrap.json")?;
+        // Stock Envoy has no such extension, and no setting turns it off for a waypoint.
+        let bootstrap = Path::new(env!("CARGO_TARGET_TMPDIR")).join("envoy_bootstrap.json");
+        fs::write(
+            &bootstrap,
+            fs::read_to_string(template)?.replace(".metadata_discovery", "false"),
+        )?;
         let charts = find("ISTIO_SOURCE", "manifests/charts")?;
+        let gateway_api =
+            find("ISTIO_SOURCE", "tests/integration/pilot/testdata/gateway-api-crd.yaml")?;
 
         let version = run(Command::new(&agent).args(["version", "--short"]))?;
         let istio = version.split('.').nth(1).and_then(|minor| minor.parse().ok());
@@ -57,7 +67,26 @@ impl Images {
         let mut java_home = fs::canonicalize(which::which("java")?)?;
         java_home.pop();
         java_home.pop();
-        Ok(Self { istio, charts, discovery, agent, bootstrap, envoy, go_relay, java_home })
+        Ok(Self {
+            istio,
+            gateway_api,
+            charts,
+            discovery,
+            agent,
+            bootstrap,
+            envoy,
+            go_relay,
+            java_home,
+        })
+    }
+
+    /// The manifests of one of Istio's charts.
+    pub(super) fn render(&self, release: &str, chart: &str, flags: &str) -> Result<String> {
+        run(Command::new("helm")
+            .args(["template", release, "--namespace=istio-system", "--kube-version=1.34.0"])
+            .arg("--include-crds")
+            .args(flags.split_whitespace())
+            .arg(self.charts.join(chart)))
     }
 
     pub(super) fn get(&self, reference: &str) -> Result<Image> {

@@ -21,12 +21,15 @@ use crate::tools::{items, text};
 /// How long a deleted pod goes on serving, as under a `preStop` hook.
 const GRACE: Duration = Duration::from_secs(5);
 
+/// The label that tells Istio where a pod runs, where no cloud does.
+pub(super) const ZONE: &str = "topology.istio.io/locality";
+
 pub(super) struct Kubelet {
     /// The newest gateway that is ready, where a load balancer would send calls.
     pub(super) gateway: watch::Sender<SocketAddr>,
     pods: BTreeMap<String, Pod>,
     started: u8,
-    images: &'static Images,
+    pub(super) images: &'static Images,
     folder: PathBuf,
 }
 
@@ -61,9 +64,12 @@ impl Kubelet {
     }
 
     pub(super) fn pod(&self, app: &str) -> Result<&Pod> {
-        let mut pods = self.pods.values();
-        pods.find(|pod| pod.manifest["metadata"]["labels"]["app"] == app)
-            .with_context(|| format!("no pod of {app}"))
+        self.pods(app).next().with_context(|| format!("no pod of {app}"))
+    }
+
+    pub(super) fn pods(&self, app: &str) -> impl Iterator<Item = &Pod> {
+        let app = app.to_owned();
+        self.pods.values().filter(move |pod| pod.manifest["metadata"]["labels"]["app"] == app)
     }
 
     /// Fails if a container has stopped.
@@ -79,6 +85,10 @@ impl Kubelet {
         let binding =
             json!({"apiVersion": "v1", "kind": "Binding", "metadata": metadata, "target": target});
         api.send("create", &binding.to_string())?;
+
+        let zone = self.zone_for(&pod);
+        api.run(&format!("-n {namespace} label pod {name} {ZONE}={zone}"))?;
+        pod["metadata"]["labels"][ZONE] = zone.into();
 
         self.started += 1;
         let sandbox = Sandbox::new(self.started).await?;
@@ -108,11 +118,20 @@ impl Kubelet {
         Ok(running)
     }
 
+    /// Spreads each ReplicaSet over two zones.
+    fn zone_for(&self, pod: &Value) -> &'static str {
+        let owner = |pod: &Value| pod["metadata"]["ownerReferences"][0]["uid"].clone();
+        let siblings = self.pods.values().filter(|other| owner(&other.manifest) == owner(pod));
+        ["region.a", "region.b"][siblings.count() % 2]
+    }
+
     /// In place of DNS. Sidecars take the calls to cluster addresses, but for their own to istiod.
     fn hosts(&self, api: &ApiServer) -> Result<String> {
         let mut hosts = String::from("127.0.0.1 localhost\n");
-        if let Ok(istiod) = self.pod("istiod") {
-            hosts += &format!("{} istiod.istio-system.svc\n", istiod.sandbox.address);
+        for istiod in self.pods("istiod") {
+            let revision = text(&istiod.manifest["metadata"]["labels"]["istio.io/rev"]);
+            let service = format!("istiod-{revision}").replace("-default", "");
+            hosts += &format!("{} {service}.istio-system.svc\n", istiod.sandbox.address);
         }
         for service in items(&api.get("-n shop services")?["items"]) {
             hosts += &format!(
@@ -139,7 +158,7 @@ fn next_change(api: &ApiServer, running: &BTreeMap<String, Pod>) -> Result<Optio
         status["observedGeneration"] == deployment["metadata"]["generation"]
             && ["replicas", "updatedReplicas", "readyReplicas"]
                 .iter()
-                .all(|count| status[count] == 1)
+                .all(|count| status[count] == deployment["spec"]["replicas"])
     };
     Ok(match pods.into_iter().find(is_due) {
         Some(pod) => Some(Some(pod.clone())),

@@ -75,9 +75,7 @@ async fn add_and_rotate(operator: &mut Operator, folder: &str) -> Result<()> {
 
 fn has_no_filter(operator: &Operator) -> Result<()> {
     for app in PROXIES {
-        let listeners = operator.cluster.proxy(app)?.listeners()?.to_string();
-        ensure!(listeners.contains("http_filters"));
-        ensure!(!listeners.contains("jwt-split"), "{app} has a filter");
+        ensure!(!operator.has_filters(app)?, "{app} has a filter");
     }
     Ok(())
 }

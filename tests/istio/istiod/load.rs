@@ -44,15 +44,19 @@ impl Load {
 
     /// Waits for this many more calls.
     pub(super) async fn advance(&mut self, calls: u64) -> Result<()> {
-        let made = || self.tally.lock().expect("no lane panics").calls;
-        let goal = made() + calls;
+        let goal = self.calls() + calls;
         wait_for("more calls", async || {
             if let Some(ended) = self.lanes.try_join_next() {
                 ended??;
             }
-            Ok((made() >= goal).then_some(()))
+            Ok((self.calls() >= goal).then_some(()))
         })
         .await
+    }
+
+    /// Since the tally was last taken.
+    pub(super) fn calls(&self) -> u64 {
+        self.tally.lock().expect("no lane panics").calls
     }
 
     /// What has happened since this was last asked.
@@ -63,12 +67,16 @@ impl Load {
 
 /// One call, which is an error if any application received another credential.
 pub(super) async fn call(client: &Client, token: &str) -> Result<Reply> {
-    let request = Request::new(Protocol::Grpc, "/shop.Relay/Call").bearer(token)?;
-    let reply = client.send(&Request { body_bytes: HOPS - 1, ..request }).await?;
+    let reply = client.send(&Request { body_bytes: HOPS - 1, ..short_call(token)? }).await?;
     let report = reply.text();
     let received = report.lines().filter_map(|line| line.strip_prefix("authorization: Bearer "));
     ensure!(!reply.is_ok() || received.eq([token; HOPS]), "the applications received:\n{report}");
     Ok(reply)
+}
+
+/// A call that ends at the first application.
+pub(super) fn short_call(token: &str) -> Result<Request> {
+    Request::new(Protocol::Grpc, "/shop.Relay/Call").bearer(token)
 }
 
 async fn drive(

@@ -1,8 +1,8 @@
-//! The commands of docs/install.md and docs/operations.md.
+//! The commands that the docs give an operator.
 
-use std::fs;
 use std::process::Command;
 use std::time::Duration;
+use std::{array, fs};
 
 use anyhow::{Context, Result, ensure};
 use jwt_split_harness::{Client, Status, wait_for, workload};
@@ -57,6 +57,54 @@ impl Operator {
     pub(super) async fn apply(&mut self, folder: &str) -> Result<()> {
         self.begin_to_apply(folder)?;
         self.cluster.sync().await
+    }
+
+    /// Checks the chart with these values, and installs or upgrades it.
+    pub(super) fn begin_to_install(&self, release: &str, values: &Value) -> Result<()> {
+        fs::write(self.checkout.path("values.yaml"), values.to_string())?;
+        let chart = format!("{release} istio/chart -f values.yaml");
+        self.jwt_split("check", &self.helm(&format!("template {chart}"))?)?;
+        self.helm(&format!("upgrade --install {chart}")).map(drop)
+    }
+
+    pub(super) async fn install(&mut self, values: &Value) -> Result<()> {
+        self.begin_to_install("jwt-split", values)?;
+        self.cluster.sync().await
+    }
+
+    pub(super) async fn uninstall(&mut self, release: &str) -> Result<()> {
+        self.helm(&format!("uninstall {release}"))?;
+        self.cluster.sync().await
+    }
+
+    fn helm(&self, arguments: &str) -> Result<String> {
+        self.cluster.api.helm(&self.checkout, &format!("{arguments} -n istio-system"))
+    }
+
+    /// Whether a listener of the app's proxy has a filter of ours.
+    pub(super) fn has_filters(&self, app: &str) -> Result<bool> {
+        let listeners = self.cluster.proxy(app)?.listeners()?.to_string();
+        ensure!(listeners.contains("http_filters"));
+        Ok(listeners.contains("jwt-split"))
+    }
+
+    /// The bytes that each `[caller, receiver]` hop carries for a call, over the next calls.
+    pub(super) async fn bytes_a_call<const N: usize>(
+        &mut self,
+        hops: [[&str; 2]; N],
+    ) -> Result<[u64; N]> {
+        let read = |cluster: &Cluster| -> Result<_> {
+            let mut readings = [(0, 0); N];
+            for (reading, [caller, receiver]) in readings.iter_mut().zip(hops) {
+                let bytes = cluster.proxy(receiver)?.bytes_from(&cluster.proxy(caller)?)?;
+                *reading = (bytes, cluster.load.calls());
+            }
+            Ok(readings)
+        };
+        let before = read(&self.cluster)?;
+        self.cluster.load.advance(500).await?;
+        let after = read(&self.cluster)?;
+        Ok(array::from_fn(|hop| (after[hop].0 - before[hop].0) / (after[hop].1 - before[hop].1)))
     }
 
     /// Replaces the keys that both filters get.
@@ -164,7 +212,7 @@ impl Operator {
         Ok(self.cluster.proxy(app)?.metrics().await?.sum(&format!("jwt_split_{counter}")))
     }
 
-    /// The dashboard's "Size after splitting", over the next calls.
+    /// The dashboard's "Size after compression", over the next calls.
     pub(super) async fn size_after_splitting(&mut self) -> Result<f64> {
         let mut readings = Vec::new();
         for _ in 0..2 {

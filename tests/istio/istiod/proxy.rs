@@ -1,11 +1,12 @@
 //! What an operator can see of a pod's `istio-proxy`.
 
-use std::net::SocketAddr;
+use std::net::{Ipv4Addr, SocketAddr};
 
 use anyhow::Result;
 use jwt_split_harness::{Client, Protocol, Request};
 use serde_json::Value;
 
+use super::kubelet::ZONE;
 use super::pod::Pod;
 use crate::tools::{items, run, text};
 
@@ -34,9 +35,18 @@ impl Proxy<'_> {
         text(&self.0.manifest["metadata"]["name"])
     }
 
-    /// The TCP payload that the open connections from other pods have brought.
-    pub(super) fn bytes_received(&self) -> Result<u64> {
-        let sockets = run(self.0.sandbox.command("ss").args(["-Hti", "sport = 15006"]))?;
+    pub(super) fn zone(&self) -> &str {
+        text(&self.0.manifest["metadata"]["labels"][ZONE])
+    }
+
+    pub(super) fn address(&self) -> Ipv4Addr {
+        self.0.sandbox.address
+    }
+
+    /// The TCP payload that the caller's open connections have brought, by mutual TLS or HBONE.
+    pub(super) fn bytes_from(&self, caller: &Self) -> Result<u64> {
+        let filter = format!("( sport = 15006 or sport = 15008 ) and dst {}", caller.address());
+        let sockets = run(self.0.sandbox.command("ss").args(["-Hti", &filter]))?;
         let counts =
             sockets.split_whitespace().filter_map(|word| word.strip_prefix("bytes_received:"));
         Ok(counts.map(str::parse::<u64>).sum::<Result<_, _>>()?)
@@ -48,7 +58,7 @@ impl Proxy<'_> {
 
     /// From where Istio's annotations send Prometheus.
     pub(super) async fn metrics(&self) -> Result<Metrics> {
-        let agent = Client::new(SocketAddr::from((self.0.sandbox.address, 15020)));
+        let agent = Client::new(SocketAddr::from((self.address(), 15020)));
         Ok(Metrics(agent.send(&Request::new(Protocol::Http1, "/stats/prometheus")).await?.text()))
     }
 }

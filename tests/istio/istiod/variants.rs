@@ -9,7 +9,7 @@ use serde_json::json;
 use super::cluster::{GATEWAY, PROXIES, request_authentication};
 use super::network::NODE;
 use super::operator::Operator;
-use crate::checkout::{BASE, CUSTOM_AUTHORIZER, HPACK_TABLE, PER_CONNECTION, ROOT};
+use crate::checkout::{BASE, CUSTOM_AUTHORIZER, HPACK_TABLE, PER_CONNECTION, RECOMMENDED, ROOT};
 use crate::tools::text;
 
 super::in_clusters! {
@@ -54,7 +54,7 @@ spec: { selector: { matchLabels: { app: cart } }, action: CUSTOM, provider: { na
         operator.cluster.sync().await?;
     }
 
-    for (folder, sees_it) in [(BASE, false), (CUSTOM_AUTHORIZER, true)] {
+    for (folder, sees_it) in [(BASE, false), (CUSTOM_AUTHORIZER, true), (RECOMMENDED, true)] {
         operator.apply(folder).await?;
         operator.verify().await?;
         operator.cluster.no_call_failed(folder).await?;
@@ -78,13 +78,10 @@ async fn hpack_table(mut operator: Operator) -> Result<()> {
 
 /// What cart's pod receives from frontend's on the connections to its service.
 async fn bytes_a_call_to_cart(operator: &mut Operator) -> Result<u64> {
-    const CALLS: u64 = 500;
     // A table is as large as it was when its connection opened, and takes some calls to fill.
     operator.restart("frontend").await?;
-    operator.cluster.load.advance(CALLS).await?;
-    let before = operator.cluster.proxy("cart")?.bytes_received()?;
-    operator.cluster.load.advance(CALLS).await?;
-    Ok((operator.cluster.proxy("cart")?.bytes_received()? - before) / CALLS)
+    operator.cluster.load.advance(500).await?;
+    Ok(operator.bytes_a_call([["frontend", "cart"]]).await?[0])
 }
 
 async fn verifying_gateway(mut operator: Operator) -> Result<()> {
@@ -108,9 +105,6 @@ async fn chart(mut operator: Operator) -> Result<()> {
     let config = json!({"references": true, "filter_state": true});
     let values =
         json!({"place": "upstream", "config": config, "dictionaries": operator.train(1000..1100)?});
-    fs::write(operator.checkout.path("values.yaml"), values.to_string())?;
-    let helm =
-        |operator: &Operator, command: &str| operator.cluster.api.helm(&operator.checkout, command);
 
     // A chart that push.sh has not pinned pulls by tag.
     let pins = operator.checkout.read("istio/chart/pins.yaml")?;
@@ -118,12 +112,12 @@ async fn chart(mut operator: Operator) -> Result<()> {
         format!("{ROOT}/istio/chart/pins.yaml"),
         operator.checkout.path("istio/chart/pins.yaml"),
     )?;
-    let install = "upgrade --install jwt-split istio/chart -n istio-system -f values.yaml";
-    helm(&operator, &format!("{install} --set registry={}", operator.registry()))?;
+    let mut by_tag = values.clone();
+    by_tag["registry"] = operator.registry().into();
+    operator.install(&by_tag).await?;
     operator.verify().await?;
     fs::write(operator.checkout.path("istio/chart/pins.yaml"), pins)?;
-    helm(&operator, install)?;
-    operator.cluster.sync().await?;
+    operator.install(&values).await?;
     operator.verify().await?;
     operator.until_it_rises(&PROXIES, "egress_rewritten_reference").await?;
     let line = "|cart.shop.svc.cluster.local rewritten_reference";
@@ -133,8 +127,7 @@ async fn chart(mut operator: Operator) -> Result<()> {
     operator.restart("cart").await?;
     operator.cluster.no_call_failed("references").await?;
 
-    helm(&operator, "uninstall jwt-split -n istio-system")?;
-    operator.cluster.sync().await?;
+    operator.uninstall("jwt-split").await?;
     operator.cluster.no_call_failed("uninstall").await
 }
 

@@ -1,12 +1,13 @@
 use std::fs;
+use std::net::SocketAddr;
 
 use anyhow::{Result, ensure};
-use jwt_split_harness::{Client, Envoy, Process, Protocol, Request};
+use jwt_split_harness::{Client, Process, Protocol, Request};
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
 use super::{answers, free_address, serve};
-use crate::tools::items;
+use crate::tools::{items, text};
 
 pub(crate) struct Prometheus {
     _process: Process,
@@ -15,13 +16,11 @@ pub(crate) struct Prometheus {
 }
 
 impl Prometheus {
-    /// Scrapes each Envoy with the labels that Istio's Prometheus gives a pod of that namespace.
-    pub(crate) async fn start(pods: &[(&str, &Envoy)], rule_file: &str) -> Result<Self> {
+    /// Scrapes each pod, given by namespace, name and address, under the labels that Istio's
+    /// Prometheus gives it.
+    pub(crate) async fn start(pods: &[(&str, &str, SocketAddr)], rule_file: &str) -> Result<Self> {
         let (folder, address) = (tempfile::tempdir()?, free_address());
-        let target = |(namespace, envoy): &(&str, &Envoy)| {
-            let labels = json!({"namespace": namespace, "pod": format!("pod-{}", envoy.pid())});
-            json!({"targets": [envoy.admin_address()], "labels": labels})
-        };
+        let target = |(namespace, pod, address): &(&str, &str, SocketAddr)| json!({"targets": [address], "labels": {"namespace": namespace, "pod": pod}});
         let config = json!({
             "global": {"scrape_interval": "1s", "evaluation_interval": "1s"},
             "rule_files": [rule_file],
@@ -52,5 +51,12 @@ impl Prometheus {
     pub(crate) async fn query(&self, query: &str) -> Result<Vec<Value>> {
         let encoded: String = query.bytes().map(|byte| format!("%{byte:02x}")).collect();
         Ok(items(&self.api(&format!("query?query={encoded}")).await?["result"]).to_vec())
+    }
+
+    /// The value of a query that gives one series at most.
+    pub(crate) async fn number(&self, query: &str) -> Result<Option<f64>> {
+        let series = self.query(query).await?;
+        ensure!(series.len() <= 1, "{query} gives {}", json!(series));
+        Ok(series.first().map(|one| text(&one["value"][1]).parse()).transpose()?)
     }
 }

@@ -18,12 +18,28 @@ pub(crate) struct Registry {
 }
 
 impl Registry {
+    /// The user and password of a private one.
+    pub(crate) const LOGIN: [&str; 2] = ["mesh", "secret"];
+
     pub(crate) async fn start() -> Result<Self> {
+        Self::with_auth(json!({})).await
+    }
+
+    pub(crate) async fn private() -> Result<Self> {
+        // Under Basic authentication it is only a name, but istio-agent wants a URL.
+        let realm = "https://registry.example.com/";
+        Self::with_auth(json!({"htpasswd": {"realm": realm, "path": "logins"}})).await
+    }
+
+    async fn with_auth(auth: Value) -> Result<Self> {
         let (folder, address) = (tempfile::tempdir()?, free_address());
+        let hashed_login = "mesh:$2b$04$FWrNlbdMpabSCo/TEXnyKOJlXoLra5a8dDfu8wuFaIIoIswpj.vKy";
+        fs::write(folder.path().join("logins"), hashed_login)?;
         let storage = json!({"filesystem": {"rootdirectory": folder.path().join("storage")}});
-        let config = json!({"version": "0.1", "storage": storage, "http": {"addr": address}});
+        let config =
+            json!({"version": "0.1", "storage": storage, "auth": auth, "http": {"addr": address}});
         fs::write(folder.path().join("config.yml"), config.to_string())?;
-        let is_ready = async || answers(address, "/v2/").await;
+        let is_ready = async || answers(address, "/").await;
         let process = serve(folder.path(), "docker-registry", "serve config.yml", is_ready).await?;
         Ok(Self { _process: process, folder, address })
     }

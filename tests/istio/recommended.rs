@@ -1,0 +1,148 @@
+//! The recommended install, and the chart's values that go with it.
+
+use std::collections::BTreeSet;
+use std::fs;
+
+use anyhow::Result;
+use jwt_split_harness::Protocol;
+use jwt_split_tests::fixtures::{self, echo};
+use jwt_split_tests::witness;
+use serde_json::{Value, json};
+
+use crate::chart::REGISTRY;
+use crate::checkout::{Checkout, RECOMMENDED};
+use crate::mesh::{configuration, has_configuration};
+use crate::pods::Pods;
+use crate::servers::ApiServer;
+use crate::tools::{run, text, yaml_documents};
+
+fn render(checkout: &Checkout, values: &str) -> Result<Vec<Value>> {
+    checkout.render_chart(&format!("{REGISTRY} --set preset=recommended --set {values}"))
+}
+
+#[test]
+#[ignore = "needs helm and kubectl"]
+fn its_keys_give_way_to_the_users_and_never_silently_win() -> Result<()> {
+    let checkout = Checkout::new()?;
+    for (values, learn, headers) in [
+        ("enabled=true", true, "*"),
+        ("runtime=native", true, "*"),
+        ("config.learn=false,config.headers={cookie}", false, "cookie"),
+    ] {
+        let filters = render(&checkout, values)?.into_iter().filter(has_configuration);
+        let configs: Vec<_> = filters.map(|one| configuration(&one)).collect::<Result<_>>()?;
+        let keys =
+            |config: &Value| ["learn", "headers", "references"].map(|key| config[key].clone());
+        let expected = [json!(learn), json!([headers]), Value::Null];
+        assert_eq!(Vec::from_iter(configs.iter().map(keys)), [expected.clone(), expected]);
+    }
+
+    let key = r#""dictionaries""#;
+    for (file, old, new, path) in [
+        ("both", key, &*format!(r#""learn": false, {key}"#), "/learn"),
+        ("both", key, &format!(r#""headers": ["cookie"], {key}"#), "/headers"),
+        ("kustomization", "istio-system", "root", "/namespace"),
+    ] {
+        let file = format!("istio/base/{file}.yaml");
+        checkout.edit(&file, old, new)?;
+        let error = checkout.render(RECOMMENDED).unwrap_err().to_string();
+        assert!(error.contains(&format!("{path} failed")), "{error}");
+        checkout.edit(&file, new, old)?;
+    }
+    Ok(())
+}
+
+#[tokio::test]
+#[ignore = "needs helm"]
+async fn each_proxy_in_scope_gets_each_filter_once() -> Result<()> {
+    let checkout = Checkout::new()?;
+    let digest = format!("sha256:{}", "7".repeat(64));
+    let pinned = format!("digests.egress={digest},digests.ingress={digest}");
+    for (values, istio, filters) in [
+        ("scope.namespaces={bank,shop}", 31, 1),
+        ("scope.namespaces={bank}", 31, 0),
+        ("scope.namespace=shop,revision=blue", 28, 1),
+        ("rootNamespace=mesh,pluginKind=TrafficExtension", 31, 1),
+        ("enabled=true", 25, 0),
+    ] {
+        let resources = render(&checkout, &format!("{pinned},{values}"))?;
+        let mesh = checkout.mesh(&Pods { istio, ..Pods::default() }, &resources)?;
+        let count = |chain: &[Value]| {
+            chain.iter().filter(|filter| text(&filter["name"]).contains("jwt-split")).count()
+        };
+        let (caller, receiver) = (&mesh.hop.egress, &mesh.hop.ingress);
+        let counts = [&caller.filters, &caller.upstream_filters, &receiver.filters];
+        assert_eq!(counts.map(|chain| count(chain)), [0, filters, filters], "{values}");
+        if filters > 0 {
+            assert_eq!(count(&receiver.filters[..1]), 1, "{values}");
+            let hop = witness::watch(mesh.hop.clone()).start().await?;
+            witness::negotiate(&hop.client, &echo(Protocol::Grpc, &fixtures::token()?)?).await?;
+        }
+    }
+    Ok(())
+}
+
+#[tokio::test]
+#[ignore = "needs JWT_SPLIT_DATA, helm, kube-apiserver, etcd and kubectl"]
+async fn every_value_goes_with_it_for_two_revisions_at_once() -> Result<()> {
+    let (cluster, checkout) = (ApiServer::start().await?, Checkout::new()?);
+    let note = "a: b\n---\n{{ fail 1 }} \"'";
+    let values = json!({
+        "preset": "recommended",
+        "imagePullSecret": "login",
+        "ambient": true,
+        "scope": {"namespaces": Vec::from_iter((0..100).map(|n| format!("team-{n}")))},
+        "commonLabels": {"on": "true", "app.kubernetes.io/name": "not ours"},
+        "commonAnnotations": {"note": note},
+        "hpackTable": {"cart": {"host": "cart", "port": 1, "namespace": "shop", "labels": {"a": "b"}}},
+        "monitoring": {"dashboard": true},
+    });
+    fs::write(checkout.path("values.json"), values.to_string())?;
+    for revision in ["blue", "1-31"] {
+        let flags = format!("{REGISTRY} -f values.json --set revision={revision}");
+        cluster.helm(&checkout, &format!("install jwt-split-{revision} istio/chart {flags}"))?;
+    }
+
+    let resources = cluster.resources()?;
+    let mut revisions = BTreeSet::new();
+    for resource in &resources {
+        let (metadata, labels) = (&resource["metadata"], &resource["metadata"]["labels"]);
+        assert_eq!([&labels["on"], &labels["app.kubernetes.io/name"]], ["true", "jwt-split"]);
+        assert_eq!(metadata["annotations"]["note"], note);
+        assert!(
+            resource["kind"] == "EnvoyFilter" || resource["spec"]["imagePullSecret"] == "login"
+        );
+        revisions.insert(text(&labels["istio.io/rev"]));
+    }
+    // Two plugins and two EnvoyFilters, the same for waypoints, and the table's two.
+    assert_eq!((resources.len(), revisions), (2 * 10, ["1-31", "blue"].into()));
+    Ok(())
+}
+
+#[test]
+#[ignore = "needs helm"]
+fn the_chart_works_as_a_dependency() -> Result<()> {
+    let checkout = Checkout::new()?;
+    fs::create_dir_all(checkout.path("platform/charts"))?;
+    fs::rename(checkout.path("istio/chart"), checkout.path("platform/charts/jwt-split"))?;
+    let ours = json!({
+        "preset": "recommended",
+        "registry": "registry.example.com/mesh",
+        "monitoring": {"dashboard": true},
+    });
+    let values = json!({"global": {"domain": "example.com"}, "jwt-split": ours});
+    fs::write(checkout.path("platform/values.yaml"), values.to_string())?;
+
+    for condition in ["jwt-split.enabled", ""] {
+        let dependency = json!({"name": "jwt-split", "version": "*", "condition": condition});
+        let parent = json!({"apiVersion": "v2", "name": "platform", "version": "1.0.0", "dependencies": [dependency]});
+        fs::write(checkout.path("platform/Chart.yaml"), parent.to_string())?;
+        for (is_enabled, count) in [(true, 5), (false, 0)] {
+            let value = format!("--set=jwt-split.enabled={is_enabled}");
+            let rendered = run(checkout.helm().args(["template", "platform", &value]))?;
+            let resources = yaml_documents(&rendered)?;
+            assert_eq!(resources.iter().filter(|one| one.is_object()).count(), count);
+        }
+    }
+    Ok(())
+}
