@@ -76,7 +76,7 @@ fn plan_chart(report: &Report) -> Chart {
 fn money_chart(report: &Report) -> Chart {
     let bars = report.plans[1..].iter().map(|plan| Bar {
         label: label(plan),
-        parts: [plan.month.net_dollars, plan.month.cpu_dollars + plan.month.memory_dollars],
+        parts: [plan.month.net_dollars, plan.month.dollars_spent()],
         value: dollars(plan.month.net_dollars),
     });
     Chart { legend: ["net", "spent on CPU and memory"], bars: bars.collect() }

@@ -139,7 +139,7 @@ impl Case<'_> {
         } else if !plan.is_material {
             format!("{name} would save only {share} of the bytes on the hop.")
         } else {
-            let (worth, cost) = (dollars(dollars_saved), dollars(cpu_dollars + memory_dollars));
+            let (worth, cost) = (dollars(dollars_saved), dollars(plan.month.dollars_spent()));
             // Memory is the one cost that does not grow with the rate.
             let break_even = (dollars_saved > cpu_dollars).then(|| {
                 let times = memory_dollars / (dollars_saved - cpu_dollars);

@@ -123,7 +123,7 @@ impl Report {
                 whole(plan.bytes),
                 percent(plan.saving),
                 amount(plan.month.cores),
-                dollars(plan.month.cpu_dollars + plan.month.memory_dollars),
+                dollars(plan.month.dollars_spent()),
                 dollars(plan.month.net_dollars),
             ]);
         }

@@ -53,6 +53,13 @@ pub(crate) struct Month {
     pub(crate) net_dollars: f64,
 }
 
+impl Month {
+    /// CPU and memory together.
+    pub(crate) fn dollars_spent(&self) -> f64 {
+        self.cpu_dollars + self.memory_dollars
+    }
+}
+
 impl Tariff {
     /// The filters, if there are any, run on `all` requests and compress those that are `covered`.
     pub(crate) fn month(
