@@ -86,11 +86,10 @@ async fn a_retry_is_hashed_on_the_token(options: Options) -> Result<()> {
         taps.push(Tap::start(pod.address(), 1).await?);
     }
     let mut caller = pod::caller(&json!({}), &options);
-    caller.cluster()["lb_policy"] = "RING_HASH".into();
+    caller.balance_by_hash();
     caller.manager()["route_config"]["virtual_hosts"][0]["include_request_attempt_count"] =
         true.into();
     let mut route = caller.routes()[0].clone();
-    route["route"]["hash_policy"] = json!([{"header": {"header_name": "authorization"}}]);
     route["route"]["retry_policy"] =
         json!({"retry_on": "5xx", "num_retries": 5, "retry_back_off": {"base_interval": "0.001s"}});
     let mut hedged = route.clone();

@@ -94,9 +94,7 @@ async fn a_hash_policy_spreads_users_and_keeps_each_in_place(options: Options) -
     }
     let (_, tokens) = fixtures::users(40)?;
     let choices = async |mut sidecar: Sidecar| -> Result<Vec<usize>> {
-        sidecar.cluster()["lb_policy"] = "RING_HASH".into();
-        sidecar.routes()[0]["route"]["hash_policy"] =
-            json!([{"header": {"header_name": "authorization"}}]);
+        sidecar.balance_by_hash();
         let addresses: Vec<_> = backends.iter().flat_map(|tap| tap.addresses()).collect();
         let egress = sidecar.start(&addresses).await?;
         let (client, mut choices) = (Client::new(egress.address()), Vec::new());

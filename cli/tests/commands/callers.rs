@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::hash::{BuildHasher, RandomState};
 
 use anyhow::Result;
-use jwt_split_harness::{Client, Codec, Hop, Options, Request, Runtime, binary, workload};
+use jwt_split_harness::{Client, Hop, Options, Request, Runtime, binary, filter, workload};
 use jwt_split_tests::mesh::{Mesh, Traffic};
 use serde_json::{Value, json};
 
@@ -33,13 +33,13 @@ async fn each_plan_saves_what_was_predicted_to_within_a_tenth() -> Result<()> {
     assert_eq!(report["callers"], CALLERS);
 
     let native = Options { runtime: Runtime::Native, ..Options::default() };
-    let tuned = Options { codec: Codec::Oghttp2, hpack_table_size: 65536, ..native.clone() };
+    let tuned = Options { runtime: Runtime::Native, ..Options::tuned() };
     // A replay keeps no times, and no token expires in the capture.
     let filters = |mut config: Value, references: bool| {
         (config["references"], config["reference_seconds"]) = (references.into(), 3600.into());
         Hop::split(&config).with_options(&native)
     };
-    let recommended = |references| filters(json!({"learn": true, "headers": ["*"]}), references);
+    let recommended = |references| filters(filter::recommended(), references);
     let trained = |references| {
         filters(json!({"dictionaries": report["dictionaries"], "headers": ["*"]}), references)
     };

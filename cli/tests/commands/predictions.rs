@@ -253,10 +253,7 @@ impl Mesh {
         let (mut sum, random) = (Traffic::default(), RandomState::new());
         for (number, request) in requests.iter().enumerate() {
             running.client = clients[random.hash_one(number) as usize % workers].clone();
-            let traffic = running.replay(slice::from_ref(request)).await?;
-            sum.request_header_bytes += traffic.request_header_bytes;
-            sum.request_bytes += traffic.request_bytes;
-            sum.response_bytes += traffic.response_bytes;
+            sum += running.replay(slice::from_ref(request)).await?;
         }
         Ok(sum)
     }

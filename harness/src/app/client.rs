@@ -1,7 +1,7 @@
 use std::net::SocketAddr;
 use std::task::{self, Poll};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use bytes::Bytes;
 use http::{HeaderMap, Method, Response, Uri, Version};
 use http_body_util::{BodyExt, Full};
@@ -55,6 +55,13 @@ impl Client {
             Protocol::Http1 => self.rest(request, Version::HTTP_11, body).await,
             Protocol::Http2 => self.rest(request, Version::HTTP_2, body).await,
         }
+    }
+
+    /// The same, for a request that must succeed.
+    pub async fn send_ok(&self, request: &Request) -> Result<()> {
+        let reply = self.send(request).await?;
+        ensure!(reply.is_ok(), "a request got {:?}: {}", reply.status, reply.text());
+        Ok(())
     }
 
     /// Opens a bidirectional gRPC stream with the request's path and headers.

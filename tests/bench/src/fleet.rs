@@ -4,7 +4,7 @@ use anyhow::Result;
 use futures_util::future::try_join_all;
 use jwt_split_harness::{Client, Envoy, Hop, Request, Server, Tap};
 
-use crate::load::{AT_ONCE, send};
+use crate::load::AT_ONCE;
 
 pub(crate) struct Fleet {
     /// One for each of the caller's workers.
@@ -37,9 +37,9 @@ impl Fleet {
     pub(crate) async fn bytes(&self, requests: &[Request]) -> Result<f64> {
         let queue = std::cell::RefCell::new(requests.iter());
         let next = || queue.borrow_mut().next();
-        let lane = async |client| {
+        let lane = async |client: &Client| {
             while let Some(request) = next() {
-                send(client, request).await?;
+                client.send_ok(request).await?;
             }
             anyhow::Ok(())
         };

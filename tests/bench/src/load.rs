@@ -5,7 +5,7 @@ use std::{
     time::{Duration, Instant},
 };
 
-use anyhow::{Result, ensure};
+use anyhow::Result;
 use futures_util::{StreamExt, TryStreamExt, stream};
 use jwt_split_harness::{Client, Request};
 use rand::{RngExt, SeedableRng, rngs::StdRng};
@@ -15,17 +15,11 @@ use crate::link::wake_on_time;
 
 pub(crate) const AT_ONCE: usize = 16;
 
-pub(crate) async fn send(client: &Client, request: &Request) -> Result<()> {
-    let reply = client.send(request).await?;
-    ensure!(reply.is_ok(), "a request got {:?}: {}", reply.status, reply.text());
-    Ok(())
-}
-
 /// As fast as they go, [`AT_ONCE`] at a time.
 pub(crate) async fn send_all(client: &Client, requests: &[Request]) -> Result<()> {
     stream::iter(requests)
         .map(Ok)
-        .try_for_each_concurrent(AT_ONCE, |request| send(client, request))
+        .try_for_each_concurrent(AT_ONCE, |request| client.send_ok(request))
         .await
 }
 

@@ -5,7 +5,7 @@ use jwt_split_harness::{
     Algorithm, Codec, Hop, Issuer, Options, RunningHop, filter, wait_for, workload,
 };
 use jwt_split_tests::{envoys, istio};
-use serde_json::{Value, json};
+use serde_json::Value;
 
 use super::{Dashboard, keep_byte_counters, scrape};
 use crate::pods::Pods;
@@ -20,7 +20,7 @@ const CALLS: usize = 2400;
 async fn they_match_a_tap_with_istios_defaults() -> Result<()> {
     let mut hop = Pods::default().bare_hop()?;
     hop.egress.cluster()["lb_policy"] = "LEAST_REQUEST".into();
-    compare(hop, &json!({"learn": true, "headers": ["*"]})).await
+    compare(hop, &filter::recommended()).await
 }
 
 /// Here HPACK indexes most whole tokens, so the characters removed say nothing of the wire.
@@ -30,10 +30,10 @@ async fn they_match_a_tap_where_hpack_indexes_whole_tokens() -> Result<()> {
     let oghttp2 = envoys::pinned("1.39.3", Codec::Oghttp2)?;
     let options = Options { hpack_table_size: 65536, ..oghttp2 };
     let mut hop = Pods::default().bare_hop()?.with_options(&options);
-    hop.egress.cluster()["lb_policy"] = "RING_HASH".into();
-    hop.egress.routes()[0]["route"]["hash_policy"] =
-        json!([{"header": {"header_name": "authorization"}}]);
-    compare(hop, &json!({"learn": true, "headers": ["*"], "references": true})).await
+    hop.egress.balance_by_hash();
+    let mut config = filter::recommended();
+    config["references"] = true.into();
+    compare(hop, &config).await
 }
 
 /// Sends the same calls over `control`, and over a copy that has the filters.

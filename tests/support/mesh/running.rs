@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
-use anyhow::{Result, ensure};
+use anyhow::Result;
 use futures_util::future::try_join_all;
 use futures_util::{StreamExt, TryStreamExt, stream};
 use http::{Response, StatusCode};
@@ -167,8 +167,6 @@ impl Caller {
 
     async fn send(&self, request: &Request) -> Result<()> {
         let client = &self.clients[self.calls.fetch_add(1, Ordering::Relaxed) % WORKERS];
-        let reply = client.send(request).await?;
-        ensure!(reply.is_ok(), "a request got {:?}: {}", reply.status, reply.text());
-        Ok(())
+        client.send_ok(request).await
     }
 }

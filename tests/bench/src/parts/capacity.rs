@@ -11,7 +11,7 @@ use crate::{
     Bench,
     inputs::calls,
     line::Line,
-    load::{AT_ONCE, Latencies, send},
+    load::{AT_ONCE, Latencies},
     report::{Cell, Table},
     setup::{packed, with_references},
 };
@@ -85,7 +85,7 @@ async fn step(client: &Client, crowd: &[Request], is_stream: bool) -> Result<Lat
             while due < start + STEP {
                 match &mut stream {
                     Some(stream) => stream.exchange(vec![0; request.body_bytes]).await.map(drop)?,
-                    None => send(&client, &request).await?,
+                    None => client.send_ok(&request).await?,
                 }
                 latencies.extend((due >= start).then(|| due.elapsed()));
                 // Counting from when the call was due includes a backlog in the client itself.

@@ -11,7 +11,7 @@ use crate::{
     Bench,
     crowd::reissued,
     line::Line,
-    load::{at_rate, send},
+    load::at_rate,
     report::{Cell, Table},
     setup::{packed, with_references},
 };
@@ -49,7 +49,7 @@ pub(crate) async fn run(bench: &Bench) -> Result<Vec<Table>> {
             let mut results = Vec::new();
             for line in &lines {
                 line.link.iter().for_each(|link| link.set_speed(speed));
-                let send = async |request: &_| send(&line.client, request).await;
+                let send = async |request: &_| line.client.send_ok(request).await;
                 let latencies = at_rate(send, requests, PER_SECOND, seed).await?;
                 results.push([
                     latencies.mean_ms(),

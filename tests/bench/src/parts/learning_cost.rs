@@ -16,7 +16,7 @@ use crate::{
     crowd::Crowd,
     inputs::{sized_tokens, train},
     line::{Contest, Line},
-    load::{Latencies, at_rate, send},
+    load::{Latencies, at_rate},
     report::{Cell, Table},
     setup::packed,
 };
@@ -65,14 +65,14 @@ async fn latency(bench: &Bench) -> Result<Table> {
             let (line, mut waits) = (Line::start(hop, false, warm_up).await?, Vec::new());
             for request in requests {
                 let start = Instant::now();
-                send(&line.client, request).await?;
+                line.client.send_ok(request).await?;
                 waits.push(start.elapsed());
             }
             let learned = line.egress.stat(&counter("egress_dictionaries_learned")).await?;
             ensure!(learned >= 2 || !learns, "the round ended before the training");
 
             let line = Line::start(hop, false, warm_up).await?;
-            let send = async |request: &_| send(&line.client, request).await;
+            let send = async |request: &_| line.client.send_ok(request).await;
             let paced = at_rate(send, requests, PER_SECOND, seed).await?;
             let [p50, p999] = [500, 999].map(|per_mille| paced.per_mille_ms(per_mille));
             rounds.push([Latencies::new(waits).longest_ms(), p50, p999]);
