@@ -12,7 +12,7 @@ FUZZ_SECONDS ?= 300
 # For all that ships inside Envoy: the filters, and each crate of this workspace that they use.
 CANNOT_PANIC := -D warnings $(addprefix -Dclippy::,expect_used indexing_slicing panic unreachable unwrap_used)
 
-.PHONY: help demo test lint test-istiod compatibility dist modules schemas bench soak fuzz baseline command envoy istio-programs wasm-target
+.PHONY: help demo test lint test-istiod dist modules schemas bench soak fuzz baseline command envoy istio-programs wasm-target
 
 help: ## List the targets
 	@sed -n 's/^\([a-z-]*\):.*## /\1\t/p' $(MAKEFILE_LIST) | expand -t 15
@@ -26,8 +26,8 @@ ifeq ($(filter --ignored --include-ignored,$(TEST_FLAGS)),)
 	@printf '\nSkipped: the older Envoys, and some tests in each of these files.\n'
 	@grep -r --include='*.rs' --exclude-dir=target '^ *#\[ignore = ' * \
 		| sed 's/^\([^:]*\):.*"\(.*\)".*/  \1\t\2/' | sort -u | expand -t 42
-	@echo 'Those that need earlier releases run with `make compatibility`. All that need no Istio run with'
-	@echo '.ci/run, which installs the tools; docs/development.md says what JWT_SPLIT_DATA must hold.'
+	@echo 'All that need no Istio run with .ci/run, which installs the tools and builds the last release;'
+	@echo 'docs/development.md says what JWT_SPLIT_DATA must hold.'
 else
 	$(CARGO) test --locked --workspace --no-fail-fast -- --skip istiod:: $(TEST_FLAGS)
 endif
@@ -48,9 +48,6 @@ test-istiod: istio-programs baseline ## Follow the docs under the istiod in ISTI
 	PATH="$(abspath $(BUILD))/debug:$$PATH" ISTIO_BIN="$(abspath $(ISTIO_BIN))" ISTIO_SOURCE="$(abspath $(ISTIO_SOURCE))" \
 		$(CARGO) test --locked --workspace --test istio -- --ignored --show-output istiod::$(ONLY)
 
-compatibility: baseline ## Check this build against every earlier release; needs helm and kubectl
-	$(CARGO) test --locked --workspace --test compatibility -- --ignored
-
 dist: images command ## Write the command, the modules, their images and a release archive to dist/
 	install $(COMMAND) dist/
 	release/describe.py dist
@@ -70,7 +67,7 @@ schemas: ## Write the configuration's JSON Schema, and copy it into the chart's;
 		istio/chart/values.schema.json istio/config.schema.json > $(BUILD)/schema.json
 	cp $(BUILD)/schema.json istio/chart/values.schema.json
 
-bench: envoy baseline ## Run the benchmarks, or only PARTS="mesh cpu"
+bench: envoy ## Run the benchmarks, or only PARTS="mesh cpu"
 	$(CARGO) build --locked --profile wasm --target $(WASM) --package jwt-split-reference
 	$(CARGO) run --locked --release --package jwt-split-bench -- $(PARTS) $(BENCH_FLAGS) \
 		--reference $(BUILD)/$(WASM)/wasm/jwt_split_reference.wasm

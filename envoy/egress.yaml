@@ -48,8 +48,8 @@ static_resources:
                                 code: { local: { filename: dist/egress.wasm } }
                               configuration:
                                 "@type": type.googleapis.com/google.protobuf.StringValue
-                                # JSON. Keep `learn`, `references` and `dictionaries` the same in ingress.yaml.
-                                value: '{"learn": true, "references": true, "dictionaries": []}'
+                                # JSON, with the keys of docs/configuration.md. The defaults need no change.
+                                value: "{}"
                         - name: envoy.filters.http.upstream_codec
                           typed_config:
                             "@type": type.googleapis.com/envoy.extensions.filters.http.upstream_codec.v3.UpstreamCodec
@@ -57,7 +57,7 @@ static_resources:
   clusters:
     # Named as Istio would, which the default `destinations` match. List any other name there.
     - name: "outbound|7070||cart.shop.svc.cluster.local"
-      # As Istio has it. Envoy's default is three retries at once, and a new module can call for more.
+      # As Istio has it. Envoy's default is three retries at once, and refusals come in bursts.
       circuit_breakers: { thresholds: [{ max_retries: 4294967295 }] }
       typed_extension_protocol_options:
         envoy.extensions.upstreams.http.v3.HttpProtocolOptions:

@@ -37,8 +37,8 @@ static_resources:
                           code: { local: { filename: dist/ingress.wasm } }
                         configuration:
                           "@type": type.googleapis.com/google.protobuf.StringValue
-                          # JSON. Keep `learn`, `references` and `dictionaries` the same in egress.yaml.
-                          value: '{"learn": true, "references": true, "dictionaries": []}'
+                          # JSON, with the keys of docs/configuration.md. The defaults need no change.
+                          value: "{}"
                   - name: envoy.filters.http.router
                     typed_config:
                       "@type": type.googleapis.com/envoy.extensions.filters.http.router.v3.Router

@@ -32,7 +32,7 @@ jobs:
           fi
 
       - run: make test
-      - run: make compatibility
+      - run: make baseline test TEST_FLAGS="--ignored upgrade::"
       - run: make dist
 
       - uses: actions/upload-artifact@v4

@@ -61,12 +61,9 @@ mod learn;
 mod outcome;
 pub mod packed;
 pub mod parts;
-mod ticket;
 mod train;
 mod wire;
 
-#[expect(deprecated, reason = "released names stay")]
-pub use crate::ticket::{Inbound, Outbound, Response, Returning, Route, Ticket};
 pub use crate::{
     config::{Config, ConfigError, Format, Index},
     dictionary::{Dictionary, DictionaryError},

@@ -40,10 +40,15 @@ outcomes! {
         AlreadySplit = "untouched_already_split",
         /// The destination is outside `destinations`, or excluded.
         OtherDestination = "untouched_other_destination",
-        /// The destination has not yet answered often enough.
+        /// The receiver has yet to answer an offer.
         Negotiating = "untouched_negotiating",
-        /// The destination recently left an offer unanswered.
-        BackingOff = "untouched_backing_off",
+        /// The receiver's last response had no answer.
+        Unanswered = "untouched_unanswered",
+        /// Its last answer did not prove to come from the other end of the connection.
+        Unproven = "untouched_unproven",
+        /// The filter cannot see the connection, and the destination is not in
+        /// `covered_destinations`, or the tokens are all inside other values.
+        ConnectionUnknown = "untouched_connection_unknown",
         /// The destination does not rejoin this header or this version.
         Unsupported = "untouched_unsupported",
         /// The format cannot carry the token exactly.
@@ -60,6 +65,8 @@ outcomes! {
         LaterAttempt = "untouched_later_attempt",
         /// The router may choose another cluster than the one that is known ahead of it.
         UnsureRoute = "untouched_unsure_route",
+        /// A handshake, such as a WebSocket's, whose response the filter might not get to see.
+        Upgrade = "untouched_upgrade",
     }
 }
 

@@ -93,9 +93,3 @@ impl HttpContext for Stream {
 }
 
 impl Context for Stream {}
-
-impl Drop for Stream {
-    fn drop(&mut self) {
-        self.step(|exchange, egress, _| exchange.on_end(egress));
-    }
-}

@@ -9,7 +9,8 @@ use std::{
 };
 
 use jwt_split_core::host::{
-    ConnectionIds, Counter, EgressHost, Host, IngressHost, Learner, Place, Side, Taught,
+    ConnectionIds, Counter, EgressHost, Ends, Host, Identities, IngressHost, Learner, Place, Side,
+    Taught,
 };
 use proxy_wasm::{
     hostcalls,
@@ -25,6 +26,8 @@ pub struct Proxy {
     pub learner: RefCell<Option<Learner>>,
     pub taught: Option<Rc<RefCell<Taught>>>,
     note: &'static str,
+    /// Of recent connections, by their ids. It saves two host calls in three.
+    ends: [Cell<Option<(u64, Ends)>>; 64],
     /// Envoy passes it to the callback, which saves asking.
     pub response_header_count: Cell<usize>,
 }
@@ -36,14 +39,14 @@ impl Proxy {
             Side::Egress => "jwt_split_egress_note",
             Side::Ingress => "jwt_split_ingress_note",
         };
-        declare(note, LifeSpan::Request);
-        declare(CONNECTION_MARK, LifeSpan::Connection);
+        declare_for_the_request(note);
         Self {
             metrics: Metrics::new(side),
             timer: Timer::default(),
             learner: None.into(),
             taught: None,
             note,
+            ends: [const { Cell::new(None) }; 64],
             response_header_count: 0.into(),
         }
     }
@@ -113,11 +116,14 @@ impl EgressHost for Proxy {
     }
 
     fn connection(&self) -> Option<u64> {
-        match property("upstream\0local_address") {
-            Some(address) => Some(xxh64(&address, 0)),
-            // A Unix socket has none even when it is open.
-            None => matches!(*self.endpoint()?, [b'/' | b'@' | b'.', ..]).then_some(0),
-        }
+        property("upstream\0local_address").map(|address| xxh64(&address, 0))
+    }
+
+    fn identities(&self) -> Option<Identities<'_>> {
+        Some(Identities {
+            caller: property("upstream\0uri_san_local_certificate")?,
+            receiver: property("upstream\0uri_san_peer_certificate")?,
+        })
     }
 
     fn is_mirror(&self) -> bool {
@@ -147,12 +153,21 @@ impl IngressHost for Proxy {
         Some(u64::from_le_bytes(*property("connection\0id")?.first_chunk()?))
     }
 
-    fn mark_connection(&self) {
-        calls::set_property(CONNECTION_MARK, b"1");
-    }
-
-    fn is_connection_marked(&self) -> bool {
-        property(CONNECTION_MARK).is_some()
+    fn ends(&self) -> Ends {
+        let id = self.downstream_connection();
+        let slot = id.and_then(|id| self.ends.get(id as usize % self.ends.len()));
+        if let Some((_, ends)) = slot.and_then(Cell::get).filter(|&(of, _)| Some(of) == id) {
+            return ends;
+        }
+        let identities = property("connection\0uri_san_peer_certificate").and_then(|caller| {
+            Some(Identities {
+                caller,
+                receiver: property("connection\0uri_san_local_certificate")?,
+            })
+        });
+        let ends = Ends::new(property("destination\0address").as_deref(), identities);
+        slot.into_iter().for_each(|slot| slot.set(id.map(|id| (id, ends))));
+        ends
     }
 
     fn taught(&self) -> Option<impl DerefMut<Target = Taught>> {
@@ -172,17 +187,9 @@ fn property(path: &str) -> Option<Cow<'static, [u8]>> {
     calls::property(path).ok()?.map(Cow::Owned)
 }
 
-enum LifeSpan {
-    /// Through retries and redirects.
-    Request = 1,
-    Connection = 2,
-}
-
-fn declare(property: &str, span: LifeSpan) {
-    // Envoy's `DeclarePropertyArguments`, with two of its fields.
-    let name = [&[0x0a, property.len() as u8], property.as_bytes()].concat();
-    let declaration = [&name[..], &[0x28, span as u8]].concat();
+/// Has it last through retries and redirects.
+fn declare_for_the_request(property: &str) {
+    // Envoy's `DeclarePropertyArguments`, with its name and its span.
+    let declaration = [&[0x0a, property.len() as u8], property.as_bytes(), &[0x28, 1]].concat();
     let _ = hostcalls::call_foreign_function("declare_property", Some(&declaration));
 }
-
-const CONNECTION_MARK: &str = "jwt_split_ingress_mark";

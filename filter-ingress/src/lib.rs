@@ -3,6 +3,7 @@
 //! Before implementing another callback, take it off the list of unused ones in `modules/`.
 
 mod plugin;
+mod shared;
 
 use std::rc::Rc;
 

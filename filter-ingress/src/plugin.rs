@@ -14,6 +14,8 @@ use jwt_split_core::{
 };
 use jwt_split_filter_host::{Gauge, Pace, Proxy};
 
+use crate::shared::Shared;
+
 pub(crate) struct Plugin {
     pub(crate) ingress: Ingress,
     pub(crate) proxy: Proxy,
@@ -59,16 +61,17 @@ impl Plugin {
         if let Some(Some(store)) = self.store().as_deref_mut() {
             store.sweep(self.proxy.now());
         }
-        let mut bytes = self.ingress.store_bytes();
+        let bytes = self.ingress.store_bytes();
+        let mut is_idle = bytes == 0;
         self.memory.store_gauge.set(bytes);
         if let Some(mut taught) = self.proxy.taught() {
             taught.sweep(self.proxy.now());
             let [dictionaries, taught_bytes] = &self.memory.taught_gauges;
             dictionaries.set(taught.dictionaries());
             taught_bytes.set(taught.bytes());
-            bytes += taught.bytes();
+            is_idle &= taught.is_idle();
         }
-        self.proxy.on_tick(if bytes > 0 { Pace::Slow } else { Pace::Stopped });
+        self.proxy.on_tick(if is_idle { Pace::Stopped } else { Pace::Slow });
     }
 }
 
@@ -77,7 +80,7 @@ impl Memory {
         Rc::new(Self {
             store: RefCell::new(None),
             store_gauge: Gauge::new(&Side::store_gauge()),
-            taught: Rc::new(Taught::new(seed).into()),
+            taught: Rc::new(Taught::sharing(Shared, seed).into()),
             taught_gauges: Side::taught_gauges().map(|name| Gauge::new(&name)),
         })
     }

@@ -107,6 +107,10 @@ impl<'a> Stream<'a> {
             }
         })?;
         call.apply(Map::Request, &edits);
+        // Envoy chose the route while the tokens were still compressed.
+        if self.filter.side == Side::Ingress && edits.iter().any(|edit| edit.value.is_some()) {
+            call.clear_route();
+        }
 
         // On an open connection they are sent as this hook returns. A retry's hash, a hedge and
         // the log of a cancelled call all come later, and some with no hook before them.
@@ -152,16 +156,6 @@ impl<'a> Stream<'a> {
             let proxy = self.filter.proxy(call);
             let edits = exchange.restore(&call.headers(Map::Request), &proxy);
             call.apply(Map::Request, &edits);
-        }
-    }
-}
-
-impl Drop for Stream<'_> {
-    fn drop(&mut self) {
-        if let Exchange::Egress(config, exchange) = &mut self.exchange
-            && exchange.is_open()
-        {
-            exchange.on_end(&mut self.filter.egress(*config));
         }
     }
 }

@@ -3,11 +3,12 @@
 use std::{borrow::Cow, ops::DerefMut, sync::Mutex, time::Duration};
 
 use jwt_split_core::host::{
-    ConnectionIds, Counter, Counters, EgressHost, Host, IngressHost, Learner, Place, Side, Taught,
+    ConnectionIds, Counter, Counters, EgressHost, Ends, Host, Identities, IngressHost, Learner,
+    Place, Side, Taught,
 };
 
 use crate::{
-    envoy::{self, Attribute, Call, Level, LifeSpan, Map},
+    envoy::{self, Attribute, Call, Level, Map},
     lock::lock,
     plugin, stores, trainer,
 };
@@ -20,12 +21,16 @@ pub(crate) struct Proxy<'a> {
 }
 
 impl Proxy<'_> {
-    /// Release 0.2.0 may be loaded too, and lays its notes out otherwise under `jwt_split.*_note`.
     fn note_key(&self) -> &'static str {
         match self.side {
             Side::Egress => "jwt_split.egress_note.bytes",
             Side::Ingress => "jwt_split.ingress_note.bytes",
         }
+    }
+
+    fn identities_in(&self, caller: Attribute, receiver: Attribute) -> Option<Identities<'_>> {
+        let name = |attribute| self.call.text(attribute).map(Cow::Borrowed);
+        Some(Identities { caller: name(caller)?, receiver: name(receiver)? })
     }
 }
 
@@ -53,7 +58,7 @@ impl Host for Proxy<'_> {
     }
 
     fn leave_note(&self, note: Vec<u8>) {
-        self.call.set_state(self.note_key(), note, LifeSpan::Request);
+        self.call.set_state(self.note_key(), note);
     }
 
     fn note(&self) -> Option<Cow<'_, [u8]>> {
@@ -79,6 +84,11 @@ impl EgressHost for Proxy<'_> {
 
     fn connection(&self) -> Option<u64> {
         self.call.upstream_connection()
+    }
+
+    fn identities(&self) -> Option<Identities<'_>> {
+        use Attribute::{UpstreamUriSanLocalCertificate, UpstreamUriSanPeerCertificate};
+        self.identities_in(UpstreamUriSanLocalCertificate, UpstreamUriSanPeerCertificate)
     }
 
     fn is_mirror(&self) -> bool {
@@ -107,12 +117,12 @@ impl IngressHost for Proxy<'_> {
         self.call.number(Attribute::ConnectionId)
     }
 
-    fn mark_connection(&self) {
-        self.call.set_state(CONNECTION_MARK, Vec::new(), LifeSpan::Connection);
-    }
-
-    fn is_connection_marked(&self) -> bool {
-        self.call.state(CONNECTION_MARK).is_some()
+    fn ends(&self) -> Ends {
+        use Attribute::{ConnectionUriSanLocalCertificate, ConnectionUriSanPeerCertificate};
+        Ends::new(
+            self.call.text(Attribute::DestinationAddress),
+            self.identities_in(ConnectionUriSanPeerCertificate, ConnectionUriSanLocalCertificate),
+        )
     }
 
     fn taught(&self) -> Option<impl DerefMut<Target = Taught>> {
@@ -128,5 +138,3 @@ impl IngressHost for Proxy<'_> {
         (headers.len(), headers.iter().map(|(name, value)| name.len() + value.len()).sum())
     }
 }
-
-const CONNECTION_MARK: &str = "jwt_split.ingress_mark";

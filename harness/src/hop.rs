@@ -8,7 +8,7 @@ use crate::{Client, Envoy, Options, Request, Server, Sidecar, Tap, Traffic, Veri
 pub struct Hop {
     /// The client's sidecar.
     pub egress: Sidecar,
-    /// The server's sidecar.
+    /// The server's sidecar, which must [accept taps](Sidecar::accept_taps).
     pub ingress: Sidecar,
     /// How many endpoints, each with its own connection, the client's sidecar sees; by default 1.
     pub endpoints: usize,
@@ -58,12 +58,10 @@ impl Hop {
         egress: impl IntoIterator<Item = Value>,
         ingress: impl IntoIterator<Item = Value>,
     ) -> Self {
-        Self {
-            egress: Sidecar::egress().with_filters(egress),
-            ingress: Sidecar::ingress().with_filters(ingress),
-            endpoints: 1,
-            verifier: None,
-        }
+        let mut ingress = Sidecar::ingress().with_filters(ingress);
+        ingress.accept_taps();
+        let egress = Sidecar::egress().with_filters(egress);
+        Self { egress, ingress, endpoints: 1, verifier: None }
     }
 
     /// Gives both sidecars these options.
@@ -88,7 +86,7 @@ impl Hop {
             None => Server::start().await?,
         };
         let ingress = self.ingress.start(&[server.address()]).await?;
-        let tap = Tap::start(ingress.address(), self.endpoints).await?;
+        let tap = Tap::transparent(ingress.address(), self.endpoints).await?;
         let egress = self.egress.start(&tap.addresses()).await?;
         Ok(RunningHop { client: Client::new(egress.address()), egress, tap, ingress, server })
     }

@@ -54,7 +54,7 @@ macro_rules! upstream_of_the_router {
     };
 }
 
-/// The same, with the egress filter in a WasmPlugin's place only.
+/// The same, with the egress filter in a WasmPlugin's place only, and every destination covered.
 #[macro_export]
 macro_rules! ahead_of_the_router {
     ($($tests:tt)+) => {
@@ -116,7 +116,7 @@ macro_rules! set_ups {
         async fn $case() -> anyhow::Result<()> {
             use jwt_split_harness::{Codec, Options, Place, Runtime};
             let envoy = $crate::envoys::pinned($version, Codec::$codec)?;
-            test(Options { place: Place::$place, runtime: Runtime::$runtime, ..envoy }).await
+            test(Options { runtime: Runtime::$runtime, ..envoy.placed(Place::$place) }).await
         }
     };
 }

@@ -23,7 +23,7 @@ pub async fn share_split(options: &Options) -> Result<f64> {
     let (random, mut taps) = (&mut StdRng::seed_from_u64(0), Vec::new());
     let clusters: Vec<_> = (0..DESTINATIONS).map(|n| istio::cluster(&n.to_string())).collect();
     for cluster in &clusters {
-        let tap = Tap::start(pod.address(), random.random_range(3..=40)).await?;
+        let tap = Tap::transparent(pod.address(), random.random_range(3..=40)).await?;
         caller.add_cluster(cluster, &tap.addresses())["lb_policy"] = "LEAST_REQUEST".into();
         taps.push(tap);
     }

@@ -63,7 +63,7 @@ impl Slot {
         };
         let file = self.folder.path().join(format!("module-{number}"));
         fs::write(&file, code)?;
-        let mut filter = self.options.in_runtime(ingress);
+        let mut filter = self.options.adapt(ingress);
         let source = filter["typed_config"].pointer_mut(source).context("it has no module")?;
         *source = json!({"local": {"filename": file}});
         self.set(envoy, &filter).await
@@ -73,7 +73,7 @@ impl Slot {
         let resource = json!({
             "@type": "type.googleapis.com/envoy.config.core.v3.TypedExtensionConfig",
             "name": NAME,
-            "typed_config": self.options.in_runtime(filter)["typed_config"],
+            "typed_config": self.options.adapt(filter)["typed_config"],
         });
         // Envoy watches for a rename.
         let draft = self.folder.path().join("draft");

@@ -107,12 +107,11 @@ impl Soak {
             }
             Churn::Connections => (Place::Upstream, 1, json!({"max_requests_per_connection": 1})),
         };
-        let options = &Options { place, ..options.clone() };
+        let options = &options.clone().placed(place);
         let (issuer, training) = fixtures::users(100)?;
         // A store that is soon full, and soon emptied.
         let config = json!({
             "dictionaries": [fixtures::train(&training)?],
-            "learn": true,
             "references": true,
             "reference_seconds": 2,
             "reference_store_bytes": 256 << 10,

@@ -36,7 +36,12 @@ struct Shared {
 impl EgressLayer {
     /// Uses the egress keys of `config`. Nothing is split unless `host`, the name of the channel's
     /// server without a port, matches its `destinations`.
-    pub fn new(config: Config, host: impl Into<String>) -> Self {
+    ///
+    /// A layer cannot see its connections. So to put it on a channel is to say what
+    /// `covered_destinations` says: every endpoint has the ingress layer or filter, with no HTTP
+    /// proxy on the way.
+    pub fn new(mut config: Config, host: impl Into<String>) -> Self {
+        config.covered_destinations = vec!["*".into()];
         Self(Arc::new(Shared {
             host: host.into(),
             created: Instant::now(),
@@ -102,7 +107,6 @@ where
     }
 }
 
-/// Dropping it, as a cancelled or failed call does, ends the exchange.
 struct Call {
     shared: Arc<Shared>,
     exchange: EgressExchange,
@@ -124,14 +128,6 @@ impl Call {
             headers::apply_to_response(&mut response, edits);
         }
         response
-    }
-}
-
-impl Drop for Call {
-    fn drop(&mut self) {
-        if self.exchange.is_open() {
-            self.exchange.on_end(&mut self.shared.egress());
-        }
     }
 }
 

@@ -5,6 +5,7 @@ use std::{
     borrow::Cow,
     future::ready,
     mem,
+    net::SocketAddr,
     sync::Arc,
     task::{Context, Poll},
     time::Duration,
@@ -14,9 +15,9 @@ use bytes::Bytes;
 use http::{HeaderValue, Request, Response, StatusCode};
 use jwt_split_core::{
     Config, Ingress, Rejection,
-    host::{Counter, Host, IngressExchange, IngressHost},
+    host::{Counter, Ends, Host, IngressExchange, IngressHost},
 };
-use tonic::{Code, Status, body::Body};
+use tonic::{Code, Status, body::Body, transport::server::TcpConnectInfo};
 use tower_layer::Layer;
 use tower_service::Service;
 
@@ -69,7 +70,8 @@ where
     fn call(&mut self, mut request: Request<In>) -> Self::Future {
         let mut call = Call { ingress: Arc::clone(&self.ingress), exchange: Default::default() };
         let list = headers::list(request.headers());
-        match call.exchange.on_request(&self.ingress, None, &list, &Server(None)) {
+        let address = request.extensions().get().and_then(TcpConnectInfo::local_addr);
+        match call.exchange.on_request(&self.ingress, None, &list, &Server::Request(address)) {
             Ok(edits) => headers::apply(request.headers_mut(), edits),
             Err(rejection) => return Box::pin(ready(Ok(refusal(rejection)))),
         }
@@ -92,7 +94,7 @@ struct Call {
 
 impl Call {
     fn answer(&mut self, response: &mut Response<Body>) {
-        let edits = self.exchange.on_response_headers(&self.ingress, &Server(Some(response)));
+        let edits = self.exchange.on_response_headers(&self.ingress, &Server::Response(response));
         headers::apply_to_response(response, edits);
     }
 
@@ -113,7 +115,7 @@ impl Call {
 
     fn answer_status(&mut self, status: &mut Status) {
         let response = status.clone().into_http();
-        let edits = self.exchange.on_response_headers(&self.ingress, &Server(Some(&response)));
+        let edits = self.exchange.on_response_headers(&self.ingress, &Server::Response(&response));
         let code = edits.iter().find(|edit| edit.name == "grpc-status");
         if let Some(code) = code.and_then(|edit| edit.value.as_deref()).map(Code::from_bytes) {
             *status = Status::with_metadata(code, status.message(), status.metadata().clone());
@@ -122,9 +124,21 @@ impl Call {
     }
 }
 
-/// Holds the response, once there is one. A layer sees no redirect and no connection, so it keeps
-/// no note and no token.
-struct Server<'a>(Option<&'a Response<Body>>);
+/// A layer sees no redirect and no connection's end, so it keeps no note and no token.
+enum Server<'a> {
+    /// With the address that it came to.
+    Request(Option<SocketAddr>),
+    Response(&'a Response<Body>),
+}
+
+impl Server<'_> {
+    fn response(&self) -> Option<&Response<Body>> {
+        match self {
+            Self::Request(_) => None,
+            Self::Response(response) => Some(response),
+        }
+    }
+}
 
 impl Host for Server<'_> {
     fn now(&self) -> Duration {
@@ -139,12 +153,19 @@ impl Host for Server<'_> {
 }
 
 impl IngressHost for Server<'_> {
+    fn ends(&self) -> Ends {
+        let Self::Request(Some(address)) = self else { return Ends::default() };
+        // A socket for both families sees an IPv4 caller at an IPv6 address.
+        let address = SocketAddr::new(address.ip().to_canonical(), address.port());
+        Ends::new(Some(address.to_string().as_bytes()), None)
+    }
+
     fn outgoing_header(&self, name: &str) -> Option<Cow<'_, [u8]>> {
-        headers::of_response(self.0?, name)
+        headers::of_response(self.response()?, name)
     }
 
     fn response_size(&self) -> (usize, usize) {
-        let headers = self.0.into_iter().flat_map(Response::headers);
+        let headers = self.response().into_iter().flat_map(Response::headers);
         headers.fold((0, 0), |(count, bytes), (name, value)| {
             (count + 1, bytes + name.as_str().len() + value.len())
         })

@@ -12,6 +12,14 @@ pub(crate) type Keys = Map<String, Value>;
 pub(super) fn plugin_config(plan: &Plan, by_hand: &Config) -> Option<Keys> {
     let mut config = plan.setup.form().configure(by_hand)?;
     config.exclude_destinations = plan.exclude_destinations.iter().cloned().collect();
+    if plan.setup == Setup::Base {
+        // Before routing nothing is learned, and nothing compressed without the operator's word.
+        config.learn = Config::default().learn;
+        config.covered_destinations.clone_from(&config.destinations);
+        if config.headers == ["authorization"] {
+            config.headers = Config::default().headers;
+        }
+    }
     let (mut keys, defaults) = (json!(config).as_object()?.clone(), json!(Config::default()));
     keys.retain(|key, value| defaults[key] != *value);
     Some(keys)
@@ -19,13 +27,12 @@ pub(super) fn plugin_config(plan: &Plan, by_hand: &Config) -> Option<Keys> {
 
 /// `None` if the plan needs no filter.
 pub(super) fn of(plan: &Plan, by_hand: &Config) -> Option<Keys> {
-    let mut config = plugin_config(plan, by_hand)?;
+    let config = plugin_config(plan, by_hand)?;
     let mut values = Keys::new();
     if plan.setup == Setup::Base {
         values.insert("place".to_owned(), "ahead-of-router".into());
     } else {
         values.insert("preset".to_owned(), "recommended".into());
-        config.retain(|key, _| key != "learn" && key != "headers");
     }
     if plan.runtime == Some(Runtime::Native) {
         values.insert("runtime".to_owned(), "native".into());

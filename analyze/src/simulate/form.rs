@@ -65,6 +65,7 @@ impl Form {
     /// and `headers` of the forms that are set up by hand.
     pub(crate) fn configure(self, config: &Config) -> Option<Config> {
         let mut config = config.clone();
+        config.learn = false;
         match self {
             Self::Plain | Self::Tuned | Self::TunedHashed => return None,
             Self::Parts => (config.format, config.dictionaries) = (Format::Parts, Vec::new()),
@@ -73,7 +74,6 @@ impl Form {
             Self::References => config.references = true,
             Self::Learned | Self::LearnedReferences => {
                 config = Config::default();
-                (config.learn, config.headers) = (true, vec!["*".to_owned()]);
                 config.references = self == Self::LearnedReferences;
             }
         }

@@ -7,7 +7,8 @@ use std::ops::DerefMut;
 use std::time::Duration;
 
 use jwt_split_core::host::{
-    Counter, EgressExchange, EgressHost, Host, IngressExchange, IngressHost, Learner, Store, Taught,
+    Counter, EgressExchange, EgressHost, Ends, Host, IngressExchange, IngressHost, Learner, Store,
+    Taught,
 };
 use jwt_split_core::{Config, Edit, Egress, EgressOutcome, Header, Ingress};
 
@@ -53,6 +54,9 @@ pub struct Sent {
 impl Sender {
     pub fn new(mut config: Config, place: Place) -> Self {
         config.destinations = vec!["*".to_owned()];
+        if place == Place::AheadOfRouter {
+            config.covered_destinations.clone_from(&config.destinations);
+        }
         let learner = Learner::new(&config).map(RefCell::new);
         Self { egress: Egress::new(config), place, learner, next_tick: Duration::ZERO }
     }
@@ -71,11 +75,8 @@ impl Sender {
         }
         let mut warm_up = 0;
         loop {
-            // Before routing, negotiation hears from each of the cluster's endpoints.
-            let step = if self.place == Place::Upstream { 0 } else { warm_up };
-            let endpoint = (departure.endpoint + step) % (departure.last_endpoint + 1);
             let mut call = Call {
-                departure: Departure { endpoint, ..departure },
+                departure,
                 place: self.place,
                 learner: self.learner.as_ref(),
                 taught: &receiver.taught,
@@ -93,7 +94,6 @@ impl Sender {
                     answer(&receiver.ingress, &mut receiver.store, headers, &edits, &call);
                 exchange.on_response(&mut self.egress, &call);
             }
-            exchange.on_end(&mut self.egress);
 
             let Call { answer, outcome, wakes_trainer, .. } = call;
             if wakes_trainer.get() {
@@ -227,6 +227,10 @@ impl EgressHost for Call<'_> {
 impl IngressHost for Call<'_> {
     fn downstream_connection(&self) -> Option<u64> {
         Some(self.departure.connection())
+    }
+
+    fn ends(&self) -> Ends {
+        Ends::new(Some(&self.departure.connection().to_le_bytes()), None)
     }
 
     fn taught(&self) -> Option<impl DerefMut<Target = Taught>> {

@@ -62,7 +62,7 @@ impl Simulation {
 
     /// `headers` are those that the filters are to compress. They may grow.
     pub(crate) fn add(&mut self, request: &Request, found: &Found<'_>, headers: &[String]) {
-        if self.config.headers.len() != headers.len() {
+        if self.config.headers != headers {
             self.config.headers = headers.to_vec();
             if let Some((filters, _)) = &mut self.running {
                 filters.reconfigure(&self.config);

@@ -103,13 +103,12 @@ fn never_sent(ingress: &Config, egresses: &Side<'_>) -> Vec<String> {
         .filter(|dictionary| is_unused(&|other| other.dictionaries.contains(dictionary)))
         .map(name);
     let headers = (ingress.headers.iter())
-        .filter(|header| is_unused(&|other| has_header(header, ingress, other)))
+        .filter(|header| *header != "*" && is_unused(&|other| has_header(header, ingress, other)))
         .map(|header| format!("header `{header}`"));
     let references = (ingress.references && is_unused(&|other| other.references))
         .then(|| "`references`".to_owned());
-    let learn = (ingress.learn && is_unused(&|other| other.learn)).then(|| "`learn`".to_owned());
     let warning = |what| format!("{what} goes unused: no egress filter has it in use");
-    dictionaries.chain(headers).chain(references).chain(learn).map(warning).collect()
+    dictionaries.chain(headers).chain(references).map(warning).collect()
 }
 
 /// Keys that are set here, where they are ignored, and not so in any filter that reads them.

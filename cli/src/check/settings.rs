@@ -16,31 +16,33 @@ pub(super) fn warnings(plugin: &Plugin) -> Vec<String> {
         warnings.push(ALIKE.into());
     }
     if !is_ingress {
-        let idle = memory_keys(config, &plugin.places).filter_map(|(key, why)| Some((key, why?)));
-        warnings.extend(idle.map(|(key, obstacle)| format!("`{key}` has no effect {obstacle}")));
-        if let Some(obstacle) = obstacle(config, &plugin.places).filter(|_| searches(config)) {
-            warnings
-                .push(format!("tokens in cookies and inside other values stay whole {obstacle}"));
-        }
-        if !config.exclude_claims.is_empty() && !config.learn {
-            warnings.push(NOT_LEARNING.into());
-        }
+        warnings.extend(idle_keys(config, &plugin.places));
     }
     warnings
 }
 
-/// The keys that are on and lean on the receiver's memory, each with what keeps it from working.
-pub(super) fn memory_keys(
-    config: &Config,
-    places: &[Place],
-) -> impl Iterator<Item = (&'static str, Option<&'static str>)> {
-    let to_both = obstacle(config, places);
+/// What the configuration asks for, beyond the defaults, and does not get.
+fn idle_keys(config: &Config, places: &[Place]) -> impl Iterator<Item = String> {
+    let obstacle = obstacle(config, places);
+    let is_idle = obstacle == Some(AHEAD)
+        && config.negotiate
+        && !config.observe_only
+        && config.covered_destinations.is_empty();
+    let references = obstacle_to_references(config, places).filter(|_| config.references);
+    let cookies = obstacle.filter(|_| config.headers.iter().any(|name| name == "cookie"));
+    let warnings = [
+        is_idle.then(|| NOTHING_COVERED.into()),
+        references.map(|obstacle| format!("`references` has no effect {obstacle}")),
+        cookies.map(|it| format!("tokens in cookies and inside other values stay whole {it}")),
+        (!config.exclude_claims.is_empty() && !config.learn).then(|| NOT_LEARNING.into()),
+    ];
+    warnings.into_iter().flatten()
+}
+
+pub(super) fn obstacle_to_references(config: &Config, places: &[Place]) -> Option<&'static str> {
     let has_authorization =
         searches(config) || config.headers.iter().any(|name| name == "authorization");
-    let to_references =
-        to_both.or((!has_authorization).then_some("without header `authorization`"));
-    let references = config.references.then_some(("references", to_references));
-    references.into_iter().chain(config.learn.then_some(("learn", to_both)))
+    obstacle(config, places).or((!has_authorization).then_some("without header `authorization`"))
 }
 
 /// Whether `headers` has the filters take tokens anywhere in a value.
@@ -63,6 +65,8 @@ const TOO_LATE: &str = "after load balancing, filters such as jwt_authn would se
 const ALIKE: &str = "`format: parts` with `negotiate: false` sends the bare marker, so every user \
     looks alike to caches and rate limiters between the filters: turn `negotiate` on, or use \
     `format: packed`";
+const NOTHING_COVERED: &str = "before routing every token stays whole: use the recommended install, \
+    or list in `covered_destinations` the services whose every endpoint has the ingress filter";
 const NOT_LEARNING: &str = "`exclude_claims` has no effect without `learn`: for a dictionary that \
     you train, use `jwt-split train --exclude-claim`";
 const AHEAD: &str = "before routing: use the recommended install, or put the egress filter in the \

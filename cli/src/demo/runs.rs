@@ -3,7 +3,7 @@
 use std::path::Path;
 use std::process::Command;
 
-use jwt_split_harness::{Hop, Options, Place, Runtime, filter};
+use jwt_split_harness::{Hop, Options, Place, Runtime};
 use serde_json::json;
 
 pub(super) const ENDPOINTS: usize = 10;
@@ -21,12 +21,11 @@ impl Run {
 
 /// The first has no filter.
 pub(super) fn list(dictionary: Option<&str>, has_native: bool) -> Vec<Run> {
-    let (recommended, mut referring) = (filter::recommended(), filter::recommended());
-    referring["references"] = true.into();
+    let (recommended, referring) = (json!({}), json!({"references": true}));
     let native = Options { runtime: Runtime::Native, ..Options::default() };
-    let before_routing = Options { place: Place::AheadOfRouter, ..Options::default() };
+    let before_routing = Options::default().placed(Place::AheadOfRouter);
     let tuned = Hop::plain().with_options(&Options::tuned());
-    let trained = Hop::split(&json!({"dictionaries": dictionary.as_slice()}));
+    let trained = Hop::split(&json!({"dictionaries": dictionary.as_slice(), "learn": false}));
     let hashing = |mut hop: Hop| {
         hop.egress.balance_by_hash();
         hop

@@ -39,7 +39,7 @@ async fn each_plan_saves_what_was_predicted_to_within_a_tenth() -> Result<()> {
         (config["references"], config["reference_seconds"]) = (references.into(), 3600.into());
         Hop::split(&config).with_options(&native)
     };
-    let recommended = |references| filters(filter::recommended(), references);
+    let recommended = |references| filters(json!({}), references);
     let trained = |references| {
         filters(json!({"dictionaries": report["dictionaries"], "headers": ["*"]}), references)
     };

@@ -17,7 +17,7 @@ fn changed(name: &str, from: &str, to: &str) -> String {
 }
 
 pub(crate) fn native(wasm: &Value) -> Value {
-    Options { runtime: Runtime::Native, ..Options::default() }.in_runtime(wasm)
+    Options { runtime: Runtime::Native, ..Options::default() }.adapt(wasm)
 }
 
 fn envoy_filter(patches: &[(&str, Value)]) -> String {

@@ -83,7 +83,7 @@ async fn compare(
 
     let (requests, anonymous) = requests(trace, Protocol::Grpc)?;
     for &(codec, codec_name, hpack_table_size) in settings {
-        let options = Options { place, codec, hpack_table_size, ..native() };
+        let options = Options { codec, hpack_table_size, ..native().placed(place) };
         let baseline = header_bytes(Hop::plain(), &options, istio, &anonymous).await?;
         for &format in formats {
             let hop = hop(format, dictionaries, hpack_table_size);
@@ -241,7 +241,7 @@ impl Mesh {
     /// Each call takes one of the client's connections at random, and each worker serves one.
     async fn traffic(self, hop: Hop, requests: &[Request]) -> Result<Traffic> {
         let Self { place, workers, endpoints, .. } = self;
-        let options = Options { place, workers, ..native() };
+        let options = Options { workers, ..native().placed(place) };
         let mut hop = Hop { endpoints, ..hop.with_options(&options) };
         if self.istio {
             hop = hop.with_peer_metadata();

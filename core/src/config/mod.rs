@@ -14,7 +14,7 @@ use serde_json::Value;
 
 pub use self::error::ConfigError;
 use self::{error::Problems, keys::keys, parse::Setting};
-use crate::{Dictionary, jws::MAX_TOKEN_LEN, wire::AUTHORIZATION};
+use crate::{Dictionary, jws::MAX_TOKEN_LEN, wire::EVERY_HEADER};
 
 keys! {
     /// The configuration of jwt-split's filters. Each filter ignores the keys that are the other's.
@@ -26,7 +26,7 @@ keys! {
     retired_dictionaries: Vec<Dictionary> = Vec::new(), length(max = MAX_DICTIONARIES);
     /// Both filters: the headers that carry tokens. With `cookie` among them, or `*` for every
     /// header, tokens are found anywhere in their values.
-    headers: Vec<String> = vec![AUTHORIZATION.into()], length(min = 1, max = MAX_CREDENTIAL_HEADERS);
+    headers: Vec<String> = vec![EVERY_HEADER.into()], length(min = 1, max = MAX_CREDENTIAL_HEADERS);
     /// Both filters: the longest token to compress or restore.
     max_token_bytes: u32 = 64 << 10, range(1, MAX_TOKEN_LEN as u32);
     /// Both filters: put each request's outcome and bytes in filter state, for access logs and
@@ -43,7 +43,10 @@ keys! {
     destinations: Vec<String> = vec!["*.svc.cluster.local".into()];
     /// Egress: patterns for destinations to leave alone even so.
     exclude_destinations: Vec<String> = Vec::new();
-    /// Egress: compress only for destinations that have answered that they can restore.
+    /// Egress: patterns for destinations whose every endpoint has the ingress filter, with no HTTP
+    /// proxy on the way. Their answers need no proof that they come from the next hop.
+    covered_destinations: Vec<String> = Vec::new();
+    /// Egress: compress only for receivers that have answered that they can restore.
     negotiate: bool = true;
     /// Egress: count what would be saved, and change nothing.
     observe_only: bool = false;
@@ -56,7 +59,7 @@ keys! {
     /// Ingress: the most memory that cached tokens take.
     reference_store_bytes: u32 = 32 << 20;
     /// Both filters: let the caller learn dictionaries from its traffic, and teach them to receivers.
-    learn: bool = false;
+    learn: bool = true;
     /// Egress: claims whose values are kept out of what is learned, such as `groups` or
     /// `realm_access.roles`.
     exclude_claims: Vec<String> = Vec::new();

@@ -98,21 +98,7 @@ impl EgressExchange {
         egress.judge(core::mem::take(&mut self.state), host)
     }
 
-    /// Always none.
-    #[deprecated(note = "a status in trailers comes after the application has run, so it stays")]
-    pub fn on_trailers(&mut self, _: &impl EgressHost) -> Vec<Edit> {
-        Vec::new()
-    }
-
-    /// Call it as the attempt ends, however it ends. One that was cancelled or failed says nothing
-    /// of its peer, and is no longer waited for.
-    pub fn on_end(&mut self, egress: &mut Egress) {
-        if let State::Sent(sent) = core::mem::take(&mut self.state) {
-            egress.peers.on_silence(&sent.contact);
-        }
-    }
-
-    /// Whether the calls after [`Self::on_request`] have anything left to do.
+    /// Whether [`Self::on_response`] has anything left to do.
     pub fn is_open(&self) -> bool {
         !matches!(self.state, State::Done)
     }

@@ -70,7 +70,7 @@ impl Rewrite<'_> {
     }
 
     fn append_entry(&mut self, token: &[u8], list: &mut Vec<u8>) -> Result<Entry, EgressOutcome> {
-        let store_use = self.plan_store_use(token, true);
+        let store_use = self.plan_store_use(token);
         list.push(b' ');
         match store_use {
             Some(Use::Refer { name, .. }) => {

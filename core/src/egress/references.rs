@@ -57,18 +57,11 @@ impl References {
         Self { tokens: LruCache::new(MAX_TOKENS), reuse: MAX_REUSE }
     }
 
-    pub(super) fn plan(
-        &mut self,
-        token: &[u8],
-        is_list: bool,
-        trust: &Trust,
-        now: Duration,
-    ) -> Option<Use> {
+    pub(super) fn plan(&mut self, token: &[u8], trust: &Trust, now: Duration) -> Option<Use> {
         if trust.reliance.is_paused(now) {
             return None;
         }
-        // The receiver keeps the tokens of lists apart.
-        let key = fingerprint(token, trust.connection * 2 + u64::from(is_list));
+        let key = fingerprint(token, trust.connection);
         let Some(seen) = self.tokens.get_mut(&key) else {
             self.tokens.insert(key, Seen { at: now, promise: None });
             return self.first_sight(key, token, now);

@@ -1,14 +1,14 @@
 //! Decides on a request, in stages: what it inherited, its tokens, its peer, the terms, the edits.
 
 use alloc::vec::Vec;
-use core::{cell::LazyCell, time::Duration};
+use core::time::Duration;
 
 use super::{
     Egress,
     exchange::{Decision, Sent, State},
     inherited::Inherited,
     note,
-    peer::{Contact, Peer, Stance},
+    peer::{Contact, Doubt, Peer},
     references::Use,
     refusal::Authority,
     retries,
@@ -17,15 +17,16 @@ use super::{
     tokens::Tokens,
 };
 use crate::{
-    Edit, EgressOutcome, Header,
+    Config, Edit, EgressOutcome, Header,
     host::{Counter, EgressHost, Place, Total},
-    wire::{self, Embedded, Lesson, Offer},
+    wire::{self, Embedded, Lesson, Offer, Support, has},
 };
 
 impl Egress {
     pub(super) fn decide(&mut self, headers: &[Header<'_>], host: &impl EgressHost) -> Decision {
         let embedded = self.search.find(headers);
-        match Inherited::find(headers, &self.config, !embedded.is_empty(), host) {
+        let mut decision = match Inherited::find(headers, &self.config, !embedded.is_empty(), host)
+        {
             Inherited::Nothing => self.first_attempt(headers, embedded, host),
             Inherited::Own(undo) => self.later_attempt(headers, host).after(undo),
             Inherited::Offer(removal) => {
@@ -39,7 +40,13 @@ impl Egress {
                 let untouched = Decision::untouched(EgressOutcome::AlreadySplit);
                 Decision { edits, state: State::Relayed(host.place()), ..untouched }
             }
+        };
+        // An application that echoes its request's headers would let a client answer for it.
+        if matches!(decision.state, State::Sent(_)) && has(headers, wire::ANSWER) {
+            decision.edits.retain(|edit| edit.name != wire::ANSWER);
+            decision.edits.push(Edit::remove(wire::ANSWER));
         }
+        decision
     }
 
     fn first_attempt<'a>(
@@ -48,35 +55,45 @@ impl Egress {
         embedded: Vec<Embedded<'a>>,
         host: &impl EgressHost,
     ) -> Decision {
-        let Self { config, packer, peers, references, clock, .. } = self;
-        let place = LazyCell::new(|| host.place());
-        let tokens = match Tokens::find(headers, embedded, config, || *place, host) {
+        let Self { config, packer, peers, references, warnings, clock, .. } = self;
+        let tokens = match Tokens::find(headers, embedded, config, host) {
             Ok(tokens) => tokens,
             Err(outcome) => {
                 peers.on_passing(host);
                 return Decision::untouched(outcome);
             }
         };
+        let contact = match peers.contact(config, host.place(), host) {
+            Ok(contact) => contact,
+            Err(outcome) => {
+                if outcome == EgressOutcome::ConnectionUnknown {
+                    warnings.on_unknown_connection(host);
+                }
+                return Decision::untouched(outcome);
+            }
+        };
         let (has_room, has_only_embedded) = (has_room(headers), tokens.credentials.is_empty());
         let whole = |outcome, contact| whole(outcome, contact, has_only_embedded, headers, host);
-        let (contact, Stance { support, offers }) =
-            match peers.contact(config, *place, has_room, host) {
-                Ok(found) => found,
-                Err(outcome) => return Decision::untouched(outcome),
-            };
-        let Some(support) = support else {
-            return whole(EgressOutcome::Negotiating, contact);
+        let (mut peer, knows_connection) = (peers.get(&contact), contact.place.knows_connection());
+        // A cookie that is not restored counts as none, so the operator's word is not enough for it.
+        if has_only_embedded && !knows_connection {
+            return Decision::untouched(EgressOutcome::ConnectionUnknown);
+        }
+        // Each endpoint of a service has receipts of its own, so there only terms will do.
+        let offers = config.negotiate && !config.observe_only && !knows_connection;
+        let support = match terms(config, peer.as_deref()) {
+            Ok(support) if has_room || !offers => support,
+            Err(doubt) if has_room => return whole(doubt.into(), contact),
+            _ => return Decision::untouched(EgressOutcome::NoRoom),
         };
 
-        if config.references && !contact.place.knows_connection() {
+        if config.references && !knows_connection {
             host.count(Counter::Total(Total::ConnectionUnknown), 1);
         }
         let (refers, learns) = (config.references && support.keeps, config.learn && support.learns);
-        let leans_on_memory = (refers || learns)
-            && contact.place.knows_connection()
-            && retries::seem_possible(headers, host);
+        let leans_on_memory =
+            (refers || learns) && knows_connection && retries::seem_possible(headers, host);
         let now = leans_on_memory.then(|| clock.advance(host.now()));
-        let mut peer = peers.get(&contact);
         let rewrite = Rewrite {
             config,
             packer,
@@ -87,12 +104,13 @@ impl Egress {
             references: now.filter(|_| refers).map(|now| (references, now)),
             learning: now.filter(|_| learns),
         };
-        let mut rewritten = match (support.lists && has_room, &tokens.embedded[..]) {
-            (true, places @ [_, ..]) => rewrite.listed(places),
-            _ if !has_only_embedded => rewrite.all(&tokens.credentials),
-            _ if has_room => Rewritten::nothing(EgressOutcome::Unsupported),
-            _ => Rewritten::nothing(EgressOutcome::NoRoom),
-        };
+        let mut rewritten =
+            match (support.lists && knows_connection && has_room, &tokens.embedded[..]) {
+                (true, places @ [_, ..]) => rewrite.listed(places),
+                _ if !has_only_embedded => rewrite.all(&tokens.credentials),
+                _ if has_room => Rewritten::nothing(EgressOutcome::Unsupported),
+                _ => Rewritten::nothing(EgressOutcome::NoRoom),
+            };
         let (outcome, bytes) = (rewritten.outcome, rewritten.bytes);
         if config.observe_only {
             let outcome = if bytes.whole > 0 { EgressOutcome::Observed } else { outcome };
@@ -105,7 +123,6 @@ impl Egress {
             if offers || may_change && config.negotiate && has_room {
                 return whole(outcome, contact);
             }
-            peers.on_silence(&contact);
             return Decision::untouched(outcome);
         }
 
@@ -114,11 +131,11 @@ impl Egress {
             true => note::write_listed(contact.place, contact.serial, &rewritten.listed),
             false => note::write(contact.place, contact.serial, headers, &rewritten.edits),
         });
-        let pupil = peer.and_then(Peer::pupil).zip(now).filter(|_| !rewritten.packings.is_empty());
+        let pupil = peer.map(Peer::pupil).zip(now).filter(|_| !rewritten.packings.is_empty());
         let homework =
             pupil.map(|(pupil, now)| teach(&mut rewritten, pupil, headers, has_room, now, host));
         let mut edits = rewritten.edits;
-        let offer = rewritten.offer.or_else(|| offers.then(|| Offer::for_terms(headers)));
+        let offer = rewritten.offer.or(offers.then_some(Offer::Plain));
         edits.extend(offer.map(Offer::edit));
         let sent = Sent {
             contact,
@@ -138,8 +155,8 @@ impl Egress {
         if place == Place::AheadOfRouter {
             return Decision::untouched(outcome);
         }
-        match self.peers.contact(&self.config, place, has_room, host) {
-            Ok((contact, _)) if self.config.negotiate && has_room => {
+        match self.peers.contact(&self.config, place, host) {
+            Ok(contact) if self.config.negotiate && has_room => {
                 whole(outcome, contact, false, headers, host)
             }
             _ => {
@@ -147,6 +164,16 @@ impl Egress {
                 Decision::untouched(outcome)
             }
         }
+    }
+}
+
+/// What the peer is taken to restore.
+fn terms(config: &Config, peer: Option<&Peer>) -> Result<Support, Doubt> {
+    match peer {
+        _ if config.observe_only => Ok(Support::ASSUMED.with_lists()),
+        _ if !config.negotiate => Ok(Support::ASSUMED),
+        Some(peer) => peer.terms(),
+        None => Err(Doubt::Unasked),
     }
 }
 
@@ -197,7 +224,7 @@ fn whole(
         homework: None,
     };
     Decision {
-        edits: [Offer::for_terms(headers).edit()].into(),
+        edits: [Offer::Plain.edit()].into(),
         state: State::Sent(sent),
         ..Decision::untouched(outcome)
     }

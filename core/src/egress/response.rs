@@ -5,13 +5,13 @@ use alloc::vec::Vec;
 use super::{
     Egress,
     exchange::{Sent, State},
-    peer::Peer,
+    peer::Doubt,
     refusal::Cause,
 };
 use crate::{
     Edit,
     host::{Counter, EgressHost, Place, Total, filter_state},
-    wire::{self, Answer, Keeping, Receipt, Support, Terms, status::Response},
+    wire::{self, Answer, Ends, Keeping, Receipt, Terms, status::Response},
 };
 
 impl Egress {
@@ -30,27 +30,28 @@ impl Egress {
         let (place, answer) = (sent.contact.place, self.read_answer(host));
         if answer.is_none() {
             if place == Place::AheadOfRouter && host.is_local_reply() {
-                self.peers.on_silence(&sent.contact);
                 return Vec::new();
             }
             host.count(Counter::Total(Total::Unanswered), 1);
         }
-        self.heed(sent, answer.as_ref(), host);
-        if let Some(homework) = sent.homework.take()
-            && let Some(pupil) = self.peers.get(&sent.contact).and_then(Peer::pupil)
-        {
-            homework.settle(pupil, answer.as_ref(), host);
-        }
+        let is_believed = self.heed(sent, answer.as_ref(), host);
+        // The next hop has passed the request on, so it may have run it. A refusal that names no one
+        // is not like that: it comes from what stands in for a filter.
+        let is_from_beyond =
+            !is_believed && answer.as_ref().and_then(Answer::ends).is_some_and(Ends::are_stated);
 
         let response = Response(|name: &str| host.response_header(name));
-        let mut edits = match self.refusal(sent, answer.as_ref(), host) {
+        let mut edits = match refusal(sent, answer.as_ref(), host).filter(|_| !is_from_beyond) {
             Some(cause) => {
                 if !response.asks_for_retry() {
                     self.report_made_retryable(cause, host);
                 }
                 cause.retry_edits(place, host)
             }
-            None if sent.rewritten.is_none() || matches!(answer, Some(Answer::Receipt(_))) => {
+            None if sent.rewritten.is_none()
+                || is_from_beyond
+                || matches!(answer, Some(Answer::Receipt(_))) =>
+            {
                 response.disarm(host)
             }
             // It may be a refusal of this very request, whose answer was dropped.
@@ -75,58 +76,37 @@ impl Egress {
         edits
     }
 
-    fn heed(&mut self, sent: &Sent, answer: Option<&Answer>, host: &impl EgressHost) {
+    /// Takes in what the response shows of its peer. Tells whether its answer, if any, is believed.
+    fn heed(&mut self, sent: &mut Sent, answer: Option<&Answer>, host: &impl EgressHost) -> bool {
+        let Some(peer) = self.peers.responding(&sent.contact, host) else { return true };
+        let heeded = match answer {
+            Some(answer) if peer.believes(answer) => Ok(answer),
+            Some(_) => Err(Doubt::Unproven),
+            None => Err(Doubt::Unanswered),
+        };
         // Its `none` says nothing of what it does with other tokens.
-        let is_none = answer.is_some_and(|it| it.terms().is_some() && it.version().is_none());
+        let is_none = heeded.ok().and_then(Answer::terms).is_some_and(|terms| !terms.restores);
         if is_none && sent.has_only_embedded && sent.rewritten.is_none() {
-            return self.peers.on_silence(&sent.contact);
+            return true;
         }
-        // With no negotiation, only the version is taken from answers.
-        let version = answer.and_then(Answer::version).filter(|_| !self.config.negotiate);
-        let assumed = version.map(|version| Answer::Terms(Support::assumed(version)));
-        let heeded = assumed.as_ref().or(answer);
-        if let Some(standing) = self.peers.on_response(&sent.contact, heeded, host)
+        if let Some(standing) = peer.on_response(sent.contact.serial, heeded, host)
             && self.config.negotiate
         {
             self.warnings.on_change(standing, host);
         }
 
-        let Some(&Answer::Receipt(Receipt { keeping: Some(keeping), .. })) = answer else { return };
-        if keeping == Keeping::Missed && !sent.store_uses.is_empty() {
-            host.count(Counter::Total(Total::Missed), 1);
-        }
-        if let Some(trust) = self.peers.get(&sent.contact).and_then(Peer::trust) {
-            let now = self.clock.now();
-            sent.store_uses
-                .iter()
-                .for_each(|&it| self.references.on_keeping(it, keeping, trust, now));
-        }
-    }
-
-    /// Who refused the wire form, if the response proves that the application never saw it.
-    fn refusal(
-        &self,
-        sent: &Sent,
-        answer: Option<&Answer>,
-        host: &impl EgressHost,
-    ) -> Option<Cause> {
-        let used = sent.rewritten.as_ref()?;
-        let response = Response(|name: &str| host.response_header(name));
-        let may_have_passed_unread = match answer {
-            Some(answer) if answer.is_refusal() => return Some(Cause::OtherTerms),
-            Some(Answer::Terms(now) | Answer::Refusal(now)) => {
-                // Older releases do not say `refused`, but their reply asks for a retry already.
-                if !now.covers(used, &self.packer.shelf) && response.is_our_request_for_retry() {
-                    return Some(Cause::OtherTerms);
-                }
-                !now.has_headers_of(used)
+        if let Ok(&Answer::Receipt(Receipt { keeping: Some(keeping), .. })) = heeded {
+            if keeping == Keeping::Missed && !sent.store_uses.is_empty() {
+                host.count(Counter::Total(Total::Missed), 1);
             }
-            // It shows that one wire form was read, so a token that is malformed by itself is not ours.
-            Some(Answer::Receipt(receipt)) => receipt.tag != used.tag && used.has_several_headers(),
-            None => true,
-        };
-        (may_have_passed_unread && sent.authority.found_token_malformed(host))
-            .then_some(Cause::NoIngress)
+            for &used in &sent.store_uses {
+                self.references.on_keeping(used, keeping, peer.trust(), self.clock.now());
+            }
+        }
+        if let Some(homework) = sent.homework.take() {
+            homework.settle(peer.pupil(), heeded.ok(), host);
+        }
+        heeded != Err(Doubt::Unproven)
     }
 
     fn report_made_retryable(&self, cause: Cause, host: &impl EgressHost) {
@@ -144,4 +124,18 @@ impl Egress {
         }
         self.last_answer.as_ref().map(|(_, answer)| answer.clone())
     }
+}
+
+/// Who refused the wire form, if the response proves that the application never saw it.
+fn refusal(sent: &Sent, answer: Option<&Answer>, host: &impl EgressHost) -> Option<Cause> {
+    let used = sent.rewritten.as_ref()?;
+    let may_have_passed_unread = match answer {
+        Some(answer) if answer.is_refusal() => return Some(Cause::OtherTerms),
+        Some(Answer::Terms(now, _) | Answer::Refusal(now, _)) => !now.has_headers_of(used),
+        // It shows that one wire form was read, so a token that is malformed by itself is not ours.
+        Some(Answer::Receipt(receipt)) => receipt.tag != used.tag && used.has_several_headers(),
+        None => true,
+    };
+    (may_have_passed_unread && sent.authority.found_token_malformed(host))
+        .then_some(Cause::NoIngress)
 }

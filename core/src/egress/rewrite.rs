@@ -15,7 +15,7 @@ use crate::{
     Config, Edit, EgressOutcome, Format, Header, Index, TokenBytes,
     dictionary::Shelf,
     parts,
-    wire::{self, INLINE_PREFIX, NAMED_PREFIX, Name, Offer, Support, Version, has},
+    wire::{self, BARE_MARKER, INLINE_PREFIX, NAMED_PREFIX, Name, Offer, Support, has},
 };
 
 /// What packs tokens, from one request to the next.
@@ -106,10 +106,10 @@ impl Rewrite<'_> {
         token: &[u8],
         marker: &mut Vec<u8>,
     ) -> Result<Form, EgressOutcome> {
-        let may_name = self.may_name();
+        let may_name = self.has_side_headers_free();
         // Beside headers with the `parts` names, a name would be read as theirs.
         let may_refer = may_name && !has(self.headers, wire::PARTS[0]);
-        let store_use = may_refer.then(|| self.plan_store_use(token, false)).flatten();
+        let store_use = may_refer.then(|| self.plan_store_use(token)).flatten();
         let form = match store_use {
             Some(Use::Refer { name, .. }) => {
                 append_name(name, marker);
@@ -164,9 +164,8 @@ impl Rewrite<'_> {
         let start = marker.len();
         match self.config.negotiate {
             // The wire that the thesis's receivers read.
-            false => marker.extend_from_slice(Version::Split1.word().as_bytes()),
-            true if self.may_name() => append_name(Name::of(token), marker),
-            true => return Err(EgressOutcome::Unsupported),
+            false => marker.extend_from_slice(BARE_MARKER),
+            true => append_name(Name::of(token), marker),
         }
         let parts = parts::split(token)?;
         let values = [parts.header.to_vec(), parts.payload, parts.signature.to_vec()];
@@ -179,13 +178,9 @@ impl Rewrite<'_> {
         Ok(Form { side_headers, offer: Some(Offer::Parts), ..Form::of(EgressOutcome::Parts) })
     }
 
-    pub(super) fn plan_store_use(&mut self, token: &[u8], is_list: bool) -> Option<Use> {
+    pub(super) fn plan_store_use(&mut self, token: &[u8]) -> Option<Use> {
         let (references, now) = self.references.as_mut()?;
-        references.plan(token, is_list, self.peer.as_mut()?.trust()?, *now)
-    }
-
-    fn may_name(&self) -> bool {
-        self.support.version >= Some(Version::Split2) && self.has_side_headers_free()
+        references.plan(token, self.peer.as_mut()?.trust(), *now)
     }
 
     fn has_side_headers_free(&self) -> bool {

@@ -1,21 +1,23 @@
-//! Which destinations get wire forms at all.
+//! Which destinations get wire forms at all, and which the operator has vouched for.
 
 use alloc::string::String;
 
-use crate::Config;
+use crate::{Config, EgressOutcome};
 
-pub(super) fn includes(config: &Config, cluster: &[u8]) -> bool {
+/// Whether the cluster is in `covered_destinations`, or the reason to leave it alone.
+pub(super) fn is_covered(config: &Config, cluster: &[u8]) -> Result<bool, EgressOutcome> {
     // Istio's names are `direction|port|subset|host`. The host is empty for the local application.
     let mut fields = cluster.splitn(4, |&byte| byte == b'|');
     let host = match fields.next() {
         Some(b"outbound" | b"inbound" | b"inbound-vip") => fields.nth(2).unwrap_or(cluster),
         _ => cluster,
     };
-    let any_matches =
+    let is_in =
         |patterns: &[String]| patterns.iter().any(|pattern| matches(pattern.as_bytes(), host));
-    !host.is_empty()
-        && any_matches(&config.destinations)
-        && !any_matches(&config.exclude_destinations)
+    if host.is_empty() || !is_in(&config.destinations) || is_in(&config.exclude_destinations) {
+        return Err(EgressOutcome::OtherDestination);
+    }
+    Ok(is_in(&config.covered_destinations))
 }
 
 /// `*` stands for any text, dots included. Case is ignored, as in host names.

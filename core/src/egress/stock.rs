@@ -40,7 +40,7 @@ impl<'a> Stock<'a> {
         peer: Option<&'a mut Peer>,
         learning: Option<Duration>,
     ) -> Self {
-        let pupil = peer.and_then(Peer::pupil).map(|pupil| &*pupil).zip(learning);
+        let pupil = peer.map(|peer| &*peer.pupil()).zip(learning);
         Self { shelf, held: &support.dictionaries, pupil }
     }
 

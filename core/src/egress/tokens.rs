@@ -4,7 +4,7 @@ use alloc::vec::Vec;
 
 use crate::{
     Config, EgressOutcome, Format, Header,
-    host::{EgressHost, Place},
+    host::EgressHost,
     jws::Segments,
     wire::{self, Embedded, Location, has, listing},
 };
@@ -29,21 +29,20 @@ impl<'a> Tokens<'a> {
         headers: &[Header<'a>],
         mut embedded: Vec<Embedded<'a>>,
         config: &'a Config,
-        place: impl Fn() -> Place,
         host: &impl EgressHost,
     ) -> Result<Self, EgressOutcome> {
-        // Ahead of the router, routes and hashes would see the markers, as would a pod that joins.
         let may_list = || {
             (config.negotiate && config.format == Format::Packed && host.repeats_headers())
                 && ![wire::PACKED, wire::OFFER].iter().any(|ours| has(headers, ours))
                 && listing::can_keep_order(headers)
-                && place() != Place::AheadOfRouter
         };
         if !embedded.is_empty() && !may_list() {
             embedded.clear();
         }
         match credentials(headers, config) {
             Err(reason) if embedded.is_empty() => Err(reason),
+            // Envoy hands the response to a failed handshake past its upstream filters, answer and all.
+            _ if has(headers, "upgrade") => Err(EgressOutcome::Upgrade),
             found => Ok(Self { credentials: found.unwrap_or_default(), embedded }),
         }
     }

@@ -1,11 +1,12 @@
-//! Tells the operator when splitting stops for a destination.
+//! Tells the operator why tokens stay whole, where that is news or calls for a change.
 
 use alloc::format;
+use core::mem;
 
 use hashlink::LruCache;
 use xxhash_rust::xxh64::xxh64;
 
-use super::peer::Standing;
+use super::peer::{Doubt, Standing};
 use crate::host::{EgressHost, Throttle};
 
 pub(super) struct Warnings {
@@ -13,43 +14,68 @@ pub(super) struct Warnings {
     /// news that it has no filter.
     destinations: LruCache<u64, Throttle<1>>,
     all: Throttle<10>,
+    has_told_of_unproven: bool,
+    has_told_of_unknown_connection: bool,
 }
 
 impl Warnings {
     pub(super) fn new() -> Self {
-        Self { destinations: LruCache::new(MAX_DESTINATIONS), all: Throttle::default() }
+        Self {
+            destinations: LruCache::new(MAX_DESTINATIONS),
+            all: Throttle::default(),
+            has_told_of_unproven: false,
+            has_told_of_unknown_connection: false,
+        }
     }
 
-    /// The current response has changed the standing of its cluster, or of one connection to it.
+    /// The current response has changed the standing of its peer.
     #[cold]
     pub(super) fn on_change(&mut self, standing: Standing, host: &impl EgressHost) {
-        let Some(name) = host.cluster() else { return };
-        let key = xxh64(&name, 0);
-        let mut is_news =
-            || self.destinations.get(&key).is_some_and(|throttle| throttle.lets_pass(host.now()));
-        let (whom, cause) = match standing {
-            Standing::Unanswered if is_news() => ("", UNANSWERED),
-            Standing::Unsupported if is_news() => ("", UNSUPPORTED),
-            // It happens once to a cluster, and only the name of the other is at hand.
-            Standing::Rerouted => ("a cluster whose request went to ", REROUTED),
-            Standing::Splitting if !self.destinations.contains_key(&key) => {
-                self.destinations.insert(key, Throttle::default());
+        let Some(key) = host.cluster().map(|name| xxh64(&name, 0)) else { return };
+        let cause = match standing {
+            Standing::Splitting => {
+                self.destinations.entry(key).or_insert_with(Throttle::default);
                 return;
             }
-            _ => return,
+            Standing::Unsupported => UNSUPPORTED,
+            Standing::Doubted(Doubt::Unproven) => UNPROVEN,
+            Standing::Doubted(_) => UNANSWERED,
         };
-        if self.all.lets_pass(host.now()) {
-            let name = name.get(..MAX_NAME_LEN).unwrap_or(&name).escape_ascii();
-            host.warn(&format!("jwt-split egress stopped splitting for {whom}\"{name}\": {cause}"));
+        match self.destinations.get(&key) {
+            Some(throttle) if throttle.lets_pass(host.now()) && self.all.lets_pass(host.now()) => {
+                warn("stopped splitting", cause, host);
+            }
+            None if cause == UNPROVEN && !mem::replace(&mut self.has_told_of_unproven, true) => {
+                warn(LEAVES_WHOLE, cause, host);
+            }
+            _ => {}
+        }
+    }
+
+    pub(super) fn on_unknown_connection(&mut self, host: &impl EgressHost) {
+        if !mem::replace(&mut self.has_told_of_unknown_connection, true) {
+            warn(LEAVES_WHOLE, UNKNOWN_CONNECTION, host);
         }
     }
 }
 
+#[cold]
+fn warn(effect: &str, cause: &str, host: &impl EgressHost) {
+    let name = host.cluster().unwrap_or_default();
+    let name = name.get(..MAX_NAME_LEN).unwrap_or(&name).escape_ascii();
+    host.warn(&format!("jwt-split egress {effect} for \"{name}\": {cause}"));
+}
+
+const LEAVES_WHOLE: &str = "leaves tokens whole";
 const UNANSWERED: &str = "a response had no answer, so an endpoint has no ingress filter that reads \
     the token's header, or a filter ahead of it replied";
 const UNSUPPORTED: &str = "the answer allows none of this filter's headers, so `headers` differs \
     there, or a proxy on the way takes the token or has compressed it";
-const REROUTED: &str = "a later filter changes the route; run this one after load balancing";
+const UNPROVEN: &str = "the answer does not prove to come from the next hop. Upgrade the receiver \
+    if it is older, or if only NAT or a TCP relay lies between, list it in `covered_destinations`";
+const UNKNOWN_CONNECTION: &str = "it cannot see the connection before routing, nor in Wasm through \
+    a tunnel or a Unix socket. If every endpoint has the ingress filter, with no HTTP proxy on the \
+    way, list the destination in `covered_destinations`";
 const MAX_DESTINATIONS: usize = 4096;
 /// Room for the longest host name, within one of Istio's cluster names.
 const MAX_NAME_LEN: usize = 384;

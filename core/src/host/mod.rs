@@ -19,9 +19,10 @@ pub use self::{
 };
 pub use crate::{
     egress::EgressExchange,
-    ingress::{IngressExchange, Store, Taught},
+    ingress::{IngressExchange, SharedData, Store, Taught},
     learn::{Learner, Trained, Training},
     outcome::Total,
+    wire::{Ends, Identities},
 };
 
 /// What both sides need of the proxy, about the current request.
@@ -83,6 +84,11 @@ pub trait EgressHost: Host {
         None
     }
 
+    /// Those of that connection, if it has mutual TLS. It is asked only once the connection is open.
+    fn identities(&self) -> Option<Identities<'_>> {
+        None
+    }
+
     /// Whether the request is a mirror's copy, which is never retried.
     fn is_mirror(&self) -> bool {
         false
@@ -106,11 +112,6 @@ pub trait EgressHost: Host {
     fn is_local_reply(&self) -> bool {
         false
     }
-
-    /// Never asked: a status in trailers comes after the application has run.
-    fn response_trailer(&self, _name: &str) -> Option<Cow<'_, [u8]>> {
-        None
-    }
 }
 
 /// The receiver's proxy.
@@ -120,12 +121,10 @@ pub trait IngressHost: Host {
         None
     }
 
-    /// Sets a flag on the request's connection, where it outlives this filter's code and memory.
-    fn mark_connection(&self) {}
-
-    /// Whether [`Self::mark_connection`] was ever called on the request's connection.
-    fn is_connection_marked(&self) -> bool {
-        false
+    /// What proves to a caller that this proxy is the other end of its connection. Without it, only
+    /// callers that list the destination in `covered_destinations` compress tokens.
+    fn ends(&self) -> Ends {
+        Ends::default()
     }
 
     /// What callers have taught. Other workers may share it, so it is not held for long.

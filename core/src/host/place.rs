@@ -1,14 +1,14 @@
 //! Where an egress filter runs, which decides what it can know of the far end.
 
-use xxhash_rust::xxh64::xxh64;
+use crate::wire::hash_address;
 
 /// Where an egress filter runs.
 #[derive(Clone, Copy, Debug, Eq, PartialEq)]
 #[non_exhaustive]
 pub enum Place {
-    /// Before an endpoint is chosen. It runs once for a request, and negotiates with whole clusters.
+    /// Before an endpoint is chosen. It runs once for a request, and cannot see its connection.
     AheadOfRouter,
-    /// After that. It runs for each attempt, and negotiates with each connection.
+    /// After that. It runs for each attempt.
     #[non_exhaustive]
     Upstream {
         /// The hash of the endpoint's address.
@@ -21,7 +21,7 @@ pub enum Place {
 impl Place {
     /// On the way to the endpoint with this address.
     pub fn upstream(address: &[u8], ids: ConnectionIds) -> Self {
-        Self::Upstream { endpoint: xxh64(address, 0), ids }
+        Self::Upstream { endpoint: hash_address(address), ids }
     }
 
     /// Whether an answer speaks for the very connection that the next request takes.

@@ -1,15 +1,15 @@
 //! One request at the receiver, from its headers to its end.
 
-use alloc::{borrow::Cow, format, string::String, vec::Vec};
+use alloc::{format, string::String, vec::Vec};
 use core::{cell::Cell, fmt::Display};
 
-use super::{Ingress, Rejection, Store, rejoin::Rejoined, store::Owner, taught};
+use super::{Ingress, Rejection, Store, rejoin::Rejoined, taught};
 use crate::{
     Edit, Header, IngressOutcome, JoinError, TokenBytes,
     host::{Counter, IngressHost, Total, filter_state},
     jws::Segments,
     wire::{
-        self, Abilities, Keeping, Lesson, Location, Name, Offer, Search, Terms, has,
+        self, Abilities, Ends, Keeping, Lesson, Location, Name, Offer, Search, Terms, has,
         status::{self, Response},
     },
 };
@@ -18,6 +18,7 @@ use crate::{
 #[derive(Debug, Default)]
 pub struct IngressExchange {
     owed: Option<Owed>,
+    ends: Ends,
     keeps: bool,
     lists: bool,
     /// The id of what it can be taught into.
@@ -33,7 +34,7 @@ pub struct IngressExchange {
 enum Owed {
     Terms,
     Receipt,
-    Other(Cow<'static, str>),
+    Other(String),
 }
 
 impl IngressExchange {
@@ -51,21 +52,24 @@ impl IngressExchange {
         // Workers may share it, so its id is read as a dictionary is looked up, if one is.
         let holder = Cell::new(None);
         let visit = || host.taught().inspect(|taught| holder.set(Some(taught.id())));
-        let taught = |name| visit()?.get(name);
+        let taught = |name| visit()?.get(name, || host.now());
         let rejoined = Rejoined::new(
             &ingress.config,
             reach,
             headers,
             host.repeats_headers(),
             &taught,
-            |name, is_list, out: &mut Vec<u8>| {
+            |name, out: &mut Vec<u8>| {
                 let found = store.as_deref_mut().zip(host.downstream_connection());
                 let (store, connection) = found.ok_or(JoinError::UnknownName)?;
-                store.append_token(Owner { connection, is_list }, name, host.now(), out)
+                store.append_token(connection, name, host.now(), out)
             },
         );
-        if ingress.config.learn && (rejoined.has_marker || rejoined.offer.is_some()) {
-            self.holder = holder.get().or_else(|| Some(visit()?.id()));
+        if rejoined.has_marker || rejoined.offer.is_some() {
+            self.ends = host.ends();
+            if ingress.config.learn {
+                self.holder = holder.get().or_else(|| Some(visit()?.id()));
+            }
         }
         let outcome = rejoined.outcome();
         host.count(Counter::Ingress(outcome), 1);
@@ -74,9 +78,6 @@ impl IngressExchange {
             filter_state::INGRESS.set(outcome.label(), bytes.split, bytes.whole, host);
         }
 
-        if rejoined.offer == Some(Offer::Grpc) && !rejoined.has_marker {
-            host.mark_connection();
-        }
         self.owed = match (rejoined.offer, rejoined.has_marker) {
             (Some(Offer::Keep) | None, true) => {
                 let store = store.filter(|_| self.keeps);
@@ -90,7 +91,7 @@ impl IngressExchange {
             (Some(_), true) => Some(Owed::Terms),
             (Some(_), false) if has_token(ingress, self.lists, headers) => Some(Owed::Terms),
             // Something on the way took the token, and would have met the wire form in its place.
-            (Some(_), false) => Some(Owed::Other(Terms::NONE.into())),
+            (Some(_), false) => Some(Owed::Other(format!("{}{}", Terms::NONE, self.ends))),
             (None, false) => owed_before_redirect(headers, host),
         };
         let edits = rejoined.edits.map_err(|error| self.reject(ingress, error, headers, host))?;
@@ -114,33 +115,18 @@ impl IngressExchange {
         }
         // An answer that came from the application must not pass for this filter's.
         edits.extend(self.take_answer(ingress).map(|answer| match has_room_for_answer(host) {
-            true => Edit::set(wire::ANSWER, answer.into_owned()),
+            true => Edit::set(wire::ANSWER, answer),
             false => Edit::remove(wire::ANSWER),
         }));
         edits
-    }
-
-    /// The header to set on the response, if any.
-    #[deprecated(note = "use `on_response_headers`, which also keeps callers from a second run")]
-    pub fn on_response<'a>(
-        &mut self,
-        ingress: &'a Ingress,
-        host: &impl IngressHost,
-    ) -> Option<(&'static str, Cow<'a, str>)> {
-        let answer = self.take_answer(ingress)?;
-        has_room_for_answer(host).then_some((wire::ANSWER, answer))
     }
 
     /// Call it as the request ends, however it ends. An internal redirect ends it with no
     /// response, and starts it again with no trace of its offer or wire form.
     pub fn on_end(&mut self, ingress: &Ingress, host: &impl IngressHost) {
         if let Some(answer) = self.take_answer(ingress) {
-            host.leave_note(answer.into_owned().into_bytes());
+            host.leave_note(answer.into_bytes());
         }
-    }
-
-    pub(crate) fn owes_answer(&self) -> bool {
-        self.owed.is_some()
     }
 
     #[cold]
@@ -155,20 +141,18 @@ impl IngressExchange {
         if throttle.is_some_and(|throttle| throttle.lets_pass(host.now())) {
             host.warn(&format!("jwt-split ingress refused a request: {error}"));
         }
+        let missed = |keeping| self.receipt_with(ingress, format_args!("{keeping}{}", self.ends));
         let owed = match error {
-            JoinError::UnknownName => self.receipt_with(ingress, Keeping::Missed),
-            JoinError::Untaught => self.receipt_with(ingress, Keeping::Untaught),
-            _ => Owed::Other(Terms::refusal(&self.terms(ingress).full).into()),
+            JoinError::UnknownName => missed(Keeping::Missed),
+            JoinError::Untaught => missed(Keeping::Untaught),
+            _ => Owed::Other(Terms::refusal(&self.terms(ingress).full(self.ends))),
         };
         self.owed = self.owed.take().and(Some(owed));
-        let answer = self.take_answer(ingress).map(Cow::into_owned);
-        let may_cancel =
-            || Offer::find(request) == Some(Offer::Grpc) || host.is_connection_marked();
-        Rejection::new(error, answer, status::is_grpc(request), may_cancel)
+        Rejection::new(error, self.take_answer(ingress), status::is_grpc(request))
     }
 
     fn receipt_with(&self, ingress: &Ingress, words: impl Display) -> Owed {
-        Owed::Other(format!("{} {words}", self.terms(ingress).receipt(self.holder)).into())
+        Owed::Other(format!("{} {words}", self.terms(ingress).receipt(self.ends, self.holder)))
     }
 
     fn terms<'a>(&self, ingress: &'a Ingress) -> &'a Terms {
@@ -179,10 +163,10 @@ impl IngressExchange {
         })
     }
 
-    fn take_answer<'a>(&mut self, ingress: &'a Ingress) -> Option<Cow<'a, str>> {
+    fn take_answer(&mut self, ingress: &Ingress) -> Option<String> {
         Some(match self.owed.take()? {
-            Owed::Terms => self.terms(ingress).full.as_str().into(),
-            Owed::Receipt => self.terms(ingress).receipt(self.holder),
+            Owed::Terms => self.terms(ingress).full(self.ends),
+            Owed::Receipt => self.terms(ingress).receipt(self.ends, self.holder),
             Owed::Other(text) => text,
         })
     }
@@ -201,12 +185,11 @@ fn keep(
     host: &impl IngressHost,
 ) -> Option<Keeping> {
     let credential = rejoined.token().filter(|_| rejoined.offer == Some(Offer::Keep));
-    let credential = credential.map(|token| ((Name::of(token), token), false));
-    let listed = rejoined.listed_to_keep.iter().map(|(name, token)| ((*name, &token[..]), true));
+    let credential = credential.map(|token| (Name::of(token), token));
+    let listed = rejoined.listed_to_keep.iter().map(|(name, token)| (*name, &token[..]));
     let mut promise = None;
-    for (token, is_list) in credential.into_iter().chain(listed) {
-        let owner = Owner { connection: host.downstream_connection()?, is_list };
-        promise = store.keep(&ingress.config, owner, token, host.now());
+    for token in credential.into_iter().chain(listed) {
+        promise = store.keep(&ingress.config, host.downstream_connection()?, token, host.now());
         host.count(Counter::Total(if promise.is_some() { Total::Kept } else { Total::NotKept }), 1);
         promise?;
     }
@@ -221,5 +204,5 @@ fn has_token(ingress: &Ingress, lists: bool, headers: &[Header<'_>]) -> bool {
 
 fn owed_before_redirect(headers: &[Header<'_>], host: &impl IngressHost) -> Option<Owed> {
     let note = has(headers, wire::REDIRECTED).then(|| host.note())??;
-    Some(Owed::Other(String::from_utf8(note.into_owned()).ok()?.into()))
+    Some(Owed::Other(String::from_utf8(note.into_owned()).ok()?))
 }

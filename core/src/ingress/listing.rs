@@ -42,7 +42,7 @@ impl<F: Resolve> Work<'_, F> {
         let mut token = Vec::new();
         if let [listing::KEPT, name @ ..] = entry {
             let name = Name::parse(name).ok_or(JoinError::Characters)?;
-            self.append_kept(name, true, &mut token)?;
+            self.append_kept(name, &mut token)?;
             return Ok((name, token));
         }
         self.rejoined.source = Some(Source::Packed);

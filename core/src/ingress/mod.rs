@@ -1,5 +1,6 @@
 //! The receiver's decisions.
 
+mod archive;
 mod exchange;
 mod listing;
 mod log;
@@ -16,7 +17,10 @@ use core::{
 };
 
 use self::reach::{Grace, Reach};
-pub use self::{exchange::IngressExchange, rejection::Rejection, store::Store, taught::Taught};
+pub use self::{
+    archive::SharedData, exchange::IngressExchange, rejection::Rejection, store::Store,
+    taught::Taught,
+};
 use crate::{
     Config, IngressOutcome,
     host::Throttle,
@@ -83,7 +87,7 @@ impl Ingress {
         grace.map_or(&self.reach, |grace| &grace.reach)
     }
 
-    pub(crate) fn terms(&self, Abilities { keeps, learns, lists }: Abilities) -> &Terms {
+    fn terms(&self, Abilities { keeps, learns, lists }: Abilities) -> &Terms {
         fn by<T>(choice: bool, [no, yes]: &[T; 2]) -> &T {
             if choice { yes } else { no }
         }

@@ -22,17 +22,11 @@ pub struct Rejection {
 }
 
 impl Rejection {
-    /// `may_cancel` tells whether the caller retries a gRPC call on `CANCELLED`.
-    pub(super) fn new(
-        error: JoinError,
-        answer: Option<String>,
-        is_grpc: bool,
-        may_cancel: impl FnOnce() -> bool,
-    ) -> Self {
+    pub(super) fn new(error: JoinError, answer: Option<String>, is_grpc: bool) -> Self {
         let (message, is_retryable) = (format!("jwt-split: {error}"), error.is_retryable());
         let grpc_status = match (is_retryable, is_grpc) {
-            (true, true) if may_cancel() => Some(status::CANCELLED),
-            (true, _) => Some(status::UNAVAILABLE),
+            (true, true) => Some(status::CANCELLED),
+            (true, false) => Some(status::UNAVAILABLE),
             // Envoy would give a dynamic module's reply the status OK.
             (false, true) => Some(status::UNAUTHENTICATED),
             (false, false) => None,

@@ -28,9 +28,9 @@ pub(super) struct Rejoined {
     nameable: Option<(usize, usize)>,
 }
 
-/// Appends the token that is kept under a name, for a list or for `authorization`.
-pub(super) trait Resolve: FnMut(Name, bool, &mut Vec<u8>) -> Result<(), JoinError> {}
-impl<F: FnMut(Name, bool, &mut Vec<u8>) -> Result<(), JoinError>> Resolve for F {}
+/// Appends the token that is kept under a name.
+pub(super) trait Resolve: FnMut(Name, &mut Vec<u8>) -> Result<(), JoinError> {}
+impl<F: FnMut(Name, &mut Vec<u8>) -> Result<(), JoinError>> Resolve for F {}
 
 type FindTaught<'a> = &'a dyn Fn(Name) -> Option<Arc<Codebook>>;
 
@@ -168,17 +168,12 @@ impl<'a, F: Resolve> Work<'a, F> {
             return if is_the_one { Ok(()) } else { Err(JoinError::WrongName) };
         }
         self.rejoined.source = Some(Source::Store);
-        self.append_kept(name, false, out)
+        self.append_kept(name, out)
     }
 
-    pub(super) fn append_kept(
-        &mut self,
-        name: Name,
-        is_list: bool,
-        out: &mut Vec<u8>,
-    ) -> Result<(), JoinError> {
+    pub(super) fn append_kept(&mut self, name: Name, out: &mut Vec<u8>) -> Result<(), JoinError> {
         match self.rejoined.offer {
-            None => (self.resolve)(name, is_list, out),
+            None => (self.resolve)(name, out),
             Some(_) => Err(JoinError::UnknownName),
         }
     }

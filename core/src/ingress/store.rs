@@ -34,17 +34,9 @@ pub struct Store {
 /// The tokens that are kept for the same time.
 struct Queue {
     time: Duration,
-    /// In the order in which they expire.
-    tokens: LinkedHashMap<(Owner, Name), Kept, FixedState>,
+    /// By the connection that may refer to them, in the order in which they expire.
+    tokens: LinkedHashMap<(u64, Name), Kept, FixedState>,
     log: Log,
-}
-
-/// Who may refer to a token.
-#[derive(Clone, Copy, Eq, Hash, PartialEq)]
-pub(super) struct Owner {
-    pub(super) connection: u64,
-    /// An egress filter of 0.2.0 passes on its clients' lists, which must not reach its tokens.
-    pub(super) is_list: bool,
 }
 
 struct Kept {
@@ -73,14 +65,15 @@ impl Store {
 
     pub(super) fn append_token(
         &mut self,
-        owner: Owner,
+        connection: u64,
         name: Name,
         now: Duration,
         out: &mut Vec<u8>,
     ) -> Result<(), JoinError> {
         self.advance(now);
         let mut queues = self.queues.iter();
-        let found = queues.find_map(|queue| Some((&queue.log, queue.tokens.get(&(owner, name))?)));
+        let found =
+            queues.find_map(|queue| Some((&queue.log, queue.tokens.get(&(connection, name))?)));
         found.map(|(log, kept)| log.copy(kept.place.clone(), out)).ok_or(JoinError::UnknownName)
     }
 
@@ -88,7 +81,7 @@ impl Store {
     pub(super) fn keep(
         &mut self,
         config: &Config,
-        owner: Owner,
+        connection: u64,
         (name, token): (Name, &[u8]),
         now: Duration,
     ) -> Option<Keeping> {
@@ -108,10 +101,10 @@ impl Store {
         let Queue { tokens, log, .. } = self.queues.iter_mut().find(|queue| queue.time == time)?;
         let kept = Kept { place: log.append(token), until };
         // Its earlier copy is wiped in its turn.
-        if tokens.insert((owner, name), kept).is_some() {
+        if tokens.insert((connection, name), kept).is_some() {
             self.bytes.fetch_sub(ENTRY_BYTES, Ordering::Relaxed);
         }
-        Some(Keeping::Kept { store: self.hasher.hash_one(owner.connection) as u32, time })
+        Some(Keeping::Kept { store: self.hasher.hash_one(connection) as u32, time })
     }
 
     /// Sweeps, and tells the time on the store's own clock.

@@ -4,28 +4,26 @@
 //! room for later versions.
 //!
 //! ```text
-//! split1 split2 max=65536 header=authorization dict=0a1b2c3d keep     terms, for an offer
-//! split1 split2 max=65536 header=authorization refused                the same, on a refusal
-//! =4e5f60                                                             a receipt, for a wire form
-//! =4e5f60 store=718293a4 kept=59                                      the same, with a promise
-//! =4e5f60 by=718293                                                   from one that can be taught
-//! =4e5f60 by=718293 holds=600                                         the same, for a lesson
-//! none                                                                terms that allow nothing
+//! split1 split2 max=65536 header=authorization keep at=9c41…    terms, for an offer
+//! split1 split2 max=65536 header=authorization at=9c41… refused the same, on a refusal
+//! =4e5f60                                                       a receipt, for a wire form
+//! =4e5f60 store=718293a4 kept=59                                the same, with a promise
+//! =4e5f60 by=718293                                             from one that can be taught
+//! =4e5f60 by=718293 holds=600                                   the same, for a lesson
+//! =4e5f60 missed at=9c41…                                       the same, on a refusal
+//! none at=9c41…                                                 terms that allow nothing
 //! ```
 
-use alloc::{borrow::Cow, format, string::String, vec::Vec};
+use alloc::{format, string::String, vec::Vec};
 use core::{fmt, time::Duration};
 
 use xxhash_rust::xxh64::xxh64;
 
-use super::{Progress, Support, Version, listing};
+use super::{Ends, Progress, Support, listing};
 use crate::{Config, dictionary::Held};
 
 /// An ingress filter's own answers.
-pub(crate) struct Terms {
-    pub(crate) full: String,
-    receipt: String,
-}
+pub(crate) struct Terms(String);
 
 /// What a receiver offers only if its host has the means.
 #[derive(Clone, Copy, Debug, Default)]
@@ -40,15 +38,19 @@ impl Terms {
     pub(crate) const NONE: &str = "none";
 
     pub(crate) fn new(config: &Config, Abilities { keeps, learns, lists }: Abilities) -> Self {
-        let mut words: Vec<String> = Version::ALL.map(|version| version.word().into()).into();
+        let mut words: Vec<String> = VERSIONS.map(String::from).into();
         words.extend(lists.then(|| listing::WORD.into()));
         words.push(format!("max={}", config.max_token_bytes));
         words.extend(config.headers.iter().map(|name| format!("header={name}")));
         words.extend(config.dictionaries.iter().map(|held| format!("dict={:08x}", held.id())));
         words.extend(keeps.then(|| KEEP.into()));
         words.extend(learns.then(|| LEARN.into()));
-        let full = words.join(" ");
-        Self { receipt: format!("={:06x}", tag(full.as_bytes())), full }
+        Self(words.join(" "))
+    }
+
+    /// For the connection with these ends.
+    pub(crate) fn full(&self, ends: Ends) -> String {
+        format!("{}{ends}", self.0)
     }
 
     /// The answer on the filter's own reply.
@@ -56,10 +58,12 @@ impl Terms {
         format!("{terms}{REFUSED}")
     }
 
-    pub(crate) fn receipt(&self, holder: Option<u32>) -> Cow<'_, str> {
+    /// Its tag covers the ends, so no receiver further on gives the same one.
+    pub(crate) fn receipt(&self, ends: Ends, holder: Option<u32>) -> String {
+        let tag = tag(self.full(ends).as_bytes());
         match holder {
-            Some(holder) => format!("{} by={holder:06x}", self.receipt).into(),
-            None => self.receipt.as_str().into(),
+            Some(holder) => format!("={tag:06x} by={holder:06x}"),
+            None => format!("={tag:06x}"),
         }
     }
 }
@@ -87,9 +91,9 @@ impl fmt::Display for Progress {
 /// An answer, as an egress filter understands it.
 #[derive(Clone, Debug, Eq, PartialEq)]
 pub(crate) enum Answer {
-    Terms(Support),
+    Terms(Support, Ends),
     /// The terms of a filter that replied by itself.
-    Refusal(Support),
+    Refusal(Support, Ends),
     Receipt(Receipt),
 }
 
@@ -101,6 +105,8 @@ pub(crate) struct Receipt {
     /// Tells apart the memories that hold taught dictionaries.
     pub(crate) holder: Option<u32>,
     pub(crate) progress: Option<Progress>,
+    /// Stated only on a refusal, whose tag may be that of new terms.
+    ends: Ends,
 }
 
 /// What the receiver's memory made of a request.
@@ -118,41 +124,45 @@ impl Answer {
     /// `headers` are the credential headers of the reader.
     pub(crate) fn read(answer: &[u8], headers: &[String]) -> Self {
         if let Some(terms) = answer.strip_suffix(REFUSED.as_bytes()) {
-            return Self::Refusal(Words(terms).terms(headers));
+            return Self::Refusal(Words(terms).terms(headers), Words(terms).ends());
         }
         let words = Words(answer);
         let Some(tag) = words.hexadecimal("=").next() else {
-            return Self::Terms(words.terms(headers));
+            return Self::Terms(words.terms(headers), words.ends());
         };
         let kept = || {
             let time = Duration::from_secs(words.number::<u16>("kept=")?.into());
             Some(Keeping::Kept { store: words.hexadecimal("store=").next()?, time })
         };
         let mut misses = [(MISSED, Keeping::Missed), (UNTAUGHT, Keeping::Untaught)].into_iter();
-        let keeping = misses.find(|(word, _)| words.has(word)).map(|(_, miss)| miss).or_else(kept);
+        let miss = misses.find(|(word, _)| words.has(word)).map(|(_, miss)| miss);
+        let ends = miss.map(|_| words.ends()).unwrap_or_default();
         let (holder, progress) = (words.hexadecimal("by=").next(), words.progress());
-        Self::Receipt(Receipt { tag, keeping, holder, progress })
+        Self::Receipt(Receipt { tag, keeping: miss.or_else(kept), holder, progress, ends })
     }
 
     /// Whether it proves that the request went no further than the ingress filter.
     pub(crate) fn is_refusal(&self) -> bool {
         matches!(
             self,
-            Self::Refusal(_)
+            Self::Refusal(..)
                 | Self::Receipt(Receipt { keeping: Some(Keeping::Missed | Keeping::Untaught), .. })
         )
     }
 
     pub(crate) fn terms(&self) -> Option<&Support> {
         match self {
-            Self::Terms(support) | Self::Refusal(support) => Some(support),
+            Self::Terms(support, _) | Self::Refusal(support, _) => Some(support),
             Self::Receipt(_) => None,
         }
     }
 
-    /// The latest version that its writer reads. Receipts came with `split2`.
-    pub(crate) fn version(&self) -> Option<Version> {
-        self.terms().map_or(Some(Version::Split2), |support| support.version)
+    /// Who it says gave it. `None` for a receipt that says so only by its tag.
+    pub(crate) fn ends(&self) -> Option<Ends> {
+        match self {
+            Self::Terms(_, ends) | Self::Refusal(_, ends) => Some(*ends),
+            Self::Receipt(receipt) => self.is_refusal().then_some(receipt.ends),
+        }
     }
 }
 
@@ -163,7 +173,7 @@ impl<'a> Words<'a> {
     fn terms(self, headers: &[String]) -> Support {
         let rejoins = |name: &String| self.values("header=").any(|held| held == name);
         Support {
-            version: Version::ALL.into_iter().take_while(|known| self.has(known.word())).last(),
+            restores: VERSIONS.into_iter().all(|version| self.has(version)),
             headers: mask(headers.iter().map(rejoins)),
             dictionaries: Held::only(self.hexadecimal("dict=")),
             max_token_len: self.number("max=").unwrap_or(0),
@@ -172,6 +182,11 @@ impl<'a> Words<'a> {
             lists: self.has(listing::WORD),
             tag: tag(self.0),
         }
+    }
+
+    fn ends(self) -> Ends {
+        let hash = |key| self.values(key).find_map(|value| u64::from_str_radix(value, 16).ok());
+        Ends { address: hash(Ends::ADDRESS), identities: hash(Ends::IDENTITIES) }
     }
 
     fn progress(self) -> Option<Progress> {
@@ -208,6 +223,7 @@ fn mask(bits: impl Iterator<Item = bool>) -> u32 {
     bits.zip(0..u32::BITS).fold(0, |mask, (bit, position)| mask | u32::from(bit) << position)
 }
 
+const VERSIONS: [&str; 2] = ["split1", "split2"];
 const KEEP: &str = "keep";
 const LEARN: &str = "learn";
 const MISSED: &str = "missed";

@@ -1,5 +1,6 @@
 //! The markers that take a token's place.
 
+pub(crate) const BARE_MARKER: &[u8] = b"split1";
 pub(crate) const INLINE_PREFIX: &[u8] = b"split1.";
 pub(crate) const NAMED_PREFIX: &[u8] = b"split2.";
 

@@ -1,6 +1,7 @@
 //! What crosses the hop: header names, the markers that take a token's place, offers and answers.
 
 mod answer;
+mod ends;
 mod lesson;
 pub(crate) mod listing;
 mod location;
@@ -10,21 +11,21 @@ mod offer;
 mod search;
 pub(crate) mod status;
 mod support;
-mod version;
 
 use alloc::{borrow::Cow, vec::Vec};
 use core::fmt;
 
+pub use self::ends::{Ends, Identities};
 pub(crate) use self::{
     answer::{Abilities, Answer, Keeping, Receipt, Terms},
+    ends::{CallersView, hash_address},
     lesson::{Lesson, Piece, Progress},
     location::{AUTHORIZATION, Location, is_never_indexed},
-    marker::{INLINE_PREFIX, Marker, NAMED_PREFIX},
+    marker::{BARE_MARKER, INLINE_PREFIX, Marker, NAMED_PREFIX},
     name::Name,
     offer::Offer,
     search::{EVERY_HEADER, Embedded, Search},
     support::Support,
-    version::Version,
 };
 
 pub(crate) const PACKED: &str = "x-jwt-packed";

@@ -1,15 +1,12 @@
 //! What an egress filter asks of the ingress filter.
 
-use super::{Edit, Header, Lesson, OFFER, status, values};
+use super::{Edit, Header, Lesson, OFFER, values};
 
 /// A request that has one never has a name resolved from the store.
 #[derive(Clone, Copy, Debug, Eq, PartialEq)]
 pub(crate) enum Offer {
     /// Asks for the terms.
     Plain,
-    /// The same, and says that gRPC calls on this connection may be refused with `CANCELLED`.
-    /// Older callers need `UNAVAILABLE`, which counts as a server error.
-    Grpc,
     /// Asks for the terms, and says that the `parts` headers are the filter's, should a route drop or
     /// replace the marker.
     Parts,
@@ -20,17 +17,12 @@ pub(crate) enum Offer {
 }
 
 impl Offer {
-    /// A value of a later release counts as a plain offer.
+    /// Any other value counts as a plain offer.
     pub(crate) fn find(headers: &[Header<'_>]) -> Option<Self> {
         let value = values(headers, OFFER).next()?;
         let word = value.split(|&byte| byte == b' ').next()?;
-        let mut known = [Self::Grpc, Self::Parts, Self::Keep, Self::Lesson].into_iter();
+        let mut known = [Self::Parts, Self::Keep, Self::Lesson].into_iter();
         Some(known.find(|offer| offer.word().as_bytes() == word).unwrap_or(Self::Plain))
-    }
-
-    /// The one that asks for the terms on this request.
-    pub(crate) fn for_terms(request: &[Header<'_>]) -> Self {
-        if status::is_grpc(request) { Self::Grpc } else { Self::Plain }
     }
 
     pub(crate) fn edit(self) -> Edit {
@@ -40,7 +32,6 @@ impl Offer {
     fn word(self) -> &'static str {
         match self {
             Self::Plain => "1",
-            Self::Grpc => "2",
             Self::Parts => "parts",
             Self::Keep => "keep",
             Self::Lesson => Lesson::WORD,

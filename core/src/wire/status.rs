@@ -63,12 +63,12 @@ impl<'a, F: Fn(&str) -> Option<Cow<'a, [u8]>>> Response<F> {
     }
 
     /// Whether some filter of ours wrote it, for this request or for another.
-    pub(crate) fn is_our_request_for_retry(&self) -> bool {
+    fn is_our_request_for_retry(&self) -> bool {
         let names_us = |text: &[u8]| text.windows(SIGNATURE.len()).any(|part| part == SIGNATURE);
         let is_ours = || match self.0(GRPC_MESSAGE) {
             Some(message) if names_us(&message) => true,
-            // Nothing else gives a REST response a gRPC status with no message.
-            None if matches!(self.0(STATUS).as_deref(), Some(b"421" | b"503")) => true,
+            // No gRPC status maps to 421, so no transcoder or bridge writes the two together.
+            None if self.0(STATUS).as_deref() == Some(b"421") => true,
             _ => self.0(ERROR).is_some(),
         };
         self.asks_for_retry() && is_ours()

@@ -1,12 +1,12 @@
 //! An ingress filter's terms, as an egress filter goes by them.
 
-use super::Version;
-use crate::dictionary::{Held, Shelf};
+use crate::dictionary::Held;
 
 /// What a peer can rejoin.
 #[derive(Clone, Debug, Eq, PartialEq)]
 pub(crate) struct Support {
-    pub(crate) version: Option<Version>,
+    /// It reads `split1` and `split2`. Without that, the rest allows nothing.
+    pub(crate) restores: bool,
     /// A bit for each of the egress filter's credential headers, by position.
     pub(super) headers: u32,
     pub(crate) dictionaries: Held,
@@ -20,30 +20,21 @@ pub(crate) struct Support {
 }
 
 impl Support {
-    /// All that this release can send, references and learning aside.
-    pub(crate) const ALL: Self = {
-        let mut all = Self::assumed(Version::LATEST);
-        all.lists = true;
-        all
+    /// What is taken on trust where there is no negotiation: all but references, learning and lists.
+    pub(crate) const ASSUMED: Self = Self {
+        restores: true,
+        headers: u32::MAX,
+        dictionaries: Held::All,
+        max_token_len: usize::MAX,
+        keeps: false,
+        learns: false,
+        lists: false,
+        tag: 0,
     };
-
-    /// What is taken on trust where there is no negotiation.
-    pub(crate) const fn assumed(version: Version) -> Self {
-        Self {
-            version: Some(version),
-            headers: u32::MAX,
-            dictionaries: Held::All,
-            max_token_len: usize::MAX,
-            keeps: false,
-            learns: false,
-            lists: false,
-            tag: 0,
-        }
-    }
 
     /// Keeps only what `other` allows too.
     pub(crate) fn narrow_to(&mut self, other: &Self) {
-        self.version = self.version.min(other.version);
+        self.restores &= other.restores;
         self.headers &= other.headers;
         self.dictionaries.narrow_to(&other.dictionaries);
         self.max_token_len = self.max_token_len.min(other.max_token_len);
@@ -52,19 +43,12 @@ impl Support {
         self.lists &= other.lists;
     }
 
-    /// Whether all that was packed from this shelf on `earlier` terms can be rejoined on these.
-    pub(crate) fn covers(&self, earlier: &Self, shelf: &Shelf) -> bool {
-        let mut used = shelf.trained().iter().filter(|it| earlier.dictionaries.has(it));
-        self.version >= earlier.version
-            && self.has_headers_of(earlier)
-            && self.max_token_len >= earlier.max_token_len
-            && self.keeps >= earlier.keeps
-            && self.learns >= earlier.learns
-            && used.all(|dictionary| self.dictionaries.has(dictionary))
+    pub(crate) fn has_header(&self, position: usize) -> bool {
+        self.restores && self.headers >> position & 1 == 1
     }
 
-    pub(crate) fn has_header(&self, position: usize) -> bool {
-        self.version.is_some() && self.headers >> position & 1 == 1
+    pub(crate) fn with_lists(self) -> Self {
+        Self { lists: true, ..self }
     }
 
     /// The same terms, for a request in which only these headers were rewritten, or a list written.
@@ -73,9 +57,7 @@ impl Support {
     }
 
     pub(crate) fn has_headers_of(&self, other: &Self) -> bool {
-        self.version.is_some()
-            && self.headers & other.headers == other.headers
-            && self.lists >= other.lists
+        self.restores && self.headers & other.headers == other.headers && self.lists >= other.lists
     }
 
     pub(crate) fn has_several_headers(&self) -> bool {
@@ -83,6 +65,6 @@ impl Support {
     }
 
     pub(crate) fn has_any_header(&self) -> bool {
-        self.version.is_some() && self.headers != 0
+        self.restores && self.headers != 0
     }
 }

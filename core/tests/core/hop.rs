@@ -9,8 +9,8 @@ use serde_json::json;
 
 use crate::{
     case,
-    pair::{Caller, Reply, ascii_credential, bearer, ingress, receive, serve},
-    proxy::{header, list, value},
+    pair::{Caller, ascii_credential, bearer, ingress, receive, serve},
+    proxy::{header, list},
     samples::{HEADER, claims, token, token_of, trained_on},
 };
 
@@ -78,31 +78,6 @@ fn a_name_beside_another_token_is_refused() {
         let mut sent = eager(format, index).send(&ascii_credential("Bearer ")).headers;
         sent[0] = eager("packed", "always").send(&bearer(1)).headers.remove(0);
         assert_eq!(receive(&ingress(json!({})), &sent), Err(401));
-    }
-}
-
-#[case]
-fn names_wait_until_answers_have_listed_split2() {
-    let old = Reply::with([("x-jwt-split-answer", "split1 max=65536 header=authorization")]);
-    let new = Reply::answered(&ingress(json!({})));
-    for (format, negotiate, to_old, to_new) in [
-        ("packed", true, "split1.", "split2."),
-        ("packed", false, "split1.", "split2."),
-        ("parts", true, "ey", "split2."),
-        ("parts", false, "split1", "split1"),
-    ] {
-        let mut caller =
-            Caller::new(json!({"format": format, "negotiate": negotiate, "index": "always"}));
-        for (reply, start) in [(&old, to_old), (&new, to_new)] {
-            let credentials = [(); 60].map(|()| {
-                let sent = caller.send(&ascii_credential(""));
-                let credential = value(&sent.headers, "authorization").unwrap().to_vec();
-                caller.finish(sent, reply);
-                credential
-            });
-            assert!(credentials[59].starts_with(start.as_bytes()), "{format}, {negotiate}");
-            assert!(!credentials[..24].iter().any(|early| early.starts_with(b"split2")));
-        }
     }
 }
 

@@ -9,7 +9,7 @@ use jwt_split_core::{
 use serde_json::Value;
 
 use crate::{
-    pair::config,
+    pair::{config, covered},
     pod::Pod,
     proxy::{Headers, Proxy, edited, list},
 };
@@ -31,11 +31,16 @@ pub struct Attempt {
 impl Line {
     /// With the egress filter on an open connection.
     pub fn upstream(json: Value) -> Self {
-        let line = Self::ahead(json);
+        let line = Self::new(json);
         Self { proxy: Proxy { endpoint: Some(0), connection: Some(1), ..line.proxy }, ..line }
     }
 
+    /// With the egress filter ahead of the router, and the destination covered.
     pub fn ahead(json: Value) -> Self {
+        Self::new(covered(json))
+    }
+
+    fn new(json: Value) -> Self {
         let config = config(json);
         Self {
             egress: Egress::new(config.clone()),
@@ -76,7 +81,8 @@ impl Line {
 
     /// How many calls go whole before one is split.
     pub fn negotiate(&mut self, headers: &Headers) -> usize {
-        (0..10_000).take_while(|_| self.call(headers) == EgressOutcome::Negotiating).count()
+        use EgressOutcome::{Negotiating, Unanswered};
+        (0..100).take_while(|_| matches!(self.call(headers), Negotiating | Unanswered)).count()
     }
 
     pub fn wait(&mut self, seconds: u64) {

@@ -7,6 +7,7 @@ mod choice;
 mod collage;
 mod config;
 mod connections;
+mod covered;
 mod damage;
 mod exclusion;
 mod filter_state;
@@ -17,10 +18,10 @@ mod indexing;
 mod learning;
 mod lessons;
 mod line;
-mod negotiation;
 mod network;
 mod pair;
 mod pod;
+mod proof;
 #[cfg(not(target_arch = "wasm32"))]
 mod properties;
 mod proxy;
@@ -33,9 +34,7 @@ mod schedules;
 mod second_runs;
 mod snapshots;
 mod strays;
-mod tickets;
 mod training;
-mod tunnels;
 mod warnings;
 
 #[cfg(not(target_arch = "wasm32"))]

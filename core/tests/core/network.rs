@@ -1,4 +1,4 @@
-//! A caller and its pods, with a network that delays, reorders and loses what they send.
+//! A caller, its pods and whatever stands between them, with a network that delays, reorders and loses what they send.
 //!
 //! A script of bytes chooses each event, so that seeded tests and the fuzzer can both drive it. It
 //! panics as soon as a promise is broken.
@@ -23,8 +23,11 @@ pub struct Hazards {
     pub reloads: bool,
     /// Pods get another module or lose the filter, and clocks jump.
     pub upheaval: bool,
-    /// The last endpoint is an HTTP proxy that spreads requests over pods and connections.
-    pub mixing_proxy: bool,
+    /// Some connections end at a proxy or an application with no filter, which forwards, strips or
+    /// echoes headers. Pods come and go, with and without the filter.
+    pub middlemen: bool,
+    /// Every destination is in `covered_destinations`, so any answer counts.
+    pub covered: bool,
     /// The application refuses some calls after its work, and an error page replaces its reply.
     pub error_pages: bool,
     /// `learn` is on, with enough users for it.
@@ -38,6 +41,8 @@ pub struct Totals {
     pub learned: usize,
     pub misses: usize,
     pub retried: usize,
+    /// Compressed tokens that a middleman read.
+    pub strays: usize,
 }
 
 pub fn run(script: &[u8], hazards: Hazards) -> Totals {
@@ -58,23 +63,28 @@ struct Network {
     now: Duration,
     /// The first never has the filter.
     pods: [Pod; 3],
+    /// Those of the caller, the pods and the middlemen, if there is mutual TLS.
+    identities: Option<[&'static str; 3]>,
     connections: Vec<Connection>,
     opened: u64,
     calls: Vec<Call>,
     under_way: Vec<Attempt>,
     /// The names that have crossed the hop, as a log there would have them.
     leaked: Vec<Vec<u8>>,
+    /// The terms last given at each endpoint, which anyone could have asked for.
+    known_terms: [Option<Vec<u8>>; 2],
     totals: Totals,
 }
 
-/// Every endpoint is a TCP proxy, so each connection may lead to any pod.
+/// An address is used again, or is a TCP proxy's, so each connection may lead anywhere.
 #[derive(Clone, Copy)]
 struct Connection {
     endpoint: u64,
     /// From a range so small that ports soon come round again.
     port: u64,
     id: u64,
-    pod: usize,
+    /// `None` for a middleman.
+    pod: Option<usize>,
 }
 
 struct Call {
@@ -102,6 +112,7 @@ impl Network {
         config.index = [Index::Auto, Index::Always, Index::Never][usize::from(settings) % 3];
         config.format = if settings % 16 == 15 { Format::Parts } else { Format::Packed };
         config.learn = hazards.learning;
+        config.covered_destinations.extend(hazards.covered.then(|| "*".into()));
         let mut pods =
             [Pod::default(), Pod::with(receiver_config(0)), Pod::with(receiver_config(0))];
         if hazards.learning {
@@ -111,6 +122,7 @@ impl Network {
             // Its memory gets an id of its own, as a real pod's does.
             pods[2].replace(receiver_config(0));
         }
+        let identities = IDENTITIES[usize::from(settings) % IDENTITIES.len()];
         Self {
             hazards,
             learner: Rc::new(Learner::new(&config).into()),
@@ -118,25 +130,34 @@ impl Network {
             config,
             now: Duration::from_secs(1000),
             pods,
+            identities,
             connections: Vec::new(),
             opened: 0,
             calls: Vec::new(),
             under_way: Vec::new(),
             leaked: Vec::new(),
+            known_terms: [None, None],
             totals: Totals::default(),
         }
     }
 
     fn step(&mut self, event: u8, a: usize, b: usize) {
         let pod = &mut self.pods[1 + a % 2];
+        let user = if self.hazards.learning { a } else { a % USERS };
         match event {
-            0..64 => self.call(credential(if self.hazards.learning { a } else { a % USERS }), b),
+            0..4 if self.hazards.middlemen => self.forge_an_answer(credential(user), b),
+            4..12 if self.hazards.middlemen => self.call(cookie(user), b),
+            0..64 => self.call(credential(user), b),
             64..67 => self.replay_a_name(a, b),
             67..70 => self.call(Vec::new(), b),
             70..232 => self.deliver(a, b),
             232..235 => self.lose(a, b),
             235..238 => self.hedge(a, b),
             238..240 => self.close(a, b),
+            240 if self.hazards.middlemen => self.reschedule(1 + a % 2, b),
+            241 if self.hazards.reloads && !self.config.references => {
+                pod.upgrade(receiver_config(0))
+            }
             240..250 => self.wait(Duration::from_millis(a as u64 * 8)),
             250 if self.hazards.reloads => pod.load(receiver_config(b)),
             255 if self.hazards.reloads => self.egress_reloads(),
@@ -162,14 +183,33 @@ impl Network {
         }
     }
 
+    /// A client sends the very answer that an ingress filter would give, in case it is echoed.
+    fn forge_an_answer(&mut self, mut sent: Headers, choice: usize) {
+        sent.extend(self.known_terms[choice % 2].iter().map(|terms| header(ANSWER, terms)));
+        self.call(sent, choice);
+    }
+
+    /// A pod goes, and with it its connections. The one that comes may have no filter.
+    fn reschedule(&mut self, pod: usize, choice: usize) {
+        self.pods[pod].replace(receiver_config(0));
+        self.pods[pod].filter.take_if(|_| choice.is_multiple_of(4));
+        while let Some(open) = self.connections.iter().position(|it| it.pod == Some(pod)) {
+            self.close(open, choice);
+        }
+    }
+
     fn attempt(&mut self, call: usize, is_first: bool, choice: usize) {
         let (connection, is_open) = self.connect(choice);
         let Call { headers, proxy, .. } = &mut self.calls[call];
         (proxy.now, proxy.endpoint) = (self.now, Some(connection.endpoint));
-        proxy.connection = is_open.then_some(connection.port);
+        let identities = self.identities.map(|[caller, pods, middlemen]| {
+            [caller, if connection.pod.is_some() { pods } else { middlemen }]
+        });
+        (proxy.connection, proxy.identities) =
+            (is_open.then_some(connection.port), identities.filter(|_| is_open));
         let mut exchange = EgressExchange::default();
         *headers = edited(headers, exchange.on_request(&mut self.egress, &list(headers), proxy));
-        proxy.connection = Some(connection.port);
+        (proxy.connection, proxy.identities) = (Some(connection.port), identities);
 
         let request = headers.clone();
         let name = value(&request, "authorization").filter(|value| value.starts_with(NAMED));
@@ -192,8 +232,9 @@ impl Network {
             return (open, true);
         }
         self.opened += 1;
-        let connection =
-            Connection { endpoint, port, id: self.opened, pod: [1, 2, 1, 2, 0][choice / 4 % 5] };
+        let is_middleman = self.hazards.middlemen && (choice / 20).is_multiple_of(3);
+        let pod = (!is_middleman).then_some([1, 2, 1, 2, 0][choice / 4 % 5]);
+        let connection = Connection { endpoint, port, id: self.opened, pod };
         self.connections.push(connection);
         (connection, false)
     }
@@ -216,40 +257,73 @@ impl Network {
     }
 
     fn serve(&mut self, attempt: &Attempt, choice: usize) -> Headers {
-        let is_mixed = self.hazards.mixing_proxy && attempt.connection.endpoint == 1;
-        let (pod, id) = match is_mixed {
-            true => (choice % 3, u64::MAX - choice as u64 / 3 % 2),
-            false => (attempt.connection.pod, attempt.connection.id),
-        };
-        let Served { passed, response } = self.pods[pod].serve(&attempt.request, id);
-        assert!(self.pods[pod].store_bytes() <= STORE_BYTES as usize, "the store is over its cap");
+        let Connection { endpoint, id, pod, .. } = attempt.connection;
+        let Some(pod) = pod else { return self.meddle(attempt, choice) };
+        // Where identities can tell, the endpoint is a TCP proxy, as between two networks.
+        let is_relayed = self.identities.is_some_and(|[caller, pods, _]| caller != pods);
+        self.pods[pod].address = if is_relayed { own_address(pod) } else { endpoint };
+        self.pods[pod].identities = self.identities.map(|[caller, pods, _]| [caller, pods]);
 
-        let sent = value(&self.calls[attempt.call].sent, "authorization");
-        if let Some(passed) = &passed {
-            let arrived = value(passed, "authorization");
-            let is_wire_form = arrived.is_some_and(|value| value.starts_with(b"Bearer split"));
-            assert!(arrived == sent || is_wire_form, "a request arrived with another's token");
-            let may_lack_filter = is_mixed || pod != 0 && self.pods[pod].filter.is_none();
-            assert!(
-                arrived == sent || may_lack_filter,
-                "a wire form went where it was never rejoined"
-            );
+        let Served { passed, response } = self.pass_to(pod, id, attempt);
+        let has_lost_filter = self.hazards.upheaval && pod != 0 && self.pods[pod].filter.is_none();
+        let is_stray = passed.is_some_and(|passed| self.is_compressed(attempt, &passed));
+        assert!(!is_stray || has_lost_filter, "an application read a compressed token");
+        if let Some(terms) = value(&response, ANSWER).filter(|it| it.starts_with(b"split1")) {
+            self.known_terms[endpoint as usize] = Some(terms.into());
         }
         response
+    }
+
+    /// What a middleman does with a request.
+    fn meddle(&mut self, attempt: &Attempt, choice: usize) -> Headers {
+        self.totals.strays += usize::from(self.is_compressed(attempt, &attempt.request));
+        let (pod, id) = (choice % 3, u64::MAX - choice as u64 / 3 % 2);
+        self.pods[pod].address = own_address(pod);
+        self.pods[pod].identities = self.identities.map(|[_, pods, middlemen]| [middlemen, pods]);
+        match choice / 6 % 8 {
+            0 => [vec![header(":status", "200")], attempt.request.clone()].concat(),
+            1 => {
+                let mut stripped = attempt.request.clone();
+                stripped.retain(|(name, _)| name != b"authorization" && name != b"cookie");
+                self.pods[pod].serve(&stripped, id).response
+            }
+            _ => self.pass_to(pod, id, attempt).response,
+        }
+    }
+
+    fn pass_to(&mut self, pod: usize, connection: u64, attempt: &Attempt) -> Served {
+        let served = self.pods[pod].serve(&attempt.request, connection);
+        assert!(self.pods[pod].store_bytes() <= STORE_BYTES as usize, "the store is over its cap");
+        if let Some(passed) = served.passed.as_ref().filter(|it| !self.is_compressed(attempt, it)) {
+            for name in ["authorization", "cookie"] {
+                let sent = value(&self.calls[attempt.call].sent, name);
+                assert_eq!(value(passed, name), sent, "a request arrived with another's token");
+            }
+        }
+        served
+    }
+
+    /// A name that the client wrote itself does not count.
+    fn is_compressed(&self, attempt: &Attempt, read: &Headers) -> bool {
+        let has_marker = |headers: &Headers| {
+            let is_marker = |text: &[u8]| [&b" split"[..], b"=split"].contains(&text);
+            let credentials = ["authorization", "cookie"].map(|name| value(headers, name));
+            credentials.into_iter().flatten().any(|text| text.windows(6).any(is_marker))
+        };
+        has_marker(read) && !has_marker(&self.calls[attempt.call].sent)
     }
 
     fn finish(&mut self, mut attempt: Attempt, response: Headers, choice: usize) {
         let call = &mut self.calls[attempt.call];
         let proxy = Proxy { response: response.clone(), now: self.now, ..call.proxy.clone() };
         let response = edited(&response, attempt.exchange.on_response(&mut self.egress, &proxy));
-        attempt.exchange.on_end(&mut self.egress);
         proxy.train();
         if call.is_over
             || value(&call.sent, "authorization").is_some_and(|sent| sent.starts_with(NAMED))
         {
             return;
         }
-        assert_eq!(value(&response, "x-jwt-split-answer"), None);
+        assert_eq!(value(&response, ANSWER), None);
         if attempt.has_run {
             assert_eq!(value(&response, "grpc-status"), None, "the application would run again");
             assert_eq!(value(&response, ":status"), value(&proxy.response, ":status"));
@@ -275,8 +349,7 @@ impl Network {
         }
     }
 
-    fn reset(&mut self, mut attempt: Attempt, choice: usize) {
-        attempt.exchange.on_end(&mut self.egress);
+    fn reset(&mut self, attempt: Attempt, choice: usize) {
         if attempt.is_first {
             self.attempt(attempt.call, false, choice);
         }
@@ -309,8 +382,7 @@ impl Network {
 
     /// Attempts that are under way stay with the old filter, which this model lets end first.
     fn egress_reloads(&mut self) {
-        for attempt in &mut self.under_way {
-            attempt.exchange.on_end(&mut self.egress);
+        for attempt in &self.under_way {
             self.calls[attempt.call].is_over = true;
         }
         self.egress = Egress::new(self.config.clone());
@@ -339,6 +411,24 @@ fn credential(user: usize) -> Headers {
     vec![header("authorization", [b"Bearer ", &token[..]].concat())]
 }
 
+fn cookie(user: usize) -> Headers {
+    let bearer = credential(user).remove(0).1;
+    vec![header("cookie", [b"session=", &bearer[b"Bearer ".len()..]].concat())]
+}
+
+fn own_address(pod: usize) -> u64 {
+    100 + pod as u64
+}
+
+/// Workloads often share a service account.
+const IDENTITIES: [Option<[&str; 3]>; 5] = [
+    None,
+    Some(["frontend", "cart", "proxy"]),
+    Some(["frontend", "cart", "cart"]),
+    Some(["frontend", "cart", "frontend"]),
+    Some(["default", "default", "default"]),
+];
+const ANSWER: &str = "x-jwt-split-answer";
 const NAMED: &[u8] = b"Bearer split2.";
 const USERS: usize = 8;
 /// Room for about ten tokens, where there are up to 32.

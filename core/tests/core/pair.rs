@@ -1,4 +1,4 @@
-//! An egress ahead of the router, and the ingresses of a cluster's endpoints.
+//! An egress ahead of the router, and the ingresses of a covered cluster's endpoints.
 
 use jwt_split_core::{
     Config, Egress, EgressOutcome, Ingress,
@@ -13,6 +13,12 @@ use crate::{
 
 pub fn config(json: Value) -> Config {
     Config::from_json(json.to_string().as_bytes()).unwrap()
+}
+
+/// With every destination covered, unless it says otherwise.
+pub fn covered(mut json: Value) -> Value {
+    json.as_object_mut().unwrap().entry("covered_destinations").or_insert(vec!["*"].into());
+    json
 }
 
 pub fn ingress(json: Value) -> Ingress {
@@ -78,7 +84,7 @@ pub struct Reply {
 
 impl Caller {
     pub fn new(json: Value) -> Self {
-        Self { egress: Egress::new(config(json)), proxy: Proxy::default() }
+        Self { egress: Egress::new(config(covered(json))), proxy: Proxy::default() }
     }
 
     pub fn send(&mut self, headers: &Headers) -> Sent {

@@ -1,15 +1,16 @@
 //! A receiver in memory: a sidecar that may have the ingress filter, and checks tokens behind it.
 
 use std::{
-    cell::{Cell, RefCell},
+    cell::RefCell,
     collections::BTreeMap,
     rc::Rc,
+    sync::{Arc, Mutex},
     time::Duration,
 };
 
 use jwt_split_core::{
     Config, Ingress,
-    host::{IngressExchange, Store, Taught},
+    host::{IngressExchange, SharedData, Store, Taught},
 };
 
 use super::proxy::{Headers, Proxy, edited, header, headers, list, value};
@@ -20,8 +21,31 @@ pub struct Pod {
     pub taught: Rc<RefCell<Taught>>,
     /// What the application says, whatever the token.
     pub reply: Option<Headers>,
+    /// Where the next request arrives, and between whom if it has mutual TLS.
+    pub address: u64,
+    pub identities: Option<[&'static str; 2]>,
+    pub shared: Shared,
     starts: u64,
-    marks: BTreeMap<u64, Rc<Cell<bool>>>,
+}
+
+/// A proxy's shared data: each key's value and version.
+#[derive(Clone, Default)]
+pub struct Shared(pub Arc<Mutex<BTreeMap<String, Versioned>>>);
+
+type Versioned = (Vec<u8>, u32);
+
+impl SharedData for Shared {
+    fn get(&self, key: &str) -> Versioned {
+        self.0.lock().unwrap().get(key).cloned().unwrap_or_default()
+    }
+
+    fn set(&self, key: &str, value: &[u8], version: u32) -> bool {
+        let is_unchanged = self.get(key).1 == version;
+        if is_unchanged {
+            self.0.lock().unwrap().insert(key.into(), (value.into(), version + 1));
+        }
+        is_unchanged
+    }
 }
 
 pub struct Served {
@@ -32,8 +56,16 @@ pub struct Served {
 
 impl Default for Pod {
     fn default() -> Self {
-        let (now, taught) = (Duration::ZERO, Rc::new(Taught::new(0).into()));
-        Self { filter: None, now, taught, reply: None, starts: 0, marks: BTreeMap::new() }
+        Self {
+            filter: None,
+            now: Duration::ZERO,
+            taught: Rc::new(Taught::new(0).into()),
+            reply: None,
+            address: 0,
+            identities: None,
+            shared: Shared::default(),
+            starts: 0,
+        }
     }
 }
 
@@ -55,8 +87,15 @@ impl Pod {
 
     /// Another module, which remembers nothing.
     pub fn replace(&mut self, config: Config) {
+        self.shared = Shared::default();
+        self.upgrade(config);
+    }
+
+    /// Another module, which finds the shared data as the last one left it.
+    pub fn upgrade(&mut self, config: Config) {
         self.starts += 1;
-        self.taught.replace(Taught::new(self.starts));
+        self.taught
+            .replace(Taught::sharing(self.shared.clone(), self.starts + (self.address << 32)));
         let ingress = Ingress::new(config);
         let store = Store::new(&ingress, self.starts);
         self.filter = Some((ingress, store));
@@ -66,11 +105,11 @@ impl Pod {
         let Some((ingress, store)) = &mut self.filter else {
             return Served { passed: Some(request.clone()), response: verdict(request) };
         };
-        let connection_mark = Rc::clone(self.marks.entry(connection).or_default());
         let mut proxy = Proxy {
             now: self.now,
             connection: Some(connection),
-            connection_mark,
+            endpoint: Some(self.address),
+            identities: self.identities,
             taught: Some(Rc::clone(&self.taught)),
             ..Proxy::default()
         };

@@ -2,7 +2,7 @@
 
 use std::{
     borrow::Cow,
-    cell::{Cell, RefCell, RefMut},
+    cell::{RefCell, RefMut},
     collections::BTreeMap,
     iter,
     ops::DerefMut,
@@ -12,7 +12,10 @@ use std::{
 
 use jwt_split_core::{
     Edit, EgressOutcome, Header,
-    host::{ConnectionIds, Counter, EgressHost, Host, IngressHost, Learner, Place, Taught, Total},
+    host::{
+        ConnectionIds, Counter, EgressHost, Ends, Host, Identities, IngressHost, Learner, Place,
+        Taught, Total,
+    },
 };
 
 pub type Headers = Vec<(Vec<u8>, Vec<u8>)>;
@@ -27,7 +30,8 @@ pub struct Proxy {
     pub connection: Option<u64>,
     pub ids: Option<ConnectionIds>,
     pub is_mirror: bool,
-    pub connection_mark: Rc<Cell<bool>>,
+    /// The caller's and the receiver's, under mutual TLS.
+    pub identities: Option<[&'static str; 2]>,
     pub learner: Rc<RefCell<Option<Learner>>>,
     pub taught: Option<Rc<RefCell<Taught>>>,
     pub response: Headers,
@@ -116,6 +120,11 @@ impl EgressHost for Proxy {
         self.connection
     }
 
+    fn identities(&self) -> Option<Identities<'_>> {
+        let [caller, receiver] = self.identities?.map(|name| name.as_bytes().into());
+        Some(Identities { caller, receiver })
+    }
+
     fn is_mirror(&self) -> bool {
         self.is_mirror
     }
@@ -138,12 +147,8 @@ impl IngressHost for Proxy {
         self.connection
     }
 
-    fn mark_connection(&self) {
-        self.connection_mark.set(true);
-    }
-
-    fn is_connection_marked(&self) -> bool {
-        self.connection_mark.get()
+    fn ends(&self) -> Ends {
+        Ends::new(self.endpoint().as_deref(), self.identities())
     }
 
     fn taught(&self) -> Option<impl DerefMut<Target = Taught>> {

@@ -30,7 +30,6 @@ fn assert_settles_on(line: &mut Line, dictionary: &Dictionary) {
     let mut attempt = line.send(&bearer(100));
     let expected = [b"Bearer ".to_vec(), packed::pack(&token(100), dictionary).unwrap()].concat();
     assert_eq!(value(&attempt.headers, "authorization"), Some(&expected[..]));
-    attempt.exchange.on_end(&mut line.egress);
 }
 
 /// Takes each commit to one end and then the other. `used` is the dictionary in between, and after.

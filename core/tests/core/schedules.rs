@@ -16,6 +16,7 @@ fn run(hazards: Hazards) -> Totals {
             learned: sum.learned + totals.learned,
             misses: sum.misses + totals.misses,
             retried: sum.retried + totals.retried,
+            strays: sum.strays + totals.strays,
         }
     })
 }
@@ -41,16 +42,29 @@ fn restarts_and_clock_jumps_cost_only_retries() {
 }
 
 #[case]
-fn a_proxy_that_mixes_connections_costs_only_retries() {
+fn nothing_but_an_ingress_filter_ever_reads_a_compressed_token() {
+    for (reloads, learning) in [(false, false), (true, true)] {
+        let error_pages = reloads;
+        let totals =
+            run(Hazards { middlemen: true, reloads, error_pages, learning, ..Hazards::default() });
+        assert!(totals.references > 500 && (totals.learned > 200) == learning, "{totals:?}");
+        assert_eq!((totals.strays, totals.retried), (0, 0), "{totals:?}");
+    }
+}
+
+/// The control: middlemen do read them where any answer counts.
+#[case]
+fn a_destination_that_is_covered_by_mistake_gives_no_one_anothers_token() {
     for upheaval in [false, true] {
         let totals = run(Hazards {
             reloads: upheaval,
             upheaval,
-            mixing_proxy: true,
+            middlemen: true,
+            covered: true,
             error_pages: upheaval,
             learning: false,
         });
-        assert!(totals.references > 200 && totals.retried > 50, "{totals:?}");
+        assert!(totals.strays > 200 && totals.retried > 50, "{totals:?}");
     }
 }
 
@@ -64,14 +78,16 @@ fn with_learning_reloads_and_error_pages_cost_no_retry() {
 
 #[case]
 fn with_learning_every_hazard_costs_only_retries() {
-    for mixing_proxy in [false, true] {
+    for middlemen in [false, true] {
         let totals = run(Hazards {
             reloads: true,
             upheaval: true,
-            mixing_proxy,
+            middlemen,
+            covered: false,
             error_pages: true,
             learning: true,
         });
         assert!(totals.learned > 200 && totals.misses > 5, "{totals:?}");
+        assert_eq!(totals.strays, 0);
     }
 }

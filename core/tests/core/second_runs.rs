@@ -117,22 +117,12 @@ fn the_receivers_refusal_is_no_server_error_at_either_end() {
 }
 
 #[case]
-fn an_older_grpc_caller_gets_the_status_that_it_retries() {
-    let mut line = Line::upstream(json!({}));
-    let mut request = grpc();
-    line.pod.serve(&[request.clone(), vec![header("x-jwt-split-offer", "1")]].concat(), 1);
-    request[0] = header("authorization", "Bearer split2.CJz-Y3aP7Nu6s_z_");
-    assert_eq!(statuses(&line.pod.serve(&request, 1).response), ["200", "14"]);
-}
-
-#[case]
-fn an_older_receivers_refusals_are_made_harmless_too() {
-    let fewer = "split1 split2 max=100 header=authorization";
-    for answer in ["=dd3840 missed", fewer] {
+fn a_refusal_that_names_no_one_is_believed_and_other_terms_are_no_refusal() {
+    for answer in ["=dd3840 missed", "none refused"] {
         let refusal = headers([(":status", "503"), ("grpc-status", "14"), (ANSWER, answer)]);
         assert_eq!(statuses(&returned(PLACES[0], &rest(), &refusal)), ["421", "14"]);
     }
-    // `Ingress::answer` states the terms on any response.
+    let fewer = "split1 split2 max=100 header=authorization";
     for status in ["200", "401", "503"] {
         let response = headers([(":status", status), (ANSWER, fewer)]);
         assert_eq!(statuses(&returned(PLACES[0], &rest(), &response)), [status, ""]);
@@ -152,6 +142,8 @@ fn a_refusal_that_an_application_passes_back_asks_for_no_retry() {
         // The application's own.
         (headers([(":status", "200"), ("grpc-status", "14")]), ["200", "14"]),
         (headers([(":status", "421")]), ["421", ""]),
+        // The same behind a transcoder.
+        (headers([(":status", "503"), ("grpc-status", "14")]), ["503", "14"]),
     ] {
         let (ingress, mut exchange) = (ingress(json!({})), IngressExchange::default());
         let proxy = Proxy { response: passed_back.clone(), ..Proxy::default() };

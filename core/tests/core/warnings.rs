@@ -71,20 +71,15 @@ fn so_is_one_whose_new_pods_come_without_it() {
 
 #[case]
 fn other_causes_are_told_apart() {
-    for place in PLACES {
+    for (place, cause) in
+        PLACES.into_iter().zip(["the answer does not prove", "the answer allows none"])
+    {
         let mut line = place(json!({}));
         line.negotiate(&bearer(0));
         let mut attempt = line.send(&bearer(0));
         line.finish(&mut attempt, vec![header("x-jwt-split-answer", "none")]);
-        assert_one(&line.proxy.warnings.take(), &stopped("the answer allows none"));
+        assert_one(&line.proxy.warnings.take(), &stopped(cause));
     }
-
-    let mut line = Line::ahead(json!({}));
-    let mut attempt = line.send(&bearer(0));
-    attempt.proxy.cluster = Some("other".into());
-    line.finish(&mut attempt, Vec::new());
-    let start = "jwt-split egress stopped splitting for a cluster whose request went to \"other\"";
-    assert_one(&line.proxy.warnings.take(), start);
 }
 
 #[case]

@@ -33,15 +33,19 @@ pub(crate) enum Map {
 #[repr(C)]
 pub(crate) enum Attribute {
     ResponseCodeDetails = 16,
+    DestinationAddress = 26,
     ConnectionId = 28,
+    ConnectionUriSanLocalCertificate = 36,
+    ConnectionUriSanPeerCertificate = 37,
     UpstreamAddress = 41,
+    UpstreamUriSanLocalCertificate = 48,
+    UpstreamUriSanPeerCertificate = 49,
 }
 
 #[repr(C)]
-pub(crate) enum LifeSpan {
+pub(super) enum LifeSpan {
     /// Through retries and redirects.
     Request = 1,
-    Connection = 2,
 }
 
 #[repr(C)]
@@ -75,6 +79,7 @@ callbacks! {
     "http_filter_scheduler_new" scheduler_new(Pointer) -> Pointer;
     "http_filter_scheduler_commit" scheduler_commit(Pointer, u64);
     "http_filter_scheduler_delete" scheduler_delete(Pointer);
+    "http_clear_route_cache" clear_route_cache(Pointer);
     "http_get_cluster_name" get_cluster_name(Pointer, *mut Buffer) -> bool;
     "http_get_upstream_connection_id" get_upstream_connection_id(Pointer) -> u64;
     "http_get_header" get_header(Pointer, Map, Buffer, *mut Buffer, usize, *mut usize) -> bool;

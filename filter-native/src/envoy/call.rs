@@ -72,9 +72,16 @@ impl Call<'_> {
         self.cluster = name.map(Buffer::of);
     }
 
+    /// Has Envoy choose the route again when it next needs it.
+    pub(crate) fn clear_route(&mut self) {
+        self.cluster = None;
+        // SAFETY: the stream exists, and `&mut self` has ended every loan of the cluster's name.
+        unsafe { abi::clear_route_cache(self.envoy) };
+    }
+
     /// As of [`Self::choose_route`].
     pub(crate) fn cluster(&self) -> Option<&[u8]> {
-        // SAFETY: the stream holds the cluster until its route is cleared, which no method does.
+        // SAFETY: the stream holds the cluster until its route is cleared, which unsets this.
         self.cluster.map(|name| unsafe { name.bytes() })
     }
 
@@ -117,7 +124,7 @@ impl Call<'_> {
 
     /// Another build of this module may read them, so they are stored as a [`Buffer`], whose layout
     /// is fixed. Only the build that made one frees it.
-    pub(crate) fn set_state(&self, key: &str, bytes: Vec<u8>, span: LifeSpan) {
+    pub(crate) fn set_state(&self, key: &str, bytes: Vec<u8>) {
         #[repr(C)]
         struct State(Buffer, Vec<u8>);
 
@@ -127,7 +134,7 @@ impl Call<'_> {
         }
         let state = Box::into_raw(Box::new(State(Buffer::of(&bytes), bytes))).cast();
         // SAFETY: Envoy owns the box from here on, even if it fails.
-        unsafe { abi::set_state(self.envoy, Buffer::of(key), state, free, span) };
+        unsafe { abi::set_state(self.envoy, Buffer::of(key), state, free, LifeSpan::Request) };
     }
 
     /// A copy, since [`Self::set_state`] frees what it replaces.

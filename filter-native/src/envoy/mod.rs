@@ -11,7 +11,7 @@ mod call;
 mod stats;
 
 pub(crate) use self::{
-    abi::{Attribute, Buffer, Level, LifeSpan, Map, Pointer},
+    abi::{Attribute, Buffer, Level, Map, Pointer},
     call::{Call, Reply},
     stats::Stats,
 };

@@ -6,11 +6,6 @@ use serde_json::{Value, json};
 
 use super::Sidecar;
 
-/// The plugin configuration that the recommended install gives both filters.
-pub fn recommended() -> Value {
-    json!({"learn": true, "headers": ["*"]})
-}
-
 /// The egress filter as `envoy/egress.yaml` declares it, with this plugin configuration.
 pub fn egress(config: &Value) -> Value {
     configured(Sidecar::egress(), config)
@@ -58,6 +53,19 @@ pub(super) fn as_native(filter: &Value) -> Option<Value> {
     native["typed_config"]["filter_config"] =
         filter["typed_config"]["config"]["configuration"].clone();
     Some(native)
+}
+
+/// The egress filter with every destination in `covered_destinations`; any other as it is.
+pub(super) fn covering_all(mut filter: Value) -> Value {
+    let is_egress = is_egress(&filter);
+    let text = filter.pointer_mut("/typed_config/config/configuration/value").filter(|_| is_egress);
+    if let Some(text) = text
+        && let Some(Ok(Value::Object(mut config))) = text.as_str().map(serde_json::from_str)
+    {
+        config.entry("covered_destinations").or_insert(json!(["*"]));
+        *text = Value::from(config).to_string().into();
+    }
+    filter
 }
 
 fn wasm_module(filter: &Value) -> Option<&str> {

@@ -42,6 +42,9 @@ pub struct Options {
     pub workers: usize,
     /// By default upstream.
     pub place: Place,
+    /// Whether the egress filter gets `covered_destinations: ["*"]`, which it needs before routing.
+    /// By default it does not.
+    pub covers_all: bool,
     /// By default Wasm.
     pub runtime: Runtime,
     /// By default nghttp2, whatever the version.
@@ -60,6 +63,7 @@ impl Default for Options {
             binary: None,
             workers: 1,
             place: Place::Upstream,
+            covers_all: false,
             runtime: Runtime::Wasm,
             codec: Codec::Nghttp2,
             hpack_table_size: 4096,
@@ -75,10 +79,18 @@ impl Options {
         Self { codec: Codec::Oghttp2, hpack_table_size: 64 << 10, ..Self::default() }
     }
 
-    /// One of [`filter::egress`] and [`filter::ingress`] in this runtime; any other as it is.
-    pub fn in_runtime(&self, filter: &Value) -> Value {
-        let native = (self.runtime == Runtime::Native).then(|| filter::as_native(filter));
-        native.flatten().unwrap_or_else(|| filter.clone())
+    /// These options with the egress filter in another place, where it still compresses tokens.
+    pub fn placed(self, place: Place) -> Self {
+        Self { place, covers_all: place == Place::AheadOfRouter, ..self }
+    }
+
+    /// One of [`filter::egress`] and [`filter::ingress`] as these options have it run; any other as
+    /// it is.
+    pub fn adapt(&self, filter: &Value) -> Value {
+        let filter =
+            if self.covers_all { filter::covering_all(filter.clone()) } else { filter.clone() };
+        let native = (self.runtime == Runtime::Native).then(|| filter::as_native(&filter));
+        native.flatten().unwrap_or(filter)
     }
 
     pub(super) fn apply_to(&self, http2: &mut Value) {

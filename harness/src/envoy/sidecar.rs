@@ -91,6 +91,16 @@ impl Sidecar {
         list(policy)
     }
 
+    /// Lets a [transparent](crate::Tap::transparent) tap stand in front of it. Others may still
+    /// connect directly.
+    pub fn accept_taps(&mut self) {
+        let package = "type.googleapis.com/envoy.extensions.filters.listener.proxy_protocol.v3";
+        self.listener()["listener_filters"] = json!([{"name": "proxy_protocol", "typed_config": {
+            "@type": format!("{package}.ProxyProtocol"),
+            "allow_requests_without_proxy_protocol": true,
+        }}]);
+    }
+
     /// Adds a copy of [`cluster`](Self::cluster) with another name and other endpoints.
     pub fn add_cluster(&mut self, name: &str, endpoints: &[SocketAddr]) -> &mut Value {
         let mut cluster = self.cluster().clone();
@@ -157,9 +167,9 @@ impl Sidecar {
             let codec = "upstream_codec.v3.UpstreamCodec";
             upstream.push(filter::built_in("envoy.filters.http.upstream_codec", codec, json!({})));
         }
-        let in_runtime = |filter| options.in_runtime(filter);
-        self.router()["upstream_http_filters"] = upstream.iter().map(in_runtime).collect();
-        list(&mut self.manager()["http_filters"]).splice(..0, ahead.iter().map(in_runtime));
+        let adapt = |filter| options.adapt(filter);
+        self.router()["upstream_http_filters"] = upstream.iter().map(adapt).collect();
+        list(&mut self.manager()["http_filters"]).splice(..0, ahead.iter().map(adapt));
         if options.runtime == Runtime::Native {
             let [mut native, _] = Self::native();
             self.bootstrap["layered_runtime"] = native.bootstrap["layered_runtime"].take();

@@ -40,8 +40,19 @@ pub struct Tap {
 }
 
 impl Tap {
-    /// Listens on `endpoints` ports, which a proxy takes for that many pods.
+    /// Listens on `endpoints` ports, which a proxy takes for that many pods. Like NAT, it hides from
+    /// the server which address was called.
     pub async fn start(server: SocketAddr, endpoints: usize) -> Result<Self> {
+        Self::listen(server, endpoints, false).await
+    }
+
+    /// The same, but it tells a sidecar that [accepts taps](crate::Sidecar::accept_taps) which
+    /// address was called, by the PROXY protocol. The two proxies then see each other as pods do.
+    pub async fn transparent(sidecar: SocketAddr, endpoints: usize) -> Result<Self> {
+        Self::listen(sidecar, endpoints, true).await
+    }
+
+    async fn listen(server: SocketAddr, endpoints: usize, is_transparent: bool) -> Result<Self> {
         let traffic = Arc::new(Mutex::default());
         let mut listeners = Vec::new();
         for _ in 0..endpoints {
@@ -49,7 +60,7 @@ impl Tap {
             let serve = move |client| {
                 let traffic = Arc::clone(&traffic);
                 // A failure closes both sockets, which is how the proxies learn of it.
-                async move { drop(relay(client, server, &traffic).await) }
+                async move { drop(relay(client, server, is_transparent, &traffic).await) }
             };
             listeners.push(Listener::start(serve).await?);
         }
@@ -70,10 +81,17 @@ impl Tap {
 async fn relay(
     mut client: TcpStream,
     server: SocketAddr,
+    is_transparent: bool,
     traffic: &Mutex<Traffic>,
 ) -> io::Result<()> {
     let mut server = TcpStream::connect(server).await?;
     server.set_nodelay(true)?;
+    if is_transparent {
+        let (from, to) = (client.peer_addr()?, client.local_addr()?);
+        let line =
+            format!("PROXY TCP4 {} {} {} {}\r\n", from.ip(), to.ip(), from.port(), to.port());
+        server.write_all(line.as_bytes()).await?;
+    }
     let (from_client, to_client) = client.split();
     let (from_server, to_server) = server.split();
 

@@ -22,7 +22,8 @@ impl Fleet {
         let (pods, ports) = if remember { (hop.endpoints, 1) } else { (1, hop.endpoints) };
         let application = [server.address()];
         let mut envoys = try_join_all((0..pods).map(|_| hop.ingress.start(&application))).await?;
-        let taps = try_join_all(envoys.iter().map(|pod| Tap::start(pod.address(), ports))).await?;
+        let taps = envoys.iter().map(|pod| Tap::transparent(pod.address(), ports));
+        let taps = try_join_all(taps).await?;
 
         let mut caller = hop.egress.clone();
         caller.cluster()["lb_policy"] = "LEAST_REQUEST".into();

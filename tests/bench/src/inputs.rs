@@ -139,7 +139,18 @@ pub(crate) fn train(tokens: &[String]) -> Result<Dictionary> {
 
 /// Default settings with this dictionary.
 pub(crate) fn config(dictionary: &Dictionary) -> Value {
-    json!({"dictionaries": [dictionary]})
+    basic(json!({"dictionaries": [dictionary]}))
+}
+
+/// These keys for filters that learn nothing and read only `authorization`, unless the keys say
+/// otherwise. A row then measures one dictionary and one form.
+pub(crate) fn basic(mut keys: Value) -> Value {
+    for (key, value) in [("learn", json!(false)), ("headers", json!(["authorization"]))] {
+        if keys[key].is_null() {
+            keys[key] = value;
+        }
+    }
+    keys
 }
 
 /// A small call with each token.

@@ -30,9 +30,6 @@ struct Args {
     /// The module built from `tests/bench/reference-filter`
     #[arg(long)]
     reference: PathBuf,
-    /// The earlier releases, as `make baseline` builds them
-    #[arg(long, env = "JWT_SPLIT_BASELINE", default_value = "target/baseline")]
-    baseline: PathBuf,
     /// The numbers of users that `mesh` is run with
     #[arg(long, value_delimiter = ',', default_value = "10000,300")]
     users: Vec<NonZeroUsize>,
@@ -71,7 +68,6 @@ enum Part {
 struct Bench {
     inputs: Inputs,
     reference: PathBuf,
-    baseline: PathBuf,
     users: Vec<NonZeroUsize>,
     progress: ProgressBar,
 }
@@ -89,7 +85,6 @@ async fn main() -> Result<()> {
             .reference
             .canonicalize()
             .context("the reference filter is missing: use `make bench`")?,
-        baseline: args.baseline,
         users: args.users,
         progress: ProgressBar::hidden(),
     };

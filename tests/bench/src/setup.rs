@@ -18,6 +18,6 @@ pub(crate) fn with_references(runtime: Runtime, dictionary: &Dictionary) -> Hop 
 }
 
 pub(crate) fn ahead_of_the_router(mut hop: Hop) -> Hop {
-    hop.egress.options.place = Place::AheadOfRouter;
+    hop.egress.options = hop.egress.options.placed(Place::AheadOfRouter);
     hop
 }

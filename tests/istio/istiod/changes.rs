@@ -16,8 +16,7 @@ use crate::checkout::{
 use crate::tools::run;
 
 super::in_clusters! {
-    from_0_1_0_and_back: from_0_1_0,
-    from_0_2_0_and_back: from_0_2_0,
+    from_the_last_release_and_back: upgrade_and_roll_back,
     from_variant_to_variant: switch_variants,
     to_another_module_under_references: replace_the_module,
     with_learning_in_wasm: |operator| learn(operator, PER_CONNECTION),
@@ -25,17 +24,9 @@ super::in_clusters! {
     an_idle_connection_passes_one_offer_on: install_while_idle,
 }
 
-async fn from_0_1_0(operator: Operator) -> Result<()> {
-    upgrade_and_roll_back(operator, "0.1.0").await
-}
-
-async fn from_0_2_0(operator: Operator) -> Result<()> {
-    upgrade_and_roll_back(operator, "0.2.0").await
-}
-
-async fn upgrade_and_roll_back(mut operator: Operator, version: &str) -> Result<()> {
+async fn upgrade_and_roll_back(mut operator: Operator) -> Result<()> {
     let dictionaries = json!({"dictionaries": [operator.train(1000..1100)?]});
-    let mut other = release(version, &operator.registry())?;
+    let mut other = release(&operator.registry())?;
     for step in ["install", "upgrade"] {
         mem::swap(&mut operator.checkout, &mut other);
         operator.configure(&dictionaries)?;
@@ -66,8 +57,8 @@ async fn change_release(operator: &mut Operator) -> Result<()> {
     Ok(())
 }
 
-/// A release's manifests and modules, pushed by its own scripts.
-fn release(version: &str, registry: &str) -> Result<Checkout> {
+/// The last release's manifests and modules, pushed by its own scripts.
+fn release(registry: &str) -> Result<Checkout> {
     let baseline = env::var("JWT_SPLIT_BASELINE").context("run this with: make test-istiod")?;
     let checkout = Checkout::new()?;
     fs::remove_dir_all(checkout.path("istio"))?;
@@ -79,7 +70,7 @@ fn release(version: &str, registry: &str) -> Result<Checkout> {
     ] {
         run(Command::new("cp")
             .arg("-R")
-            .arg(format!("{baseline}/{version}/{file}"))
+            .arg(format!("{baseline}/{file}"))
             .arg(checkout.path(folder)))?;
     }
     checkout.push(registry)?;

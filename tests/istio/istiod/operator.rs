@@ -116,7 +116,7 @@ impl Operator {
     }
 
     pub(super) fn set_paused(&self, is_paused: bool) -> Result<()> {
-        // It is the only boolean there, whether in JSON or in the YAML of 0.1.0.
+        // It is the only boolean there.
         let value = |value: bool| format!(": {value}\n");
         self.checkout.edit("istio/base/egress.yaml", &value(!is_paused), &value(is_paused))
     }

@@ -20,7 +20,7 @@ const CALLS: usize = 2400;
 async fn they_match_a_tap_with_istios_defaults() -> Result<()> {
     let mut hop = Pods::default().bare_hop()?;
     hop.egress.cluster()["lb_policy"] = "LEAST_REQUEST".into();
-    compare(hop, &filter::recommended()).await
+    compare(hop, &json!({})).await
 }
 
 /// Here HPACK indexes most whole tokens, so the characters removed say nothing of the wire.
@@ -31,7 +31,7 @@ async fn they_match_a_tap_where_hpack_indexes_whole_tokens() -> Result<()> {
     let options = Options { hpack_table_size: 65536, ..oghttp2 };
     let mut hop = Pods::default().bare_hop()?.with_options(&options);
     hop.egress.balance_by_hash();
-    let mut config = filter::recommended();
+    let mut config = json!({});
     config["references"] = true.into();
     compare(hop, &config).await
 }

@@ -10,9 +10,7 @@
 mod running;
 mod traffic;
 
-use std::path::Path;
-
-use jwt_split_harness::{Hop, Options, Place, Runtime, Sidecar, filter};
+use jwt_split_harness::{Hop, Options, Place, Runtime, Sidecar};
 use serde_json::{Value, json};
 
 pub use self::{running::RunningMesh, traffic::Traffic};
@@ -40,25 +38,14 @@ impl Mesh {
         Self { upgrades_to_http2: true, ..Self::of(Hop::plain(), Options::tuned()) }
     }
 
-    /// Two WasmPlugins with no configuration.
+    /// Two WasmPlugins, with every destination covered.
     pub fn base() -> Self {
-        Self::of(
-            Hop::split(&json!({})),
-            Options { place: Place::AheadOfRouter, ..Options::default() },
-        )
+        Self::of(Hop::split(&json!({})), Options::default().placed(Place::AheadOfRouter))
     }
 
     /// The filters after load balancing, with this configuration.
     pub fn split(config: &Value, runtime: Runtime) -> Self {
         Self::of(Hop::split(config), Options { runtime, ..Options::default() })
-    }
-
-    /// An earlier release's `per-connection` with no configuration. `folder` has its modules.
-    pub fn released(folder: &Path) -> Self {
-        let module = |name| filter::wasm(name, &folder.join(format!("{name}.wasm")), &json!({}));
-        let mut hop = Hop::with_filters([], [module("ingress")]);
-        hop.egress.upstream_filters.push(module("egress"));
-        Self::of(hop, Options::default())
     }
 
     /// Chooses endpoints by a hash of the token, in place of least request.

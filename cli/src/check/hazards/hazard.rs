@@ -52,8 +52,8 @@ impl<'a> Origin<'a> {
         self.hazard(
             Kind::Unretried,
             format!(
-                "{fault}, so a missed reference or learned dictionary would fail its call: \
-                 {remedy}, or turn `references` and `learn` off"
+                "{fault}, so a missed reference would fail its call: {remedy}, or turn \
+                 `references` off"
             ),
         )
     }
@@ -87,9 +87,9 @@ impl<'a> Origin<'a> {
 
     pub(super) fn tunnelled(self, cause: impl Display) -> Hazard {
         let text = format!(
-            "{cause}. Wasm cannot tell such connections apart, so it sends no references there, \
-             learns nothing, and a pod with no ingress filter can get a few compressed tokens: use \
-             the native module, or give every pod there the ingress filter"
+            "{cause}. No receiver can prove to be its other end, so tokens stay whole there: if \
+             every waypoint and pod there has the ingress filter, list the destination in \
+             `covered_destinations`"
         );
         self.hazard(Kind::Tunnel, text)
     }

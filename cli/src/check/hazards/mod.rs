@@ -36,9 +36,10 @@ pub(super) fn warnings(
         let Some(config) = plugin.config.as_ref().ok().filter(|config| !config.observe_only) else {
             continue;
         };
-        let mut scope = Scope::of(config);
+        let (mut all, mut uncovered) = (Scope::of(config), Scope::uncovered(config));
         for site in &plugin.sites {
             for hazard in proxies.hazards(site).iter().chain(mesh.hazards(site)) {
+                let scope = if let Kind::Tunnel = hazard.kind { &mut uncovered } else { &mut all };
                 if is_exposed(plugin, config, &hazard.kind)
                     && hazard.destination.as_ref().is_none_or(|to| scope.meets(to))
                 {
@@ -52,11 +53,11 @@ pub(super) fn warnings(
     warnings
 }
 
-/// The native module puts the token back once it is sent, and knows every connection.
+/// The native module puts the token back once it is sent.
 fn is_exposed(plugin: &Plugin, config: &Config, kind: &Kind) -> bool {
     match kind {
         Kind::Unretried => {
-            settings::memory_keys(config, &plugin.places).any(|(_, why)| why.is_none())
+            config.references && settings::obstacle_to_references(config, &plugin.places).is_none()
         }
         Kind::ReadsHeader(header) => {
             let is_listed =
@@ -64,8 +65,6 @@ fn is_exposed(plugin: &Plugin, config: &Config, kind: &Kind) -> bool {
             plugin.is_wasm && config.headers.iter().any(is_listed)
         }
         Kind::SecondPass => plugin.is_wasm,
-        Kind::Tunnel => {
-            plugin.is_wasm && config.negotiate && plugin.places.contains(&Place::Upstream)
-        }
+        Kind::Tunnel => config.negotiate && plugin.places.contains(&Place::Upstream),
     }
 }

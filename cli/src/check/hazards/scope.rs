@@ -20,6 +20,13 @@ impl Scope {
         Self { patterns: config.destinations.clone(), egress: Egress::new(only_scope) }
     }
 
+    /// The part of it that is not in `covered_destinations`.
+    pub(super) fn uncovered(config: &Config) -> Self {
+        let mut config = config.clone();
+        config.exclude_destinations.append(&mut config.covered_destinations);
+        Self::of(&config)
+    }
+
     /// `destination` is a cluster, or a host, whose leading `*` stands for any labels.
     pub(super) fn meets(&mut self, destination: &str) -> bool {
         let mut examples = vec![destination.to_owned()];

@@ -13,6 +13,7 @@ use super::issuers;
 use crate::{
     Bench,
     crowd::reissued,
+    inputs::basic,
     line::Line,
     report::{Cell, Table},
 };
@@ -67,11 +68,7 @@ async fn bytes(bench: &Bench) -> Result<Option<Table>> {
         };
         let requests = (0..2 * COUNTED_CALLS).map(request).collect::<Result<Vec<_>>>()?;
         let mut means = Vec::new();
-        for hop in [
-            Hop::plain(),
-            split(&everywhere(), Wasm),
-            split(&json!({"headers": ["*"], "learn": true}), Wasm),
-        ] {
+        for hop in [Hop::plain(), split(&everywhere(), Wasm), split(&json!({}), Wasm)] {
             let hop = hop.start().await?;
             hop.replay(&requests[..COUNTED_CALLS]).await?;
             means.push(
@@ -87,7 +84,7 @@ async fn bytes(bench: &Bench) -> Result<Option<Table>> {
 }
 
 fn everywhere() -> Value {
-    json!({"headers": ["*"]})
+    basic(json!({"headers": ["*"]}))
 }
 
 /// What a browser behind a gateway sends, with opaque cookies up to this size.
@@ -134,9 +131,9 @@ async fn cpu(bench: &Bench) -> Result<Table> {
     ];
     let hops = [
         Hop::plain(),
-        split(&json!({}), Wasm),
+        split(&basic(json!({})), Wasm),
         split(&everywhere(), Wasm),
-        split(&json!({}), Native),
+        split(&basic(json!({})), Native),
         split(&everywhere(), Native),
     ];
     let mut lines = Vec::new();

@@ -9,7 +9,7 @@ use serde_json::json;
 
 use crate::{
     Bench,
-    inputs::{calls, config},
+    inputs::{basic, calls, config},
     report::{Cell, Table},
     setup::ahead_of_the_router,
 };
@@ -131,8 +131,8 @@ impl Way {
     fn hop(&self, dictionary: &Dictionary) -> Hop {
         let mut config = match self.carrier {
             Carrier::Plain | Carrier::Renamed => return Hop::plain(),
-            Carrier::Parts => json!({"format": "parts"}),
-            Carrier::BuiltIn => json!({}),
+            Carrier::Parts => basic(json!({"format": "parts"})),
+            Carrier::BuiltIn => basic(json!({})),
             Carrier::Trained | Carrier::AheadOfRouter | Carrier::References => config(dictionary),
         };
         config["references"] = matches!(self.carrier, Carrier::References).into();

@@ -12,7 +12,7 @@ use serde_json::json;
 use crate::{
     Bench,
     crowd::Crowd,
-    inputs::sized_tokens,
+    inputs::{basic, sized_tokens},
     line::Contest,
     report::{Cell, Table},
     setup::{ahead_of_the_router, packed, with_references},
@@ -76,8 +76,8 @@ fn minor_rows(bench: &Bench, dictionary: &Dictionary) -> [Row; 6] {
     let native = Options { runtime: Native, ..Options::default() };
     [
         ("Wasm, before routing", ahead_of_the_router(packed(Wasm, dictionary)), 1),
-        ("Wasm, built-in dictionary", Hop::split(&json!({})), 1),
-        ("Wasm, parts", Hop::split(&json!({"format": "parts"})), 1),
+        ("Wasm, built-in dictionary", Hop::split(&basic(json!({}))), 1),
+        ("Wasm, parts", Hop::split(&basic(json!({"format": "parts"}))), 1),
         (
             "native, nothing to compress",
             Hop::split(&json!({"headers": ["x-absent"]})).with_options(&native),

@@ -8,7 +8,7 @@ use serde_json::json;
 
 use crate::{
     Bench,
-    inputs::{TRAINING_TOKENS, calls, train},
+    inputs::{TRAINING_TOKENS, basic, calls, train},
     line::Line,
     report::{Cell, Table},
 };
@@ -16,7 +16,7 @@ use crate::{
 pub(crate) async fn run(bench: &Bench) -> Result<Vec<Table>> {
     let dictionaries =
         (0..DICTIONARIES).map(|issuer| train(&samples(issuer))).collect::<Result<Vec<_>>>()?;
-    let split = |count: usize| Hop::split(&json!({"dictionaries": dictionaries[..count]}));
+    let split = |count: usize| Hop::split(&basic(json!({"dictionaries": dictionaries[..count]})));
     let warm_up = calls(Protocol::Grpc, &bench.inputs.tokens[..500])?;
     let mut lines = Vec::new();
     for hop in [Hop::plain(), split(1), split(DICTIONARIES)] {

@@ -10,6 +10,7 @@ use serde_json::json;
 use crate::{
     Bench,
     crowd::reissued,
+    inputs::basic,
     line::Line,
     load::at_rate,
     report::{Cell, Table},
@@ -22,7 +23,7 @@ pub(crate) async fn run(bench: &Bench) -> Result<Vec<Table>> {
     let plain_bits_per_second = plain_bytes as f64 / trace.requests.len() as f64 * 8.0 * PER_SECOND;
     let hops = [
         Hop::plain(),
-        Hop::split(&json!({"format": "parts"})),
+        Hop::split(&basic(json!({"format": "parts"}))),
         packed(Runtime::Wasm, &trace.dictionary),
         with_references(Runtime::Native, &trace.dictionary),
     ];

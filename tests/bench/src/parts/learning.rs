@@ -12,7 +12,7 @@ use crate::{
     Bench,
     crowd::reissued,
     fleet::Fleet,
-    inputs::{TRAINING_TOKENS, calls, train},
+    inputs::{TRAINING_TOKENS, basic, calls, train},
     report::{Cell, Table},
 };
 
@@ -154,12 +154,12 @@ impl Case {
         let mut costs = [0.0; N];
         for (cost, way) in costs.iter_mut().zip(ways) {
             let config = match way {
-                Way::BuiltIn => json!({}),
+                Way::BuiltIn => basic(json!({})),
                 Way::Trained => {
                     let trained = self.samples.iter().map(|samples| train(samples));
-                    json!({"dictionaries": trained.collect::<Result<Vec<_>>>()?})
+                    basic(json!({"dictionaries": trained.collect::<Result<Vec<_>>>()?}))
                 }
-                Way::Learned(_) => json!({"learn": true}),
+                Way::Learned(_) => json!({}),
             };
             *cost = self.bytes(Hop::split(&config), way, &requests).await? - baseline;
         }

@@ -14,7 +14,7 @@ use serde_json::json;
 use crate::{
     Bench,
     crowd::Crowd,
-    inputs::{sized_tokens, train},
+    inputs::{basic, sized_tokens, train},
     line::{Contest, Line},
     load::{Latencies, at_rate},
     report::{Cell, Table},
@@ -27,7 +27,8 @@ pub(crate) async fn run(bench: &Bench) -> Result<Vec<Table>> {
 }
 
 fn learning(runtime: Runtime) -> Hop {
-    Hop::split(&json!({"learn": true})).with_options(&Options { runtime, ..Options::default() })
+    Hop::split(&basic(json!({"learn": true})))
+        .with_options(&Options { runtime, ..Options::default() })
 }
 
 async fn cpu(bench: &Bench) -> Result<Table> {

@@ -12,7 +12,7 @@ use serde_json::json;
 use crate::{
     Bench,
     crowd::Crowd,
-    inputs::{TRAINING_TOKENS, sized_tokens, train},
+    inputs::{TRAINING_TOKENS, basic, sized_tokens, train},
     line::Line,
     load::send_all,
     report::{Cell, Table},
@@ -23,7 +23,7 @@ pub(crate) async fn run(bench: &Bench) -> Result<Vec<Table>> {
     let (tokens, dictionary) = sized_tokens(1000, USERS)?;
     let large = sized_tokens(20_000, TRAINING_TOKENS + DICTIONARIES)?.0;
     let many = large.windows(TRAINING_TOKENS).take(DICTIONARIES).map(train);
-    let many = json!({"dictionaries": many.collect::<Result<Vec<_>>>()?});
+    let many = basic(json!({"dictionaries": many.collect::<Result<Vec<_>>>()?}));
     let crowded = |hop: Hop, runtime| {
         hop.with_options(&Options { runtime, workers: WORKERS, ..Options::default() })
     };

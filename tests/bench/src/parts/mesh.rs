@@ -1,15 +1,11 @@
 //! Bytes, CPU, latency and memory in a whole mesh, for each way to set it up.
 
-use std::path::Path;
-
 use anyhow::{Context, Result, ensure};
 use indicatif::HumanCount;
-use jwt_split_harness::{
-    Runtime::{Native, Wasm},
-    filter,
-};
+use jwt_split_harness::Runtime::{Native, Wasm};
 use jwt_split_tests::mesh::{Mesh, RunningMesh, Traffic};
 use rand::{SeedableRng, rngs::StdRng, seq::SliceRandom};
+use serde_json::json;
 
 use crate::{
     Bench,
@@ -18,7 +14,7 @@ use crate::{
 };
 
 pub(crate) async fn run(bench: &Bench) -> Result<Vec<Table>> {
-    let rows = rows(&bench.baseline.join("0.2.0"))?;
+    let rows = rows();
     bench.progress.set_length((bench.users.len() * (rows.len() + ROUNDS)) as u64);
     let mut tables = Vec::new();
     for users in &bench.users {
@@ -37,22 +33,19 @@ pub(crate) async fn run(bench: &Bench) -> Result<Vec<Table>> {
     Ok(tables)
 }
 
-fn rows(release: &Path) -> Result<[(&'static str, Mesh); 8]> {
-    ensure!(release.is_dir(), "{} is missing: use `make bench`", release.display());
-    let (recommended, mut referring) = (filter::recommended(), filter::recommended());
+fn rows() -> [(&'static str, Mesh); 7] {
     // A mesh here stands idle while the others take their turns. The whole run has as many
     // requests as would arrive in the default time.
-    (referring["references"], referring["reference_seconds"]) = (true.into(), 600.into());
-    Ok([
+    let referring = json!({"references": true, "reference_seconds": 600});
+    [
         ("no filter", Mesh::plain()),
         ("tuned Envoy", Mesh::tuned()),
         ("tuned Envoy, hash", Mesh::tuned().hashing()),
         ("base install", Mesh::base()),
-        ("0.2.0, per-connection", Mesh::released(&release.canonicalize()?)),
-        ("recommended install", Mesh::split(&recommended, Wasm)),
-        ("recommended, native", Mesh::split(&recommended, Native)),
+        ("recommended install", Mesh::split(&json!({}), Wasm)),
+        ("recommended, native", Mesh::split(&json!({}), Native)),
         ("recommended, hash, references", Mesh::split(&referring, Wasm).hashing()),
-    ])
+    ]
 }
 
 /// A mesh, and what it has shown since it warmed up.

@@ -18,7 +18,8 @@ pub(crate) async fn run(bench: &Bench) -> Result<Vec<Table>> {
     {
         let mut cells = Vec::new();
         for workers in [2, 8] {
-            let share = share_split(&Options { place, workers, ..Options::default() }).await?;
+            let share =
+                share_split(&Options { workers, ..Options::default().placed(place) }).await?;
             cells.push(Cell::exact(100.0 * share));
         }
         table.row(name, cells);

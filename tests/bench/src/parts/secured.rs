@@ -30,10 +30,10 @@ pub(crate) async fn run(bench: &Bench) -> Result<Vec<Table>> {
     let natively = |hop: Hop| hop.with_options(&Options { runtime: Native, ..Options::default() });
     let rows = [
         ("no filter", Hop::plain()),
-        ("Wasm, recommended", Hop::split(&filter::recommended())),
+        ("Wasm, recommended", Hop::split(&json!({}))),
         ("Wasm, trained", packed(Wasm, &dictionary)),
         ("floor Wasm filter", cpu::reference(bench, "floor")),
-        ("native, recommended", natively(Hop::split(&filter::recommended()))),
+        ("native, recommended", natively(Hop::split(&json!({})))),
         ("native, trained", packed(Native, &dictionary)),
         ("native, nothing to compress", natively(Hop::split(&json!({"headers": ["x-absent"]})))),
     ];
