@@ -54,18 +54,19 @@ impl Archive {
         (Name::of(&line) == name).then_some((line, Duration::from_secs(entry.until)))
     }
 
+    pub(super) fn has_room_for(&self, line_len: usize) -> bool {
+        free_slot(&read(&self.0.get(INDEX).0), line_len).is_some()
+    }
+
     /// `None` if there is no room.
     pub(super) fn store(&self, name: Name, line: &[u8], until: Duration) -> Option<()> {
         let slot = self.change_index(|index| {
-            let held: u64 = index.iter().map(|entry| u64::from(entry.line_len)).sum();
-            let is_there = |entry: &Entry| entry.is(name);
-            if !index.iter().any(is_there) {
+            if !index.iter().any(|entry| entry.is(name)) {
                 let new = Entry { name, line_len: line.len() as u32, until: 0 };
-                let has_slot = index.len() < MAX_SLOTS;
-                match index.iter_mut().find(|entry| entry.line_len == 0) {
-                    _ if held + line.len() as u64 > MAX_BYTES => return None,
+                let slot = free_slot(index, line.len())?;
+                match index.get_mut(slot) {
                     Some(empty) => *empty = new,
-                    None => index.push(has_slot.then_some(new)?),
+                    None => index.push(new),
                 }
             }
             prolong(index, name, until)
@@ -120,6 +121,12 @@ impl Entry {
     fn is(&self, name: Name) -> bool {
         self.line_len > 0 && self.name == name
     }
+}
+
+fn free_slot(index: &Index, line_len: usize) -> Option<usize> {
+    let held: u64 = index.iter().map(|entry| u64::from(entry.line_len)).sum();
+    let slot = index.iter().position(|entry| entry.line_len == 0).unwrap_or(index.len());
+    (slot < MAX_SLOTS && held + line_len as u64 <= MAX_BYTES).then_some(slot)
 }
 
 /// Gives the line's slot.

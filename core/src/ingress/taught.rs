@@ -142,7 +142,8 @@ impl Taught {
         }
         if !self.entries.contains_key(&name) {
             // Better said now than after all the pieces have travelled.
-            if self.bytes + USUAL_LARGEST > Self::MAX_BYTES {
+            let is_full = |archive: &Archive| !archive.has_room_for(Lesson::MAX_LINE_LEN);
+            if self.bytes + USUAL_LARGEST > Self::MAX_BYTES || self.archive.iter().any(is_full) {
                 return Arrival::Ongoing(Progress::Declined);
             }
             if let Some(Piece { offset: 0, line_len, .. }) = piece {

@@ -80,6 +80,7 @@ impl Learner {
             self.trainings.spend(now);
             let trainer = Trainer::new()
                 .max_bytes(Lesson::MAX_LINE_LEN)
+                .hide_personal_claims()
                 .exclude_claims(&self.excluded_claims);
             Training::new(
                 topic,

@@ -95,8 +95,8 @@ impl Study {
     }
 }
 
-/// One more than must share a value, so that one can be kept back to judge the result.
-const FEWEST_SUBJECTS: usize = Trainer::DEFAULT_MIN_SUBJECTS + 1;
+/// As many as must share a personal value, and one that can be kept back to judge the result.
+const FEWEST_SUBJECTS: usize = Trainer::DEFAULT_MIN_SUBJECTS + 2;
 const DRAFT_SUBJECTS: usize = 24;
 const REVIEW: Duration = Duration::from_secs(600);
 const IDLE: Duration = Duration::from_secs(600);

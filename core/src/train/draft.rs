@@ -12,6 +12,8 @@ use super::{
     codes::code_lengths,
     joins::Joins,
     pace::pause,
+    personal,
+    sample::Secrecy,
     tally::{Seen, Tally},
 };
 use crate::{
@@ -102,28 +104,33 @@ impl<'a> Draft<'a> {
             // Later times are lifetimes, but the first is the date of sampling.
             let is_date = step.kind == Kind::Time && !core::mem::replace(&mut has_time, true);
             has_time &= step.kind != Kind::End;
-            let is_open = is_date || sample.hides(piece) || !step.kind.has_argument();
+            let secrecy = sample.secrecy_of(piece);
+            let is_personal = secrecy == Secrecy::Personal;
+            let is_secret =
+                secrecy == Secrecy::Excluded || is_personal && step.kind == Kind::Phrase;
+            let is_open = is_date || is_secret || !step.kind.has_argument();
             let choice = if is_open { Choice::Open(step.kind) } else { Choice::Exact(step) };
-            steps.add((context, step.kind, choice), sample.subject);
+            steps.add((context, step.kind, choice, is_personal), sample.subject);
         })
         .await;
         let mut steps: Vec<_> = steps.iter().collect();
         steps.sort_unstable_by_key(|&(&step, _)| step);
 
+        let subjects = self.samples.chunk_by(|a, b| a.subject == b.subject).count();
+        let crowd = personal::crowd(subjects, self.min_subjects);
         let mut weights =
             vec![BTreeMap::from([(Choice::Open(Kind::Escape), 1)]); self.context_count];
         for group in steps.chunk_by(|(a, _), (b, _)| (a.0, a.1) == (b.0, b.1)) {
             let of_kind: usize = group.iter().map(|(_, seen)| seen.times).sum();
-            for &(&(context, kind, choice), seen) in group {
+            for &(&(context, kind, choice, is_personal), seen) in group {
                 let Some(weights) = weights.get_mut(usize::from(context.0).wrapping_sub(1)) else {
                     continue;
                 };
                 let is_typical = kind == Kind::Phrase || seen.times * 8 >= of_kind;
-                let choice = if is_typical && seen.subjects >= self.min_subjects {
-                    choice
-                } else {
-                    Choice::Open(kind)
-                };
+                // Personal text may have a length that a crowd shares.
+                let needed = if is_personal { crowd } else { self.min_subjects };
+                let is_exact = is_typical && seen.subjects >= needed;
+                let choice = if is_exact { choice } else { Choice::Open(kind) };
                 *weights.entry(choice).or_default() += seen.times;
             }
         }

@@ -1,12 +1,13 @@
 //! Marks the text that training must not learn: what excluded claims hold, wherever it stands.
 
-use alloc::{collections::BTreeSet, format, string::String, vec, vec::Vec};
+use alloc::{collections::BTreeSet, format, string::String, vec::Vec};
 use core::ops::{Bound, Range};
 
 use super::{
     Sample,
     claims::{Word, words},
     pace::pause,
+    sample::Secrecy,
 };
 
 pub(super) async fn hide(claims: &[String], samples: &mut [Sample]) {
@@ -14,18 +15,18 @@ pub(super) async fn hide(claims: &[String], samples: &mut [Sample]) {
         return;
     }
     let mut sought = Sought::default();
-    for Sample { text, hidden, .. } in &mut *samples {
-        *hidden = vec![false; text.len()];
-        for word in claims.iter().filter_map(|claim| contents(text, claim)).flatten() {
-            sought.add(text, &word);
-            mark(hidden, word.place);
+    for sample in &mut *samples {
+        let found = claims.iter().filter_map(|claim| contents(&sample.text, claim));
+        for word in Vec::from_iter(found.flatten()) {
+            sought.add(&sample.text, &word);
+            sample.hide(word.place, Secrecy::Excluded);
         }
         pause().await;
     }
     // One user's group may be another's `aud`, so each sample is searched for the values of all.
-    for Sample { text, hidden, .. } in samples {
-        let places = sought.places(&text.to_ascii_lowercase(), hidden);
-        places.into_iter().for_each(|place| mark(hidden, place));
+    for sample in samples {
+        let places = sought.places(&sample.text.to_ascii_lowercase(), &sample.secrecy);
+        places.into_iter().for_each(|place| sample.hide(place, Secrecy::Excluded));
         pause().await;
     }
 }
@@ -80,9 +81,9 @@ impl Sought {
         }
     }
 
-    fn places(&self, text: &[u8], hidden: &[bool]) -> Vec<Range<usize>> {
-        let starts = hidden.iter().enumerate().filter(|&(_, &is_hidden)| !is_hidden);
-        let place = |(start, _)| Some(start..start + self.longest_at(text.get(start..)?)?);
+    fn places(&self, text: &[u8], secrecy: &[Secrecy]) -> Vec<Range<usize>> {
+        let starts = (0..text.len()).filter(|&at| secrecy.get(at) != Some(&Secrecy::Excluded));
+        let place = |start| Some(start..start + self.longest_at(text.get(start..)?)?);
         starts.filter_map(place).collect()
     }
 
@@ -98,10 +99,6 @@ impl Sought {
             }
         }
     }
-}
-
-fn mark(hidden: &mut [bool], place: Range<usize>) {
-    hidden.get_mut(place).unwrap_or_default().fill(true);
 }
 
 /// A JSON string's text, given what stands between its quotes.

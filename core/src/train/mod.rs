@@ -7,6 +7,7 @@ mod draft;
 mod exclusion;
 mod joins;
 pub(crate) mod pace;
+mod personal;
 mod progress;
 mod reservoir;
 mod sample;
@@ -53,6 +54,7 @@ pub struct Trainer {
     min_subjects: usize,
     max_bytes: usize,
     excluded_claims: Vec<String>,
+    hides_personal_claims: bool,
     reservoir: Reservoir,
 }
 
@@ -82,6 +84,7 @@ impl Trainer {
             min_subjects: Self::DEFAULT_MIN_SUBJECTS,
             max_bytes: Self::DEFAULT_MAX_BYTES,
             excluded_claims: Vec::new(),
+            hides_personal_claims: false,
             reservoir: Reservoir::default(),
         }
     }
@@ -108,6 +111,11 @@ impl Trainer {
     pub fn exclude_claims(mut self, names: &[String]) -> Self {
         self.excluded_claims.extend_from_slice(names);
         self
+    }
+
+    /// For samples that users can shape, with one for each subject.
+    pub(crate) fn hide_personal_claims(self) -> Self {
+        Self { hides_personal_claims: true, ..self }
     }
 
     /// Whether a token has a claim that [`Self::exclude_claims`] knows by this name.
@@ -165,6 +173,9 @@ impl Trainer {
     ) -> Option<Dictionary> {
         let Self { min_subjects, max_bytes, .. } = *self;
         exclusion::hide(&self.excluded_claims, samples).await;
+        if self.hides_personal_claims {
+            personal::hide(samples, min_subjects).await;
+        }
         let progress = Progress::new(EXPECTED_PASSES, report);
         let dictionary =
             Selection { samples, min_subjects, max_bytes, progress }.dictionary().await;

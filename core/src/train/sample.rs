@@ -14,8 +14,17 @@ pub(crate) struct Sample {
     pub(crate) subject: u64,
     pub(super) issuer: u64,
     pub(crate) text: Vec<u8>,
-    /// For each byte of the text, whether it must not be learned. Empty if none is excluded.
-    pub(super) hidden: Vec<bool>,
+    /// For each byte of the text. Empty if all of it may be learned.
+    pub(super) secrecy: Vec<Secrecy>,
+}
+
+/// Why some text must not be learned, if there is a reason.
+#[derive(Clone, Copy, Default, Eq, Ord, PartialEq, PartialOrd)]
+pub(super) enum Secrecy {
+    #[default]
+    None,
+    Personal,
+    Excluded,
 }
 
 impl Sample {
@@ -31,18 +40,30 @@ impl Sample {
             subject: hash_of_first(Trainer::SUBJECT_CLAIMS),
             issuer: hash_of_first(&["iss"]),
             text: text.to_vec(),
-            hidden: Vec::new(),
+            secrecy: Vec::new(),
         }
     }
 
-    pub(super) fn hides(&self, Piece { start, text, .. }: Piece<'_>) -> bool {
-        self.hidden.get(start..start + text.len()).is_some_and(|bytes| bytes.contains(&true))
+    pub(super) fn hide(&mut self, place: Range<usize>, why: Secrecy) {
+        self.secrecy.resize(self.text.len(), Secrecy::None);
+        let bytes = self.secrecy.get_mut(place).unwrap_or_default();
+        bytes.iter_mut().for_each(|secrecy| *secrecy = why.max(*secrecy));
+    }
+
+    pub(super) fn secrecy_of(&self, Piece { start, text, .. }: Piece<'_>) -> Secrecy {
+        let bytes = self.secrecy.get(start..start + text.len()).unwrap_or_default();
+        bytes.iter().copied().max().unwrap_or_default()
+    }
+
+    pub(super) fn hides(&self, piece: Piece<'_>) -> bool {
+        self.secrecy_of(piece) != Secrecy::None
     }
 
     /// The stretches of the text in `place` that are not hidden.
     pub(super) fn shown(&self, place: Range<usize>) -> impl Iterator<Item = &[u8]> {
-        let mut hidden = self.hidden.get(place.clone()).unwrap_or_default().iter();
+        let mut secrecy = self.secrecy.get(place.clone()).unwrap_or_default().iter();
         let text = self.text.get(place).unwrap_or_default();
-        text.split(move |_| hidden.next() == Some(&true)).filter(|stretch| !stretch.is_empty())
+        text.split(move |_| secrecy.next() > Some(&Secrecy::None))
+            .filter(|stretch| !stretch.is_empty())
     }
 }

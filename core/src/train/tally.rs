@@ -30,6 +30,14 @@ impl<K: Eq + Hash> Tally<K> {
         self.0.entry(key).or_default().add(subject);
     }
 
+    /// With `max_keys` of them, only those go on being counted.
+    pub(super) fn add_within(&mut self, max_keys: usize, key: K, subject: u64) {
+        match self.0.len() < max_keys {
+            true => self.add(key, subject),
+            false => self.0.get_mut(&key).into_iter().for_each(|seen| seen.add(subject)),
+        }
+    }
+
     pub(super) fn seen(&self, key: &K) -> Seen {
         self.0.get(key).copied().unwrap_or_default()
     }

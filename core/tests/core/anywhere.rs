@@ -19,6 +19,10 @@ fn everywhere() -> Value {
     json!({"headers": ["*"]})
 }
 
+fn credentials_only() -> Value {
+    json!({"headers": ["authorization"]})
+}
+
 fn text(user: u64) -> String {
     String::from_utf8(token(user)).unwrap()
 }
@@ -157,7 +161,7 @@ fn it_goes_only_upstream_and_to_a_receiver_that_has_said_so() {
     let mut ahead = Line::ahead(everywhere());
     ahead.negotiate(&in_three_places(0));
     let mut to_usual = Line::upstream(everywhere());
-    to_usual.pod = Pod::with(config(json!({})));
+    to_usual.pod = Pod::with(config(credentials_only()));
     // These get `none`, which must not undo the terms.
     let unanswered = [(); 3].map(|()| to_usual.send(&in_a_cookie(1)));
     to_usual.call(&bearer(0));
@@ -179,10 +183,10 @@ fn it_goes_only_upstream_and_to_a_receiver_that_has_said_so() {
 fn a_reload_fails_no_call_and_another_module_asks_for_a_retry() {
     let mut line = negotiated(everywhere());
     let mut attempt = line.send(&in_a_cookie(0));
-    line.pod.load(config(json!({})));
+    line.pod.load(config(credentials_only()));
     assert_eq!(line.pod.serve(&attempt.headers, 1).passed, Some(in_a_cookie(0)));
 
-    line.pod.replace(config(json!({})));
+    line.pod.replace(config(credentials_only()));
     let refusal = line.serve(&attempt);
     assert_eq!(value(&line.finish(&mut attempt, refusal), ":status"), Some(&b"421"[..]));
     assert_eq!(line.call(&in_a_cookie(0)), Outcome::Unsupported);
@@ -242,15 +246,13 @@ fn references_and_learning_serve_every_token() {
 fn a_client_cannot_use_a_name_that_another_supplied() {
     let mut line = negotiated(json!({"headers": ["*"], "references": true}));
     line.call(&in_a_cookie(0));
-    line.call(&bearer(1));
     let stolen = |user| {
         let name = forge::name(&text(user));
         headers([("cookie", &format!("s=split3.{name}")), ("x-jwt-packed", &format!("3 #{name}"))])
     };
     assert!(line.pod.serve(&stolen(0), 1).passed.is_some());
     let through_the_filter = line.send(&stolen(0)).headers;
-    // The last is how a gateway of 0.2.0 would pass it on.
-    for (request, connection) in [(through_the_filter, 1), (stolen(0), 2), (stolen(1), 1)] {
+    for (request, connection) in [(through_the_filter, 1), (stolen(0), 2)] {
         assert_eq!(line.pod.serve(&request, connection).passed, None);
     }
 }

@@ -17,6 +17,12 @@ fn no_configuration_is_valid() {
 }
 
 #[case]
+fn the_defaults_learn_search_every_header_and_vouch_for_nothing() {
+    let Config { learn, headers, references, covered_destinations, .. } = Config::default();
+    assert!(learn && headers == ["*"] && !references && covered_destinations.is_empty());
+}
+
+#[case]
 fn errors_name_the_key_and_never_quote_the_value() {
     for (json, expected) in [
         (json!({"fromat": "SECRET"}), "`fromat`: unknown key, expected one of `dictionaries`"),
@@ -63,7 +69,7 @@ fn every_key_is_read_and_named_in_the_error_for_an_unknown_one() {
 #[case]
 fn serde_gets_the_same_checks() {
     let read = serde_json::from_value::<Config>;
-    assert_eq!(read(json!({"headers": ["Authorization"]})).unwrap(), Config::default());
+    assert_eq!(read(json!({"headers": ["Authorization"]})).unwrap().headers, ["authorization"]);
     for wrong in [json!({"max_token_bytes": u32::MAX}), json!({"headers": []}), json!({"typo": 1})]
     {
         assert!(read(wrong).is_err());
@@ -74,6 +80,7 @@ fn serde_gets_the_same_checks() {
 fn so_do_fields_that_are_set_by_hand() {
     let mut config = Config::default();
     (config.headers, config.max_token_bytes) = (vec!["Authorization".into()], u32::MAX);
+    (config.covered_destinations, config.learn) = (vec!["*".into()], false);
     let ingress = Ingress::new(config.clone());
     assert!(terms(&ingress).ends_with(" max=65536 header=authorization"));
 

@@ -33,7 +33,8 @@ fn a_wire_form_needs_no_offer_and_gets_a_short_answer() {
     let mut line = proven();
     let attempt = line.send(&bearer(0));
     assert_eq!(value(&attempt.headers, "x-jwt-split-offer"), None);
-    assert_eq!(value(&line.serve(&attempt), "x-jwt-split-answer").map(<[u8]>::len), Some(7));
+    let answer_len = value(&line.serve(&attempt), "x-jwt-split-answer").map(<[u8]>::len);
+    assert_eq!(answer_len, Some("=4e5f60 by=718293".len()));
 }
 
 #[case]
@@ -87,7 +88,7 @@ fn a_missing_answer_counts_until_a_later_request_is_answered() {
     let (mut slow, mut missed, mut later) =
         (line.send(&bearer(0)), line.send(&bearer(0)), line.send(&bearer(0)));
     line.finish(&mut missed, headers([(":status", "429")]));
-    for (attempt, next) in [(&mut slow, Outcome::Negotiating), (&mut later, Outcome::Indexed)] {
+    for (attempt, next) in [(&mut slow, Outcome::Unanswered), (&mut later, Outcome::Indexed)] {
         let answered = line.serve(attempt);
         line.finish(attempt, answered);
         assert_eq!(line.send(&bearer(0)).outcome, next);

@@ -13,8 +13,13 @@ use crate::{
     line::Line,
     pair::{bearer, config},
     pod::Pod,
-    proxy::{header, value},
+    proxy::{header, headers, value},
 };
+
+const TERMS: &str = "split1 split2 max=65536 header=authorization keep";
+/// For the address that the tests' pods have.
+const AT: &str = "at=34c96acdcadb1bbb";
+const RECEIPT: &str = "=a2ed8d";
 
 pub fn vectors(section: &str) -> Vec<Value> {
     let files = [
@@ -82,17 +87,14 @@ fn named_vectors_are_rejoined_kept_and_resolved() {
 #[case]
 fn answers_are_understood_as_they_were_written() {
     let mut line = Line::upstream(json!({"references": true}));
+    let none = format!("none {AT}");
     for (answer, offer, outcome) in [
-        (
-            "split1 split2 max=65536 header=authorization keep",
-            Some("1"),
-            EgressOutcome::Negotiating,
-        ),
-        ("=dd3840 store=0a1b2c3d kept=59", Some("keep"), EgressOutcome::Inline),
-        ("=dd3840", None, EgressOutcome::Reference),
-        ("=dd3840 missed", None, EgressOutcome::Reference),
-        ("none", None, EgressOutcome::Inline),
-        ("none", Some("1"), EgressOutcome::Unsupported),
+        (&*format!("{TERMS} {AT}"), Some("1"), EgressOutcome::Negotiating),
+        (&format!("{RECEIPT} store=0a1b2c3d kept=59"), Some("keep"), EgressOutcome::Inline),
+        (RECEIPT, None, EgressOutcome::Reference),
+        (&format!("{RECEIPT} missed {AT}"), None, EgressOutcome::Reference),
+        (&none, None, EgressOutcome::Inline),
+        (&none, Some("1"), EgressOutcome::Unsupported),
     ] {
         let mut attempt = line.send(&bearer(0));
         assert_eq!(attempt.outcome, outcome, "before {answer}");
@@ -103,24 +105,29 @@ fn answers_are_understood_as_they_were_written() {
 
 #[case]
 fn refusals_are_written_as_specified() {
-    let terms = "split1 split2 max=65536 header=authorization keep";
     for (credential, answer) in [
-        ("split2.CJz-Y3aP7Nu6s_z_", "=dd3840 missed".to_owned()),
-        ("split9.abc", format!("{terms} refused")),
+        ("split2.CJz-Y3aP7Nu6s_z_", format!("{RECEIPT} missed {AT}")),
+        ("split9.abc", format!("{TERMS} {AT} refused")),
     ] {
-        let mut pod = Pod::with(config(json!({"references": true})));
-        let grpc = header("content-type", "application/grpc");
-        for (offer, grpc_status) in [("1", "14"), ("2", "1")] {
-            pod.serve(
-                &[bearer(0), vec![grpc.clone(), header("x-jwt-split-offer", offer)]].concat(),
-                1,
-            );
-            let refusal =
-                pod.serve(&vec![header("authorization", credential), grpc.clone()], 1).response;
-            assert_eq!(value(&refusal, "x-jwt-split-answer"), Some(answer.as_bytes()));
-            assert_eq!(value(&refusal, "grpc-status"), Some(grpc_status.as_bytes()));
-        }
+        let settings = json!({"headers": ["authorization"], "learn": false, "references": true});
+        let request =
+            headers([("authorization", credential), ("content-type", "application/grpc")]);
+        let refusal = Pod::with(config(settings)).serve(&request, 1).response;
+        assert_eq!(value(&refusal, "x-jwt-split-answer"), Some(answer.as_bytes()));
+        assert_eq!(value(&refusal, "grpc-status"), Some(&b"1"[..]));
     }
+}
+
+#[case]
+fn ends_are_hashed_as_specified() {
+    let mut pod = Pod::with(config(json!({})));
+    (pod.address, pod.identities) = (7, Some(["spiffe://a", "spiffe://b"]));
+    let response =
+        pod.serve(&[bearer(0), headers([("x-jwt-split-offer", "1")])].concat(), 1).response;
+    let (at, between) =
+        (xxh64(&7u64.to_be_bytes(), 0), xxh64(b"spiffe://b", xxh64(b"spiffe://a", 0)));
+    let ends = format!(" at={at:x} between={between:x}");
+    assert!(value(&response, "x-jwt-split-answer").unwrap().ends_with(ends.as_bytes()));
 }
 
 #[case]

@@ -19,13 +19,12 @@ pub struct School {
     pub line: Line,
     next_user: u64,
     /// The text of the lessons, by their dictionaries' names.
-    lessons: BTreeMap<String, String>,
+    pub lessons: BTreeMap<String, String>,
     totals: Vec<(Total, u64)>,
 }
 
 impl School {
-    pub fn new(mut json: Value) -> Self {
-        json["learn"] = true.into();
+    pub fn new(json: Value) -> Self {
         Self {
             line: Line::upstream(json),
             next_user: 0,
@@ -71,7 +70,7 @@ impl School {
     }
 
     /// Whether any dictionary that has crossed holds this text.
-    fn has_taught(&self, text: &str) -> bool {
+    pub fn has_taught(&self, text: &str) -> bool {
         self.lessons.values().any(|line| {
             let dictionary: Dictionary = line.parse().unwrap();
             let mut phrases = dictionary.trained_phrases().map(String::from_utf8_lossy);
@@ -84,7 +83,7 @@ impl School {
     }
 }
 
-fn bearing(jose: &[u8], claims: &str, user: u64) -> Headers {
+pub fn bearing(jose: &[u8], claims: &str, user: u64) -> Headers {
     let token = token_of(jose, claims.as_bytes(), &noise(!user, 64));
     vec![header("authorization", [b"Bearer ", &token[..]].concat())]
 }
@@ -98,10 +97,9 @@ fn with_claims(user: u64, more: &str) -> Headers {
     bearing(HEADER, &claims(user).replacen('{', &format!("{{{more}"), 1), user)
 }
 
-fn without_learning(json: Value) -> School {
-    let mut school = School::new(json!({}));
-    school.line = Line::upstream(json);
-    school
+fn without_learning(mut json: Value) -> School {
+    json["learn"] = false.into();
+    School::new(json)
 }
 
 #[case]
@@ -115,9 +113,9 @@ fn it_soon_does_nearly_as_well_as_a_trained_dictionary() {
 }
 
 #[case]
-fn a_receiver_without_the_key_gets_what_it_would_anyway() {
+fn a_receiver_that_does_not_learn_gets_what_it_would_anyway() {
     let (mut learning, mut plain) = (School::new(json!({})), without_learning(json!({})));
-    learning.line.pod = Pod::with(config(json!({})));
+    learning.line.pod = Pod::with(config(json!({"learn": false})));
     for user in 0..200 {
         assert_eq!(
             learning.call(&usual(user), None).headers,
@@ -130,7 +128,7 @@ fn a_receiver_without_the_key_gets_what_it_would_anyway() {
 #[case]
 fn nothing_is_learned_ahead_of_the_router() {
     let mut school = School::new(json!({}));
-    school.line = Line::ahead(json!({"learn": true}));
+    school.line = Line::ahead(json!({}));
     school.calls(200, usual);
     assert!(school.total(Total::BytesAfter) > 0 && school.total(Total::Learned) == 0);
 }
@@ -272,6 +270,7 @@ fn a_receiver_is_taught_only_from_its_own_issuer_audience_and_service() {
         for (kind, (claims, service)) in kinds.iter().enumerate() {
             school.line.proxy.cluster = Some(format!("{service}.shop.svc.cluster.local"));
             school.line.proxy.endpoint = Some(kind as u64);
+            school.line.pod.address = kind as u64;
             std::mem::swap(&mut school.lessons, &mut taught[kind]);
             let more = format!(r#"{claims}"secret":"only-of-kind-{kind}","#);
             school.call(&with_claims(round * 4 + kind as u64, &more), None);

@@ -20,7 +20,7 @@ use crate::{
 };
 
 fn pupil() -> Pod {
-    Pod::with(config(json!({"learn": true})))
+    Pod::with(config(json!({})))
 }
 
 /// The last word of the answer to this offer.
@@ -43,7 +43,7 @@ fn rejoined(pod: &mut Pod, wire: &[u8]) -> Option<Vec<u8>> {
     Some(pod.serve(&vec![header("authorization", wire)], 1).passed?.remove(0).1)
 }
 
-fn taught() -> School {
+pub fn taught() -> School {
     let mut school = School::new(json!({"index": "never"}));
     school.calls(60, usual);
     assert!(school.uses_learned(&usual(0)));
@@ -56,7 +56,8 @@ fn golden_lessons_are_taken_as_they_were_written() {
         let (mut pod, wire) = (pupil(), field(&vector, "wire"));
         let refusal = pod.serve(&vec![header("authorization", wire)], 1).response;
         assert_eq!(value(&refusal, ":status"), Some(&b"421"[..]));
-        assert_eq!(value(&refusal, "x-jwt-split-answer"), Some(&b"=9cf7e5 by=a49995 untaught"[..]));
+        let answer = b"=e6813c by=a49995 untaught at=34c96acdcadb1bbb";
+        assert_eq!(value(&refusal, "x-jwt-split-answer"), Some(&answer[..]));
 
         let lessons = vector["lessons"].as_array().unwrap().iter();
         let answers: Vec<_> = lessons.map(|it| offer(&mut pod, it.as_str().unwrap())).collect();
@@ -101,11 +102,11 @@ fn a_frame_written_from_the_specification_is_read() {
 }
 
 #[case]
-fn a_lesson_on_a_refused_request_or_without_the_key_is_not_taken() {
+fn a_lesson_on_a_refused_request_or_with_learning_off_is_not_taken() {
     let twin = &vectors("same_id")[0];
     let mut refusing = pupil();
     refusing.reply = Some(vec![header(":status", "403")]);
-    for mut pod in [refusing, Pod::with(config(json!({})))] {
+    for mut pod in [refusing, Pod::with(config(json!({"learn": false})))] {
         teach(&mut pod, twin["name"].as_str().unwrap(), twin["dictionary"].as_str().unwrap());
         assert_eq!(pod.taught.borrow().bytes(), 0);
     }
@@ -125,7 +126,7 @@ fn a_full_receiver_declines_and_keeps_its_word() {
     late.line.pod = early.line.pod;
     late.calls(300, usual);
     assert!(late.total(Total::LessonBytes) < 30 && !late.uses_learned(&usual(0)));
-    late.line.wait(600);
+    late.line.wait(610);
     late.line.pod.sweep();
     assert_eq!(late.line.pod.taught.borrow().bytes(), 0);
     late.calls(60, usual);
@@ -149,7 +150,7 @@ fn a_promise_is_renewed_while_it_is_used_and_runs_out_when_not() {
 #[case]
 fn no_reload_loses_a_dictionary() {
     for json in
-        [json!({}), json!({"learn": true, "references": true}), json!({"max_token_bytes": 9})]
+        [json!({"learn": false}), json!({"references": true}), json!({"max_token_bytes": 9})]
     {
         let mut school = taught();
         let under_way = school.line.send(&usual(0));
@@ -161,8 +162,8 @@ fn no_reload_loses_a_dictionary() {
 }
 
 #[case]
-fn a_new_module_costs_one_retry_and_is_taught_again() {
-    for json in [json!({"learn": true}), json!({})] {
+fn a_module_that_remembers_nothing_costs_one_retry_and_is_taught_again() {
+    for json in [json!({"learn": true}), json!({"learn": false})] {
         let mut school = taught();
         school.line.pod.replace(config(json.clone()));
         let mut first = school.line.send(&usual(0));

@@ -3,6 +3,7 @@
 #![expect(unreachable_pub, reason = "some are modules of the fuzz crate too")]
 
 mod anywhere;
+mod archive;
 mod choice;
 mod collage;
 mod config;
@@ -20,6 +21,7 @@ mod lessons;
 mod line;
 mod network;
 mod pair;
+mod personal;
 mod pod;
 mod proof;
 #[cfg(not(target_arch = "wasm32"))]

@@ -95,7 +95,7 @@ fn a_receipt_from_further_on_does_not_stand_for_the_next_hops() {
     let mut line = Line::upstream(json!({}));
     line.negotiate(&bearer(0));
     line.pod.address = OTHER_ADDRESS;
-    assert_eq!(outcomes(&mut line), [Outcome::Inline, Outcome::Negotiating, Outcome::Unproven]);
+    assert_eq!(outcomes(&mut line), [Outcome::Indexed, Outcome::Negotiating, Outcome::Unproven]);
 }
 
 #[case]

@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use crate::{
     case,
     line::Line,
-    pair::{bearer, config, ingress, terms},
+    pair::{bearer, config, covered, ingress, terms},
     proxy::{header, value},
     samples::{token, trained_on},
 };
@@ -26,8 +26,9 @@ fn commit(active: &Dictionary, retired: &[&Dictionary]) -> Value {
 fn assert_settles_on(line: &mut Line, dictionary: &Dictionary) {
     for _ in 0..100 {
         line.call(&bearer(100));
+        line.wait(1);
     }
-    let mut attempt = line.send(&bearer(100));
+    let attempt = line.send(&bearer(100));
     let expected = [b"Bearer ".to_vec(), packed::pack(&token(100), dictionary).unwrap()].concat();
     assert_eq!(value(&attempt.headers, "authorization"), Some(&expected[..]));
 }
@@ -37,7 +38,7 @@ fn assert_settles_on(line: &mut Line, dictionary: &Dictionary) {
 fn sync(line: &mut Line, commit: &Value, egress_first: bool, used: [&Dictionary; 2]) {
     for (is_egress, used) in [egress_first, !egress_first].into_iter().zip(used) {
         match is_egress {
-            true => line.egress = Egress::new(config(commit.clone())),
+            true => line.egress = Egress::new(config(covered(commit.clone()))),
             false => line.pod.replace(config(commit.clone())),
         }
         assert_settles_on(line, used);

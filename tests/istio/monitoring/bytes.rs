@@ -5,7 +5,7 @@ use jwt_split_harness::{
     Algorithm, Codec, Hop, Issuer, Options, RunningHop, filter, wait_for, workload,
 };
 use jwt_split_tests::{envoys, istio};
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use super::{Dashboard, keep_byte_counters, scrape};
 use crate::pods::Pods;
