@@ -20,6 +20,8 @@ spec:
       config:
         # Clusters are named after route rules, such as grpcroute/shop/cart/rule/0.
         destinations: ["grpcroute/shop/*", "httproute/shop/*"]
+        # Those whose every endpoint has the ingress filter. No others are compressed for.
+        covered_destinations: ["grpcroute/shop/cart/*"]
         dictionaries: []
 ---
 # Lets authorization and rate limits see the token. It moves the gateway's other Wasm filters too.

@@ -1,6 +1,6 @@
 # The egress filter on Envoy Gateway, after load balancing. Not run: see docs/envoy.md.
 # It needs extensionApis.enableEnvoyPatchPolicy, and the module in the namespace of the proxy's pods:
-#   kubectl -n envoy-gateway-system create configmap jwt-split-0-2-0 --from-file dist/egress.wasm
+#   kubectl -n envoy-gateway-system create configmap jwt-split-egress --from-file dist/egress.wasm
 
 # Name it in the Gateway's infrastructure.parametersRef, or add this to the EnvoyProxy named there.
 # Let the pods roll before you apply the patch below: Envoy rejects a listener whose module is missing.
@@ -15,7 +15,7 @@ spec:
     kubernetes:
       envoyDeployment:
         pod:
-          volumes: [{ name: jwt-split, configMap: { name: jwt-split-0-2-0 } }]
+          volumes: [{ name: jwt-split, configMap: { name: jwt-split-egress } }]
         container:
           volumeMounts: [{ name: jwt-split, mountPath: /etc/jwt-split, readOnly: true }]
 ---
@@ -47,7 +47,7 @@ spec:
                   code: { local: { filename: /etc/jwt-split/egress.wasm } }
                 configuration:
                   "@type": type.googleapis.com/google.protobuf.StringValue
-                  value: '{"destinations": ["grpcroute/shop/*", "httproute/shop/*"], "dictionaries": []}'
+                  value: '{"destinations": ["grpcroute/shop/*", "httproute/shop/*"]}'
           - name: envoy.filters.http.upstream_codec
             typed_config:
               "@type": type.googleapis.com/envoy.extensions.filters.http.upstream_codec.v3.UpstreamCodec

@@ -1,6 +1,6 @@
 # The keys that both filters get, in every variant. Put the lines that `jwt-split train` prints in
 # "dictionaries", and move them to "retired_dictionaries" before you delete them.
-# The recommended variant needs none: it adds "learn" and "headers" itself.
+# The recommended variant needs none, since it learns its own.
 apiVersion: extensions.istio.io/v1alpha1
 kind: WasmPlugin
 metadata:

@@ -1,7 +1,7 @@
 # Most meshes need only `preset: recommended`. docs/variants.md explains the rest.
 
-# `recommended` runs the egress filter after load balancing, puts the ingress filter ahead of any
-# authorizer, and sets `learn: true` and `headers: ["*"]`. Empty is the base install: two WasmPlugins.
+# `recommended` runs the egress filter after load balancing, and puts the ingress filter ahead of any
+# authorizer. Empty is the base install: two WasmPlugins, which need `config.covered_destinations`.
 preset: ""
 # For a chart that depends on this one. False installs nothing.
 enabled: true
@@ -55,6 +55,9 @@ retiredDictionaries:
 # Any key of docs/configuration.md. Each goes to the filters that read it.
 config:
   destinations: ["*.svc.cluster.local"]
+  # The services whose every pod has the ingress filter, with no HTTP proxy on the way. The base
+  # install compresses only for these, and so does Wasm in ambient's tunnels.
+  covered_destinations: []
   observe_only: false
 
 # gRPC or HTTP/2 services to give an HPACK table of `config.hpack_table_size`, or else 64 KiB.

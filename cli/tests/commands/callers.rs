@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::hash::{BuildHasher, RandomState};
 
 use anyhow::Result;
-use jwt_split_harness::{Client, Hop, Options, Request, Runtime, binary, filter, workload};
+use jwt_split_harness::{Client, Hop, Options, Request, Runtime, binary, workload};
 use jwt_split_tests::mesh::{Mesh, Traffic};
 use serde_json::{Value, json};
 

@@ -11,8 +11,8 @@ groups:
           summary: A jwt-split filter in {{ $labels.namespace }} has a wrong configuration.
           description: The proxy's log names the key, and so does `jwt-split check`.
 
-      # Not rejected_unknown_name or rejected_untaught: those are normal after an upgrade, and the
-      # retry carries the token.
+      # Not rejected_unknown_name or rejected_untaught: those are normal after a module is
+      # replaced, and the retry carries the token.
       - alert: JwtSplitCannotRejoin
         expr: |
           sum by (namespace) (
@@ -93,6 +93,6 @@ groups:
         annotations:
           summary: Compressed claims from {{ $labels.namespace }} keep {{ $value | humanizePercentage }} of their size.
           description: >-
-            The callers use no learned dictionary, and have no trained one that fits. Check that both
-            filters have `learn: true`, and that the egress filter runs after load balancing. Train a
+            The callers use no learned dictionary, and have no trained one that fits. Check that neither
+            filter has `learn: false`, and that the egress filter runs after load balancing. Train a
             dictionary only for traffic that cannot be learned, such as one service account's.

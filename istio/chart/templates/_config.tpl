@@ -2,11 +2,6 @@
 {{- define "jwt-split.config" -}}
 {{- $values := .root.Values }}
 {{- $config := deepCopy $values.config }}
-{{- if $values.preset }}
-  {{- range $key, $value := dict "learn" true "headers" (list "*") }}
-    {{- if not (hasKey $config $key) }}{{ $_ := set $config $key $value }}{{ end }}
-  {{- end }}
-{{- end }}
 {{- if and $values.hpackTable (not (hasKey $config "hpack_table_size")) }}
   {{- $_ := set $config "hpack_table_size" 65536 }}
 {{- end }}
@@ -30,7 +25,7 @@
 
 {{- /* A change to the callers' keys need not reload every receiver. */}}
 {{- if eq .side "ingress" }}
-  {{- $config = omit $config "destinations" "exclude_claims" "exclude_destinations" "format" "hpack_table_size" "index" "negotiate" "observe_only" }}
+  {{- $config = omit $config "covered_destinations" "destinations" "exclude_claims" "exclude_destinations" "format" "hpack_table_size" "index" "negotiate" "observe_only" }}
 {{- end }}
 {{- toJson $config }}
 {{- end }}

@@ -83,7 +83,7 @@ spec:
           {{- end }}
 {{- end }}
 
-{{/* A filter that comes by discovery, and does nothing until it has. */}}
+{{/* A filter that comes by discovery, and a stand-in until it has. */}}
 {{- define "jwt-split.discovery" -}}
 {{- $isNative := eq .root.Values.runtime "native" }}
 {{- /* After a failed pull istio-agent sends an RBAC filter that allows all. The router cannot run one. */}}
@@ -95,9 +95,13 @@ config_discovery:
   type_urls:
     - {{ include "jwt-split.type" ($isNative | ternary "dynamic_modules.v3.DynamicModuleFilter" "wasm.v3.Wasm") }}
     - {{ include "jwt-split.type" $standIn }}
-  # Does nothing. It runs while the proxy has no module.
+  # It runs while the proxy has no module.
   default_config:
     "@type": {{ include "jwt-split.type" $standIn }}
+    {{- if eq .side "egress" }}
+    # A retry may still carry the offer of a module that has just gone.
+    mutations: { response_mutations: [{ remove: x-jwt-split-answer }] }
+    {{- end }}
 {{- end }}
 
 {{- define "jwt-split.type" -}}

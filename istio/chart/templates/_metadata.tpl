@@ -1,8 +1,8 @@
 {{/* Names, labels and annotations. */}}
 
-{{/* Not empty unless the chart is switched off. `--reuse-values` from an older release has no such key. */}}
+{{/* Not empty unless the chart is switched off. */}}
 {{- define "jwt-split.enabled" -}}
-{{ if ne (toString .Values.enabled) "false" }}true{{ end }}
+{{ if .Values.enabled }}true{{ end }}
 {{- end }}
 
 {{- define "jwt-split.namespace" -}}

@@ -10,8 +10,6 @@
   {{- fail "`preset: recommended` and `runtime: native` run only after load balancing: leave `place` out" }}
 {{- else if and .Values.config.references (not $isUpstream) }}
   {{- fail "`config.references` has no effect before routing: set `preset: recommended`" }}
-{{- else if and .Values.config.learn (not $isUpstream) }}
-  {{- fail "`config.learn` has no effect before routing: set `preset: recommended`" }}
 {{- else if and $isNative .Values.localFile }}
   {{- fail "`localFile` is for the Wasm modules: `runtime: native` has a mount of its own" }}
 {{- else if and .Values.imagePullSecret (or $isNative .Values.localFile) }}

@@ -46,6 +46,6 @@ spec:
             type_urls:
               - type.googleapis.com/envoy.extensions.filters.http.wasm.v3.Wasm
               - type.googleapis.com/envoy.extensions.filters.http.rbac.v3.RBAC
-            # Does nothing. It runs while the proxy has no module.
+            # It runs while the proxy has no module.
             default_config:
               "@type": type.googleapis.com/envoy.extensions.filters.http.rbac.v3.RBAC

@@ -26,7 +26,7 @@ spec:
             filter_name: egress
             filter_config:
               "@type": type.googleapis.com/google.protobuf.StringValue
-              value: "{\"destinations\":[\"*.svc.cluster.local\"],\"dictionaries\":[],\"observe_only\":false}"
+              value: "{\"covered_destinations\":[],\"destinations\":[\"*.svc.cluster.local\"],\"dictionaries\":[],\"observe_only\":false}"
     # MERGE appends, and the list must end with the codec: a router can take only one such patch.
     - applyTo: HTTP_FILTER
       match:
@@ -49,9 +49,11 @@ spec:
                   type_urls:
                     - type.googleapis.com/envoy.extensions.filters.http.dynamic_modules.v3.DynamicModuleFilter
                     - type.googleapis.com/envoy.extensions.filters.http.header_mutation.v3.HeaderMutation
-                  # Does nothing. It runs while the proxy has no module.
+                  # It runs while the proxy has no module.
                   default_config:
                     "@type": type.googleapis.com/envoy.extensions.filters.http.header_mutation.v3.HeaderMutation
+                    # A retry may still carry the offer of a module that has just gone.
+                    mutations: { response_mutations: [{ remove: x-jwt-split-answer }] }
               - name: envoy.filters.http.upstream_codec
                 typed_config:
                   "@type": type.googleapis.com/envoy.extensions.filters.http.upstream_codec.v3.UpstreamCodec
@@ -76,9 +78,11 @@ spec:
                   type_urls:
                     - type.googleapis.com/envoy.extensions.filters.http.dynamic_modules.v3.DynamicModuleFilter
                     - type.googleapis.com/envoy.extensions.filters.http.header_mutation.v3.HeaderMutation
-                  # Does nothing. It runs while the proxy has no module.
+                  # It runs while the proxy has no module.
                   default_config:
                     "@type": type.googleapis.com/envoy.extensions.filters.http.header_mutation.v3.HeaderMutation
+                    # A retry may still carry the offer of a module that has just gone.
+                    mutations: { response_mutations: [{ remove: x-jwt-split-answer }] }
               - name: envoy.filters.http.upstream_codec
                 typed_config:
                   "@type": type.googleapis.com/envoy.extensions.filters.http.upstream_codec.v3.UpstreamCodec

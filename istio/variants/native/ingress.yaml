@@ -45,6 +45,6 @@ spec:
             type_urls:
               - type.googleapis.com/envoy.extensions.filters.http.dynamic_modules.v3.DynamicModuleFilter
               - type.googleapis.com/envoy.extensions.filters.http.header_mutation.v3.HeaderMutation
-            # Does nothing. It runs while the proxy has no module.
+            # It runs while the proxy has no module.
             default_config:
               "@type": type.googleapis.com/envoy.extensions.filters.http.header_mutation.v3.HeaderMutation

@@ -28,7 +28,7 @@ spec:
                     sha256: "0000000000000000000000000000000000000000000000000000000000000000"
               configuration:
                 "@type": type.googleapis.com/google.protobuf.StringValue
-                value: "{\"destinations\":[\"*.svc.cluster.local\"],\"dictionaries\":[],\"observe_only\":false}"
+                value: "{\"covered_destinations\":[],\"destinations\":[\"*.svc.cluster.local\"],\"dictionaries\":[],\"observe_only\":false}"
     # MERGE appends, and the list must end with the codec: a router can take only one such patch.
     - applyTo: HTTP_FILTER
       match:
@@ -51,9 +51,11 @@ spec:
                   type_urls:
                     - type.googleapis.com/envoy.extensions.filters.http.wasm.v3.Wasm
                     - type.googleapis.com/envoy.extensions.filters.http.header_mutation.v3.HeaderMutation
-                  # Does nothing. It runs while the proxy has no module.
+                  # It runs while the proxy has no module.
                   default_config:
                     "@type": type.googleapis.com/envoy.extensions.filters.http.header_mutation.v3.HeaderMutation
+                    # A retry may still carry the offer of a module that has just gone.
+                    mutations: { response_mutations: [{ remove: x-jwt-split-answer }] }
               - name: envoy.filters.http.upstream_codec
                 typed_config:
                   "@type": type.googleapis.com/envoy.extensions.filters.http.upstream_codec.v3.UpstreamCodec
@@ -78,9 +80,11 @@ spec:
                   type_urls:
                     - type.googleapis.com/envoy.extensions.filters.http.wasm.v3.Wasm
                     - type.googleapis.com/envoy.extensions.filters.http.header_mutation.v3.HeaderMutation
-                  # Does nothing. It runs while the proxy has no module.
+                  # It runs while the proxy has no module.
                   default_config:
                     "@type": type.googleapis.com/envoy.extensions.filters.http.header_mutation.v3.HeaderMutation
+                    # A retry may still carry the offer of a module that has just gone.
+                    mutations: { response_mutations: [{ remove: x-jwt-split-answer }] }
               - name: envoy.filters.http.upstream_codec
                 typed_config:
                   "@type": type.googleapis.com/envoy.extensions.filters.http.upstream_codec.v3.UpstreamCodec
@@ -104,7 +108,7 @@ spec:
             type_urls:
               - type.googleapis.com/envoy.extensions.filters.http.wasm.v3.Wasm
               - type.googleapis.com/envoy.extensions.filters.http.rbac.v3.RBAC
-            # Does nothing. It runs while the proxy has no module.
+            # It runs while the proxy has no module.
             default_config:
               "@type": type.googleapis.com/envoy.extensions.filters.http.rbac.v3.RBAC
     - applyTo: HTTP_FILTER
@@ -124,6 +128,6 @@ spec:
             type_urls:
               - type.googleapis.com/envoy.extensions.filters.http.wasm.v3.Wasm
               - type.googleapis.com/envoy.extensions.filters.http.rbac.v3.RBAC
-            # Does nothing. It runs while the proxy has no module.
+            # It runs while the proxy has no module.
             default_config:
               "@type": type.googleapis.com/envoy.extensions.filters.http.rbac.v3.RBAC

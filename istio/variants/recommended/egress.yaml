@@ -32,9 +32,11 @@ spec:
                   type_urls:
                     - type.googleapis.com/envoy.extensions.filters.http.wasm.v3.Wasm
                     - type.googleapis.com/envoy.extensions.filters.http.header_mutation.v3.HeaderMutation
-                  # Does nothing. It runs while the proxy has no module.
+                  # It runs while the proxy has no module.
                   default_config:
                     "@type": type.googleapis.com/envoy.extensions.filters.http.header_mutation.v3.HeaderMutation
+                    # A retry may still carry the offer of a module that has just gone.
+                    mutations: { response_mutations: [{ remove: x-jwt-split-answer }] }
               - name: envoy.filters.http.upstream_codec
                 typed_config:
                   "@type": type.googleapis.com/envoy.extensions.filters.http.upstream_codec.v3.UpstreamCodec
@@ -59,9 +61,11 @@ spec:
                   type_urls:
                     - type.googleapis.com/envoy.extensions.filters.http.wasm.v3.Wasm
                     - type.googleapis.com/envoy.extensions.filters.http.header_mutation.v3.HeaderMutation
-                  # Does nothing. It runs while the proxy has no module.
+                  # It runs while the proxy has no module.
                   default_config:
                     "@type": type.googleapis.com/envoy.extensions.filters.http.header_mutation.v3.HeaderMutation
+                    # A retry may still carry the offer of a module that has just gone.
+                    mutations: { response_mutations: [{ remove: x-jwt-split-answer }] }
               - name: envoy.filters.http.upstream_codec
                 typed_config:
                   "@type": type.googleapis.com/envoy.extensions.filters.http.upstream_codec.v3.UpstreamCodec
@@ -86,9 +90,11 @@ spec:
                   type_urls:
                     - type.googleapis.com/envoy.extensions.filters.http.wasm.v3.Wasm
                     - type.googleapis.com/envoy.extensions.filters.http.header_mutation.v3.HeaderMutation
-                  # Does nothing. It runs while the proxy has no module.
+                  # It runs while the proxy has no module.
                   default_config:
                     "@type": type.googleapis.com/envoy.extensions.filters.http.header_mutation.v3.HeaderMutation
+                    # A retry may still carry the offer of a module that has just gone.
+                    mutations: { response_mutations: [{ remove: x-jwt-split-answer }] }
               - name: envoy.filters.http.upstream_codec
                 typed_config:
                   "@type": type.googleapis.com/envoy.extensions.filters.http.upstream_codec.v3.UpstreamCodec
@@ -113,9 +119,11 @@ spec:
                   type_urls:
                     - type.googleapis.com/envoy.extensions.filters.http.wasm.v3.Wasm
                     - type.googleapis.com/envoy.extensions.filters.http.header_mutation.v3.HeaderMutation
-                  # Does nothing. It runs while the proxy has no module.
+                  # It runs while the proxy has no module.
                   default_config:
                     "@type": type.googleapis.com/envoy.extensions.filters.http.header_mutation.v3.HeaderMutation
+                    # A retry may still carry the offer of a module that has just gone.
+                    mutations: { response_mutations: [{ remove: x-jwt-split-answer }] }
               - name: envoy.filters.http.upstream_codec
                 typed_config:
                   "@type": type.googleapis.com/envoy.extensions.filters.http.upstream_codec.v3.UpstreamCodec

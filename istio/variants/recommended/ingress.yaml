@@ -30,7 +30,7 @@ spec:
             type_urls:
               - type.googleapis.com/envoy.extensions.filters.http.wasm.v3.Wasm
               - type.googleapis.com/envoy.extensions.filters.http.rbac.v3.RBAC
-            # Does nothing. It runs while the proxy has no module.
+            # It runs while the proxy has no module.
             default_config:
               "@type": type.googleapis.com/envoy.extensions.filters.http.rbac.v3.RBAC
     - applyTo: HTTP_FILTER
@@ -50,7 +50,7 @@ spec:
             type_urls:
               - type.googleapis.com/envoy.extensions.filters.http.wasm.v3.Wasm
               - type.googleapis.com/envoy.extensions.filters.http.rbac.v3.RBAC
-            # Does nothing. It runs while the proxy has no module.
+            # It runs while the proxy has no module.
             default_config:
               "@type": type.googleapis.com/envoy.extensions.filters.http.rbac.v3.RBAC
     # That also reached the listener on which a sidecar ends HBONE tunnels, where there are no tokens.

@@ -6,15 +6,11 @@ resources:
   - ../../../base
 
 patches:
-  # If a test fails, the base sets `learn` or `headers`: set them here instead. Or it has another
-  # namespace than the EnvoyFilters name: use the chart, with `rootNamespace`.
+  # If this fails, the base has another namespace than the EnvoyFilters name: use the chart, with
+  # `rootNamespace`.
   - target: { kind: WasmPlugin }
     patch: |
       - { op: test, path: /metadata/namespace, value: istio-system }
-      - { op: test, path: /spec/pluginConfig/learn, value: null }
-      - { op: test, path: /spec/pluginConfig/headers, value: null }
-      - { op: add, path: /spec/pluginConfig/learn, value: true }
-      - { op: add, path: /spec/pluginConfig/headers, value: ["*"] }
 
   # No listener serves Envoy's admin port.
   - target: { kind: WasmPlugin }
