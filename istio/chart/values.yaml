@@ -56,7 +56,7 @@ retiredDictionaries:
 config:
   destinations: ["*.svc.cluster.local"]
   # The services whose every pod has the ingress filter, with no HTTP proxy on the way. The base
-  # install compresses only for these, and so does Wasm in ambient's tunnels.
+  # install compresses only for these, and so does any filter in ambient's tunnels.
   covered_destinations: []
   observe_only: false
 

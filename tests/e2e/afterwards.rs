@@ -83,7 +83,7 @@ async fn a_retry_is_hashed_on_the_token(options: Options) -> Result<()> {
     let (pod, (_, tokens)) = (pod(&options).await?, fixtures::users(40)?);
     let mut taps = Vec::new();
     for _ in 0..4 {
-        taps.push(Tap::start(pod.address(), 1).await?);
+        taps.push(Tap::transparent(pod.address(), 1).await?);
     }
     let mut caller = pod::caller(&json!({}), &options);
     caller.balance_by_hash();

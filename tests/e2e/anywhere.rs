@@ -31,6 +31,10 @@ fn everywhere() -> Value {
     json!({"headers": ["*"]})
 }
 
+fn credentials_only() -> Value {
+    json!({"headers": ["authorization"]})
+}
+
 /// Two tokens in six places, with crumbs, repeated headers and a look-alike.
 fn scattered(access: &str, id: &str) -> Vec<(&'static str, String)> {
     vec![
@@ -183,7 +187,8 @@ async fn a_retry_carries_every_token_whole(options: Options) -> Result<()> {
         listed(&caller, 1).await?;
         match keeps_a_filter {
             true => {
-                slot.set_with_another_module(&pod.sidecar, &filter::ingress(&json!({}))).await?
+                slot.set_with_another_module(&pod.sidecar, &filter::ingress(&credentials_only()))
+                    .await?
             }
             false => slot.set(&pod.sidecar, &Slot::nothing()).await?,
         }
@@ -246,7 +251,8 @@ async fn a_cache_and_a_proxy_that_edits_cookies_keep_users_apart(options: Option
         proxy_cache_key $cookie_session; proxy_cache_valid 1m;
         proxy_set_header Cookie "added=1; session=$cookie_session; id=$cookie_id";"#;
     let nginx = Nginx::start(Protocol::Http1, &[pod.address()], directives).await?;
-    let caller = start_caller(&options, nginx.address(), |_| {}).await?;
+    let covered = Options { covers_all: true, ..options };
+    let caller = start_caller(&covered, nginx.address(), |_| {}).await?;
     let client = Client::new(caller.address());
     for pair in tokens.windows(2).cycle().take(20) {
         let cookies = format!("id={}; dropped={}; session={}", pair[1], tokens[0], pair[0]);
@@ -266,7 +272,7 @@ async fn copies_and_cookies_cost_little(options: Options) -> Result<()> {
         anyhow::Ok(hop.traffic(&requests).await?.request_bytes / requests.len() as u64)
     };
     let alone = |pair: &[String]| call().bearer(&pair[0]);
-    let usual = bytes(Some(json!({})), &alone).await?;
+    let usual = bytes(Some(credentials_only()), &alone).await?;
     assert!(bytes(Some(everywhere()), &alone).await? <= usual);
     let in_a_cookie = |pair: &[String]| call().header("cookie", format!("session={}", pair[0]));
     assert!(bytes(Some(everywhere()), &in_a_cookie).await? <= usual + 40);

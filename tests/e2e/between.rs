@@ -22,7 +22,7 @@ on_every_envoy!(
 const CACHE: &str = "proxy_cache_path cache keys_zone=users:1m; proxy_cache users; \
     proxy_cache_key $http_authorization$uri; proxy_cache_valid 200 10m;";
 
-/// The forms in which 0.1.0 made every user look alike.
+/// The forms whose token is not in the credential header.
 fn named_forms() -> [Value; 2] {
     [json!({"index": "always"}), json!({"format": "parts"})]
 }
@@ -35,7 +35,9 @@ async fn a_cache_gives_each_user_their_own_response(options: Options) -> Result<
 
     for config in named_forms().into_iter().chain([json!({"references": true})]) {
         let cache = Nginx::start(Protocol::Http1, &[pod.address()], CACHE).await?;
-        let egress = pod::caller(&config, &options).start(&[cache.address()]).await?;
+        let egress = pod::caller(&fixtures::covered(config.clone()), &options)
+            .start(&[cache.address()])
+            .await?;
         let (client, before) = (Client::new(egress.address()), pod.server.requests());
         let mut split = 0;
         for token in tokens.iter().cycle().take(1000) {
@@ -90,7 +92,7 @@ async fn a_hash_policy_spreads_users_and_keeps_each_in_place(options: Options) -
     let pod = Pod::start(&json!({}), &options).await?;
     let mut backends = Vec::new();
     for _ in 0..3 {
-        backends.push(jwt_split_harness::Tap::start(pod.address(), 1).await?);
+        backends.push(jwt_split_harness::Tap::transparent(pod.address(), 1).await?);
     }
     let (_, tokens) = fixtures::users(40)?;
     let choices = async |mut sidecar: Sidecar| -> Result<Vec<usize>> {

@@ -181,7 +181,8 @@ async fn one_address_in_front_of_several_pods_fails_nothing(options: Options) ->
     gateway.listener()["default_filter_chain"] = chain;
     let gateway = gateway.start(&[pod.address(), pod.address(), bare.address()]).await?;
 
-    let mut caller = pod::caller(&with_references(), &Options { workers: WORKERS, ..options });
+    let options = Options { workers: WORKERS, covers_all: true, ..options };
+    let mut caller = pod::caller(&with_references(), &options);
     istio::without_retries(&mut caller);
     istio::limit_connections(caller.cluster(), &json!({"max_requests_per_connection": 20}));
     let egress = caller.start(&[gateway.address()]).await?;
@@ -205,7 +206,7 @@ async fn a_proven_connection_carries_little_negotiation(options: Options) -> Res
     let (_, tokens) = fixtures::users(20)?;
     let config = json!({"dictionaries": [fixtures::train(&tokens)?]});
     let pod = Pod::start(&config, &options).await?;
-    let tap = Tap::start(pod.address(), 1).await?;
+    let tap = Tap::transparent(pod.address(), 1).await?;
     let egress = pod::caller(&config, &options).start(&tap.addresses()).await?;
     let (client, request) =
         (Client::new(egress.address()), jwt_split_harness::Request::new(Protocol::Http1, "/"));
@@ -220,6 +221,6 @@ async fn a_proven_connection_carries_little_negotiation(options: Options) -> Res
         }
         response_bytes.push(least);
     }
-    assert_eq!(response_bytes[1] - response_bytes[0], 29);
+    assert_eq!(response_bytes[1] - response_bytes[0], 39);
     Ok(())
 }

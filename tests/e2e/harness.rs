@@ -45,12 +45,9 @@ fn validate(version: &str, files: &[&str]) -> Result<()> {
 
 #[tokio::test]
 async fn the_static_files_split_with_their_own_settings() -> Result<()> {
-    let hop = Hop {
-        egress: Sidecar::egress(),
-        ingress: Sidecar::ingress(),
-        endpoints: 3,
-        verifier: None,
-    };
+    let (egress, ingress) = (Sidecar::egress(), Sidecar::ingress());
+    let mut hop = Hop { egress, ingress, endpoints: 3, verifier: None };
+    hop.ingress.accept_taps();
     let hop = witness::watch(hop).with_options(&envoys::default()?).start().await?;
     for protocol in PROTOCOLS {
         witness::negotiate(&hop.client, &echo(protocol, &fixtures::token()?)?).await?;

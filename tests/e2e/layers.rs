@@ -22,7 +22,7 @@ use tower::util::option_layer;
 use tower::{Layer, Service, ServiceExt};
 
 const CALLS: u64 = 200;
-const CALLS_TO_NEGOTIATE: u64 = 24;
+const CALLS_TO_NEGOTIATE: u64 = 1;
 const CHECK_PATH: &str = "/grpc.health.v1.Health/Check";
 
 #[tokio::test]
@@ -57,22 +57,22 @@ async fn layer_to_envoy() -> Result<()> {
 #[tokio::test]
 async fn envoy_to_layer() -> Result<()> {
     let shop = Shop::new()?;
-    let tap = Tap::start(shop.serve(true)?, 1).await?;
     let sidecar = Sidecar { options: envoys::default()?, ..Sidecar::egress() };
     let envoy =
-        sidecar.with_filters([filter::egress(&shop.config)]).start(&tap.addresses()).await?;
+        sidecar.with_filters([filter::egress(&shop.config)]).start(&[shop.serve(true)?]).await?;
     let client = Client::new(envoy.address());
     for token in &shop.tokens {
         let reply = client.send(&Request::new(Protocol::Grpc, CHECK_PATH).bearer(token)?).await?;
         assert!(reply.is_ok() && !reply.headers.contains_key("x-jwt-split-answer"), "{reply:?}");
     }
-    shop.assert_saves_half(&tap);
-    Ok(())
+    let compressed = fixtures::counter("egress_rewritten_inline");
+    envoy.wait_for_stat(&compressed, CALLS - CALLS_TO_NEGOTIATE).await.map(drop)
 }
 
 #[tokio::test]
 async fn the_layer_rejoins_tokens_in_cookies_and_repeated_headers() -> Result<()> {
-    let (config, (_, tokens)) = (json!({"headers": ["*"]}), users(2)?);
+    // Outside tonic's own server, the layer has no address to prove itself by.
+    let (config, (_, tokens)) = (fixtures::covered(json!({})), users(2)?);
     let echo = tower::service_fn(async |request| {
         anyhow::Ok(jwt_split_harness::Server::echo(request).await)
     });

@@ -23,10 +23,10 @@ upstream_of_the_router!(
 );
 on_the_newest_envoy!(it_costs_little_more_than_a_trained_dictionary);
 on_the_newest_envoy!(forged_tokens_teach_nothing);
-on_the_newest_envoy!(workers_are_taught_what_they_need);
+on_the_newest_envoy!(one_lesson_serves_all_of_a_receivers_workers);
 
 fn on() -> Value {
-    json!({"learn": true, "index": "never"})
+    json!({"index": "never"})
 }
 
 /// Delivers these requests in turn, until one crosses the hop packed with a learned dictionary.
@@ -64,7 +64,8 @@ async fn it_costs_little_more_than_a_trained_dictionary(options: Options) -> Res
     let (samples, requests) = (&tokens[..100], echoes(Protocol::Grpc, &tokens[100..])?);
     let baseline = Hop::plain().baseline(&requests[500..]).await?.request_header_bytes;
     let mut bytes = Vec::new();
-    for config in [json!({"dictionaries": [fixtures::train(samples)?]}), json!({"learn": true})] {
+    for config in [json!({"dictionaries": [fixtures::train(samples)?], "learn": false}), json!({})]
+    {
         let hop = Hop::split(&config).with_options(&options).start().await?;
         hop.replay(&requests[..500]).await?;
         bytes.push(hop.replay(&requests[500..]).await?.request_header_bytes - baseline);
@@ -73,7 +74,7 @@ async fn it_costs_little_more_than_a_trained_dictionary(options: Options) -> Res
     Ok(())
 }
 
-async fn workers_are_taught_what_they_need(options: Options) -> Result<()> {
+async fn one_lesson_serves_all_of_a_receivers_workers(options: Options) -> Result<()> {
     let options = Options { workers: 3, ..options };
     let (pod, (_, tokens)) = (Pod::start(&on(), &options).await?, fixtures::users(USERS)?);
     let caller = pod::caller(&on(), &options).start(&[pod.address()]).await?;
@@ -83,9 +84,9 @@ async fn workers_are_taught_what_they_need(options: Options) -> Result<()> {
     }
     let expected = if options.runtime == Runtime::Native { 1 } else { 3 };
     let learned = caller.wait_for_stat(&counter("egress_dictionaries_learned"), expected).await?;
-    let taught =
-        pod.sidecar.wait_for_stat(&counter("ingress_dictionaries_taught"), expected).await?;
-    assert_eq!([learned, taught], [expected; 2]);
+    assert_eq!(learned, expected);
+    // They learned the same, from the same tokens, and what one worker is taught serves them all.
+    assert_eq!(pod.sidecar.wait_for_stat(&counter("ingress_dictionaries_taught"), 1).await?, 1);
     Ok(())
 }
 
@@ -178,7 +179,7 @@ async fn nginx_passes_a_lesson_wherever_it_passes_the_plain_request(
     let pod = Pod::start(&on(), &options).await?;
     for protocol in &PROTOCOLS[..2] {
         let nginx = Nginx::start(*protocol, &[pod.address()], "").await?;
-        let mut caller = pod::caller(&on(), &options);
+        let mut caller = pod::caller(&fixtures::covered(on()), &options);
         istio::without_retries(&mut caller);
         let caller = caller.start(&[nginx.address()]).await?;
         let mut requests = Vec::new();

@@ -41,15 +41,16 @@ async fn series(envoy: &Envoy) -> Result<BTreeSet<String>> {
 }
 
 #[tokio::test]
-async fn the_static_files_refer_with_their_own_settings() -> Result<()> {
-    let [egress, ingress] = Sidecar::native();
+async fn the_static_files_compress_with_their_own_settings() -> Result<()> {
+    let [egress, mut ingress] = Sidecar::native();
+    ingress.accept_taps();
     let hop = witness::watch(Hop { egress, ingress, ..Hop::plain() });
     let hop = hop.with_options(&envoys::default()?).start().await?;
     let request = echo(PROTOCOLS[0], &fixtures::token()?)?;
     for _ in 0..3 {
         witness::deliver(&hop.client, &request).await?;
     }
-    hop.ingress.wait_for_stat(&counter("ingress_rejoined_reference"), 1).await.map(drop)
+    hop.ingress.wait_for_stat(&counter("ingress_rejoined_packed"), 2).await.map(drop)
 }
 
 #[tokio::test]

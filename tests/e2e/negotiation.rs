@@ -39,7 +39,7 @@ async fn starts_plain_then_splits_and_leaves_no_trace(options: Options) -> Resul
         split.push(witness::saw_split(&received));
         assert_eq!(comparable(received), comparable(plain.server.last_headers()));
     }
-    assert!(!split[0] && split[59] && split.is_sorted(), "{split:?}");
+    assert!(!split[0] && split[3..].iter().all(|&split| split), "{split:?}");
     Ok(())
 }
 
@@ -54,7 +54,8 @@ async fn one_endpoint_of_three_without_the_filter_never_fails(options: Options) 
 /// One endpoint has no ingress filter, and refuses whatever is not a valid token.
 async fn assert_no_failures(options: Options, endpoints_with_filter: usize) -> Result<()> {
     let (issuer, tokens) = fixtures::users(6)?;
-    let mut hop = Hop::split(&json!({})).with_options(&Options { workers: 2, ..options });
+    let options = Options { workers: 2, covers_all: false, ..options };
+    let mut hop = Hop::split(&json!({})).with_options(&options);
     istio::without_retries(&mut hop.egress);
     let server = Server::start().await?;
     let lacking = hop.ingress.clone().with_filters([istio::jwt_authn(&Issuer::jwks([&issuer]))]);
@@ -153,9 +154,9 @@ async fn an_applications_own_refusal_of_a_wire_form_stays(options: Options) -> R
 
 /// The application plays the sidecar of a later release, by sending its answer.
 async fn only_a_shared_version_is_used(options: Options) -> Result<()> {
-    let caller = Hop::split(&json!({})).with_options(&options).egress;
+    let caller = Hop::split(&fixtures::covered(json!({}))).with_options(&options).egress;
     let request = echo(Protocol::Http2, &fixtures::token()?)?;
-    for (versions, splits) in [("split3", false), ("split3 split1", true)] {
+    for (versions, splits) in [("split4", false), ("split4 split2 split1", true)] {
         let answer = format!("{versions} max=65536 header=authorization future=1");
         let response = move || Response::builder().header("x-jwt-split-answer", &answer);
         let server =

@@ -3,7 +3,8 @@
 use anyhow::Result;
 use http::HeaderValue;
 use jwt_split_harness::{
-    Client, Envoy, Options, Place, Protocol, Request, Server, Sidecar, filter, wait_for, workload,
+    Client, Envoy, Options, Place, Protocol, Request, Runtime, Server, Sidecar, filter, wait_for,
+    workload,
 };
 use jwt_split_tests::fixtures::{self, PROTOCOLS, counter, echo};
 use jwt_split_tests::learning::is_learned;
@@ -11,7 +12,9 @@ use jwt_split_tests::load::Load;
 use jwt_split_tests::nginx::Nginx;
 use jwt_split_tests::pod::{self, Pod};
 use jwt_split_tests::slot::Slot;
-use jwt_split_tests::{access_log, istio, on_each_runtime, upstream_of_the_router, witness};
+use jwt_split_tests::{
+    access_log, envoys, istio, on_each_runtime, upstream_of_the_router, witness,
+};
 use serde_json::{Value, json};
 
 on_each_runtime!(no_change_of_configuration_needs_a_retry);
@@ -28,7 +31,7 @@ upstream_of_the_router!(
 const CALLERS: usize = 32;
 
 fn with_references() -> Value {
-    json!({"references": true, "index": "never"})
+    json!({"references": true, "learn": false, "index": "never"})
 }
 
 fn with_learning() -> Value {
@@ -118,25 +121,19 @@ async fn until_referring(load: &mut Load) -> Result<()> {
     load.until("references", |_, lane| lane.on_the_hop.as_ref().is_some_and(is_name)).await
 }
 
-async fn until_learned(load: &mut Load) -> Result<()> {
-    load.advance(5).await?;
-    load.until("a learned dictionary", |_, lane| lane.on_the_hop.as_ref().is_some_and(is_learned))
-        .await
-}
-
 async fn no_change_of_configuration_loses_a_taught_dictionary(options: Options) -> Result<()> {
     let (_, tokens) = fixtures::users(CALLERS as u64)?;
     let service = Service::start(&with_learning(), &options, istio::without_retries).await?;
     let (egress_slot, caller) = &service.caller;
     let mut load = Load::with_lanes(caller.address(), &tokens, CALLERS)?;
     for change in [
-        json!({}),
+        json!({"learn": false}),
         json!({"learn": true, "dictionaries": [fixtures::train(&tokens)?]}),
         json!({"learn": true, "references": true, "exclude_claims": ["roles"]}),
         json!({"learn": true, "max_token_bytes": 100}),
         json!({"learn": "wrong"}),
     ] {
-        until_learned(&mut load).await?;
+        load.until_learned().await?;
         for config in [change, with_learning()] {
             service.set_ingress(&config).await?;
             load.advance(5).await?;
@@ -192,6 +189,33 @@ async fn no_change_of_configuration_needs_a_retry(options: Options) -> Result<()
     Ok(())
 }
 
+/// Its proxy holds the taught dictionaries, so with no retries no call fails, however large.
+#[tokio::test]
+async fn a_new_wasm_module_fails_no_call_and_loses_no_saving() -> Result<()> {
+    let (config, (_, tokens)) = (with_learning(), fixtures::users(CALLERS as u64)?);
+    let service = Service::start(&config, &envoys::default()?, istio::without_retries).await?;
+    let caller = &service.caller.1;
+    let mut load = Load::with_lanes(caller.address(), &tokens, CALLERS)?;
+    load.until_learned().await?;
+    load.advance(50).await?;
+    let client = Client::new(caller.address());
+    for token in tokens.iter().cycle().take(200) {
+        witness::deliver(&client, &echo(Protocol::Grpc, token)?).await?;
+    }
+
+    let taught = service.at_pods("ingress_dictionaries_taught_total").await?;
+    for _ in 0..3 {
+        service.replace_ingress(&config).await?;
+        let large = Request { body_bytes: 20 << 20, ..echo(Protocol::Grpc, &tokens[0])? };
+        assert!(is_learned(&client.send(&large).await?.echoed()?[witness::HEADER]));
+        load.until_learned().await?;
+    }
+    assert!(load.finish().await?.iter().all(|lane| lane.failures.is_empty()));
+    assert_eq!(service.at_pods("jwt_split_ingress_rejected").await?, 0);
+    assert_eq!(service.at_pods("ingress_dictionaries_taught_total").await?, taught);
+    Ok(())
+}
+
 async fn a_new_module_costs_retries_and_no_server_error(options: Options) -> Result<()> {
     let (_, tokens) = fixtures::users(CALLERS as u64)?;
     let trained = json!({"dictionaries": [fixtures::train(&tokens)?], "index": "never"});
@@ -200,12 +224,15 @@ async fn a_new_module_costs_retries_and_no_server_error(options: Options) -> Res
         (trained, "unknown_dictionary"),
         (with_learning(), "untaught"),
     ] {
+        if cause == "untaught" && options.runtime == Runtime::Wasm {
+            continue;
+        }
         let service = Service::start(&before, &options, |_| {}).await?;
         let mut load = Load::with_lanes(service.caller.1.address(), &tokens, CALLERS)?;
         load.advance(20).await?;
         let mut after = with_references();
         if before == with_learning() {
-            until_learned(&mut load).await?;
+            load.until_learned().await?;
             after = before;
         }
         service.replace_ingress(&after).await?;
@@ -294,7 +321,7 @@ async fn through_nginx(
     options: &Options,
 ) -> Result<(Nginx, Envoy)> {
     let nginx = Nginx::start(protocol, &pods.each_ref().map(Pod::address), "").await?;
-    let mut caller = pod::caller(config, options);
+    let mut caller = pod::caller(&fixtures::covered(config.clone()), options);
     istio::eject_after_five_errors(caller.cluster());
     caller.routes()[0]["route"]["retry_policy"] = istio::default_retry_policy();
     let caller = caller.start(&[nginx.address()]).await?;

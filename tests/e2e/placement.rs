@@ -28,7 +28,7 @@ async fn stacked_filters_act_once(options: Options) -> Result<()> {
 async fn an_egress_filter_in_each_place_acts_once(options: Options) -> Result<()> {
     for config in [json!({}), json!({"negotiate": false, "index": "always"})] {
         let mut hop = witness::watch(Hop::split(&config)).with_options(&options);
-        hop.egress.options.place = Place::AheadOfRouter;
+        hop.egress.options = options.clone().placed(Place::AheadOfRouter);
         hop.egress.upstream_filters.push(second(&filter::egress(&config)));
         assert_splits(&hop.start().await?.client).await?;
     }

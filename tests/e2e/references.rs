@@ -68,7 +68,7 @@ async fn a_repeat_sends_only_a_name_that_is_of_no_use_to_anyone_else(
     Ok(())
 }
 
-/// The caller's connections end at a proxy, so they outlive the receiver's sidecar.
+/// The caller's connections end at a proxy that is covered by mistake, so they outlive the receiver's sidecar.
 async fn a_restart_of_the_receiver_fails_no_call(options: Options) -> Result<()> {
     let pods = [Pod::start(&on(), &options).await?, Pod::start(&on(), &options).await?];
     let mut proxy = Sidecar { options: options.clone(), ..Sidecar::ingress() }.with_filters([]);
@@ -80,7 +80,8 @@ async fn a_restart_of_the_receiver_fails_no_call(options: Options) -> Result<()>
 
     let (_, tokens) = fixtures::users(3)?;
     for (protocol, token) in PROTOCOLS.into_iter().zip(&tokens) {
-        let egress = pod::caller(&on(), &options).start(&[proxy.address()]).await?;
+        let egress =
+            pod::caller(&fixtures::covered(on()), &options).start(&[proxy.address()]).await?;
         let (client, request) = (Client::new(egress.address()), echo(protocol, token)?);
         assert!(is_name(&third_call(&client, &pods[0], &request).await?));
 
@@ -98,7 +99,7 @@ async fn a_proxy_that_mixes_connections_fails_no_call(options: Options) -> Resul
     let connections = Tap::start(pod.address(), 3).await?;
     let proxy = Sidecar { options: options.clone(), ..Sidecar::ingress() }.with_filters([]);
     let proxy = proxy.start(&connections.addresses()).await?;
-    let egress = pod::caller(&on(), &options).start(&[proxy.address()]).await?;
+    let egress = pod::caller(&fixtures::covered(on()), &options).start(&[proxy.address()]).await?;
 
     let mut load = Load::start(egress.address(), &fixtures::users(6)?.1)?;
     load.advance(300).await?;

@@ -4,7 +4,9 @@ use std::sync::{Arc, Mutex};
 
 use anyhow::Result;
 use http::Response;
-use jwt_split_harness::{Body, Client, Options, Place, Protocol, Runtime, Server, wait_for};
+use jwt_split_harness::{
+    Body, Client, ECHO_PATH, Hop, Options, Place, Protocol, Request, Runtime, Server, wait_for,
+};
 use jwt_split_tests::fixtures::{self, PROTOCOLS, echo};
 use jwt_split_tests::pod::{Pod, caller, receiver};
 use jwt_split_tests::{istio, on_every_envoy, upstream_of_the_router, witness};
@@ -16,6 +18,7 @@ on_every_envoy!(
     only_ahead_of_the_router_does_a_mirror_need_the_filter,
     only_a_wasm_plugin_misleads_a_route_on_the_tokens_text,
     routes_can_remove_and_set_the_credential,
+    a_receiver_routes_on_the_restored_token,
 );
 upstream_of_the_router!(a_route_that_copies_the_credential_copies_the_token);
 
@@ -141,11 +144,6 @@ async fn only_a_wasm_plugin_misleads_a_route_on_the_tokens_text(options: Options
         let client = Client::new(egress.address());
         witness::deliver(&client, &request).await?;
         assert_eq!(expected.server.requests(), before + 1, "{prefix:?} with {config}");
-
-        // It learns from one such request to leave that cluster alone.
-        let before = matched.server.requests();
-        witness::deliver(&client, &request).await?;
-        assert_eq!(matched.server.requests(), before + 1, "{prefix:?} with {config}");
     }
     Ok(())
 }
@@ -189,8 +187,42 @@ async fn a_route_that_copies_the_credential_copies_the_token(options: Options) -
     let (client, token) = (Client::new(egress.address()), fixtures::token()?);
     for protocol in PROTOCOLS {
         let request = echo(protocol, &token)?;
-        witness::negotiate(&client, &request).await?;
-        assert_eq!(pod.server.last_headers()["x-copy"], request.headers["authorization"]);
+        for _ in 0..3 {
+            let received = client.send(&request).await?.echoed()?;
+            assert_eq!(received["x-copy"], request.headers["authorization"]);
+        }
+    }
+    egress.wait_for_stat(&fixtures::counter("egress_rewritten_indexed"), 6).await.map(drop)
+}
+
+async fn a_receiver_routes_on_the_restored_token(options: Options) -> Result<()> {
+    let token = fixtures::token()?;
+    for hop in [Hop::plain(), Hop::split(&json!({}))] {
+        let mut hop = hop.with_options(&options);
+        for (name, start) in [("authorization", "Bearer eyJ"), ("cookie", "session=eyJ")] {
+            let mut route = hop.ingress.routes().last().cloned().unwrap();
+            route["match"]["headers"] = json!([{"name": name, "string_match": {"prefix": start}}]);
+            route["request_headers_to_add"] =
+                json!([{"header": {"key": "x-route", "value": name}}]);
+            hop.ingress.routes().insert(0, route);
+        }
+        let has_filters = !hop.egress.filters.is_empty();
+        let hop = hop.start().await?;
+        for protocol in PROTOCOLS.repeat(5) {
+            let cookie =
+                Request::new(protocol, ECHO_PATH).header("cookie", format!("session={token}"));
+            for (request, route) in
+                [(echo(protocol, &token)?, "authorization"), (cookie?, "cookie")]
+            {
+                assert_eq!(hop.client.send(&request).await?.echoed()?["x-route"], route);
+            }
+        }
+        if has_filters {
+            let restored = if options.place == Place::Upstream { 28 } else { 14 };
+            hop.ingress
+                .wait_for_stat(&fixtures::counter("ingress_rejoined_packed"), restored)
+                .await?;
+        }
     }
     Ok(())
 }

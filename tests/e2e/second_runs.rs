@@ -1,6 +1,6 @@
 //! An application that has seen a request does not see it again, and its status stays.
 //!
-//! `learn` is on. Upstream, each request is packed with a learned dictionary; ahead of the router,
+//! Upstream, each request is packed with a learned dictionary; ahead of the router,
 //! with the built-in one.
 
 use std::net::SocketAddr;
@@ -8,10 +8,11 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use anyhow::Result;
+use base64::prelude::{BASE64_STANDARD, Engine};
 use http::Response;
 use jwt_split_harness::{
-    Body, Client, ECHO_PATH, Envoy, Issuer, Options, Place, Protocol, Request, Server, Sidecar,
-    Status, filter, wait_for,
+    Body, Client, ECHO_PATH, Envoy, Hop, Issuer, Options, Place, Protocol, Request, Server,
+    Sidecar, Status, filter, wait_for,
 };
 use jwt_split_tests::fixtures::{self, PROTOCOLS, counter, echo};
 use jwt_split_tests::learning::{USERS, is_learned};
@@ -28,12 +29,13 @@ on_each_runtime!(
     behind_an_error_page_of_envoy_over_two_hops,
     when_its_refusal_has_no_room_for_an_answer,
     when_it_hangs_up_as_the_terms_change,
+    when_it_is_unavailable_behind_the_json_transcoder,
     when_it_passes_back_the_refusal_of_a_call_of_its_own,
     when_the_filter_has_gone_only_jwt_authn_earns_a_retry,
 );
 
 fn learning() -> Value {
-    json!({"learn": true, "index": "never"})
+    json!({"index": "never"})
 }
 
 /// Does its work on any path but the echo's, and then says what the request asks for.
@@ -145,7 +147,8 @@ async fn behind_an_error_page_of_nginx(options: Options) -> Result<()> {
     let worker = Worker::behind(&options, &pod::receiver(&learning(), &options)).await?;
     let pages = "proxy_intercept_errors on; error_page 401 403 /error-page;";
     let nginx = Nginx::start(Protocol::Http1, &[worker.pod.address()], pages).await?;
-    let (_envoy, client) = caller(&learning(), &options, nginx.address()).await?;
+    let (_envoy, client) =
+        caller(&fixtures::covered(learning()), &options, nginx.address()).await?;
     for status in [401, 403] {
         let request = post(Protocol::Http1, &fixtures::token()?, status, 0)?;
         worker.assert_runs_once(&client, &request, Status::Http(status)).await?;
@@ -223,6 +226,44 @@ async fn when_it_hangs_up_as_the_terms_change(options: Options) -> Result<()> {
     Ok(())
 }
 
+/// The service `shop.Pay`, whose one method `Charge` takes and gives an empty message.
+fn json_transcoder() -> Value {
+    let field = |number: u8, body: &[u8]| [&[number << 3 | 2, body.len() as u8], body].concat();
+    let method = [field(1, b"Charge"), field(2, b".shop.None"), field(3, b".shop.None")].concat();
+    let file = [
+        field(1, b"pay.proto"),
+        field(2, b"shop"),
+        field(4, &field(1, b"None")),
+        field(6, &[field(1, b"Pay"), field(2, &method)].concat()),
+    ];
+    let descriptors = BASE64_STANDARD.encode(field(1, &file.concat()));
+    let config = json!({"proto_descriptor_bin": descriptors, "services": ["shop.Pay"], "auto_mapping": true});
+    filter::built_in("transcoder", "grpc_json_transcoder.v3.GrpcJsonTranscoder", config)
+}
+
+/// Here the application asks for its own retries, and must get them.
+async fn when_it_is_unavailable_behind_the_json_transcoder(options: Options) -> Result<()> {
+    let anonymous = http::Request::post("/shop.Pay/Charge").version(http::Version::HTTP_2);
+    let (anonymous, ()) = anonymous.body(())?.into_parts();
+    let mut with_token = anonymous.clone();
+    with_token.headers = echo(Protocol::Http2, &fixtures::token()?)?.headers;
+    for mut hop in [Hop::plain(), Hop::split(&json!({}))] {
+        hop.ingress.filters.push(json_transcoder());
+        let hop = hop.with_options(&options);
+        let server = Server::custom(async |_| tonic::Status::unavailable("").into_http()).await?;
+        let pod = Pod::running(server, &hop.ingress).await?;
+        let caller = hop.egress.start(&[pod.address()]).await?;
+        let client = Client::new(caller.address());
+        for head in [&anonymous, &with_token, &with_token, &anonymous] {
+            let (request, before) =
+                (http::Request::from_parts(head.clone(), Body::empty()), pod.server.requests());
+            let status = client.http(request).await?.status().as_u16();
+            assert_eq!((status, pod.server.requests() - before), (503, 3));
+        }
+    }
+    Ok(())
+}
+
 /// A calls B, B calls C with no retries, and C has lost what B's wire form needs.
 async fn when_it_passes_back_the_refusal_of_a_call_of_its_own(options: Options) -> Result<()> {
     let (_, tokens) = fixtures::users(USERS)?;
@@ -262,7 +303,7 @@ async fn pass_back(config: Value, tokens: &[String], options: Options) -> Result
         .await?;
 
         slot.set_with_another_module(&c.sidecar, &filter::ingress(&json!({}))).await?;
-        // Ahead of the router, A's filter would see the response too late, and so it backs off.
+        // Ahead of the router, A's filter would see the response too late.
         if options.place == Place::AheadOfRouter && !b_has_filter && protocol == Protocol::Grpc {
             continue;
         }
@@ -284,6 +325,7 @@ async fn passing_on_to(sidecar: SocketAddr) -> Result<Server> {
     Server::custom(move |mut request| {
         let next = next.clone();
         request.headers_mut().remove("x-jwt-split-offer");
+        request.headers_mut().remove(witness::HEADER);
         async move { next.http(request).await.expect("the sidecar answers") }
     })
     .await

@@ -1,16 +1,20 @@
 //! Gateways, redirects, limiters and cancelled calls lead no wire form, offer or answer astray.
 
+use std::sync::Arc;
+
 use anyhow::Result;
 use futures_util::{StreamExt, TryStreamExt, stream};
 use http::Response;
 use jwt_split_harness::{
-    Body, Client, ECHO_PATH, Issuer, Options, Place, Protocol, Request, Runtime, Server, Sidecar,
-    Status, filter, wait_for, workload,
+    Body, Client, ECHO_PATH, Hop, Issuer, Options, Place, Protocol, Request, Runtime, Server,
+    Sidecar, Status, filter, wait_for, workload,
 };
 use jwt_split_tests::fixtures::{self, PROTOCOLS, comparable, echo};
 use jwt_split_tests::pod::{self, BarePod, Pod};
-use jwt_split_tests::{ahead_of_the_router, istio, on_every_envoy, witness};
+use jwt_split_tests::slot::Slot;
+use jwt_split_tests::{ahead_of_the_router, envoys, istio, on_every_envoy, witness};
 use serde_json::{Value, json};
+use tokio::sync::Notify;
 
 on_every_envoy!(
     a_gateway_that_strips_the_token_fails_no_call,
@@ -19,6 +23,7 @@ on_every_envoy!(
     a_redirect_at_the_caller_carries_the_whole_token,
     a_redirect_at_the_receiver_keeps_its_status_and_its_answer,
     a_limiter_ahead_of_the_ingress_filter_costs_little,
+    a_failed_handshake_shows_the_client_no_answer,
 );
 ahead_of_the_router!(a_cancelled_call_does_not_slow_negotiation);
 
@@ -36,7 +41,7 @@ async fn a_gateway_that_strips_the_token_fails_no_call(options: Options) -> Resu
         gateway.filters.truncate(has_egress_filter.into());
         gateway.filters.insert(0, jwt_authn.clone());
         let gateway = gateway.start(&[pod.address()]).await?;
-        let mut caller = pod::caller(&json!({}), &options);
+        let mut caller = pod::caller(&fixtures::covered(json!({})), &options);
         istio::without_retries(&mut caller);
         let egress = caller.start(&[gateway.address()]).await?;
         let client = Client::new(egress.address());
@@ -62,7 +67,7 @@ async fn an_egress_gateway_shows_the_outside_nothing(options: Options) -> Result
     for protocol in PROTOCOLS.into_iter().cycle().take(60) {
         witness::deliver(&client, &echo(protocol, &token)?).await?;
     }
-    egress.wait_for_stat(&fixtures::counter("egress_untouched_negotiating"), 1).await.map(drop)
+    egress.wait_for_stat(&fixtures::counter("egress_untouched_unanswered"), 1).await.map(drop)
 }
 
 async fn a_gateway_that_routes_on_a_claim_sends_the_outside_whole_tokens(
@@ -116,6 +121,72 @@ async fn redirecting_to(target: &'static str) -> Result<Server> {
     .await
 }
 
+async fn a_failed_handshake_shows_the_client_no_answer(options: Options) -> Result<()> {
+    let token = fixtures::token()?;
+    let mut seen = Vec::new();
+    for hop in [Hop::plain(), Hop::split(&json!({}))] {
+        let mut hop = hop.with_options(&options);
+        for sidecar in [&mut hop.egress, &mut hop.ingress] {
+            sidecar.manager()["upgrade_configs"] = json!([{"upgrade_type": "websocket"}]);
+        }
+        let pod = Pod::running(redirecting_to("/login").await?, &hop.ingress).await?;
+        let caller = hop.egress.start(&[pod.address()]).await?;
+        let (client, mut replies) = (Client::new(caller.address()), Vec::new());
+        for path in ["/", "/moved"].repeat(2) {
+            let request = Request::new(Protocol::Http1, path).bearer(&token)?;
+            let upgrade = [("connection", "upgrade"), ("upgrade", "websocket")];
+            let reply = client.send(&fixtures::with_headers(request.clone(), upgrade)?).await?;
+            replies.push((reply.status, comparable(reply.headers)));
+            client.send(&request).await?;
+        }
+        seen.push(replies);
+    }
+    assert_eq!(seen[0], seen[1]);
+    Ok(())
+}
+
+/// The retry still carries what the module wrote, and meets the chart's stand-in for it.
+#[tokio::test]
+async fn a_retry_just_after_the_wasm_filter_has_gone_shows_the_client_no_answer() -> Result<()> {
+    let manifest = include_str!("../../istio/variants/recommended/egress.yaml");
+    let manifest: Value = serde_yaml_ng::from_str(manifest)?;
+    let router = &manifest["spec"]["configPatches"][0]["patch"]["value"]["typed_config"];
+    let stand_in = &router["upstream_http_filters"][0]["config_discovery"]["default_config"];
+
+    let (options, go_on) = (envoys::default()?, Arc::new(Notify::new()));
+    let gate = Arc::clone(&go_on);
+    let server = Server::custom(move |request| {
+        let gate = Arc::clone(&gate);
+        async move {
+            if request.headers()["x-envoy-attempt-count"] != "1" {
+                return Server::echo(request).await;
+            }
+            gate.notified().await;
+            Response::builder().status(500).body(Body::empty()).unwrap()
+        }
+    });
+    let pod = Pod::running(server.await?, &pod::receiver(&json!({}), &options)).await?;
+    let mut caller = pod::proxy(&options);
+    caller.manager()["route_config"]["virtual_hosts"][0]["include_request_attempt_count"] =
+        true.into();
+    caller.routes()[0]["route"]["retry_policy"] = json!({"retry_on": "5xx"});
+    let slot = Slot::declare(&mut caller, true, &filter::egress(&json!({})))?;
+    let caller = caller.start(&[pod.address()]).await?;
+
+    let (client, request) =
+        (Client::new(caller.address()), echo(Protocol::Http2, &fixtures::token()?)?);
+    let removal = async {
+        wait_for("the call", async || Ok((pod.server.requests() == 1).then_some(()))).await?;
+        slot.set(&caller, &json!({"typed_config": stand_in})).await?;
+        go_on.notify_one();
+        Ok(())
+    };
+    let (reply, ()) = tokio::try_join!(client.send(&request), removal)?;
+    pod.sidecar.wait_for_stat(&fixtures::counter("ingress_untouched_offered"), 2).await?;
+    assert!(reply.is_ok() && !reply.headers.contains_key("x-jwt-split-answer"), "{reply:?}");
+    Ok(())
+}
+
 fn follow_redirects(sidecar: &mut Sidecar) {
     sidecar.routes()[0]["route"]["internal_redirect_policy"] = json!({});
 }
@@ -162,7 +233,7 @@ async fn a_redirect_at_the_receiver_keeps_its_status_and_its_answer(
             (Request::new(protocol, "/moved").bearer(&token)?, pod.server.requests());
         assert_eq!(client.send(&request).await?.status, Status::Http(403));
         assert_eq!(pod.server.requests(), before + 2);
-        assert!(witness::deliver(&client, &echo(protocol, &token)?).await?, "it backed off");
+        assert!(witness::deliver(&client, &echo(protocol, &token)?).await?, "it negotiates again");
 
         let with_no_offer = Client::new(pod.address()).send(&request).await?;
         assert!(!comparable(with_no_offer.headers).contains_key("x-jwt-split-answer"));
@@ -170,9 +241,8 @@ async fn a_redirect_at_the_receiver_keeps_its_status_and_its_answer(
     Ok(())
 }
 
-/// Ahead of the router a limiter may refuse 1% of calls, and upstream 5%.
 async fn a_limiter_ahead_of_the_ingress_filter_costs_little(options: Options) -> Result<()> {
-    let (percent, target) = if options.place == Place::Upstream { (5, 0.85) } else { (1, 0.9) };
+    let (percent, target) = (5, 0.85);
     let mut receiver = pod::receiver(&json!({}), &options);
     receiver.filters.insert(0, refusing(percent));
     let pod = Pod::running(Server::start().await?, &receiver).await?;
@@ -227,6 +297,6 @@ async fn a_cancelled_call_does_not_slow_negotiation(options: Options) -> Result<
     while !witness::deliver(&client, &echo(Protocol::Grpc, &token)?).await? && whole < 1000 {
         whole += 1;
     }
-    assert_eq!(whole, 24);
+    assert_eq!(whole, 1);
     Ok(())
 }

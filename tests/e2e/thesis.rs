@@ -40,7 +40,7 @@ async fn the_trace_meets_its_targets() -> Result<()> {
     for (table, target) in [(4096, 270.0), (65536, 105.0)] {
         scenario.options.hpack_table_size = table;
         for place in [Place::Upstream, Place::AheadOfRouter] {
-            scenario.options.place = place;
+            scenario.options = scenario.options.clone().placed(place);
             let packed = scenario.split(json!({})).await?;
             println!("thesis trace, table {table}, {place:?}: {packed:.1}, target {target}");
             assert!(packed <= target);

@@ -13,19 +13,25 @@ use serde_json::{Value, json};
 upstream_of_the_router!(
     an_excluded_service_behind_the_same_waypoint_gets_no_wire_form,
     nor_does_a_pod_with_no_filter_behind_the_same_tunnel,
+    nothing_is_compressed_unless_it_is_covered_and_wasm_leaves_cookies_whole,
     references_work_or_a_counter_says_why_not,
     short_connections_to_the_same_address_leave_a_long_one_alone,
 );
 
 fn config() -> Value {
-    json!({"references": true, "index": "never", "exclude_destinations": ["pay.*"]})
+    json!({
+        "references": true,
+        "index": "never",
+        "covered_destinations": ["stock.*", "pay.*"],
+        "exclude_destinations": ["pay.*"],
+    })
 }
 
 fn internal_listener() -> Value {
     json!({"envoy_internal_address": {"server_listener_name": "tunnel"}})
 }
 
-/// The services `stock` and `pay` have `entrance` as their endpoint, which leads to any of `exits`.
+/// The services `stock`, `pay` and `mail` have `entrance` as their endpoint, which leads to any of `exits`.
 async fn caller(
     entrance: &Value,
     exits: &[SocketAddr],
@@ -47,7 +53,7 @@ async fn caller(
     sidecar.bootstrap["bootstrap_extensions"] = json!([{"name": "internal", "typed_config": {
         "@type": "type.googleapis.com/envoy.extensions.bootstrap.internal_listener.v3.InternalListener",
     }}]);
-    for service in ["stock", "pay"] {
+    for service in ["stock", "pay", "mail"] {
         let cluster = sidecar.add_cluster(&istio::cluster(service), &exits[..1]);
         cluster["load_assignment"]["endpoints"][0]["lb_endpoints"][0]["endpoint"]["address"] =
             entrance.clone();
@@ -75,7 +81,7 @@ async fn an_excluded_service_behind_the_same_waypoint_gets_no_wire_form(
                     u32::from(witness::deliver(&client, &to(service, protocol, &token)?).await?);
             }
         }
-        assert!(split[0] >= 76 && split[1] == 0, "{split:?}");
+        assert!(split[0] >= 99 && split[1] == 0, "{split:?}");
     }
     Ok(())
 }
@@ -83,7 +89,8 @@ async fn an_excluded_service_behind_the_same_waypoint_gets_no_wire_form(
 async fn nor_does_a_pod_with_no_filter_behind_the_same_tunnel(options: Options) -> Result<()> {
     let pod = Pod::start(&config(), &options).await?;
     let (_, tokens) = fixtures::users(8)?;
-    // Connections that last, and some that are replaced long after their answers make up a run.
+    // The native module sees each connection, so it is safe even where the operator is wrong.
+    let service = if options.runtime == Runtime::Native { "stock" } else { "mail" };
     for (protocol, limits) in [
         (Protocol::Http1, json!({})),
         (Protocol::Grpc, json!({"max_requests_per_connection": 150})),
@@ -91,7 +98,7 @@ async fn nor_does_a_pod_with_no_filter_behind_the_same_tunnel(options: Options) 
         let bare = BarePod::start(None).await?;
         let exits = [pod.address(), bare.address()];
         let egress = caller(&internal_listener(), &exits, &options, limits).await?;
-        let requests = tokens.iter().map(|token| to("stock", protocol, token));
+        let requests = tokens.iter().map(|token| to(service, protocol, token));
         let mut load = Load::of(egress.address(), requests.collect::<Result<_>>()?);
         load.advance(120).await?;
         let lanes = load.finish().await?;
@@ -99,6 +106,35 @@ async fn nor_does_a_pod_with_no_filter_behind_the_same_tunnel(options: Options) 
         assert!(bare.server.requests() > 100);
         assert_eq!(bare.wire_forms(), 0);
         assert!(options.runtime == Runtime::Wasm || lanes.iter().any(|lane| lane.split > 0));
+    }
+    Ok(())
+}
+
+async fn nothing_is_compressed_unless_it_is_covered_and_wasm_leaves_cookies_whole(
+    options: Options,
+) -> Result<()> {
+    let (folder, token) = (tempfile::tempdir()?, fixtures::token()?);
+    let is_native = options.runtime == Runtime::Native;
+    for entrance in [internal_listener(), json!({"pipe": {"path": folder.path().join("socket")}})] {
+        let pod = Pod::start(&config(), &options).await?;
+        let egress = caller(&entrance, &[pod.address()], &options, json!({})).await?;
+        let client = Client::new(egress.address());
+        for protocol in PROTOCOLS.repeat(10) {
+            assert!(!witness::deliver(&client, &to("mail", protocol, &token)?).await?);
+        }
+        let why = if is_native { "unproven" } else { "connection_unknown" };
+        egress.wait_for_stat(&counter(&format!("egress_untouched_{why}")), 28).await?;
+        assert_eq!(egress.log().matches("`covered_destinations`").count(), 1);
+
+        let mut with_cookie = to("stock", Protocol::Http2, &token)?;
+        witness::negotiate(&client, &with_cookie).await?;
+        with_cookie = with_cookie.header("cookie", format!("session={token}"))?;
+        witness::deliver(&client, &with_cookie).await?;
+        // One copy of the token was compressed for the call before, and here one or both.
+        let copies = if is_native { 3 } else { 2 };
+        let compressed = counter("egress_token_bytes_before");
+        let expected = copies * token.len() as u64;
+        assert_eq!(egress.wait_for_stat(&compressed, expected).await?, expected);
     }
     Ok(())
 }

@@ -61,6 +61,12 @@ pub fn counter(name: &str) -> String {
     format!("wasmcustom.jwt_split_{name}_total")
 }
 
+/// The configuration with every destination covered, as behind a proxy or a relay it must be.
+pub fn covered(mut config: Value) -> Value {
+    config["covered_destinations"] = json!(["*"]);
+    config
+}
+
 /// A configuration for each wire form, used once it is negotiated.
 pub fn negotiated_forms() -> [Value; 4] {
     [

@@ -12,6 +12,7 @@ use jwt_split_harness::{Client, Reply, Request, wait_for};
 use tokio::task::JoinSet;
 
 use crate::fixtures::{self, PROTOCOLS};
+use crate::learning::is_learned;
 use crate::witness;
 
 /// Two lanes for each protocol, so that each of two workers has several.
@@ -100,6 +101,13 @@ impl Load {
         self.advance(0).await?;
         let before = self.lanes();
         self.until("split requests", |i, lane| lane.split > before[i].split).await
+    }
+
+    /// Waits until every lane's token is packed with a learned dictionary, in the inline form.
+    pub async fn until_learned(&mut self) -> Result<()> {
+        self.advance(5).await?;
+        let is_met = |_, lane: &Lane| lane.on_the_hop.as_ref().is_some_and(is_learned);
+        self.until("a learned dictionary", is_met).await
     }
 
     /// The lanes as they are now.

@@ -51,6 +51,7 @@ impl BarePod {
         let server = Server::custom(move |request| {
             let is_wire_form = request.headers().iter().any(|(name, value)| {
                 value.as_bytes().starts_with(witness::MARKER.as_bytes())
+                    || value.to_str().is_ok_and(|text| text.contains("=split3."))
                     || ["x-jwt-packed", "x-jwt-sig"].contains(&name.as_str())
             });
             count.fetch_add(is_wire_form.into(), Ordering::Relaxed);
@@ -76,6 +77,11 @@ impl BarePod {
 /// A sidecar with the egress filter.
 pub fn caller(config: &Value, options: &Options) -> Sidecar {
     Hop::split(config).with_options(options).egress
+}
+
+/// An Envoy with no jwt-split.
+pub fn proxy(options: &Options) -> Sidecar {
+    Hop::plain().with_options(options).egress
 }
 
 /// A sidecar with the [`witness`] and the ingress filter.

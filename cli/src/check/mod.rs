@@ -58,7 +58,9 @@ pub(crate) fn run(Args { files, schema: wants_schema }: Args) -> Result {
 
     for plugin in &plugins {
         match &plugin.config {
-            Ok(config) => report("ok", &plugin.label, describe(config))?,
+            Ok(config) => {
+                report("ok", &plugin.label, describe(config, settings::learns(config, plugin)))?
+            }
             Err(problem) => report("error", &plugin.label, problem)?,
         }
         for warning in plugin.warnings.iter().chain(&settings::warnings(plugin)) {
@@ -117,17 +119,17 @@ fn schema() -> Value {
 }
 
 /// The ids are those in the filters' logs and errors.
-fn describe(config: &Config) -> String {
+fn describe(config: &Config, learns: bool) -> String {
     let ids = |list: &[Dictionary]| {
         list.iter().map(|one| format!("{:08x}", one.id())).collect::<Vec<_>>().join(", ")
     };
     let active = match config.dictionaries.as_slice() {
-        [] if config.learn => "the built-in dictionary".to_owned(),
+        [] if learns => "the built-in dictionary".to_owned(),
         [] => "the built-in dictionary only".to_owned(),
         one @ [_] => format!("dictionary {}", ids(one)),
         several => format!("dictionaries {}", ids(several)),
     };
-    let learned = if config.learn { " and learned ones" } else { "" };
+    let learned = if learns { " and learned ones" } else { "" };
     match config.retired_dictionaries.as_slice() {
         [] => format!("{active}{learned}"),
         retired => format!("{active}{learned}; retired: {}", ids(retired)),

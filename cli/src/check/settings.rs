@@ -16,15 +16,17 @@ pub(super) fn warnings(plugin: &Plugin) -> Vec<String> {
         warnings.push(ALIKE.into());
     }
     if !is_ingress {
-        warnings.extend(idle_keys(config, &plugin.places));
+        warnings.extend(idle_keys(config, plugin));
     }
     warnings
 }
 
 /// What the configuration asks for, beyond the defaults, and does not get.
-fn idle_keys(config: &Config, places: &[Place]) -> impl Iterator<Item = String> {
+fn idle_keys(config: &Config, plugin: &Plugin) -> impl Iterator<Item = String> {
+    let places = &plugin.places;
     let obstacle = obstacle(config, places);
     let is_idle = obstacle == Some(AHEAD)
+        && plugin.role == Some(Role::Egress)
         && config.negotiate
         && !config.observe_only
         && config.covered_destinations.is_empty();
@@ -43,6 +45,11 @@ pub(super) fn obstacle_to_references(config: &Config, places: &[Place]) -> Optio
     let has_authorization =
         searches(config) || config.headers.iter().any(|name| name == "authorization");
     obstacle(config, places).or((!has_authorization).then_some("without header `authorization`"))
+}
+
+pub(super) fn learns(config: &Config, plugin: &Plugin) -> bool {
+    config.learn
+        && (plugin.role == Some(Role::Ingress) || obstacle(config, &plugin.places).is_none())
 }
 
 /// Whether `headers` has the filters take tokens anywhere in a value.

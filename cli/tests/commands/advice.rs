@@ -58,7 +58,7 @@ fn the_recommended_install_learns_what_training_would() {
         (trained..trained + 20.0).contains(&learned) && learned < 0.8 * built_in,
         "{learned}, {trained}"
     );
-    assert_eq!(report["recommendation"]["plugin_config"], json!({"learn": true, "headers": ["*"]}));
+    assert_eq!(report["recommendation"]["plugin_config"], json!({}));
 }
 
 #[test]
@@ -276,7 +276,7 @@ fn more_connections_mean_less_reuse_and_a_longer_warm_up() {
     assert_eq!([&one["hop"]["warm_up_requests"], &many["hop"]["warm_up_requests"]], [1, 40]);
 
     let ahead = mesh("--workers 4 --endpoints 10 --place ahead-of-router");
-    assert_eq!(ahead["hop"]["warm_up_requests"], 4 * (16 + 8 * 10));
+    assert_eq!(ahead["hop"]["warm_up_requests"], 4);
 }
 
 #[test]

@@ -94,7 +94,7 @@ fn tokens_in_cookies_are_saved_after_load_balancing_and_trained_on() {
     for input in [list.into_bytes(), USUAL.file(&http2(tokens.iter().map(cookie)))] {
         let report = analyze(&[], &input);
         assert_eq!([&report["cookie_tokens"], &report["requests_with_token"]], [40, 0]);
-        assert_eq!(report["recommendation"]["plugin_config"]["headers"], json!(["*"]));
+        assert_eq!(report["recommendation"]["plugin_config"], json!({}));
         assert!(
             on_the_hop(&report, "learned", "bytes") < 0.6 * on_the_hop(&report, "plain", "bytes")
         );

@@ -12,8 +12,15 @@ pub(crate) fn check(input: impl AsRef<[u8]>) -> Run {
     run(&["check"], input)
 }
 
+/// As an egress filter needs it before routing.
+pub(crate) fn covered(mut config: Value) -> Value {
+    config.as_object_mut().unwrap().entry("covered_destinations").or_insert(json!(["*"]));
+    config
+}
+
 /// A well-placed WasmPlugin.
 pub(crate) fn plugin(role: &str, config: Value) -> Value {
+    let config = if role == "egress" { covered(config) } else { config };
     let spec = json!({
         "url": format!("oci://registry.example/jwt-split-{role}:1"),
         "phase": if role == "ingress" { "AUTHN" } else { "STATS" },
@@ -61,16 +68,33 @@ fn reads_a_bare_configuration_however_it_was_saved() {
     let utf16 = |text: &str| text.encode_utf16().flat_map(u16::to_le_bytes).collect::<Vec<_>>();
     for form in [r#"{"index": "VALUE"}"#, "\u{feff}\r\n# Ours\r\n---\r\nindex: 'VALUE'\r\n\r\n"] {
         let (right, wrong) = (form.replace("VALUE", "never"), form.replace("VALUE", "seldom"));
-        assert_eq!(check(right).ok(), "ok: standard input: the built-in dictionary only\n");
+        assert!(check(right).ok().starts_with("ok: standard input: the built-in dictionary"));
         assert_wrong(&wrong, "`index`: expected one of `auto`");
         assert_wrong(utf16(&format!("\u{feff}{}", wrong.replace('\u{feff}', ""))), "`index`");
     }
 }
 
 #[test]
-fn says_when_dictionaries_are_learned() {
-    let expected = "ok: standard input: the built-in dictionary and learned ones\n";
-    assert_eq!(check(json!({"learn": true}).to_string()).ok(), expected);
+fn says_whether_dictionaries_are_learned() {
+    for (input, expected) in [
+        (json!({}), "the built-in dictionary and learned ones\n"),
+        (json!({"learn": false}), "the built-in dictionary only\n"),
+        (json!({"negotiate": false}), "the built-in dictionary only\n"),
+        (plugin("egress", json!({})), "the built-in dictionary only\n"),
+    ] {
+        assert!(check(input.to_string()).ok().ends_with(expected), "{input}");
+    }
+}
+
+#[test]
+fn warns_of_a_plugin_that_would_compress_nothing() {
+    let uncovered = |mut config: Value| {
+        config["covered_destinations"] = json!([]);
+        plugin("egress", config).to_string()
+    };
+    assert_warnings(uncovered(json!({})), &["list in `covered_destinations`"]);
+    assert_warnings(uncovered(json!({"observe_only": true})), &[]);
+    assert_warnings(uncovered(json!({"negotiate": false})), &[]);
 }
 
 #[test]
@@ -140,7 +164,8 @@ fn warns_where_cookies_would_stay_whole() {
     let config = json!({"headers": ["authorization", "Cookie"]});
     let expected = ["egress: tokens in cookies and inside other values stay whole before"];
     assert_warnings(pair(config.clone(), json!({"headers": ["*"]})), &expected);
-    assert_warnings(pair(config, json!({})), &[expected[0], "header `cookie` is missing from"]);
+    let without = json!({"headers": ["authorization"]});
+    assert_warnings(pair(config, without), &[expected[0], "header `cookie` is missing from"]);
 }
 
 #[test]
@@ -179,6 +204,12 @@ fn prints_neither_a_misplaced_token_nor_a_control_character() {
     }
 }
 
+/// Which destinations are covered is for the operator to say.
+fn asks_to_cover(path: &str, line: &str) -> bool {
+    let is_upstream = ["envoy/", "recommended", "native", "per-connection"];
+    line.contains("`covered_destinations`") && !is_upstream.iter().any(|it| path.contains(it))
+}
+
 #[test]
 fn the_shipped_files_are_right() {
     for files in [
@@ -188,7 +219,8 @@ fn the_shipped_files_are_right() {
     ] {
         let [first, second] = files.map(|file| format!("{ROOT}/{file}.yaml"));
         let out = run(&["check", &first, &second], "").ok();
-        assert_eq!(out.lines().map(|line| &line[..3]).collect::<Vec<_>>(), ["ok:"; 2], "{out}");
+        let findings = out.lines().filter(|line| !asks_to_cover(&first, line));
+        assert_eq!(findings.map(|line| &line[..3]).collect::<Vec<_>>(), ["ok:"; 2], "{out}");
     }
 }
 
@@ -201,7 +233,9 @@ fn every_variant_is_right_once_it_has_images() {
     {
         let rendered = Command::new("kubectl").arg("kustomize").arg(&folder).output().unwrap();
         let out = check(rendered.stdout).ok();
-        let findings = out.lines().filter(|line| !line.contains("no image yet"));
+        let findings = out.lines().filter(|line| {
+            !line.contains("no image yet") && !asks_to_cover(&folder.to_string_lossy(), line)
+        });
         assert!(findings.clone().count() >= 2, "{out}");
         assert!(findings.clone().all(|line| line.starts_with("ok: ")), "{out}");
     }

@@ -6,7 +6,7 @@ use std::process::Command;
 use jwt_split_harness::filter;
 use serde_json::{Value, json};
 
-use crate::check::{ROOT, assert_warnings, assert_wrong, check, plugin};
+use crate::check::{ROOT, assert_warnings, assert_wrong, check, covered, plugin};
 use crate::{File, run};
 
 fn shipped_egress() -> String {
@@ -24,7 +24,8 @@ fn policy(spec: Value) -> String {
 
 #[test]
 fn reads_tags_as_envoy_does() {
-    let (right, wrong) = (filter::egress(&json!({})), filter::egress(&json!({"index": 1})));
+    let (right, wrong) =
+        (filter::egress(&covered(json!({}))), filter::egress(&json!({"index": 1})));
     for yaml in [
         format!("!ignore anchors: [&ours {right}, &unused {wrong}]\nhttp_filters: [*ours]"),
         format!("http_filters:\n- !ignore old: {wrong}\n  name: other\n- {right}"),
@@ -84,7 +85,7 @@ fn searches_each_file_in_a_config_map() {
     assert_wrong(with("envoy.yaml", &(shipped_egress() + "\n]")), "envoy.yaml: not YAML");
 
     let pair = json!({"egress.json": r#"{"headers": ["x-a"]}"#, "ingress.json": "{}"});
-    assert_warnings(config_map("jwt-split", pair), &["`x-a` is missing", "goes unused"]);
+    assert_warnings(config_map("jwt-split", pair), &["`x-a` is missing"]);
 }
 
 #[test]
@@ -92,6 +93,7 @@ fn checks_envoy_gateways_policy() {
     let wasm = |role: &str, config: Value| {
         let code =
             json!({"type": "Image", "image": {"url": format!("a.example/jwt-split-{role}:1")}});
+        let config = if role == "egress" { covered(config) } else { config };
         json!({"code": code, "config": config, "failOpen": true})
     };
     let native = |role: &str| json!({"name": "jwt-split", "filterName": role});
@@ -114,7 +116,7 @@ fn checks_envoy_gateways_policy() {
     for (spec, proxy, expected) in [
         (json!({"wasm": [wasm("egress", json!({}))]}), "", &[][..]),
         (json!({"wasm": [wasm("egress", json!({"references": true}))]}), "", &["before routing"]),
-        (json!({"wasm": [by_http]}), "", &["`failOpen: true`"]),
+        (json!({"wasm": [by_http]}), "", &["`failOpen: true`", "`covered_destinations`"]),
         (json!({"wasm": [wasm("ingress", json!({}))]}), &native_moved, &["`filterOrder`"]),
         (json!({"wasm": [wasm("ingress", json!({}))]}), &wasm_moved, &[]),
         (json!({"dynamicModule": [native("ingress")]}), "", &["`filterOrder`"]),
@@ -148,7 +150,7 @@ fn takes_what_kubectl_and_helm_put_around_a_resource() {
 #[ignore = "needs helm"]
 fn the_rendered_chart_is_right() {
     for choice in [
-        "place=ahead-of-router",
+        "place=ahead-of-router,config.covered_destinations={*}",
         "place=upstream",
         "runtime=native",
         "preset=recommended,scope.namespaces={shop,bank},revision=blue",

@@ -3,7 +3,7 @@
 use jwt_split_harness::filter;
 use serde_json::{Value, json};
 
-use crate::check::{ROOT, assert_warnings, plugin};
+use crate::check::{assert_warnings, covered, plugin};
 use crate::check_places::{native, router_with};
 use crate::{File, data, run};
 
@@ -217,28 +217,21 @@ fn policies_may_be_in_a_list_in_a_file_of_their_own() {
 #[test]
 #[ignore = "needs JWT_SPLIT_DATA"]
 fn warns_only_of_the_sample_policy_that_turns_retries_off() {
-    let egress = format!("{ROOT}/envoy/egress.yaml");
-    let run = run(&["check", &egress, &data("faults/policies.yaml")], "");
+    let egress = File::with(router_with(&referring()).to_string());
+    let run = run(&["check", egress.path(), &data("faults/policies.yaml")], "");
     assert_eq!(run.err, "");
     let out = run.ok();
     assert!(out.contains("VirtualService shop/pay: ") && out.lines().count() == 2, "{out}");
 }
 
 #[test]
-fn warns_where_envoy_would_read_what_wasm_leaves_or_wasm_meets_a_tunnel() {
+fn warns_where_envoy_would_read_what_wasm_leaves() {
     let with = |more| format!("{RETRIES}, {more}");
     let redirect = with("internal_redirect_policy: {}");
     let hash = with("hash_policy: [header: {header_name: Authorization}]");
     let other_hash = with("hash_policy: [header: {header_name: x-user}]");
-    let leading_to = |address| {
-        let endpoint = format!("lb_endpoints: [endpoint: {{address: {{{address}: {{}}}}}}]");
-        format!("{ROOM}, load_assignment: {{endpoints: [{endpoint}]}}")
-    };
-    let [tunnel, pipe, socket] =
-        ["envoy_internal_address", "pipe", "socket_address"].map(leading_to);
     let route = |route| Proxy { route, ..Proxy::sound() };
     let manager = |manager| Proxy { manager, ..Proxy::sound() };
-    let cluster = |cluster| Proxy { cluster, ..Proxy::sound() };
     for (proxy, expected) in [
         (route(&redirect), &[][..]),
         (
@@ -253,12 +246,29 @@ fn warns_where_envoy_would_read_what_wasm_leaves_or_wasm_meets_a_tunnel() {
         ),
         (manager("access_log: [additional_request_headers_to_log: [authorization]]"), &["prints"]),
         (manager("access_log: [format: '%REQ(:PATH)% %RESP(authorization)%']"), &[]),
-        (cluster(&tunnel), &["leads to an internal listener"]),
-        (cluster(&pipe), &["leads to a Unix socket"]),
-        (cluster(&socket), &[]),
     ] {
         assert_warnings(proxy.yaml(), expected);
         assert_warnings(Proxy { egress: native(&referring()), ..proxy }.yaml(), &[]);
+    }
+}
+
+#[test]
+fn warns_of_a_tunnel_or_a_unix_socket_that_is_not_covered() {
+    let leading_to = |address| {
+        let endpoint = format!("lb_endpoints: [endpoint: {{address: {{{address}: {{}}}}}}]");
+        format!("{ROOM}, load_assignment: {{endpoints: [{endpoint}]}}")
+    };
+    let [tunnel, pipe, socket] =
+        ["envoy_internal_address", "pipe", "socket_address"].map(leading_to);
+    for (cluster, expected) in [
+        (&tunnel, &["leads to an internal listener"][..]),
+        (&pipe, &["leads to a Unix socket"]),
+        (&socket, &[]),
+    ] {
+        let with = |egress| Proxy { egress, cluster, ..Proxy::sound() }.yaml();
+        assert_warnings(with(wasm(json!({}))), expected);
+        assert_warnings(with(native(&wasm(json!({})))), expected);
+        assert_warnings(with(wasm(json!({"covered_destinations": ["cart.*"]}))), &[]);
     }
 }
 
@@ -294,7 +304,7 @@ fn warns_where_istio_would_have_envoy_read_what_wasm_leaves() {
 }
 
 #[test]
-fn warns_of_upstream_wasm_in_an_ambient_mesh() {
+fn warns_of_an_ambient_mesh_that_is_not_covered() {
     let labelled = |kind, label| {
         format!(
             "{{kind: {kind}, metadata: {{name: cart, namespace: shop, labels: {{istio.io/{label}}}}}}}"
@@ -317,7 +327,7 @@ fn warns_of_upstream_wasm_in_an_ambient_mesh() {
     ] {
         let egress = wasm(json!({}));
         assert_warnings(mesh(&egress, &others), expected);
-        assert_warnings(mesh(&native(&egress), &others), &[]);
-        assert_warnings(format!("---\n{}\n---\n{others}", plugin("egress", json!({}))), &[]);
+        assert_warnings(mesh(&native(&egress), &others), expected);
+        assert_warnings(mesh(&wasm(covered(json!({}))), &others), &[]);
     }
 }

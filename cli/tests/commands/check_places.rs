@@ -5,7 +5,7 @@ use std::fs;
 use jwt_split_harness::{Options, Runtime, filter};
 use serde_json::{Value, json};
 
-use crate::check::{ROOT, assert_warnings, assert_wrong, pair, plugin};
+use crate::check::{ROOT, assert_warnings, assert_wrong, covered, pair, plugin};
 
 const EGRESSES: [&str; 2] = ["egress", "native/egress"];
 
@@ -14,6 +14,16 @@ fn changed(name: &str, from: &str, to: &str) -> String {
     let text = fs::read_to_string(format!("{ROOT}/envoy/{name}.yaml")).unwrap();
     assert!(text.contains(from), "{name} lacks {from}");
     text.replace(from, to)
+}
+
+fn configured(name: &str, config: Value) -> String {
+    changed(name, r#""{}""#, &format!("'{config}'"))
+}
+
+/// The files in `envoy/`, with this key on or off in each.
+fn ends(egress_file: &str, key: &str, [egress, ingress]: [bool; 2]) -> String {
+    let end = |name, on| configured(name, json!({key: on}));
+    end(egress_file, egress) + "---\n" + &end("ingress", ingress)
 }
 
 pub(crate) fn native(wasm: &Value) -> Value {
@@ -33,7 +43,7 @@ pub(crate) fn router_with(upstream: &Value) -> Value {
 #[test]
 fn knows_the_place_however_a_filter_gets_there() {
     let config = json!({"references": true});
-    let (egress, ingress) = (filter::egress(&config), filter::ingress(&config));
+    let (egress, ingress) = (filter::egress(&covered(config.clone())), filter::ingress(&config));
     for (filter, if_ahead, if_upstream) in [
         (native(&egress), &["no effect before routing"][..], &[][..]),
         (egress, &["no effect before routing"], &[]),
@@ -80,36 +90,26 @@ fn a_plugin_on_no_listener_runs_where_an_envoy_filter_puts_it() {
 #[test]
 fn warns_of_references_that_would_not_be_sent() {
     for name in EGRESSES {
-        for (setting, warning) in [
-            (r#""negotiate": false"#, "no effect with `negotiate: false`"),
-            (r#""format": "parts""#, "no effect with `format: parts`"),
-            (r#""headers": ["x-id"]"#, "no effect without header `authorization`"),
+        for (key, value, warning) in [
+            ("negotiate", json!(false), "no effect with `negotiate: false`"),
+            ("format", json!("parts"), "no effect with `format: parts`"),
+            ("headers", json!(["x-id"]), "no effect without header `authorization`"),
         ] {
-            let file = changed(name, r#""dictionaries": []"#, setting);
-            assert_warnings(file.replace(r#""learn": true, "#, ""), &[warning]);
+            assert_warnings(configured(name, json!({"references": true, key: value})), &[warning]);
         }
-        let ends = |egress, ingress| {
-            let end = |name, on| {
-                changed(name, r#""references": true"#, &format!(r#""references": {on}"#))
-            };
-            end(name, egress) + "---\n" + &end("ingress", ingress)
-        };
-        assert_warnings(ends(true, false), &["egress: `references` is off in"]);
-        assert_warnings(ends(false, true), &["ingress: `references` goes unused"]);
-        assert_warnings(ends(false, false), &[]);
+        let ends = |on| ends(name, "references", on);
+        assert_warnings(ends([true, false]), &["egress: `references` is off in"]);
+        assert_warnings(ends([false, true]), &["ingress: `references` goes unused"]);
+        assert_warnings(ends([false, false]), &[]);
     }
 }
 
 #[test]
 fn warns_where_nothing_would_be_learned() {
-    let on = || json!({"learn": true});
-    assert_warnings(plugin("egress", on()).to_string(), &["`learn` has no effect before routing"]);
-    assert_warnings(json!({"learn": true, "negotiate": false}).to_string(), &["`learn` has no"]);
-    assert_warnings(json!({"exclude_claims": ["groups"]}).to_string(), &["without `learn`"]);
-    let end = |name, on| changed(name, r#""learn": true"#, &format!(r#""learn": {on}"#));
-    let ends = |egress, ingress| end("egress", egress) + "---\n" + &end("ingress", ingress);
-    assert_warnings(ends(true, false), &["egress: `learn` is off in"]);
-    assert_warnings(ends(false, true), &["ingress: `learn` goes unused"]);
+    let excluding = json!({"learn": false, "exclude_claims": ["groups"]});
+    assert_warnings(excluding.to_string(), &["without `learn`"]);
+    assert_warnings(ends("egress", "learn", [true, false]), &["egress: `learn` is off in"]);
+    assert_warnings(ends("egress", "learn", [false, true]), &[]);
 }
 
 #[test]
@@ -128,7 +128,7 @@ fn warns_of_a_wrong_filter_name() {
         ("filterName: egress", "selects the other filter"),
     ] {
         let file = changed("native/ingress", "filter_name: ingress", name);
-        assert_warnings(file.replace(r#""learn": true, "references": true, "#, ""), &[warning]);
+        assert_warnings(file.replace(r#""{}""#, r#"'{"observe_only": true}'"#), &[warning]);
     }
 }
 

@@ -116,6 +116,7 @@ fn hop(format: &str, dictionaries: &Value, hpack_table_size: u32) -> Hop {
         }
         _ => json!({"format": format}),
     };
+    (config["learn"], config["headers"]) = (false.into(), json!(["authorization"]));
     config["hpack_table_size"] = hpack_table_size.into();
     Hop::split(&config)
 }

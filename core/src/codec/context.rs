@@ -1,6 +1,6 @@
 //! A context: the steps expected inside one claim, each with a prefix code.
 
-use alloc::{vec, vec::Vec};
+use alloc::{collections::BinaryHeap, vec, vec::Vec};
 
 use super::{
     bits::{BitReader, BitWriter, index_width},
@@ -63,8 +63,8 @@ impl Context {
     /// Hands out codes in counting order. `None` unless lengths never fall, the codes fit, no
     /// choice has two, and every kind of step can be written.
     pub(crate) fn new(lengths: &[(u8, Choice)]) -> Option<Self> {
-        let mut choices: Vec<_> = lengths.iter().map(|&(_, choice)| choice).collect();
-        choices.sort_unstable();
+        // `sort_unstable` would add 15 KB to each Wasm module.
+        let choices = BinaryHeap::from_iter(lengths.iter().map(|it| it.1)).into_sorted_vec();
         if lengths.len() > MAX_CHOICES
             || !lengths.is_sorted_by_key(|&(length, _)| length)
             || !choices.is_sorted_by(|a, b| a != b)

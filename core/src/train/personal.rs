@@ -4,9 +4,10 @@
 //! the right one would make their own tokens smaller. So text is counted within one claim, and a
 //! claim that differs for most subjects is personal. Of that, only what a crowd shares is learned.
 
-use alloc::{collections::BTreeMap, vec::Vec};
+use alloc::vec::Vec;
 use core::ops::Range;
 
+use hashbrown::HashMap;
 use xxhash_rust::xxh64::xxh64;
 
 use super::{Sample, claims::words, pace::pause, sample::Secrecy, tally::Tally};
@@ -14,7 +15,7 @@ use crate::codec::uuid;
 
 /// Each sample must be of another subject.
 pub(super) async fn hide(samples: &mut [Sample], min_subjects: usize) {
-    let mut claims = BTreeMap::<_, Vec<_>>::new();
+    let mut claims = HashMap::<_, Vec<_>>::new();
     for (number, sample) in samples.iter().enumerate() {
         for (claim, place) in places(&sample.text) {
             claims.entry(claim).or_default().push(Value { sample: number, place });

@@ -25,7 +25,10 @@ pub(super) async fn respond(request: Request<Body>) -> Response<Body> {
             let replies = call.into_inner().map_ok(move |sent| report.clone().unwrap_or(sent));
             async { Ok(tonic::Response::new(replies)) }
         });
-        return Grpc::new(RawCodec).streaming(echo, request).await;
+        return Grpc::new(RawCodec)
+            .max_decoding_message_size(usize::MAX)
+            .streaming(echo, request)
+            .await;
     }
     match request.into_body().collect().await {
         Ok(sent) => rest(StatusCode::OK, report.unwrap_or_else(|| sent.to_bytes())),

@@ -98,7 +98,8 @@ async fn carries_every_kind_of_call(options: Options) -> Result<()> {
     for version in [Version::HTTP_11, Version::HTTP_2] {
         chain.until_split("events", async || events(&chain, &client, version).await).await?;
     }
-    chain.until_split("a WebSocket", async || websocket(&chain).await).await?;
+    websocket(&chain).await?;
+    assert!(!witness::saw_split(&chain.services[2].server.last_headers()), "the handshake");
 
     for service in &chain.services {
         assert!(service.ingress.stats("ssl.handshake").await?.values().sum::<u64>() > 0);

@@ -1,6 +1,6 @@
 //! What is known of a covered service's endpoints, where the filter cannot tell which gets a request.
 
-use alloc::collections::BTreeSet;
+use alloc::vec::Vec;
 use core::{mem, time::Duration};
 
 use xxhash_rust::xxh64::xxh64;
@@ -18,7 +18,7 @@ struct Heard {
     /// What every answer allowed.
     terms: Support,
     /// By the hash of their addresses.
-    endpoints: BTreeSet<u32>,
+    endpoints: Vec<u32>,
 }
 
 impl Service {
@@ -29,7 +29,8 @@ impl Service {
         }
         terms.into_iter().for_each(|terms| current.terms.narrow_to(terms));
         if current.endpoints.len() < MAX_ENDPOINTS {
-            current.endpoints.extend(host.endpoint().map(|address| xxh64(&address, 0) as u32));
+            let endpoint = host.endpoint().map(|address| xxh64(&address, 0) as u32);
+            current.endpoints.extend(endpoint.filter(|it| !current.endpoints.contains(it)));
         }
     }
 
@@ -46,7 +47,7 @@ impl Service {
 
 impl Default for Heard {
     fn default() -> Self {
-        Self { terms: Support::ASSUMED, endpoints: BTreeSet::new() }
+        Self { terms: Support::ASSUMED, endpoints: Vec::new() }
     }
 }
 

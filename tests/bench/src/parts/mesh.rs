@@ -1,6 +1,6 @@
 //! Bytes, CPU, latency and memory in a whole mesh, for each way to set it up.
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result};
 use indicatif::HumanCount;
 use jwt_split_harness::Runtime::{Native, Wasm};
 use jwt_split_tests::mesh::{Mesh, RunningMesh, Traffic};

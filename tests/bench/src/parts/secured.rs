@@ -4,7 +4,6 @@ use anyhow::Result;
 use jwt_split_harness::{
     Algorithm, Hop, Issuer, Options, Provider,
     Runtime::{Native, Wasm},
-    filter,
 };
 use jwt_split_tests::{istio, tls::Authority};
 use serde_json::json;
