@@ -18,6 +18,8 @@ const NAMES: [&str; 5] =
 libfuzzer_sys::fuzz_target!(|data: &[u8]| {
     let mut config = Config::default();
     config.references = true;
+    // The fuzzer would never hit on an answer that proves itself.
+    config.covered_destinations = vec!["*".into()];
     let (mut egress, mut pod) = (Egress::new(config.clone()), Pod::with(config));
     let mut now = Duration::ZERO;
 
@@ -46,6 +48,5 @@ libfuzzer_sys::fuzz_target!(|data: &[u8]| {
             .collect();
         let returned = edited(&proxy.response, exchange.on_response(&mut egress, &proxy));
         assert!(crossing == sent || value(&returned, NAMES[0]).is_none());
-        exchange.on_end(&mut egress);
     }
 });
