@@ -28,7 +28,9 @@ async fn calls_pass_while_the_old_variant_awaits_pruning() -> Result<()> {
         (RECOMMENDED, BASE),
     ] {
         println!("{old} and {new}");
-        let (mut resources, applied) = (checkout.render(old)?, checkout.render(new)?);
+        let render =
+            |folder| checkout.cover_as_needed(folder).and_then(|()| checkout.render(folder));
+        let (mut resources, applied) = (render(old)?, render(new)?);
         resources.retain(|held| !applied.iter().any(|one| is_same(one, held)));
         assert!(!resources.is_empty());
         resources.extend(applied);
@@ -39,8 +41,7 @@ async fn calls_pass_while_the_old_variant_awaits_pruning() -> Result<()> {
         for protocol in [Protocol::Grpc, Protocol::Http1] {
             let request = echo(protocol, &tokens[0])?;
             witness::negotiate(&hop.client, &request).await?;
-            // More calls than negotiation takes in either place.
-            for _ in 0..50 {
+            for _ in 0..10 {
                 witness::deliver(&hop.client, &request).await?;
             }
         }

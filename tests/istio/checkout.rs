@@ -23,6 +23,8 @@ pub(crate) const NATIVE: &str = "istio/variants/native";
 pub(crate) const HPACK_TABLE: &str = "istio/variants/hpack-table";
 pub(crate) const TRAFFIC_EXTENSION: &str = "istio/variants/traffic-extension";
 pub(crate) const PER_CONNECTION: &str = "istio/variants/per-connection";
+/// Those whose egress filter runs after load balancing.
+pub(crate) const UPSTREAM: [&str; 3] = [RECOMMENDED, PER_CONNECTION, NATIVE];
 
 pub(crate) struct Checkout(TempDir);
 
@@ -106,6 +108,15 @@ impl Checkout {
     pub(crate) fn turn_references_on(&self) -> Result<()> {
         let key = r#""dictionaries":"#;
         self.edit("istio/base/both.yaml", key, &format!(r#""references": true, {key}"#))
+    }
+
+    /// Covers every service if this folder's egress filter runs before routing, and otherwise none.
+    pub(crate) fn cover_as_needed(&self, folder: &str) -> Result<()> {
+        let [none, all] =
+            ["[]", r#"["*"]"#].map(|list| format!(r#""covered_destinations": {list}"#));
+        let (old, new) = if UPSTREAM.contains(&folder) { (all, none) } else { (none, all) };
+        let file = "istio/base/egress.yaml";
+        Ok(fs::write(self.path(file), self.read(file)?.replace(&old, &new))?)
     }
 
     /// The folders of the base and of every variant.

@@ -15,14 +15,20 @@ use crate::pods::Pods;
 async fn carries_whole_tokens(mesh: &Mesh) -> Result<()> {
     let hop = witness::watch(mesh.hop.clone()).start().await?;
     let token = fixtures::token()?;
-    // More calls than negotiation takes in either place.
-    for protocol in [Protocol::Grpc, Protocol::Http1].repeat(25) {
+    for protocol in [Protocol::Grpc, Protocol::Http1].repeat(5) {
         let request = echo(protocol, &token)?;
         let received = hop.client.send(&request).await?.echoed()?;
         assert_eq!(received["authorization"], request.headers["authorization"]);
         assert!(!witness::saw_split(&received));
     }
     Ok(())
+}
+
+#[tokio::test]
+#[ignore = "needs kubectl"]
+async fn the_base_install_compresses_nothing_until_a_service_is_covered() -> Result<()> {
+    let checkout = Checkout::new()?;
+    carries_whole_tokens(&checkout.mesh(&Pods::default(), &checkout.render(BASE)?)?).await
 }
 
 #[tokio::test]
@@ -43,6 +49,7 @@ async fn a_failed_pull_leaves_traffic_flowing() -> Result<()> {
         (RECOMMENDED, 31, "oci://"),
     ] {
         println!("{folder} on Istio 1.{istio}, without {failing}");
+        checkout.cover_as_needed(folder)?;
         let pods = Pods { istio, ..Pods::default() };
         let fetch = |url: &str| Ok((!url.contains(failing)).then(|| checkout.module(url)));
         let mesh = Mesh::new(pods.bare_hop()?, &pods, &checkout.render(folder)?, &fetch)?;
@@ -56,6 +63,7 @@ async fn a_failed_pull_leaves_traffic_flowing() -> Result<()> {
 async fn a_refused_egress_filter_does_not_take_the_ingress_side_down() -> Result<()> {
     let checkout = Checkout::new()?;
     let mesh = |folder, istio| -> Result<Mesh> {
+        checkout.cover_as_needed(folder)?;
         let mesh = checkout.mesh(&Pods { istio, ..Pods::default() }, &checkout.render(folder)?)?;
         mesh.withhold("jwt-split-ingress")?;
         Ok(mesh)

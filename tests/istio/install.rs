@@ -31,6 +31,7 @@ async fn the_base_and_every_variant_carry_a_call() -> Result<()> {
 
     for folder in checkout.kustomizations()? {
         println!("{folder}");
+        checkout.cover_as_needed(&folder)?;
         cluster.kubectl(&checkout, &format!("apply --validate=strict -k {folder}"))?;
         let mut resources = cluster.resources()?;
         if folder.ends_with("ambient") {

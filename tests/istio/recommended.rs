@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 use std::fs;
 
 use anyhow::Result;
+use jwt_split_core::Config;
 use jwt_split_harness::Protocol;
 use jwt_split_tests::fixtures::{self, echo};
 use jwt_split_tests::witness;
@@ -22,33 +23,33 @@ fn render(checkout: &Checkout, values: &str) -> Result<Vec<Value>> {
 
 #[test]
 #[ignore = "needs helm and kubectl"]
-fn its_keys_give_way_to_the_users_and_never_silently_win() -> Result<()> {
+fn it_has_the_cores_defaults_until_a_key_is_set() -> Result<()> {
     let checkout = Checkout::new()?;
-    for (values, learn, headers) in [
-        ("enabled=true", true, "*"),
-        ("runtime=native", true, "*"),
-        ("config.learn=false,config.headers={cookie}", false, "cookie"),
+    let mut changed = Config::default();
+    (changed.learn, changed.headers) = (false, vec!["cookie".into()]);
+    for (resources, expected) in [
+        (checkout.render(RECOMMENDED)?, Config::default()),
+        (render(&checkout, "enabled=true")?, Config::default()),
+        (render(&checkout, "runtime=native")?, Config::default()),
+        (render(&checkout, "config.learn=false,config.headers={cookie}")?, changed),
     ] {
-        let filters = render(&checkout, values)?.into_iter().filter(has_configuration);
-        let configs: Vec<_> = filters.map(|one| configuration(&one)).collect::<Result<_>>()?;
-        let keys =
-            |config: &Value| ["learn", "headers", "references"].map(|key| config[key].clone());
-        let expected = [json!(learn), json!([headers]), Value::Null];
-        assert_eq!(Vec::from_iter(configs.iter().map(keys)), [expected.clone(), expected]);
+        let filters: Vec<_> = resources.into_iter().filter(has_configuration).collect();
+        assert_eq!(filters.len(), 2);
+        for filter in filters {
+            let config = Config::from_json(configuration(&filter)?.to_string().as_bytes())?;
+            assert_eq!(json!(config), json!(expected));
+        }
     }
+    Ok(())
+}
 
-    let key = r#""dictionaries""#;
-    for (file, old, new, path) in [
-        ("both", key, &*format!(r#""learn": false, {key}"#), "/learn"),
-        ("both", key, &format!(r#""headers": ["cookie"], {key}"#), "/headers"),
-        ("kustomization", "istio-system", "root", "/namespace"),
-    ] {
-        let file = format!("istio/base/{file}.yaml");
-        checkout.edit(&file, old, new)?;
-        let error = checkout.render(RECOMMENDED).unwrap_err().to_string();
-        assert!(error.contains(&format!("{path} failed")), "{error}");
-        checkout.edit(&file, new, old)?;
-    }
+#[test]
+#[ignore = "needs kubectl"]
+fn its_folder_refuses_another_root_namespace() -> Result<()> {
+    let checkout = Checkout::new()?;
+    checkout.edit("istio/base/kustomization.yaml", "istio-system", "root")?;
+    let error = checkout.render(RECOMMENDED).unwrap_err().to_string();
+    assert!(error.contains("/namespace failed"), "{error}");
     Ok(())
 }
 

@@ -47,18 +47,19 @@ async fn from_install_to_removal(mut operator: Operator, mut values: Value) -> R
 
     (values["preset"], values["ambient"]) = ("recommended".into(), true.into());
     values["config"] = json!({"exclude_destinations": ["ledger.shop.svc.cluster.local"]});
-    if values["runtime"] != "native" {
-        // As docs/ambient.md says. A gateway that got ahead of its waypoint would pause for an hour.
-        let mut paused = values.clone();
-        paused["config"]["observe_only"] = true.into();
-        operator.install(&paused).await?;
-        operator.until_it_rises(&CALLERS, "egress_untouched_observed").await?;
-        operator.until_it_rises(&RECEIVERS, "ingress_untouched").await?;
+    operator.install(&values).await?;
+    let is_native = values["runtime"] == "native";
+    let idle = if is_native { "unproven" } else { "connection_unknown" };
+    operator.until_it_rises(&CALLERS, &format!("egress_untouched_{idle}")).await?;
+    for app in CALLERS {
+        assert_eq!(operator.count(app, "egress_rewritten").await?, 0);
     }
+
+    values["config"]["covered_destinations"] = json!(["frontend.shop.svc.cluster.local"]);
     operator.install(&values).await?;
     operator.until_it_rises(&CALLERS, "egress_rewritten").await?;
     operator.until_it_rises(&RECEIVERS, "ingress_rejoined").await?;
-    if values["runtime"] == "native" {
+    if is_native {
         operator.until_it_rises(&CALLERS, "egress_learned_used").await?;
     }
     operator.verify().await?;

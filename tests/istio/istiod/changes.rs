@@ -36,18 +36,18 @@ async fn upgrade_and_roll_back(mut operator: Operator) -> Result<()> {
     }
 
     operator.set_paused(true)?;
-    operator.apply(BASE).await?;
+    operator.apply(RECOMMENDED).await?;
     operator.checkout = other;
     operator.set_paused(true)?;
     change_release(&mut operator).await?;
     operator.set_paused(false)?;
-    operator.apply(BASE).await?;
+    operator.apply(RECOMMENDED).await?;
     operator.verify().await?;
     operator.cluster.no_call_failed("roll back").await
 }
 
 async fn change_release(operator: &mut Operator) -> Result<()> {
-    operator.apply(BASE).await?;
+    operator.apply(RECOMMENDED).await?;
     let running =
         operator.cluster.proxy("cart")?.config("ecds_filters", "ecds_filter")?.to_string();
     for side in ["egress", "ingress"] {

@@ -6,7 +6,7 @@ use serde_json::json;
 use super::cluster::PROXIES;
 use super::operator::Operator;
 use crate::checkout::{
-    BASE, CUSTOM_AUTHORIZER, HPACK_TABLE, NATIVE, PER_CONNECTION, TRAFFIC_EXTENSION,
+    BASE, CUSTOM_AUTHORIZER, HPACK_TABLE, NATIVE, PER_CONNECTION, TRAFFIC_EXTENSION, UPSTREAM,
 };
 
 super::in_clusters! {
@@ -19,6 +19,8 @@ super::in_clusters! {
 }
 
 async fn from_install_to_removal(mut operator: Operator, folder: &str) -> Result<()> {
+    // So that the sizes show what each trained dictionary does.
+    operator.configure(&json!({"learn": false}))?;
     operator.apply(folder).await?;
     if folder == NATIVE {
         operator.mount_native_module().await?;
@@ -36,7 +38,7 @@ async fn from_install_to_removal(mut operator: Operator, folder: &str) -> Result
     operator.until_split().await?;
     operator.cluster.no_call_failed("a new pod").await?;
 
-    if ![PER_CONNECTION, NATIVE].contains(&folder) {
+    if !UPSTREAM.contains(&folder) {
         operator.set_paused(true)?;
         operator.apply(folder).await?;
     }
@@ -47,7 +49,7 @@ async fn from_install_to_removal(mut operator: Operator, folder: &str) -> Result
 }
 
 async fn add_and_rotate(operator: &mut Operator, folder: &str) -> Result<()> {
-    let is_upstream = [PER_CONNECTION, NATIVE].contains(&folder);
+    let is_upstream = UPSTREAM.contains(&folder);
     let built_in = operator.size_after_splitting().await?;
     let (old, new) = (operator.train(1000..1100)?, operator.train(2000..2100)?);
     for (step, mut keys) in [
@@ -56,7 +58,7 @@ async fn add_and_rotate(operator: &mut Operator, folder: &str) -> Result<()> {
         ("delete the retired one", json!({"dictionaries": [new]})),
         ("replace one without retiring it", json!({"dictionaries": [old]})),
     ] {
-        keys["references"] = is_upstream.into();
+        (keys["learn"], keys["references"]) = (false.into(), is_upstream.into());
         operator.configure(&keys)?;
         operator.apply(folder).await?;
         operator.until_split().await?;

@@ -50,6 +50,7 @@ impl Operator {
 
     /// Checks and applies a kustomize folder.
     pub(super) fn begin_to_apply(&self, folder: &str) -> Result<()> {
+        self.checkout.cover_as_needed(folder)?;
         self.jwt_split("check", &self.kubectl(&format!("kustomize {folder}"))?)?;
         self.kubectl(&format!("apply -k {folder} {PRUNE}")).map(drop)
     }
