@@ -1,7 +1,7 @@
 //! An application that has seen a request does not see it again, and its status stays.
 //!
-//! Upstream, each request is packed with a learned dictionary; ahead of the router,
-//! with the built-in one.
+//! Upstream, each request is packed with a learned dictionary; ahead of the router, with the
+//! built-in one.
 
 use std::net::SocketAddr;
 use std::sync::Arc;
@@ -11,8 +11,8 @@ use anyhow::Result;
 use base64::prelude::{BASE64_STANDARD, Engine};
 use http::Response;
 use jwt_split_harness::{
-    Body, Client, ECHO_PATH, Envoy, Hop, Issuer, Options, Place, Protocol, Request, Server,
-    Sidecar, Status, filter, wait_for,
+    Body, Client, ECHO_PATH, Envoy, Hop, Issuer, Options, Place, Protocol, Request, Runtime,
+    Server, Sidecar, Status, filter, wait_for,
 };
 use jwt_split_tests::fixtures::{self, PROTOCOLS, counter, echo};
 use jwt_split_tests::learning::{USERS, is_learned};
@@ -269,9 +269,10 @@ async fn when_it_passes_back_the_refusal_of_a_call_of_its_own(options: Options) 
     let (_, tokens) = fixtures::users(USERS)?;
     let config = json!({"references": true, "dictionaries": [fixtures::train(&tokens)?]});
     pass_back(config, &tokens[..1], options.clone()).await?;
-    match options.place {
-        Place::Upstream => pass_back(learning(), &tokens, options).await,
-        Place::AheadOfRouter => Ok(()),
+    // Only a native module takes what it was taught with it.
+    match (options.place, options.runtime) {
+        (Place::Upstream, Runtime::Native) => pass_back(learning(), &tokens, options).await,
+        _ => Ok(()),
     }
 }
 

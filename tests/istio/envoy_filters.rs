@@ -45,6 +45,7 @@ async fn a_custom_authorizer_sees_the_token(pods: Pods) -> Result<()> {
 
     let native = (pods.istio >= 31).then_some((NATIVE, true));
     for (folder, sees_it) in [(BASE, false), (CUSTOM_AUTHORIZER, true)].into_iter().chain(native) {
+        checkout.cover_as_needed(folder)?;
         let fetch = |url: &str| Ok(Some(checkout.module(url)));
         let mesh = Mesh::new(hop.clone(), &pods, &checkout.render(folder)?, &fetch)?;
         let hop = witness::watch(mesh.hop.clone()).start().await?;
@@ -57,6 +58,7 @@ async fn a_custom_authorizer_sees_the_token(pods: Pods) -> Result<()> {
 
 async fn the_larger_table_lowers_the_byte_count(pods: Pods) -> Result<()> {
     let checkout = Checkout::new()?;
+    checkout.cover_as_needed(BASE)?;
     let requests = workload::requests(&fixtures::users(40)?.1, 600)?;
     let header_bytes = async |resources: &[Value]| -> Result<u64> {
         let hop = checkout.mesh(&pods, resources)?.hop.start().await?;

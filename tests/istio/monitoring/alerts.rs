@@ -53,7 +53,7 @@ async fn each_alert_rises_for_its_own_trouble_only() -> Result<()> {
     // After a reload, callers still refer to tokens that are gone.
     let reloaded = Hop::with_filters([], [filter::ingress(&json!({"references": true}))]);
     let reference = echo(Protocol::Grpc, "split2.AAAAAAAAAAAAAAAA")?;
-    let learning = Hop::split(&json!({"learn": true}));
+    let learning = Hop::split(&json!({}));
     let mut namespaces: Vec<(_, _, Request)> = vec![
         ("reloaded", reloaded.with_options(&envoys::default()?).start().await?, reference),
         ("healthy", installed(BASE, Some(&dictionary)).await?, request.clone()),
@@ -68,16 +68,16 @@ async fn each_alert_rises_for_its_own_trouble_only() -> Result<()> {
     learning::until_learned(&namespaces[4].1.client, &namespaces[4].1.egress, &tokens).await?;
     let prometheus = scrape(namespaces.iter().map(|(name, hop, _)| (*name, hop))).await?;
 
-    let mut user = 0;
+    let mut claims = workload::claims(0);
     let alerts = wait_for("every alert", async || {
-        // Where every call is a reference, no token is compressed, well or badly.
-        user += 1;
-        let newcomer = workload::tokens(&issuer, user..user + 1)?;
-        let newcomer = echo(Protocol::Grpc, &newcomer[0])?;
+        // Where every call is a reference, no token is compressed, well or badly. Nothing is
+        // learned from one user's.
+        claims["exp"] = (claims["exp"].as_u64().unwrap_or_default() + 1).into();
+        let renewed = echo(Protocol::Grpc, &issuer.mint(&claims)?)?;
         for (name, hop, request) in &namespaces {
             hop.client.send(request).await?;
             if name.starts_with("referring") {
-                hop.client.send(&newcomer).await?;
+                hop.client.send(&renewed).await?;
             }
         }
         let alerts = items(&prometheus.api("alerts").await?["alerts"]).to_vec();

@@ -48,6 +48,7 @@ fn keep_byte_counters(sidecar: &mut Sidecar) -> Result<()> {
 async fn installed(folder: &str, dictionary: Option<&str>) -> Result<RunningHop> {
     let checkout = Checkout::new()?;
     checkout.turn_references_on()?;
+    checkout.cover_as_needed(folder)?;
     dictionary.map(|line| checkout.add_dictionary(line)).transpose()?;
     let pods = match folder {
         NATIVE => Pods::like(&checkout.pod_template(NATIVE, "pod")?),

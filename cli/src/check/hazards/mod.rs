@@ -39,10 +39,12 @@ pub(super) fn warnings(
         let (mut all, mut uncovered) = (Scope::of(config), Scope::uncovered(config));
         for site in &plugin.sites {
             for hazard in proxies.hazards(site).iter().chain(mesh.hazards(site)) {
-                let scope = if let Kind::Tunnel = hazard.kind { &mut uncovered } else { &mut all };
-                if is_exposed(plugin, config, &hazard.kind)
-                    && hazard.destination.as_ref().is_none_or(|to| scope.meets(to))
-                {
+                let is_in_scope = match (&hazard.kind, &hazard.destination) {
+                    (Kind::Tunnel, Some(to)) => uncovered.meets(to),
+                    (Kind::Tunnel, None) => config.covered_destinations.is_empty(),
+                    (_, to) => to.as_ref().is_none_or(|to| all.meets(to)),
+                };
+                if is_in_scope && is_exposed(plugin, config, &hazard.kind) {
                     warnings.push((hazard.label.clone(), hazard.text.clone()));
                 }
             }
