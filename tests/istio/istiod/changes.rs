@@ -48,8 +48,7 @@ async fn upgrade_and_roll_back(mut operator: Operator) -> Result<()> {
 
 async fn change_release(operator: &mut Operator) -> Result<()> {
     operator.apply(RECOMMENDED).await?;
-    let running =
-        operator.cluster.proxy("cart")?.config("ecds_filters", "ecds_filter")?.to_string();
+    let running = operator.cluster.proxy("cart")?.admin("config_dump")?;
     for side in ["egress", "ingress"] {
         // istio-agent names a module's file by its image's digest.
         ensure!(running.contains(&operator.digest(side)?), "another {side} module runs");

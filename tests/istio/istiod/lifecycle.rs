@@ -1,6 +1,7 @@
 //! Each variant from install to removal, with no failed call.
 
 use anyhow::{Result, ensure};
+use jwt_split_harness::wait_for;
 use serde_json::json;
 
 use super::cluster::PROXIES;
@@ -65,8 +66,10 @@ async fn add_and_rotate(operator: &mut Operator, folder: &str) -> Result<()> {
         if is_upstream {
             operator.until_it_rises(&PROXIES, "egress_rewritten_reference").await?;
         }
-        let trained = operator.size_after_splitting().await?;
-        ensure!(trained < built_in * 0.9, "{step}: {trained} against {built_in}");
+        // Before routing, a dictionary is used once no recent answer lacks it.
+        let is_in_use =
+            async || Ok((operator.size_after_splitting().await? < built_in * 0.9).then_some(()));
+        wait_for(&format!("smaller tokens after \"{step}\""), is_in_use).await?;
         operator.cluster.no_call_failed(step).await?;
     }
     for app in PROXIES {
