@@ -11,6 +11,8 @@ pub(super) struct Round {
     read: Vec<u64>,
     bytes: usize,
     ends: Duration,
+    /// Once subjects have come this often on average, it is full. That also bounds the work.
+    tokens_a_subject: usize,
 }
 
 /// A token's header and claims. Of its signature there is only the length.
@@ -32,8 +34,15 @@ impl Specimen {
 }
 
 impl Round {
+    /// It goes on until few subjects are left to meet.
     pub(super) fn new(now: Duration) -> Self {
-        Self { specimens: Vec::new(), read: Vec::new(), bytes: 0, ends: now.saturating_add(LENGTH) }
+        let ends = now.saturating_add(LENGTH);
+        Self { specimens: Vec::new(), read: Vec::new(), bytes: 0, ends, tokens_a_subject: 3 }
+    }
+
+    /// For when every token costs more until it is over.
+    pub(super) fn hurried(now: Duration) -> Self {
+        Self { tokens_a_subject: 2, ..Self::new(now) }
     }
 
     pub(super) fn wants(&self, fingerprint: u64) -> bool {
@@ -65,7 +74,7 @@ impl Round {
 
     pub(super) fn is_full(&self) -> bool {
         let subjects = self.specimens.len();
-        let are_all_met = self.read.len() >= MAX_SUBJECTS.max(subjects * TOKENS_A_SUBJECT);
+        let are_all_met = self.read.len() >= MAX_SUBJECTS.max(subjects * self.tokens_a_subject);
         subjects >= MAX_SUBJECTS || are_all_met || self.bytes >= MAX_BYTES
     }
 
@@ -76,7 +85,5 @@ impl Round {
 
 /// More make a dictionary hardly better.
 const MAX_SUBJECTS: usize = 128;
-/// Once subjects have come this often on average, few are left to meet. It also bounds the work.
-const TOKENS_A_SUBJECT: usize = 3;
 const MAX_BYTES: usize = 1 << 20;
 const LENGTH: Duration = Duration::from_secs(60);

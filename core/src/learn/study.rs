@@ -52,7 +52,8 @@ impl Study {
         let is_in_doubt = has_slipped || now.saturating_sub(self.last_round) > REVIEW;
         if is_in_doubt && self.round.is_none() && self.rounds.is_left(now) {
             self.rounds.spend(now);
-            (self.round, self.last_round) = (Some(Round::new(now)), now);
+            let round = if has_slipped { Round::hurried(now) } else { Round::new(now) };
+            (self.round, self.last_round) = (Some(round), now);
         }
     }
 

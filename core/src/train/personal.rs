@@ -70,13 +70,13 @@ async fn unshared(values: &[Value], samples: &[Sample], min_subjects: usize) -> 
         false => crowd(samples.len(), min_subjects),
     };
 
-    let rare = || values.iter().filter(|value| sharers(value) < needed);
+    let rare = Vec::from_iter(values.iter().filter(|value| sharers(value) < needed));
     let grams_of = |value| {
         let is_uuid = text(value, 0).len() == uuid::LEN && uuid::variety(text(value, 0)).is_some();
         text(value, MARGIN).windows(GRAM).filter(move |_| !is_uuid)
     };
     let mut grams = Tally::new();
-    for own in by_sample().filter(|_| rare().next().is_some()) {
+    for own in by_sample().filter(|_| !rare.is_empty()) {
         for value in own {
             grams_of(value).for_each(|gram| grams.add_within(MAX_GRAMS, gram, value.sample as u64));
         }
@@ -84,7 +84,7 @@ async fn unshared(values: &[Value], samples: &[Sample], min_subjects: usize) -> 
     }
 
     let mut unshared = Vec::new();
-    for value @ Value { sample, place } in rare() {
+    for value @ Value { sample, place } in rare {
         let mut start = place.start;
         let is_shared = |(_, gram): &(_, _)| grams.seen(gram).subjects >= needed;
         for (at, _) in (place.start.saturating_sub(MARGIN)..).zip(grams_of(value)).filter(is_shared)
