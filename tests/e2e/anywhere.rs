@@ -266,8 +266,11 @@ async fn a_cache_and_a_proxy_that_edits_cookies_keep_users_apart(options: Option
 async fn copies_and_cookies_cost_little(options: Options) -> Result<()> {
     let tokens = workload::tokens(&Issuer::new(Algorithm::ES256)?, 0..301)?;
     let call = || Request::new(Protocol::Grpc, "/shop.Cart/Get");
-    let bytes = async |config: Option<Value>, request: &dyn Fn(&[String]) -> Result<Request>| {
+    let bytes = async |mut config: Option<Value>,
+                       request: &dyn Fn(&[String]) -> Result<Request>| {
         let requests = tokens.windows(2).map(request).collect::<Result<Vec<_>>>()?;
+        // When a dictionary is learned differs from run to run.
+        config.iter_mut().for_each(|config| config["learn"] = false.into());
         let hop = config.as_ref().map_or_else(Hop::plain, Hop::split).with_options(&options);
         anyhow::Ok(hop.traffic(&requests).await?.request_bytes / requests.len() as u64)
     };

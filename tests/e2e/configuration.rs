@@ -1,7 +1,7 @@
 //! Gauges tell of the plugin configuration, and a wrong or absent one never stops traffic.
 
 use anyhow::Result;
-use jwt_split_harness::{Hop, Options, Protocol, filter};
+use jwt_split_harness::{Hop, Options, Place, Protocol, filter};
 use jwt_split_tests::fixtures::{self, PROTOCOLS, echo};
 use jwt_split_tests::{on_each_runtime, witness};
 use serde_json::json;
@@ -68,7 +68,10 @@ async fn none_at_all_is_valid(options: Options) -> Result<()> {
         sidecar.filters[0]["typed_config"]["config"]["configuration"].take();
     }
     let hop = witness::watch(hop).with_options(&options).start().await?;
-    witness::negotiate(&hop.client, &echo(Protocol::Grpc, &fixtures::token()?)?).await?;
+    let request = echo(Protocol::Grpc, &fixtures::token()?)?;
+    for is_compressed in [false, options.place == Place::Upstream] {
+        assert_eq!(witness::deliver(&hop.client, &request).await?, is_compressed);
+    }
     assert_eq!(
         hop.egress.stat(&gauge("egress")).await? + hop.ingress.stat(&gauge("ingress")).await?,
         0

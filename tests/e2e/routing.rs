@@ -218,7 +218,8 @@ async fn a_receiver_routes_on_the_restored_token(options: Options) -> Result<()>
             }
         }
         if has_filters {
-            let restored = if options.place == Place::Upstream { 28 } else { 14 };
+            // Two connections start whole, and in Wasm the second makes the first ask again.
+            let restored = if options.place == Place::Upstream { 27 } else { 14 };
             hop.ingress
                 .wait_for_stat(&fixtures::counter("ingress_rejoined_packed"), restored)
                 .await?;

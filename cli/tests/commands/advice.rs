@@ -143,8 +143,10 @@ fn large_bodies_either_way_are_a_reason_not_to_install() {
         assert_eq!(advice["verdict"], "do_not_install");
         assert_eq!((&advice["format"], &advice["plugin_config"]), (&json!("plain"), &json!(null)));
         let share = saved / (30_000.0 + on_the_hop(&small, "plain", "bytes"));
-        assert_near(&plan(&report, "recommended")["saving"], share);
-        assert!(advice["reasons"][0].as_str().unwrap().contains(&format!("{:.1}%", 100.0 * share)));
+        let saving = &plan(&report, "recommended")["saving"];
+        assert_near(saving, share);
+        let percentage = format!("{:.1}%", 100.0 * saving.as_f64().unwrap());
+        assert!(advice["reasons"][0].as_str().unwrap().contains(&percentage));
     }
 }
 
