@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use anyhow::Result;
 use jwt_split_harness::{
-    Client, Hop, Issuer, Options, Place, Protocol, Server, Sidecar, Status, Verifier, filter,
+    Client, Issuer, Options, Place, Protocol, Server, Sidecar, Status, Verifier, filter,
 };
 use jwt_split_tests::fixtures::{self, echo};
 use jwt_split_tests::nginx::Nginx;
@@ -111,7 +111,7 @@ async fn a_hash_policy_spreads_users_and_keeps_each_in_place(options: Options) -
         Ok(last.to_vec())
     };
 
-    let without_filter = choices(Hop::plain().with_options(&options).egress).await?;
+    let without_filter = choices(pod::proxy(&options)).await?;
     for config in named_forms() {
         let choices = choices(pod::caller(&config, &options)).await?;
         assert!(witness::saw_split(&pod.server.last_headers()));

@@ -61,9 +61,11 @@ pub fn counter(name: &str) -> String {
     format!("wasmcustom.jwt_split_{name}_total")
 }
 
-/// The configuration with every destination covered, as behind a proxy or a relay it must be.
+/// The configuration with every destination covered, unless it says otherwise.
 pub fn covered(mut config: Value) -> Value {
-    config["covered_destinations"] = json!(["*"]);
+    if config["covered_destinations"].is_null() {
+        config["covered_destinations"] = json!(["*"]);
+    }
     config
 }
 

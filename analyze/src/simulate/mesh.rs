@@ -100,7 +100,7 @@ impl Balancer {
             true => (hash((pool, self.requests)) % u64::from(endpoints)) as u32,
             false => self.endpoints.next(pool),
         };
-        Departure { service, pool, endpoint, last_endpoint: endpoints - 1, time }
+        Departure { service, pool, endpoint, time }
     }
 
     /// Every caller and worker picks the same endpoint for a token.

@@ -29,9 +29,8 @@ pub struct Departure {
     pub service: u64,
     /// Stands for one worker's connections to one cluster.
     pub pool: u64,
-    /// From 0 to `last_endpoint`.
+    /// Counted from 0.
     pub endpoint: u32,
-    pub last_endpoint: u32,
     pub time: Duration,
 }
 

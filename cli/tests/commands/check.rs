@@ -2,6 +2,7 @@ use std::fs;
 use std::process::Command;
 
 use jwt_split_core::Trainer;
+use jwt_split_tests::fixtures::covered;
 use serde_json::{Value, json};
 
 use crate::{Run, run, tokens};
@@ -10,12 +11,6 @@ pub(crate) const ROOT: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/..");
 
 pub(crate) fn check(input: impl AsRef<[u8]>) -> Run {
     run(&["check"], input)
-}
-
-/// As an egress filter needs it before routing.
-pub(crate) fn covered(mut config: Value) -> Value {
-    config.as_object_mut().unwrap().entry("covered_destinations").or_insert(json!(["*"]));
-    config
 }
 
 /// A well-placed WasmPlugin.

@@ -4,9 +4,10 @@ use std::fs;
 use std::process::Command;
 
 use jwt_split_harness::filter;
+use jwt_split_tests::fixtures::covered;
 use serde_json::{Value, json};
 
-use crate::check::{ROOT, assert_warnings, assert_wrong, check, covered, plugin};
+use crate::check::{ROOT, assert_warnings, assert_wrong, check, plugin};
 use crate::{File, run};
 
 fn shipped_egress() -> String {

@@ -1,9 +1,10 @@
 //! `check` on the routes, clusters and policies around an egress filter.
 
 use jwt_split_harness::filter;
+use jwt_split_tests::fixtures::covered;
 use serde_json::{Value, json};
 
-use crate::check::{assert_warnings, covered, plugin};
+use crate::check::{assert_warnings, plugin};
 use crate::check_places::{native, router_with};
 use crate::{File, data, run};
 

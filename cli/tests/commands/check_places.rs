@@ -3,9 +3,10 @@
 use std::fs;
 
 use jwt_split_harness::{Options, Runtime, filter};
+use jwt_split_tests::fixtures::covered;
 use serde_json::{Value, json};
 
-use crate::check::{ROOT, assert_warnings, assert_wrong, covered, pair, plugin};
+use crate::check::{ROOT, assert_warnings, assert_wrong, pair, plugin};
 
 const EGRESSES: [&str; 2] = ["egress", "native/egress"];
 

@@ -7,7 +7,7 @@ use jwt_split_harness::wait_for;
 
 use super::operator::Operator;
 use crate::checkout::{
-    BASE, CUSTOM_AUTHORIZER, NATIVE, PER_CONNECTION, PINS, RECOMMENDED, TRAFFIC_EXTENSION,
+    BASE, CUSTOM_AUTHORIZER, NATIVE, PER_CONNECTION, PINS, RECOMMENDED, TRAFFIC_EXTENSION, UPSTREAM,
 };
 
 super::in_clusters! {
@@ -28,7 +28,7 @@ async fn failed_pulls(mut operator: Operator, folder: &str) -> Result<()> {
         apply_without_image(&mut operator, folder, side).await?;
         let failures = operator.cluster.failures(&format!("no {side} image")).await?;
         // Callers ahead of the router sent these before they saw that the filter was gone.
-        let may_refuse = side == "ingress" && ![PER_CONNECTION, RECOMMENDED].contains(&folder);
+        let may_refuse = side == "ingress" && !UPSTREAM.contains(&folder);
         let is_refusal = |failure: &String| failure.contains("has no ingress filter");
         ensure!(failures.iter().all(|failure| may_refuse && is_refusal(failure)), "{failures:?}");
 
