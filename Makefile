@@ -4,15 +4,20 @@ BUILD := $(or $(CARGO_TARGET_DIR),target)
 PROFILE ?= release
 COMMAND := $(BUILD)/$(PROFILE:dev=debug)/jwt-split
 VERSION := $(shell sed -n 's/^version = "\(.*\)"/\1/p' Cargo.toml)
-ARCHIVE = jwt-split-$(VERSION)-$(shell rustc --print host-tuple)
-MODULES := egress.wasm ingress.wasm libjwt_split.so
+HOST := $(shell rustc --print host-tuple)
+ARCHIVE = jwt-split-$(VERSION)-$(HOST)
+# The native module is also built for the other of the two architectures that Istio runs on.
+CROSS_CPU := $(if $(filter aarch64-%,$(HOST)),x86_64,aarch64)
+CROSS := $(CROSS_CPU)-unknown-linux-gnu
+CROSS_MODULE := libjwt_split-$(CROSS_CPU).so
+MODULES := egress.wasm ingress.wasm libjwt_split.so $(CROSS_MODULE)
 export JWT_SPLIT_BASELINE := $(abspath $(BUILD))/baseline
 FUZZ_TARGETS ?= $(basename $(notdir $(wildcard tests/fuzz/fuzz_targets/*.rs)))
 FUZZ_SECONDS ?= 300
 # For all that ships inside Envoy: the filters, and each crate of this workspace that they use.
 CANNOT_PANIC := -D warnings $(addprefix -Dclippy::,expect_used indexing_slicing panic unreachable unwrap_used)
 
-.PHONY: help demo test lint test-istiod dist modules schemas bench soak fuzz baseline command envoy istio-programs wasm-target
+.PHONY: help demo test lint test-istiod dist modules cross-module schemas bench soak fuzz baseline command envoy istio-programs wasm-target
 
 help: ## List the targets
 	@sed -n 's/^\([a-z-]*\):.*## /\1\t/p' $(MAKEFILE_LIST) | expand -t 15
@@ -48,7 +53,7 @@ test-istiod: istio-programs baseline ## Follow the docs under the istiod in ISTI
 	PATH="$(abspath $(BUILD))/debug:$$PATH" ISTIO_BIN="$(abspath $(ISTIO_BIN))" ISTIO_SOURCE="$(abspath $(ISTIO_SOURCE))" \
 		$(CARGO) test --locked --workspace --test istio -- --ignored --show-output istiod::$(ONLY)
 
-dist: images command ## Write the command, the modules, their images and a release archive to dist/
+dist: cross-module images command ## Write the command, the modules, their images and a release archive to dist/
 	install $(COMMAND) dist/
 	release/describe.py dist
 	tar --create --gzip --file dist/$(ARCHIVE).tar.gz --owner=0 --group=0 --sort=name \
@@ -59,6 +64,12 @@ dist: images command ## Write the command, the modules, their images and a relea
 
 modules: wasm-target ## Write the modules to dist/
 	$(CARGO) run --locked --profile $(PROFILE) --package jwt-split-modules --bin write-modules -- dist
+
+cross-module: ## Write the native module for the other architecture to dist/; needs its gcc
+	@test -d "$$(rustc --print target-libdir --target $(CROSS))" || rustup target add $(CROSS)
+	RUSTFLAGS="-C linker=$(CROSS_CPU)-linux-gnu-gcc --remap-path-prefix=$${CARGO_HOME:-$$HOME/.cargo}=/cargo" \
+		$(CARGO) build --locked --profile native --target $(CROSS) --package jwt-split-native
+	install -D $(BUILD)/$(CROSS)/native/libjwt_split_native.so dist/$(CROSS_MODULE)
 
 schemas: ## Write the configuration's JSON Schema, and copy it into the chart's; needs jq
 	$(CARGO) run --locked --quiet --package jwt-split -- check --schema > $(BUILD)/schema.json

@@ -1,7 +1,22 @@
-//! Keeps the module in memory once it is loaded, since the janitor's thread runs its code.
+//! Links the module so that Envoy can load it, on an older system than this one too.
+
+use std::env;
 
 fn main() {
-    if std::env::var("CARGO_CFG_TARGET_OS").is_ok_and(|os| os == "linux") {
-        println!("cargo::rustc-link-arg-cdylib=-Wl,-z,nodelete");
+    println!("cargo::rerun-if-changed=old_glibc.c");
+    let arguments: &[&str] = match env::var("CARGO_CFG_TARGET_OS").as_deref() {
+        // Envoy provides its callbacks when it loads the module.
+        Ok("macos") => &["-Wl,-undefined,dynamic_lookup"],
+        _ => &[
+            // The janitor's thread runs the module's code, so that must stay in memory.
+            "-Wl,-z,nodelete",
+            // The linker runs in the workspace's folder.
+            "-O2 -fPIC -ffunction-sections filter-native/old_glibc.c",
+            // An old glibc keeps those functions in libraries of their own.
+            "-Wl,--no-as-needed -l:libdl.so.2 -l:libpthread.so.0",
+        ],
+    };
+    for argument in arguments.iter().flat_map(|group| group.split(' ')) {
+        println!("cargo::rustc-link-arg-cdylib={argument}");
     }
 }

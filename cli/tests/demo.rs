@@ -54,8 +54,8 @@ fn the_recommended_install_saves_more_than_the_base_or_a_tuned_envoy() -> Result
     let report = printed(jwt_split(folder.path(), &["demo"])?.env_remove("ENVOY").output()?);
     for cheapest_first in [
         ["recommended, hash, references", "recommended install", "tuned Envoy", "no filter"],
-        ["trained dictionary", "recommended, native", "base install", "no filter"],
-        ["tuned Envoy, hash", "recommended install", "base install", "no filter"],
+        ["trained dictionary", "recommended, native", "plugins-only", "no filter"],
+        ["tuned Envoy, hash", "recommended install", "plugins-only", "no filter"],
     ] {
         let costs = cheapest_first.map(|row| token_bytes(&report, row));
         assert!(costs[0].is_some() && costs.is_sorted_by(|a, b| a < b), "{report}");
@@ -74,7 +74,7 @@ fn a_trace_of_one_user_is_replayed_without_training_verifying_or_a_new_envoy() -
     let report = printed(replay(&format!("{line}\r\n").repeat(100))?);
     let costs = ["recommended install", "no filter"].map(|row| token_bytes(&report, row));
     assert!(costs[0].is_some() && costs[0] < costs[1], "{report}");
-    assert!(cpu(&report, "base install") > Some(0.0) && cpu(&report, "no filter") == Some(1.0));
+    assert!(cpu(&report, "plugins-only") > Some(0.0) && cpu(&report, "no filter") == Some(1.0));
     assert!(report.contains("No dictionary is trained") && report.contains("were not verified"));
     assert!(report.contains("needs Envoy 1.39 or later, and this one is 1.36"), "{report}");
     assert!(["recommended, native", "trained dictionary"].iter().all(|row| !report.contains(row)));

@@ -5,12 +5,6 @@ admin:
   address:
     socket_address: { address: 127.0.0.1, port_value: 15005 }
 
-# Gives Prometheus the series that the Wasm filters give it.
-layered_runtime:
-  layers:
-    - name: jwt-split
-      static_layer: { envoy.reloadable_features.dynamic_modules_strip_custom_stat_prefix: true }
-
 static_resources:
   listeners:
     - name: inbound

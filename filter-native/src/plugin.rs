@@ -9,6 +9,7 @@ use jwt_split_core::{
     Config, ConfigError, Ingress,
     host::{Learner, Side},
 };
+use serde_json::Value;
 
 use crate::{
     envoy::{self, Level},
@@ -17,12 +18,15 @@ use crate::{
 
 pub(crate) struct Plugin {
     side: Side,
-    json: Vec<u8>,
+    source: Source,
     pub(crate) gauges: Vec<(String, u64)>,
     pub(crate) role: Role,
     pub(crate) learner: Option<Mutex<Learner>>,
     pub(crate) needs_thread: bool,
 }
+
+/// A configuration as JSON, or else as it came. Envoy writes a `Struct`'s keys in any order.
+type Source = Result<Value, Vec<u8>>;
 
 pub(crate) enum Role {
     /// `None` if it is wrong. Its clones share its dictionaries.
@@ -38,17 +42,18 @@ static LATEST_RECEIVER: Mutex<Option<Arc<Plugin>>> = Mutex::new(None);
 impl Plugin {
     /// Envoy configures a filter again for each listener, and each time that a listener changes.
     pub(crate) fn get(side: Side, json: &[u8]) -> Arc<Self> {
+        let source = serde_json::from_slice(json).map_err(|_| json.to_vec());
         let mut plugins = lock(&PLUGINS);
         plugins.retain(|plugin| plugin.strong_count() > 0);
         let earlier: Vec<_> =
             plugins.iter().filter_map(Weak::upgrade).filter(|plugin| plugin.side == side).collect();
         // An older receiver knows nothing of what has been promised since.
         let reusable = if side == Side::Ingress { 1 } else { earlier.len() };
-        if let Some(same) = earlier.iter().rev().take(reusable).find(|plugin| plugin.json == json) {
+        if let Some(same) = earlier.iter().rev().take(reusable).find(|it| it.source == source) {
             return Arc::clone(same);
         }
 
-        let plugin = Arc::new(Self::new(side, json, &earlier));
+        let plugin = Arc::new(Self::new(side, json, source, &earlier));
         plugins.push(Arc::downgrade(&plugin));
         if side == Side::Ingress {
             *lock(&LATEST_RECEIVER) = Some(Arc::clone(&plugin));
@@ -66,7 +71,7 @@ impl Plugin {
     }
 
     /// A wrong configuration is accepted: under Istio, a rejected one makes new pods answer 500.
-    fn new(side: Side, json: &[u8], earlier: &[Arc<Self>]) -> Self {
+    fn new(side: Side, json: &[u8], source: Source, earlier: &[Arc<Self>]) -> Self {
         let config = Config::from_json(json);
         let level = if config.is_ok() { Level::Info } else { Level::Error };
         envoy::log(level, &side.describe(&config));
@@ -87,7 +92,7 @@ impl Plugin {
                 (Role::Ingress(ingress), None, needs_thread)
             }
         };
-        Self { side, json: json.to_vec(), gauges, role, learner, needs_thread }
+        Self { side, source, gauges, role, learner, needs_thread }
     }
 
     fn ingress(&self) -> Option<&Ingress> {

@@ -1,37 +1,26 @@
-apiVersion: kustomize.config.k8s.io/v1beta1
-kind: Kustomization
-
-# Istio's root namespace, whose plugins reach every sidecar and gateway.
-namespace: istio-system
-
-resources:
-  - egress.yaml
-  - ingress.yaml
+# Gives the plugins of either variant their images and their configuration.
+apiVersion: kustomize.config.k8s.io/v1alpha1
+kind: Component
 
 patches:
-  # If this fails, move the pluginConfig of ingress.yaml to both.yaml, which every variant reads.
-  - target: { name: jwt-split-ingress }
-    patch: |
-      - { op: test, path: /spec/pluginConfig, value: null }
   - path: both.yaml
     target: { kind: WasmPlugin }
-  # Once more, so that its own keys win.
   - path: egress.yaml
+    target: { kind: WasmPlugin, labelSelector: app.kubernetes.io/component=egress }
 
-# Never sent to the cluster: it only hands these files to replacements.
+# Never sent to the cluster: it only hands the file to replacements.
 configMapGenerator:
-  - name: jwt-split-settings
+  - name: jwt-split-images
     envs: [images.env]
-    files: [both.yaml, egress.yaml]
     options:
       annotations: { config.kubernetes.io/local-config: "true" }
 
 replacements:
-  - source: { name: jwt-split-settings, fieldPath: data.egress }
+  - source: { name: jwt-split-images, fieldPath: data.egress }
     targets:
-      - select: { name: jwt-split-egress }
+      - select: { kind: WasmPlugin, labelSelector: app.kubernetes.io/component=egress }
         fieldPaths: [spec.url]
-  - source: { name: jwt-split-settings, fieldPath: data.ingress }
+  - source: { name: jwt-split-images, fieldPath: data.ingress }
     targets:
-      - select: { name: jwt-split-ingress }
+      - select: { kind: WasmPlugin, labelSelector: app.kubernetes.io/component=ingress }
         fieldPaths: [spec.url]

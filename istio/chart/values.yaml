@@ -1,8 +1,7 @@
-# Most meshes need only `preset: recommended`. docs/variants.md explains the rest.
+# Most meshes need no values. docs/variants.md explains them.
 
-# `recommended` runs the egress filter after load balancing, and puts the ingress filter ahead of any
-# authorizer. Empty is the base install: two WasmPlugins, which need `config.covered_destinations`.
-preset: ""
+# Or `plugins-only`, for a mesh that allows no EnvoyFilter. It needs `config.covered_destinations`.
+preset: recommended
 # For a chart that depends on this one. False installs nothing.
 enabled: true
 
@@ -20,31 +19,26 @@ rootNamespace: istio-system
 # Only the proxies of this Istio revision. Empty is all of them.
 revision: ""
 scope:
-  # Only the pods of these namespaces, up to 100. Empty is the whole mesh. It needs the preset.
+  # Only the pods of these namespaces, up to 100. Empty is the whole mesh. List your gateways' too.
   namespaces: []
   # Only the pods of this namespace, where the resources then go too.
   namespace: ""
   # Only the pods with these labels.
   labels: {}
-# Waypoints too. See docs/ambient.md.
-ambient: false
+# False leaves waypoints alone, as `scope.namespace` and `scope.labels` do. See docs/ambient.md.
+ambient: true
 
 # For every resource.
 commonLabels: {}
 commonAnnotations: {}
 
-# Or `native`, for pods that have istio/variants/native/pod-patch.yaml.
-runtime: wasm
-# Or `TrafficExtension`, from Istio 1.30.
+# `auto` runs the native module in a proxy whose image has it, and Wasm in any other sidecar.
+# With `native` those others get no filter. With `wasm` no proxy runs the native module.
+runtime: auto
+# `wasm` lets gateways and waypoints run Wasm too. Read "Wasm on gateways" in docs/variants.md first.
+gateways: native
+# Or `TrafficExtension`.
 pluginKind: WasmPlugin
-# Use no registry, for pods that have istio/variants/local-file/pod-patch.yaml.
-localFile: false
-
-# The preset does what these two do.
-# `upstream` runs the egress filter after load balancing, and `ahead-of-router` before routing.
-place: ""
-# Put the ingress filter ahead of the authorizers of CUSTOM AuthorizationPolicies.
-customAuthorizer: false
 
 # What `jwt-split train` printed: a text with a dictionary on each line, or a list or map of such.
 #   --set-file dictionaries=dictionary.txt
@@ -55,13 +49,13 @@ retiredDictionaries:
 # Any key of docs/configuration.md. Each goes to the filters that read it.
 config:
   destinations: ["*.svc.cluster.local"]
-  # The services whose every pod has the ingress filter, with no HTTP proxy on the way. The base
-  # install compresses only for these, and so does any filter in ambient's tunnels.
+  # The services whose every pod has the ingress filter, with no HTTP proxy on the way.
+  # `plugins-only` compresses only for these, and so does any filter in ambient's tunnels.
   covered_destinations: []
   observe_only: false
 
 # gRPC or HTTP/2 services to give an HPACK table of `config.hpack_table_size`, or else 64 KiB.
-# It overrides their DestinationRules' limits: see istio/variants/hpack-table/cart.yaml.
+# It overrides their DestinationRules' limits: see templates/hpack-table.yaml.
 hpackTable: {}
 #  cart: { host: cart.shop.svc.cluster.local, port: 7070, namespace: shop, labels: { app: cart } }
 

@@ -1,6 +1,7 @@
 #!/usr/bin/env bash
-# Wraps each module in an OCI image layout under dist/images: one gzipped tar layer with one file,
-# which is the shape that istio-agent pulls. The same module always gives the same digest.
+# Writes dist/images. Each Wasm module becomes an OCI image layout with one gzipped layer, which is
+# the shape that istio-agent pulls. Each build of the native module becomes a layer for Istio's proxy
+# image. The same module always gives the same digest.
 set -euo pipefail
 cd "$(dirname "$0")/../.."
 # Either would add options of the user's own.
@@ -12,6 +13,8 @@ if [[ $("$tar" --version) != *GNU* ]]; then
   exit 1
 fi
 version=$(sed -n 's/^appVersion: //p' istio/chart/Chart.yaml)
+# Those whose Envoy can load the native module. The chart matches the same.
+istios=(1.31 1.32)
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
 
@@ -39,20 +42,27 @@ architecture_of() {
   esac
 }
 
-# Builds the image $1, which holds the module $2 under the name $3, for the architecture $4.
+# Prints a layer that holds the module $1 at the path $2.
+layer() {
+  local root
+  root=$(mktemp -d "$work/XXXXXX")
+  mkdir -p "$(dirname "$root/$2")"
+  cp "$1" "$root/$2"
+  "$tar" --create --format=ustar --mtime=@0 --owner=0 --group=0 --numeric-owner \
+    --mode=a=,u+w,a+rX,a-s --directory "$root" "${2%%/*}"
+}
+
+# Builds the image of the Wasm module $1.
 build() {
   local image=dist/images/$1 layer config manifest
-  cp -p "$2" "$work/$3"
-  rm -rf "$image"
   mkdir -p "$image/blobs/sha256"
-
-  "$tar" --create --format=ustar --mtime=@0 --owner=0 --group=0 --numeric-owner --mode=0644 \
-    --file "$work/layer.tar" --directory "$work" "$3"
+  layer "dist/$1.wasm" plugin.wasm >"$work/layer.tar"
   layer=$(gzip -9 --no-name <"$work/layer.tar" | store "$image" layer.v1.tar+gzip)
 
+  # The platform is a formality that registries expect. The module runs on any.
   config=$(store "$image" config.v1+json <<JSON
 {
-  "architecture": "$4",
+  "architecture": "amd64",
   "os": "linux",
   "config": {
     "Labels": {
@@ -79,13 +89,17 @@ JSON
   echo "$image $(grep -o 'sha256:[0-9a-f]*' "$image/index.json")"
 }
 
-# For Wasm the platform is a formality that registries expect. The module runs on any.
-build egress dist/egress.wasm plugin.wasm amd64
-build ingress dist/ingress.wasm plugin.wasm amd64
+rm -rf dist/images
+build egress
+build ingress
 
-if architecture=$(architecture_of dist/libjwt_split.so); then
-  build native dist/libjwt_split.so libjwt_split.so "$architecture"
-else
-  rm -rf dist/images/native
-  echo "warning: no native image, since dist/libjwt_split.so is not for Linux on amd64 or arm64" >&2
-fi
+for module in dist/libjwt_split*.so; do
+  if ! architecture=$(architecture_of "$module"); then
+    echo "warning: $module gets no layer, since it is not for Linux on amd64 or arm64" >&2
+    continue
+  fi
+  layer "$module" var/local/lib/jwt-split/libjwt_split.so >"$work/native.tar"
+  for istio in "${istios[@]}"; do
+    cp "$work/native.tar" "dist/images/native-$istio-$architecture.tar"
+  done
+done

@@ -13,21 +13,14 @@ pub(crate) fn workspace() -> Result<PathBuf> {
 }
 
 /// Builds a package's library, and returns the folder that holds it.
-pub(crate) fn build(
-    package: &str,
-    target: &str,
-    profile: &str,
-    link_arguments: &[String],
-) -> Result<PathBuf> {
+pub(crate) fn build(package: &str, target: &str, profile: &str) -> Result<PathBuf> {
     // The outer cargo holds the lock on its own folder. Unlike OUT_DIR, this one also serves clippy.
     let target_folder = scratch::path("jwt-split-modules");
     let status = Command::new(env::var("CARGO")?)
         .current_dir(workspace()?)
-        .args(["rustc", "--lib", "--package", package, "--target", target, "--profile", profile])
+        .args(["build", "--package", package, "--target", target, "--profile", profile])
         .arg("--target-dir")
         .arg(&target_folder)
-        .arg("--")
-        .args(link_arguments.iter().map(|argument| format!("-Clink-arg={argument}")))
         // These, and the outer flags (coverage, target-cpu), are meant for the outer build.
         .env_remove("CARGO_BUILD_BUILD_DIR")
         .env_remove("RUSTC_WORKSPACE_WRAPPER")

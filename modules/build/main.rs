@@ -1,7 +1,6 @@
 //! Builds each module into `OUT_DIR`, for the library to embed.
 
 mod cargo;
-mod native;
 mod wasm;
 
 use std::path::PathBuf;
@@ -23,7 +22,6 @@ const SOURCES: &[&str] = &[
 /// Each file and its package.
 const WASM: &[(&str, &str)] =
     &[("egress.wasm", "jwt-split-egress"), ("ingress.wasm", "jwt-split-ingress")];
-const NATIVE: &[(&str, &str)] = &[("libjwt_split.so", "jwt-split-native")];
 
 fn main() -> Result<()> {
     for source in SOURCES {
@@ -33,8 +31,9 @@ fn main() -> Result<()> {
     for (file, package) in WASM {
         fs::write(out.join(file), wasm::build(package)?)?;
     }
-    for (file, package) in NATIVE {
-        fs::write(out.join(file), native::build(package)?)?;
-    }
+    // For the platform that the command is built for.
+    let folder = cargo::build("jwt-split-native", &env::var("TARGET")?, "native")?;
+    let library = folder.join(format!("libjwt_split_native{}", env::consts::DLL_SUFFIX));
+    fs::copy(library, out.join("libjwt_split.so"))?;
     Ok(())
 }

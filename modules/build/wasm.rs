@@ -20,8 +20,7 @@ const UNUSED_CALLBACKS: &[&str] = &[
 
 /// The SDK exports every callback, and Envoy enters the VM for each that it finds, on every request.
 pub(crate) fn build(package: &str) -> Result<Vec<u8>> {
-    // Otherwise every index and address is padded to five bytes, and the two modules must share a ConfigMap.
-    let folder = cargo::build(package, TARGET, "wasm", &["--compress-relocations".into()])?;
+    let folder = cargo::build(package, TARGET, "wasm")?;
     let module = fs::read(folder.join(package.replace('-', "_")).with_extension("wasm"))?;
     without_exports(&module, UNUSED_CALLBACKS)
 }

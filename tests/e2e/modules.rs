@@ -8,9 +8,6 @@ use object::read::elf::ElfFile64;
 use object::{Endianness, Object, ObjectSymbol};
 use wasmparser::{Parser, Payload};
 
-/// What a ConfigMap holds.
-const MAX_BYTES: usize = 1 << 20;
-
 /// Calls of proxy-wasm 0.2.1 only: an import that Envoy lacks stops a module from loading. The SDK's
 /// traits bring in many that the filters never make.
 const ALLOWED_IMPORTS: &str = "
@@ -21,12 +18,6 @@ const ALLOWED_IMPORTS: &str = "
     log record_metric register_shared_queue remove_header_map_value replace_header_map_value
     resolve_shared_queue send_local_response set_buffer_bytes set_effective_context
     set_header_map_pairs set_property set_shared_data set_tick_period_milliseconds";
-
-#[test]
-fn fit_one_config_map() {
-    println!("egress.wasm {} bytes, ingress.wasm {} bytes", EGRESS.len(), INGRESS.len());
-    assert!(EGRESS.len() + INGRESS.len() < MAX_BYTES);
-}
 
 #[test]
 fn import_only_what_is_allowed() -> Result<()> {
@@ -46,7 +37,7 @@ fn import_only_what_is_allowed() -> Result<()> {
     Ok(())
 }
 
-/// A call that this names belongs in `modules/build/old_glibc.c`.
+/// A call that this names belongs in `filter-native/old_glibc.c`.
 #[test]
 fn the_native_one_needs_no_glibc_after_2_31() -> Result<()> {
     // The reader needs aligned bytes, which embedded ones may not be.

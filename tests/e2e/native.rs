@@ -36,7 +36,8 @@ async fn either_end_can_be_either_kind_with_the_same_series() -> Result<()> {
 
 async fn series(envoy: &Envoy) -> Result<BTreeSet<String>> {
     let page = envoy.admin("/stats/prometheus").await?;
-    let ours = page.lines().filter(|line| line.starts_with("jwt_split"));
+    let ours = page.lines().map(|line| line.trim_start_matches("envoy_wasmcustom_"));
+    let ours = ours.filter(|line| line.starts_with("jwt_split"));
     Ok(ours.filter_map(|line| Some(line.rsplit_once(' ')?.0.to_owned())).collect())
 }
 

@@ -1,6 +1,6 @@
 //! The Helm chart: it is the kustomize variants, and it refuses what would not work.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::fs;
 use std::process::Command;
 
@@ -8,37 +8,10 @@ use anyhow::{Context, Result};
 use jwt_split_tests::fixtures;
 use serde_json::{Value, json};
 
-use crate::checkout::{BASE, Checkout, ROOT};
+use crate::checkout::{Checkout, PLUGINS_ONLY, RECOMMENDED, REGISTRY, ROOT};
 use crate::mesh::configuration;
 use crate::servers::{ApiServer, Registry};
 use crate::tools::{run, text, yaml_documents};
-
-pub(crate) const REGISTRY: &str = "--set registry=registry.example.com/mesh";
-
-/// Each variant, perhaps the one that it is stacked on, and the values that give the same.
-const VARIANTS: [(&str, Option<&str>, &str); 16] = [
-    ("../base", None, "runtime=wasm"),
-    ("ambient", None, "ambient=true"),
-    ("canary", None, "scope.namespace=shop"),
-    ("custom-authorizer", None, "customAuthorizer=true"),
-    (
-        "hpack-table",
-        None,
-        "hpackTable.cart.host=cart.shop.svc.cluster.local,hpackTable.cart.port=7070,\
-         hpackTable.cart.namespace=shop,hpackTable.cart.labels.app=cart",
-    ),
-    ("local-file", None, "localFile=true"),
-    ("native", None, "runtime=native"),
-    ("opt-in", None, "scope.labels.jwt-split=enabled"),
-    ("per-connection", None, "place=upstream"),
-    ("recommended", None, "preset=recommended"),
-    ("traffic-extension", None, "pluginKind=TrafficExtension"),
-    ("canary", Some("native"), "scope.namespace=shop,runtime=native"),
-    ("custom-authorizer", Some("per-connection"), "customAuthorizer=true,place=upstream"),
-    ("opt-in", Some("per-connection"), "scope.labels.jwt-split=enabled,place=upstream"),
-    ("opt-in", Some("recommended"), "scope.labels.jwt-split=enabled,preset=recommended"),
-    ("traffic-extension", Some("canary"), "pluginKind=TrafficExtension,scope.namespace=shop"),
-];
 
 #[tokio::test]
 #[ignore = "needs JWT_SPLIT_DATA, helm, kube-apiserver, etcd, kubectl, docker-registry and skopeo"]
@@ -49,25 +22,19 @@ async fn each_upgrade_leaves_the_api_server_with_just_that_variant() -> Result<(
     checkout.add_dictionary(&line)?;
     fs::write(checkout.path("dictionary.txt"), line + "\n")?;
 
-    let mut folders = BTreeSet::from_iter(checkout.kustomizations()?);
-    for (name, below, values) in VARIANTS {
-        let folder = format!("istio/variants/{name}");
-        let file = format!("{folder}/kustomization.yaml");
-        let unstacked = checkout.read(&file)?;
-        if let Some(below) = below {
-            checkout.edit(&file, "../../base", &format!("../{below}"))?;
-        }
-        let expected = comparable(checkout.render(&folder)?)?;
-        fs::write(checkout.path(&file), unstacked)?;
-
-        let values = format!("--set {values} --set-file dictionaries=dictionary.txt");
-        assert_eq!(comparable(checkout.render_chart(&values)?)?, expected, "{values}");
+    for (folder, values) in [
+        (RECOMMENDED, ""),
+        (PLUGINS_ONLY, "--set preset=plugins-only,config.covered_destinations={*}"),
+        ("istio/variants/recommended", "--set preset=recommended"),
+    ] {
+        checkout.cover_as_needed(folder)?;
+        let expected = comparable(checkout.render(folder)?);
+        let values = format!("{values} --set-file dictionaries=dictionary.txt");
+        assert_eq!(comparable(checkout.render_chart(&values)?), expected, "{values}");
         // The server drops a field that it does not know, which the comparison would show.
         cluster.helm(&checkout, &format!("upgrade --install jwt-split istio/chart {values}"))?;
-        assert_eq!(comparable(cluster.resources()?)?, expected, "{values}");
-        folders.remove(&folder);
+        assert_eq!(comparable(cluster.resources()?), expected, "{values}");
     }
-    assert_eq!(folders, [BASE.to_owned()].into(), "a variant is missing from the chart");
 
     cluster.helm(&checkout, "upgrade jwt-split istio/chart --set monitoring.dashboard=true")?;
     let map = cluster.kubectl(&checkout, "get configmaps -A -l grafana_dashboard=1 -ojson")?;
@@ -86,7 +53,7 @@ fn a_registry_alone_is_enough() -> Result<()> {
     let checkout = Checkout::new()?;
     fs::write(checkout.path("istio/chart/pins.yaml"), "{registry: '', digests: {}}")?;
     let url = |values: &str| -> Result<String> {
-        Ok(text(&checkout.render_chart(values)?[0]["spec"]["url"]).to_owned())
+        Ok(text(&plugins(&checkout, values)?[0]["spec"]["url"]).to_owned())
     };
     let (image, digest) = ("oci://registry.example.com/mesh/jwt-split-egress", "7".repeat(64));
     let tagged = format!("{image}:{}", env!("CARGO_PKG_VERSION"));
@@ -94,9 +61,10 @@ fn a_registry_alone_is_enough() -> Result<()> {
     assert_eq!(url("--set registry=oci://registry.example.com/mesh/")?, tagged);
     let pinned = url(&format!("{REGISTRY} --set digests.egress=sha256:{digest}"))?;
     assert_eq!(pinned, format!("{image}@sha256:{digest}"));
-    let private = checkout.render_chart(&format!("{REGISTRY} --set imagePullSecret=login"))?;
+    let private = plugins(&checkout, &format!("{REGISTRY} --set imagePullSecret=login"))?;
     assert!(private.iter().all(|plugin| plugin["spec"]["imagePullSecret"] == "login"));
     assert!(url("").unwrap_err().to_string().contains("set `registry`"));
+    assert_eq!(checkout.render_chart("--set runtime=native")?.len(), 4, "it pulls nothing");
     Ok(())
 }
 
@@ -116,12 +84,12 @@ fn every_key_reaches_the_filters_that_read_it() -> Result<()> {
     let is_egress =
         |key: &str| text(&schema["properties"][key]["description"]).starts_with("Egress");
     for_ingress.as_object_mut().unwrap().retain(|key, _| !is_egress(key));
-    for variant in ["runtime=wasm", "runtime=native", "place=upstream,customAuthorizer=true"] {
-        let filters =
-            checkout.render_chart(&format!("{REGISTRY} -f values.json --set {variant}"))?;
-        let configs: Vec<_> = filters.iter().map(configuration).collect::<Result<_>>()?;
-        assert_eq!(configs, [config.clone(), for_ingress.clone()], "{variant}");
-        assert!(filters.iter().all(|filter| filter.to_string().contains(r#""on":"true""#)));
+    let resources = checkout.render_chart(&format!("{REGISTRY} -f values.json"))?;
+    assert_eq!(resources.len(), 4);
+    for resource in &resources {
+        let is_egress = resource["metadata"]["labels"]["app.kubernetes.io/component"] == "egress";
+        assert_eq!(configuration(resource), Some(if is_egress { &config } else { &for_ingress }));
+        assert!(resource.to_string().contains(r#""on":"true""#));
     }
     Ok(())
 }
@@ -132,7 +100,7 @@ fn dictionaries_are_read_as_people_save_them() -> Result<()> {
     let (checkout, [a, b]) = (Checkout::new()?, two_dictionaries()?);
     let config = |values: &str, file: &str| -> Result<Value> {
         fs::write(checkout.path("file"), file)?;
-        configuration(&checkout.render_chart(&format!("{REGISTRY} {values}"))?[1])
+        Ok(plugins(&checkout, &format!("{REGISTRY} {values}"))?[1]["spec"]["pluginConfig"].take())
     };
     let both = json!({"dictionaries": [a, b]});
     for file in [
@@ -172,9 +140,10 @@ fn dictionaries_are_read_as_people_save_them() -> Result<()> {
 #[ignore = "needs helm"]
 fn typos_and_wrong_combinations_are_refused() -> Result<()> {
     let checkout = Checkout::new()?;
+    let plugins_only = "preset=plugins-only,config.covered_destinations={*}";
     for (values, complaint) in [
-        ("plaec=upstream", "plaec"),
-        ("place=per-connection", "upstream"),
+        ("place=upstream", "place"),
+        ("gateways=true", "wasm"),
         ("scope.namespaces=shop", "namespaces"),
         ("scope.namespace=Shop", "Shop"),
         ("config.refrences=true", "refrences"),
@@ -187,22 +156,17 @@ fn typos_and_wrong_combinations_are_refused() -> Result<()> {
         ("dictionaries=dict1.A,retiredDictionaries=dict1.A", "keep it in one"),
         ("preset=recomended", "recommended"),
         ("revision=1.31", "1.31"),
-        ("runtime=native,place=ahead-of-router", "only after load balancing"),
-        ("preset=recommended,place=ahead-of-router", "only after load balancing"),
-        ("config.references=true", "set `preset: recommended`"),
-        ("localFile=true,place=upstream", "are for plugins"),
-        ("localFile=true,runtime=native", "a mount of its own"),
-        ("imagePullSecret=login,customAuthorizer=true", "are for plugins"),
-        ("preset=recommended,imagePullSecret=login,runtime=native", "no proxy pulls"),
-        ("scope.namespaces={shop}", "needs `preset: recommended`"),
-        ("preset=recommended,scope.namespaces={shop},scope.namespace=shop", "not both"),
-        ("ambient=true,scope.namespace=shop", "select no waypoint"),
-        ("ambient=true,runtime=native", "needs `preset: recommended`"),
+        ("imagePullSecret=login,runtime=native", "no proxy pulls"),
+        ("gateways=wasm,runtime=native", "no proxy runs Wasm"),
+        ("scope.namespaces={shop},scope.namespace=shop", "not both"),
         (r"commonLabels.istio\.io/rev=blue", "set `revision`"),
-        ("runtime=native,scope.labels.jwt-split=enabled", "use another"),
+        ("preset=plugins-only", "list in `config.covered_destinations`"),
+        (&format!("{plugins_only},runtime=native"), "need EnvoyFilters"),
+        (&format!("{plugins_only},config.references=true"), "need EnvoyFilters"),
+        (&format!("{plugins_only},scope.namespaces={{shop}}"), "need EnvoyFilters"),
+        (&format!("{plugins_only} -a extensions.istio.io/v1alpha1/WasmPlugin"), "Istio 1.30"),
     ] {
-        let error = checkout.render_chart(&format!("{REGISTRY} --set {values}")).unwrap_err();
-        let error = error.to_string();
+        let error = checkout.render_with(values).unwrap_err().to_string();
         let (_, printed) = error.split_once(" failed: ").unwrap();
         assert!(printed.contains(complaint), "{error}");
     }
@@ -214,7 +178,7 @@ fn typos_and_wrong_combinations_are_refused() -> Result<()> {
 fn the_prometheus_rule_holds_the_alerts() -> Result<()> {
     let checkout = Checkout::new()?;
     let values = "monitoring.alerts=true,monitoring.namespace=watch,monitoring.labels.release=ours";
-    let resources = checkout.render_chart(&format!("{REGISTRY} --set {values}"))?;
+    let resources = checkout.render_with(values)?;
     let rule = resources.iter().find(|one| one["kind"] == "PrometheusRule").unwrap();
     assert_eq!(rule["spec"], yaml_documents(&checkout.read("istio/monitoring/alerts.yaml")?)?[0]);
     assert_eq!(rule["metadata"]["namespace"], "watch");
@@ -247,29 +211,21 @@ fn the_chart_has_the_schema_and_the_version_of_this_build() -> Result<()> {
     Ok(())
 }
 
-/// Resources by name, without what Helm or the API server adds, and with JSON text in one spelling.
-fn comparable(resources: Vec<Value>) -> Result<BTreeMap<String, Value>> {
-    fn respell(value: &mut Value) -> Result<()> {
-        match value {
-            Value::Object(fields) => fields.values_mut().try_for_each(respell)?,
-            Value::Array(list) => list.iter_mut().try_for_each(respell)?,
-            Value::String(json) if json.trim_start().starts_with('{') => {
-                *json = serde_json::from_str::<Value>(json)?.to_string();
-            }
-            _ => {}
-        }
-        Ok(())
-    }
+fn plugins(checkout: &Checkout, arguments: &str) -> Result<Vec<Value>> {
+    checkout.render_chart(&format!("{arguments} --show-only templates/plugins.yaml"))
+}
+
+/// Resources by name, without what Helm or the API server adds.
+fn comparable(resources: Vec<Value>) -> BTreeMap<String, Value> {
     let mut by_name = BTreeMap::new();
     for mut resource in resources {
-        respell(&mut resource["spec"])?;
         let mut metadata = resource["metadata"].take();
         metadata["labels"]["app.kubernetes.io/managed-by"] = "anyone".into();
         resource["metadata"] = metadata["labels"].take();
         let name = format!("{} {} {}", resource["kind"], metadata["namespace"], metadata["name"]);
         assert!(by_name.insert(name, resource).is_none());
     }
-    Ok(by_name)
+    by_name
 }
 
 fn two_dictionaries() -> Result<[String; 2]> {

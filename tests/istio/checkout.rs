@@ -16,15 +16,12 @@ use crate::tools::{run, yaml_documents};
 
 pub(crate) const ROOT: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/..");
 pub(crate) const PINS: &str = "istio/base/images.env";
-pub(crate) const BASE: &str = "istio";
-pub(crate) const RECOMMENDED: &str = "istio/variants/recommended";
-pub(crate) const CUSTOM_AUTHORIZER: &str = "istio/variants/custom-authorizer";
-pub(crate) const NATIVE: &str = "istio/variants/native";
-pub(crate) const HPACK_TABLE: &str = "istio/variants/hpack-table";
-pub(crate) const TRAFFIC_EXTENSION: &str = "istio/variants/traffic-extension";
-pub(crate) const PER_CONNECTION: &str = "istio/variants/per-connection";
-/// Those whose egress filter runs after load balancing.
-pub(crate) const UPSTREAM: [&str; 3] = [RECOMMENDED, PER_CONNECTION, NATIVE];
+pub(crate) const RECOMMENDED: &str = "istio";
+pub(crate) const PLUGINS_ONLY: &str = "istio/variants/plugins-only";
+pub(crate) const REGISTRY: &str = "--set registry=registry.example.com/mesh";
+/// The chart's values for a larger HPACK table towards `cart`.
+pub(crate) const HPACK_TABLE: &str = "hpackTable.cart.host=cart.shop.svc.cluster.local,\
+    hpackTable.cart.port=7070,hpackTable.cart.namespace=shop,hpackTable.cart.labels.app=cart";
 
 pub(crate) struct Checkout(TempDir);
 
@@ -61,7 +58,7 @@ impl Checkout {
     pub(crate) fn module(&self, url: &str) -> PathBuf {
         self.path(match url {
             _ if url.ends_with(".so") => "dist/libjwt_split.so",
-            _ if url.contains("-egress@") => "dist/egress.wasm",
+            _ if url.contains("-egress") => "dist/egress.wasm",
             _ => "dist/ingress.wasm",
         })
     }
@@ -71,25 +68,33 @@ impl Checkout {
         Mesh::new(pods.bare_hop()?, pods, resources, &|url| Ok(Some(self.module(url))))
     }
 
-    /// What a variant's `KIND-patch.yaml` adds to a pod.
-    pub(crate) fn pod_template(&self, folder: &str, kind: &str) -> Result<Value> {
-        let mut patch = yaml_documents(&self.read(&format!("{folder}/{kind}-patch.yaml"))?)?;
-        Ok(patch[0]["spec"]["template"].take())
+    /// The same with the chart, given these values.
+    pub(crate) fn installed(&self, pods: &Pods, values: &str) -> Result<Mesh> {
+        self.mesh(pods, &self.render_with(values)?)
     }
 
     pub(crate) fn make(&self, arguments: &[&str]) -> Result<String> {
         run(Command::new("make")
             .current_dir(&self.0)
-            .args(["--file=istio/images.mk", "--assume-old=modules"])
+            .args(["--file=istio/images.mk", "--assume-old=modules", "--assume-old=cross-module"])
             .args(arguments)
             // Under `make test` it would take itself for a part of that run.
             .env_remove("MAKEFLAGS")
             .env_remove("MAKELEVEL")
-            .env("REGISTRY_AUTH_FILE", self.path("no-logins.json")))
+            .env("REGISTRY_AUTH_FILE", self.path("no-logins.json"))
+            .env("DOCKER_CONFIG", self.path("no-logins")))
     }
 
     pub(crate) fn push(&self, registry: &str) -> Result<String> {
         self.push_with(registry, "")
+    }
+
+    /// Also pushes this proxy image with the native module, and gives the new image's name.
+    pub(crate) fn push_native(&self, registry: &str, proxy: &str) -> Result<String> {
+        let [registry, proxy] = [format!("REGISTRY={registry}"), format!("PROXY_IMAGE={proxy}")];
+        let flags = ["SKOPEO_FLAGS=--dest-tls-verify=false", "CRANE_FLAGS=--insecure"];
+        let printed = self.make(&["push", &registry, &proxy, flags[0], flags[1]])?;
+        Ok(printed.split_whitespace().last().unwrap_or_default().into())
     }
 
     pub(crate) fn push_with(&self, registry: &str, skopeo_flags: &str) -> Result<String> {
@@ -114,18 +119,9 @@ impl Checkout {
     pub(crate) fn cover_as_needed(&self, folder: &str) -> Result<()> {
         let [none, all] =
             ["[]", r#"["*"]"#].map(|list| format!(r#""covered_destinations": {list}"#));
-        let (old, new) = if UPSTREAM.contains(&folder) { (all, none) } else { (none, all) };
+        let (old, new) = if folder == PLUGINS_ONLY { (none, all) } else { (all, none) };
         let file = "istio/base/egress.yaml";
         Ok(fs::write(self.path(file), self.read(file)?.replace(&old, &new))?)
-    }
-
-    /// The folders of the base and of every variant.
-    pub(crate) fn kustomizations(&self) -> Result<Vec<String>> {
-        let mut folders = vec![BASE.to_owned()];
-        for variant in fs::read_dir(self.path("istio/variants"))? {
-            folders.push(format!("istio/variants/{}", variant?.file_name().display()));
-        }
-        Ok(folders)
     }
 
     /// Helm, in this folder, with none of the user's own clusters or settings.
@@ -139,6 +135,11 @@ impl Checkout {
     pub(crate) fn render_chart(&self, arguments: &str) -> Result<Vec<Value>> {
         let arguments = ["template", "istio/chart"].into_iter().chain(arguments.split_whitespace());
         yaml_documents(&run(self.helm().args(arguments))?)
+    }
+
+    /// The chart with a made-up registry, and these values if there are any.
+    pub(crate) fn render_with(&self, values: &str) -> Result<Vec<Value>> {
+        self.render_chart(&format!("{REGISTRY},{values}"))
     }
 
     pub(crate) fn render(&self, folder: &str) -> Result<Vec<Value>> {

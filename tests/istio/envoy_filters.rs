@@ -6,35 +6,15 @@ use jwt_split_tests::fixtures::{self, echo};
 use jwt_split_tests::witness;
 use serde_json::{Value, json};
 
-use crate::checkout::{BASE, CUSTOM_AUTHORIZER, Checkout, HPACK_TABLE, NATIVE};
+use crate::checkout::{Checkout, HPACK_TABLE, PLUGINS_ONLY, RECOMMENDED};
 use crate::mesh::Mesh;
 use crate::pods::Pods;
 use crate::tools::yaml_documents;
 
-/// Runs each `async fn(Pods) -> Result<()>` on two Envoys, which differ in their HTTP/2 codec.
-macro_rules! on_two_istios {
-    ($($test:ident),+) => {$(
-        mod $test {
-            on_two_istios!(@case $test istio_1_28 28);
-            on_two_istios!(@case $test istio_1_31 31);
-        }
-    )+};
-    (@case $test:ident $case:ident $istio:literal) => {
-        #[tokio::test]
-        #[ignore = "needs kubectl"]
-        async fn $case() -> anyhow::Result<()> {
-            super::$test(super::Pods { istio: $istio, ..Default::default() }).await
-        }
-    };
-}
-
-on_two_istios!(
-    a_custom_authorizer_sees_the_token,
-    the_larger_table_lowers_the_byte_count,
-    the_sampler_logs_no_signature
-);
-
-async fn a_custom_authorizer_sees_the_token(pods: Pods) -> Result<()> {
+#[tokio::test]
+#[ignore = "needs kubectl"]
+async fn a_custom_authorizer_sees_the_token() -> Result<()> {
+    let pods = Pods::default();
     let (checkout, authorizer) = (Checkout::new()?, Server::start().await?);
     let uri = json!({"uri": "http://authorizer", "cluster": "authorizer", "timeout": "60s"});
     let config = json!({"http_service": {"server_uri": uri}});
@@ -43,8 +23,11 @@ async fn a_custom_authorizer_sees_the_token(pods: Pods) -> Result<()> {
     hop.ingress.filters.push(filter::built_in("custom", "ext_authz.v3.ExtAuthz", config));
     let request = echo(Protocol::Grpc, &fixtures::token()?)?;
 
-    let native = (pods.istio >= 31).then_some((NATIVE, true));
-    for (folder, sees_it) in [(BASE, false), (CUSTOM_AUTHORIZER, true)].into_iter().chain(native) {
+    for (folder, pods, sees_it) in [
+        (PLUGINS_ONLY, pods.clone(), false),
+        (RECOMMENDED, pods.clone(), true),
+        (RECOMMENDED, pods.natively(), true),
+    ] {
         checkout.cover_as_needed(folder)?;
         let fetch = |url: &str| Ok(Some(checkout.module(url)));
         let mesh = Mesh::new(hop.clone(), &pods, &checkout.render(folder)?, &fetch)?;
@@ -56,22 +39,24 @@ async fn a_custom_authorizer_sees_the_token(pods: Pods) -> Result<()> {
     Ok(())
 }
 
-async fn the_larger_table_lowers_the_byte_count(pods: Pods) -> Result<()> {
+#[tokio::test]
+#[ignore = "needs helm"]
+async fn the_larger_table_lowers_the_byte_count() -> Result<()> {
+    let pods = Pods::default();
     let checkout = Checkout::new()?;
-    checkout.cover_as_needed(BASE)?;
     let requests = workload::requests(&fixtures::users(40)?.1, 600)?;
     let header_bytes = async |resources: &[Value]| -> Result<u64> {
         let hop = checkout.mesh(&pods, resources)?.hop.start().await?;
         Ok(hop.replay(&requests).await?.request_header_bytes / requests.len() as u64)
     };
-    let variant = checkout.render(HPACK_TABLE)?;
-    let (base, larger) =
-        (header_bytes(&checkout.render(BASE)?).await?, header_bytes(&variant).await?);
+    let variant = checkout.render_with(&format!("config.learn=false,{HPACK_TABLE}"))?;
+    let base = header_bytes(&checkout.render_with("config.learn=false")?).await?;
+    let larger = header_bytes(&variant).await?;
     let plain = header_bytes(&[]).await?;
     println!("header bytes a request: plain {plain}, base {base}, 64 KiB {larger}");
     assert!(larger < base * 2 / 3);
 
-    // With one end left at 4 KiB, it is like any service that the variant does not name.
+    // With one end left at 4 KiB, it is like any service that `hpackTable` does not name.
     for missing in ["jwt-split-hpack-cart-callers", "jwt-split-hpack-cart-server"] {
         let mut resources = variant.clone();
         resources.retain(|resource| resource["metadata"]["name"] != missing);
@@ -82,9 +67,12 @@ async fn the_larger_table_lowers_the_byte_count(pods: Pods) -> Result<()> {
     Ok(())
 }
 
-async fn the_sampler_logs_no_signature(pods: Pods) -> Result<()> {
+#[tokio::test]
+#[ignore = "needs kubectl"]
+async fn the_sampler_logs_no_signature() -> Result<()> {
+    let pods = Pods::default();
     let checkout = Checkout::new()?;
-    let mut resources = checkout.render(BASE)?;
+    let mut resources = checkout.render(RECOMMENDED)?;
     resources.extend(yaml_documents(&checkout.read("istio/sampler.yaml")?)?);
     let hop = checkout.mesh(&pods, &resources)?.hop.start().await?;
 

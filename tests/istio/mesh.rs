@@ -12,13 +12,14 @@ use jwt_split_tests::istio;
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
-use crate::pods::Pods;
+use crate::pods::{Pods, exported_stats, filter_name};
 use crate::tools::{items, text};
 
-/// Gives the file that a URL leads to, or `None` if the pull fails or the pod has no such file.
+/// Gives the file that a URL leads to, or `None` if the pull fails.
 type Fetch<'a> = &'a dyn Fn(&str) -> Result<Option<PathBuf>>;
 
 const SERVICE_PORT: u16 = 7070;
+const ROUTER: &str = "envoy.filters.http.router";
 
 pub(crate) struct Mesh {
     pub(crate) hop: Hop,
@@ -29,147 +30,146 @@ pub(crate) struct Mesh {
 impl Mesh {
     /// `hop` holds the filters that Istio puts ahead of every plugin.
     pub(crate) fn new(
-        hop: Hop,
+        mut hop: Hop,
         pods: &Pods,
         resources: &[Value],
         fetch: Fetch<'_>,
     ) -> Result<Self> {
-        let mut mesh = Self { hop, extensions: tempfile::tempdir()? };
-        let selected = || resources.iter().filter(|resource| pods.are_selected_by(resource));
-        for resource in selected() {
-            let (spec, name) = (&resource["spec"], pods.filter_name(resource));
-            match text(&resource["kind"]) {
-                "WasmPlugin" => mesh.add_plugin(&name, spec, spec, fetch)?,
-                "TrafficExtension" => mesh.add_plugin(&name, spec, &spec["wasm"], fetch)?,
-                "EnvoyFilter" => {}
-                other => bail!("istiod does not read a {other}"),
+        let extensions = tempfile::tempdir()?;
+        for (side, sidecar) in [&mut hop.egress, &mut hop.ingress].into_iter().enumerate() {
+            let mut proxy =
+                Proxy { sidecar, router: ROUTER.into(), extensions: &extensions, fetch };
+            let selected = || resources.iter().filter(|it| pods.is_selected_by(side, it));
+            for resource in selected().filter(|resource| resource["kind"] != "EnvoyFilter") {
+                proxy.add_plugin(resource, ["CLIENT", "SERVER"][side])?;
             }
-        }
-        for patch in selected().flat_map(|resource| items(&resource["spec"]["configPatches"])) {
-            if pods.are_matched_by(&patch["match"]) {
-                mesh.apply(patch, fetch)?;
+            for patch in selected().flat_map(|resource| items(&resource["spec"]["configPatches"])) {
+                if pods.is_matched_by(side, &patch["match"]) {
+                    proxy.apply(patch)?;
+                }
             }
+            proxy.finish()?;
         }
-        for sidecar in [&mut mesh.hop.egress, &mut mesh.hop.ingress] {
-            pods.bootstrap(sidecar)?;
-            // The harness ends the list with a codec of its own.
-            let last = sidecar.upstream_filters.pop();
-            ensure!(last.is_none_or(|last| is_a(&last, "upstream_codec.v3.UpstreamCodec")));
-            for filter in sidecar.filters.iter_mut().chain(&mut sidecar.upstream_filters) {
-                discover_from(&mesh.extensions, filter)?;
-            }
-        }
-        Ok(mesh)
+        Ok(Self { hop, extensions })
     }
 
-    /// Lets Envoy stop waiting for this extension with no configuration for it, as it does over ADS
-    /// when it refuses any other extension.
-    pub(crate) fn withhold(&self, part_of_name: &str) -> Result<()> {
-        let filters = self.hop.ingress.filters.iter().chain(&self.hop.egress.filters);
-        let name = filters.map(|one| text(&one["name"])).find(|name| name.contains(part_of_name));
-        let file = extension_file(&self.extensions, name.context("no such filter")?);
+    /// The names of our filters: in the caller's listener, in its router, and in the server's listener.
+    pub(crate) fn our_filters(&self) -> [Vec<&str>; 3] {
+        let (caller, server) = (&self.hop.egress, &self.hop.ingress);
+        [&caller.filters, &caller.upstream_filters, &server.filters].map(|chain| {
+            let names = chain.iter().map(|filter| text(&filter["name"]));
+            names.filter_map(|name| name.split_once("jwt-split-")?.1.split('~').next()).collect()
+        })
+    }
+
+    /// Lets Envoy stop waiting for the Wasm ingress filter with no configuration for it, as it does
+    /// over ADS when it refuses any other extension.
+    pub(crate) fn withhold_ingress(&self) -> Result<()> {
+        let file = extension_file(&self.extensions, self.ingress_name()?);
         Ok(fs::write(file, json!({"resources": []}).to_string())?)
     }
 
-    fn add_plugin(
-        &mut self,
-        name: &str,
-        spec: &Value,
-        wasm: &Value,
-        fetch: Fetch<'_>,
-    ) -> Result<()> {
-        let mut extension = match fetch(text(&wasm["url"]))? {
-            Some(module) => filter::wasm(name, &module, &wasm["pluginConfig"]),
-            None => in_place_of_a_failed_pull(&wasm["failStrategy"]),
+    /// Sends what istio-agent does when it cannot pull a new ingress image.
+    pub(crate) fn fail_to_pull_ingress(&self) -> Result<()> {
+        serve(&self.extensions, self.ingress_name()?, &istio::allow_all())
+    }
+
+    fn ingress_name(&self) -> Result<&str> {
+        let mut names = self.hop.ingress.filters.iter().map(|filter| text(&filter["name"]));
+        names.find(|name| name.contains(".jwt-split-ingress")).context("no Wasm ingress filter")
+    }
+}
+
+/// One end of the hop, while it is being configured.
+struct Proxy<'a> {
+    sidecar: &'a mut Sidecar,
+    /// The name of its router, which a patch may change.
+    router: String,
+    extensions: &'a TempDir,
+    fetch: Fetch<'a>,
+}
+
+impl Proxy<'_> {
+    fn add_plugin(&mut self, plugin: &Value, mode: &str) -> Result<()> {
+        let (name, spec) = (filter_name(plugin), &plugin["spec"]);
+        let wasm = spec.get("wasm").unwrap_or(spec);
+        ensure!(wasm["failStrategy"] == "FAIL_OPEN");
+        let extension = match (self.fetch)(text(&wasm["url"]))? {
+            Some(module) => filter::wasm(&name, &module, &wasm["pluginConfig"]),
+            None => istio::allow_all(),
         };
-        extension["name"] = name.into();
-        self.serve(extension)?;
+        serve(self.extensions, &name, &extension)?;
 
         let [selector] = items(&spec["match"]) else { bail!("{name}: not one mode") };
         let ports = items(&selector["ports"]);
-        if ports.is_empty() || ports.iter().any(|port| port["number"] == SERVICE_PORT) {
-            self.sidecar(&selector["mode"])?.filters.push(plugin_filter(name));
+        if selector["mode"] == mode
+            && (ports.is_empty() || ports.iter().any(|port| port["number"] == SERVICE_PORT))
+        {
+            self.sidecar.filters.push(plugin_filter(&name));
         }
         Ok(())
     }
 
-    fn apply(&mut self, patch: &Value, fetch: Fetch<'_>) -> Result<()> {
+    fn apply(&mut self, patch: &Value) -> Result<()> {
         let (selector, mut value) = (&patch["match"], patch["patch"]["value"].clone());
-        let http_filter = &selector["listener"]["filterChain"]["filter"]["subFilter"]["name"];
+        let network_filter = &selector["listener"]["filterChain"]["filter"];
+        let (http_filter, sidecar) = (&network_filter["subFilter"]["name"], &mut *self.sidecar);
+        let manager = &sidecar.listener()["filter_chains"][0]["filters"][0]["name"];
+        ensure!(network_filter.is_null() || network_filter["name"] == *manager);
         match (text(&patch["applyTo"]), text(&patch["patch"]["operation"])) {
             ("EXTENSION_CONFIG", "ADD") => {
-                if is_a(&value, "wasm.v3.Wasm") {
-                    pull_remote_code(&mut value["typed_config"], fetch)?;
-                } else {
-                    find_local_module(&mut value["typed_config"], fetch)?;
-                }
-                self.serve(value)?;
+                // istio-agent leaves a dynamic module alone, so this only finds the image's file.
+                let module = &mut value["typed_config"]["dynamic_module_config"]["module"];
+                let path = &mut module["local"]["filename"];
+                *path = json!((self.fetch)(&format!("file://{}", text(path)))?);
+                serve(self.extensions, text(&value["name"]), &value)?;
             }
-            ("HTTP_FILTER", "INSERT_FIRST") => self.listener_of(selector)?.filters.insert(0, value),
-            ("HTTP_FILTER", "REPLACE") => {
-                let filters = &mut self.listener_of(selector)?.filters;
-                if let Some(old) = filters.iter_mut().find(|old| old["name"] == *http_filter) {
-                    *old = value;
-                }
+            ("HTTP_FILTER", "INSERT_FIRST") => sidecar.filters.insert(0, value),
+            ("HTTP_FILTER", "INSERT_BEFORE") if http_filter == ROUTER => {
+                sidecar.filters.push(value)
             }
+            ("HTTP_FILTER", "REMOVE") => sidecar.filters.retain(|old| old["name"] != *http_filter),
             ("HTTP_FILTER", "MERGE") => {
-                ensure!(http_filter == "envoy.filters.http.router");
-                ensure!(is_a(&value, "router.v3.Router"));
-                let added = items(&value["typed_config"]["upstream_http_filters"]);
-                self.listener_of(selector)?.upstream_filters.extend_from_slice(added);
+                if *http_filter == self.router {
+                    let added = items(&value["typed_config"]["upstream_http_filters"]);
+                    sidecar.upstream_filters.extend_from_slice(added);
+                    self.router = text(&value["name"]).into();
+                }
             }
             ("NETWORK_FILTER", "MERGE") => {
-                merge(self.listener_of(selector)?.manager(), &value["typed_config"], usize::MAX);
+                merge(sidecar.manager(), &value["typed_config"], usize::MAX);
             }
             ("CLUSTER", "MERGE") => {
                 let (port, host) =
                     (&selector["cluster"]["portNumber"], &selector["cluster"]["service"]);
-                let cluster = self.sidecar(&selector["context"])?.cluster();
-                ensure!(cluster["name"] == format!("outbound|{port}||{}", text(host)));
+                ensure!(sidecar.cluster()["name"] == format!("outbound|{port}||{}", text(host)));
                 // An entry of `typed_extension_protocol_options` is replaced whole.
-                merge(cluster, &value, 2);
+                merge(sidecar.cluster(), &value, 2);
             }
             other => bail!("{other:?} is not known here"),
         }
         Ok(())
     }
 
-    fn serve(&self, mut extension: Value) -> Result<()> {
-        let file = extension_file(&self.extensions, text(&extension["name"]));
-        extension["@type"] = "type.googleapis.com/envoy.config.core.v3.TypedExtensionConfig".into();
-        Ok(fs::write(file, json!({"resources": [extension]}).to_string())?)
-    }
-
-    fn listener_of(&mut self, selector: &Value) -> Result<&mut Sidecar> {
-        let sidecar = self.sidecar(&selector["context"])?;
-        let name = &sidecar.listener()["filter_chains"][0]["filters"][0]["name"];
-        ensure!(selector["listener"]["filterChain"]["filter"]["name"] == *name);
-        Ok(sidecar)
-    }
-
-    fn sidecar(&mut self, side: &Value) -> Result<&mut Sidecar> {
-        match text(side) {
-            "CLIENT" | "SIDECAR_OUTBOUND" | "GATEWAY" => Ok(&mut self.hop.egress),
-            "SERVER" | "SIDECAR_INBOUND" => Ok(&mut self.hop.ingress),
-            _ => bail!("{side} is not one side of a hop"),
-        }
+    fn finish(self) -> Result<()> {
+        let Self { sidecar, router, extensions, .. } = self;
+        ensure!(router == ROUTER, "other EnvoyFilters would not find {router}");
+        sidecar.bootstrap["node"] = json!({"id": "sidecar", "cluster": "shop"});
+        sidecar.bootstrap["stats_config"]["stats_matcher"]["inclusion_list"]["patterns"] =
+            exported_stats();
+        // The harness ends the list with a codec of its own.
+        let last = sidecar.upstream_filters.pop();
+        ensure!(last.is_none_or(|last| last["name"] == "envoy.filters.http.upstream_codec"));
+        let mut filters = sidecar.filters.iter_mut().chain(&mut sidecar.upstream_filters);
+        filters.try_for_each(|filter| discover_from(extensions, filter))
     }
 }
 
-/// False for an EnvoyFilter that only places a plugin.
-pub(crate) fn has_configuration(resource: &Value) -> bool {
-    resource["spec"]["configPatches"][0]["applyTo"] != "HTTP_FILTER"
-}
-
-/// The configuration in a plugin or an EnvoyFilter of the manifests.
-pub(crate) fn configuration(resource: &Value) -> Result<Value> {
+/// The configuration in a plugin, or in an EnvoyFilter that has the native module's.
+pub(crate) fn configuration(resource: &Value) -> Option<&Value> {
     let spec = &resource["spec"];
-    if let Some(config) = spec.get("wasm").unwrap_or(spec).get("pluginConfig") {
-        return Ok(config.clone());
-    }
-    let typed = &spec["configPatches"][0]["patch"]["value"]["typed_config"];
-    let json = typed.get("filter_config").unwrap_or(&typed["config"]["configuration"]);
-    Ok(serde_json::from_str(text(&json["value"]))?)
+    let native = || spec.pointer("/configPatches/0/patch/value/typed_config/filter_config/value");
+    spec.get("wasm").unwrap_or(spec).get("pluginConfig").or_else(native)
 }
 
 /// How a listener names a plugin.
@@ -192,38 +192,13 @@ fn discover_from(folder: &TempDir, filter: &mut Value) -> Result<()> {
     Ok(())
 }
 
-fn pull_remote_code(wasm: &mut Value, fetch: Fetch<'_>) -> Result<()> {
-    let code = &mut wasm["config"]["vm_config"]["code"];
-    let (url, digest) = (text(&code["remote"]["http_uri"]["uri"]), text(&code["remote"]["sha256"]));
-    ensure!(url.ends_with(&format!("@sha256:{digest}")), "{url} has another digest than {digest}");
-    match fetch(url)? {
-        Some(module) => *code = json!({"local": {"filename": module}}),
-        None => {
-            *wasm =
-                in_place_of_a_failed_pull(&wasm["config"]["failure_policy"])["typed_config"].take();
-        }
-    }
-    Ok(())
-}
-
-/// istio-agent leaves a dynamic module alone, so this only finds the pod's file on this machine.
-fn find_local_module(filter: &mut Value, fetch: Fetch<'_>) -> Result<()> {
-    let path = &mut filter["dynamic_module_config"]["module"]["local"]["filename"];
-    let file = fetch(&format!("file://{}", text(path)))?;
-    *path = json!(file.unwrap_or_else(|| "not-mounted.so".into()));
-    Ok(())
-}
-
-fn in_place_of_a_failed_pull(strategy: &Value) -> Value {
-    let mut rbac = istio::allow_all();
-    if strategy != "FAIL_OPEN" {
-        rbac["typed_config"]["rules"] = json!({});
-    }
-    rbac
-}
-
-fn is_a(filter: &Value, message: &str) -> bool {
-    filter["typed_config"]["@type"] == type_url(message)
+fn serve(folder: &TempDir, name: &str, filter: &Value) -> Result<()> {
+    let kind = "type.googleapis.com/envoy.config.core.v3.TypedExtensionConfig";
+    let extension = json!({"@type": kind, "name": name, "typed_config": filter["typed_config"]});
+    // Envoy watches for a rename.
+    let draft = folder.path().join("draft");
+    fs::write(&draft, json!({"resources": [extension]}).to_string())?;
+    Ok(fs::rename(draft, extension_file(folder, name))?)
 }
 
 fn type_url(message: &str) -> String {

@@ -3,11 +3,11 @@
 use std::process::Command;
 
 use anyhow::Result;
-use jwt_split_harness::{Codec, Hop, Sidecar};
+use jwt_split_harness::{Codec, Hop};
 use jwt_split_tests::{envoys, istio};
 use serde_json::{Value, json};
 
-use crate::tools::{run, text, yaml_documents};
+use crate::tools::{run, text};
 
 #[derive(Clone, Debug)]
 pub(crate) struct Pods {
@@ -15,23 +15,24 @@ pub(crate) struct Pods {
     pub(crate) caller: &'static str,
     /// The `x` of Istio 1.x.
     pub(crate) istio: u32,
-    /// `None` is taken to match every selector.
-    pub(crate) labels: Option<Value>,
-    pub(crate) annotations: Value,
+    /// Whether the caller's image has the native module, and whether the server's has.
+    pub(crate) native: [bool; 2],
 }
 
 impl Default for Pods {
     fn default() -> Self {
-        Self { caller: "SIDECAR_OUTBOUND", istio: 31, labels: None, annotations: Value::Null }
+        Self { caller: "SIDECAR_OUTBOUND", istio: 31, native: [false; 2] }
     }
 }
 
 impl Pods {
-    /// Pods that are made from this template.
-    pub(crate) fn like(template: &Value) -> Self {
-        let [labels, annotations] =
-            ["labels", "annotations"].map(|key| template["metadata"][key].clone());
-        Self { labels: Some(labels), annotations, ..Self::default() }
+    /// The same, with the native image at both ends.
+    pub(crate) fn natively(self) -> Self {
+        Self { native: [true; 2], ..self }
+    }
+
+    pub(crate) fn behind_a_gateway() -> Self {
+        Self { caller: "GATEWAY", ..Self::default() }
     }
 
     /// The Envoys of this Istio, with its routes and metadata exchange, and no other filter.
@@ -48,57 +49,44 @@ impl Pods {
         Ok(hop)
     }
 
-    pub(crate) fn are_selected_by(&self, resource: &Value) -> bool {
-        let Some(labels) = &self.labels else { return true };
-        let spec = &resource["spec"];
-        [&spec["selector"]["matchLabels"], &spec["workloadSelector"]["labels"]]
-            .into_iter()
-            .filter_map(Value::as_object)
-            .flatten()
-            .all(|(name, value)| labels[name] == *value)
+    /// Whether a resource is for the caller, at `side` 0, or for the server. Neither is a waypoint.
+    pub(crate) fn is_selected_by(&self, side: usize, resource: &Value) -> bool {
+        let (spec, is_sidecar) = (&resource["spec"], self.context(side) != "GATEWAY");
+        let mut labels = [json!({"jwt-split-sampler": "on"}), json!({"app": "cart"})][side].clone();
+        labels["security.istio.io/tlsMode"] = is_sidecar.then_some("istio").into();
+        let selectors = [&spec["selector"]["matchLabels"], &spec["workloadSelector"]["labels"]];
+        spec["targetRefs"].is_null() && selectors.iter().all(|it| includes(&labels, it))
     }
 
-    /// Whether a patch with this `match` is for these pods.
-    pub(crate) fn are_matched_by(&self, selector: &Value) -> bool {
-        let context = selector["context"].as_str();
+    /// The same for a patch with this `match`.
+    pub(crate) fn is_matched_by(&self, side: usize, selector: &Value) -> bool {
         let is_version = |pattern| {
             let grep = format!("echo 1.{}.0 | grep -E \"$0\"", self.istio);
             run(Command::new("sh").args(["-c", &grep, pattern])).is_ok()
         };
-        let is_our_metadata = |metadata: &Value| *metadata == json!({"NAMESPACE": "shop"});
-        context.is_none_or(|context| [self.caller, "SIDECAR_INBOUND"].contains(&context))
+        let metadata =
+            json!({"NAMESPACE": "shop", "JWT_SPLIT": self.native[side].then_some("native")});
+        selector["context"].as_str().is_none_or(|context| context == self.context(side))
             // Only HBONE's listeners are matched by name, and these pods have none.
             && selector["listener"]["name"].is_null()
-            && selector["proxy"].get("metadata").is_none_or(is_our_metadata)
+            && includes(&metadata, &selector["proxy"]["metadata"])
             && selector["proxy"]["proxyVersion"].as_str().is_none_or(is_version)
     }
 
-    /// The name of the HTTP filter that istiod makes of a WasmPlugin or a TrafficExtension.
-    pub(crate) fn filter_name(&self, plugin: &Value) -> String {
-        let (kind, suffix) = match (text(&plugin["kind"]), self.istio) {
-            ("WasmPlugin", ..30) => ("wasmplugin", ""),
-            ("WasmPlugin", _) => ("trafficextension", "~istio-translated-wasmplugin"),
-            _ => ("trafficextension", ""),
-        };
-        let [namespace, name] = ["namespace", "name"].map(|key| text(&plugin["metadata"][key]));
-        format!("extensions.istio.io/{kind}/{namespace}.{name}{suffix}")
+    fn context(&self, side: usize) -> &str {
+        [self.caller, "SIDECAR_INBOUND"][side]
     }
+}
 
-    /// Adds what istio-agent writes in the bootstrap about stats and runtime flags.
-    pub(crate) fn bootstrap(&self, sidecar: &mut Sidecar) -> Result<()> {
-        let config = yaml_documents(text(&self.annotations["proxy.istio.io/config"]))?;
-        let flags: Value = (config.iter())
-            .filter_map(|config| config["runtimeValues"].as_object())
-            .flatten()
-            .map(|(flag, value)| (flag, value == "true"))
-            .collect();
+fn includes(all: &Value, wanted: &Value) -> bool {
+    wanted.as_object().into_iter().flatten().all(|(key, value)| all[key] == *value)
+}
 
-        let bootstrap = &mut sidecar.bootstrap;
-        bootstrap["node"] = json!({"id": "sidecar", "cluster": "shop"});
-        bootstrap["stats_config"]["stats_matcher"]["inclusion_list"]["patterns"] = exported_stats();
-        bootstrap["layered_runtime"]["layers"] = json!([{"name": "global", "static_layer": flags}]);
-        Ok(())
-    }
+/// The name of the HTTP filter that istiod makes of a WasmPlugin or a TrafficExtension.
+pub(crate) fn filter_name(plugin: &Value) -> String {
+    let suffix = if plugin["kind"] == "WasmPlugin" { "~istio-translated-wasmplugin" } else { "" };
+    let [namespace, name] = ["namespace", "name"].map(|key| text(&plugin["metadata"][key]));
+    format!("extensions.istio.io/trafficextension/{namespace}.{name}{suffix}")
 }
 
 /// The pinned Envoy that is nearest to that of Istio 1.`istio`.
@@ -125,13 +113,4 @@ pub(crate) fn exported_stats() -> Value {
         matchers("prefix", "component istio"),
     ];
     all.concat().into()
-}
-
-/// The volume that the injector adds to the sidecar of a pod with this template, and its mount.
-pub(crate) fn injected_volume(template: &Value) -> Result<(Value, Value)> {
-    let annotation = |name: &str| -> Result<Value> {
-        let json = text(&template["metadata"]["annotations"][format!("sidecar.istio.io/{name}")]);
-        Ok(serde_json::from_str::<Value>(json)?["jwt-split"].take())
-    };
-    Ok((annotation("userVolume")?, annotation("userVolumeMount")?))
 }

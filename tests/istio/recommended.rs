@@ -5,21 +5,12 @@ use std::fs;
 
 use anyhow::Result;
 use jwt_split_core::Config;
-use jwt_split_harness::Protocol;
-use jwt_split_tests::fixtures::{self, echo};
-use jwt_split_tests::witness;
-use serde_json::{Value, json};
+use serde_json::json;
 
-use crate::chart::REGISTRY;
-use crate::checkout::{Checkout, RECOMMENDED};
-use crate::mesh::{configuration, has_configuration};
-use crate::pods::Pods;
+use crate::checkout::{Checkout, RECOMMENDED, REGISTRY};
+use crate::mesh::configuration;
 use crate::servers::ApiServer;
 use crate::tools::{run, text, yaml_documents};
-
-fn render(checkout: &Checkout, values: &str) -> Result<Vec<Value>> {
-    checkout.render_chart(&format!("{REGISTRY} --set preset=recommended --set {values}"))
-}
 
 #[test]
 #[ignore = "needs helm and kubectl"]
@@ -29,55 +20,15 @@ fn it_has_the_cores_defaults_until_a_key_is_set() -> Result<()> {
     (changed.learn, changed.headers) = (false, vec!["cookie".into()]);
     for (resources, expected) in [
         (checkout.render(RECOMMENDED)?, Config::default()),
-        (render(&checkout, "enabled=true")?, Config::default()),
-        (render(&checkout, "runtime=native")?, Config::default()),
-        (render(&checkout, "config.learn=false,config.headers={cookie}")?, changed),
+        (checkout.render_with("")?, Config::default()),
+        (checkout.render_with("config.learn=false,config.headers={cookie}")?, changed),
     ] {
-        let filters: Vec<_> = resources.into_iter().filter(has_configuration).collect();
-        assert_eq!(filters.len(), 2);
-        for filter in filters {
-            let config = Config::from_json(configuration(&filter)?.to_string().as_bytes())?;
+        let configs: Vec<_> = resources.iter().filter_map(configuration).collect();
+        // Each filter in Wasm, natively, and natively on waypoints.
+        assert_eq!(configs.len(), 6);
+        for config in configs {
+            let config = Config::from_json(config.to_string().as_bytes())?;
             assert_eq!(json!(config), json!(expected));
-        }
-    }
-    Ok(())
-}
-
-#[test]
-#[ignore = "needs kubectl"]
-fn its_folder_refuses_another_root_namespace() -> Result<()> {
-    let checkout = Checkout::new()?;
-    checkout.edit("istio/base/kustomization.yaml", "istio-system", "root")?;
-    let error = checkout.render(RECOMMENDED).unwrap_err().to_string();
-    assert!(error.contains("/namespace failed"), "{error}");
-    Ok(())
-}
-
-#[tokio::test]
-#[ignore = "needs helm"]
-async fn each_proxy_in_scope_gets_each_filter_once() -> Result<()> {
-    let checkout = Checkout::new()?;
-    let digest = format!("sha256:{}", "7".repeat(64));
-    let pinned = format!("digests.egress={digest},digests.ingress={digest}");
-    for (values, istio, filters) in [
-        ("scope.namespaces={bank,shop}", 31, 1),
-        ("scope.namespaces={bank}", 31, 0),
-        ("scope.namespace=shop,revision=blue", 28, 1),
-        ("rootNamespace=mesh,pluginKind=TrafficExtension", 31, 1),
-        ("enabled=true", 25, 0),
-    ] {
-        let resources = render(&checkout, &format!("{pinned},{values}"))?;
-        let mesh = checkout.mesh(&Pods { istio, ..Pods::default() }, &resources)?;
-        let count = |chain: &[Value]| {
-            chain.iter().filter(|filter| text(&filter["name"]).contains("jwt-split")).count()
-        };
-        let (caller, receiver) = (&mesh.hop.egress, &mesh.hop.ingress);
-        let counts = [&caller.filters, &caller.upstream_filters, &receiver.filters];
-        assert_eq!(counts.map(|chain| count(chain)), [0, filters, filters], "{values}");
-        if filters > 0 {
-            assert_eq!(count(&receiver.filters[..1]), 1, "{values}");
-            let hop = witness::watch(mesh.hop.clone()).start().await?;
-            witness::negotiate(&hop.client, &echo(Protocol::Grpc, &fixtures::token()?)?).await?;
         }
     }
     Ok(())
@@ -89,9 +40,8 @@ async fn every_value_goes_with_it_for_two_revisions_at_once() -> Result<()> {
     let (cluster, checkout) = (ApiServer::start().await?, Checkout::new()?);
     let note = "a: b\n---\n{{ fail 1 }} \"'";
     let values = json!({
-        "preset": "recommended",
         "imagePullSecret": "login",
-        "ambient": true,
+        "gateways": "wasm",
         "scope": {"namespaces": Vec::from_iter((0..100).map(|n| format!("team-{n}")))},
         "commonLabels": {"on": "true", "app.kubernetes.io/name": "not ours"},
         "commonAnnotations": {"note": note},
@@ -126,11 +76,7 @@ fn the_chart_works_as_a_dependency() -> Result<()> {
     let checkout = Checkout::new()?;
     fs::create_dir_all(checkout.path("platform/charts"))?;
     fs::rename(checkout.path("istio/chart"), checkout.path("platform/charts/jwt-split"))?;
-    let ours = json!({
-        "preset": "recommended",
-        "registry": "registry.example.com/mesh",
-        "monitoring": {"dashboard": true},
-    });
+    let ours = json!({"registry": "registry.example.com/mesh", "monitoring": {"dashboard": true}});
     let values = json!({"global": {"domain": "example.com"}, "jwt-split": ours});
     fs::write(checkout.path("platform/values.yaml"), values.to_string())?;
 
@@ -138,7 +84,7 @@ fn the_chart_works_as_a_dependency() -> Result<()> {
         let dependency = json!({"name": "jwt-split", "version": "*", "condition": condition});
         let parent = json!({"apiVersion": "v2", "name": "platform", "version": "1.0.0", "dependencies": [dependency]});
         fs::write(checkout.path("platform/Chart.yaml"), parent.to_string())?;
-        for (is_enabled, count) in [(true, 5), (false, 0)] {
+        for (is_enabled, count) in [(true, 7), (false, 0)] {
             let value = format!("--set=jwt-split.enabled={is_enabled}");
             let rendered = run(checkout.helm().args(["template", "platform", &value]))?;
             let resources = yaml_documents(&rendered)?;

@@ -247,7 +247,7 @@ fn name(plan: &Plan) -> String {
         (Setup::RecommendedWithReferences, true) => {
             "the recommended install with references and a hash on the token"
         }
-        (Setup::Base, _) => "the base install",
+        (Setup::Base, _) => "the plugins-only install",
     };
     let runtime =
         if plan.runtime == Some(Runtime::Native) { ", as the native module," } else { "" };

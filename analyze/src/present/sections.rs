@@ -282,7 +282,7 @@ pub(super) fn label(plan: &Plan) -> String {
         Setup::TunedEnvoy | Setup::TunedEnvoyWithHash => format!("tuned Envoy{hash}"),
         Setup::Recommended => alone.to_owned(),
         Setup::RecommendedWithReferences => format!("{short}{hash} + references"),
-        Setup::Base => "base install".to_owned(),
+        Setup::Base => "plugins-only".to_owned(),
     }
 }
 

@@ -29,11 +29,8 @@ pub(super) fn plugin_config(plan: &Plan, by_hand: &Config) -> Option<Keys> {
 pub(super) fn of(plan: &Plan, by_hand: &Config) -> Option<Keys> {
     let config = plugin_config(plan, by_hand)?;
     let mut values = Keys::new();
-    if plan.setup == Setup::Base {
-        values.insert("place".to_owned(), "ahead-of-router".into());
-    } else {
-        values.insert("preset".to_owned(), "recommended".into());
-    }
+    let preset = if plan.setup == Setup::Base { "plugins-only" } else { "recommended" };
+    values.insert("preset".to_owned(), preset.into());
     if plan.runtime == Some(Runtime::Native) {
         values.insert("runtime".to_owned(), "native".into());
     }

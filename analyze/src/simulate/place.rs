@@ -7,6 +7,6 @@ use serde::Serialize;
 pub enum Place {
     /// After load balancing, as in the recommended install
     Upstream,
-    /// Before routing, as in the base install, for a mesh that allows no EnvoyFilter
+    /// Before routing, as in the plugins-only install, for a mesh that allows no EnvoyFilter
     AheadOfRouter,
 }

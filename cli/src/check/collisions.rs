@@ -16,6 +16,8 @@ pub(super) struct RouterPatch {
     reach: Reach,
     /// `MERGE` appends to the list, and runs after every other operation.
     appends: bool,
+    /// It takes the router's name away, which later patches match on.
+    renames: bool,
     filters: Vec<String>,
 }
 
@@ -34,6 +36,7 @@ impl RouterPatch {
                 position,
                 reach: reach.matching(&entry["match"]),
                 appends: entry["patch"]["operation"] == "MERGE",
+                renames: entry["patch"]["value"].get("name").is_some_and(|name| name != ROUTER),
                 filters: filters.iter().map(|filter| text(&filter["name"]).to_owned()).collect(),
             })
         };
@@ -67,7 +70,8 @@ pub(super) fn errors(
     let mut errors = Vec::new();
     for (index, resource) in resources.iter().enumerate() {
         for patch in resource {
-            let own = resource.iter().filter(|other| other.position < patch.position);
+            let own =
+                resource.iter().filter(|other| other.position < patch.position && !other.renames);
             let own = own.filter(|other| collide(patch, other)).map(|_| {
                 format!("two of its patches of {LIST} can reach one proxy. {EFFECT}: {REMEDY}")
             });
@@ -96,6 +100,7 @@ fn problem(patch: &RouterPatch, other: &RouterPatch) -> Option<String> {
     }
 }
 
+const ROUTER: &str = "envoy.filters.http.router";
 const LIST: &str = "the router's `upstream_http_filters`";
 const EFFECT: &str = "Istio appends the lists, and Envoy refuses the listener";
 const REMEDY: &str = "put all the filters in one patch, or select pods that only one can match";

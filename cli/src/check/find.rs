@@ -139,11 +139,7 @@ impl Found {
         };
         let site = self.add_surroundings(value, Context { label, ..outer });
         let context = Context { label, site: site.as_ref().unwrap_or(outer.site), ..outer };
-        let before = self.plugins.len();
         self.search_inside(value, context.inside(value));
-        if self.plugins.len() > before {
-            self.mesh.add_plugin(label, value);
-        }
     }
 
     /// Gives the site of what is inside `value`, if that is a new one.

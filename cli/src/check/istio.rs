@@ -12,7 +12,7 @@ pub(super) fn plugin(label: &str, resource: &Value, wasm: &Value) -> Option<Plug
     let role = identify(name, text(&wasm["url"]), &wasm["pluginConfig"])?;
     let mut plugin = Plugin::parse(label.to_owned(), role, &wasm["pluginConfig"].to_string());
     plugin.is_wasm = true;
-    plugin.entries = discovery_names(resource);
+    plugin.entries = vec![discovery_name(resource)];
     plugin.needs_placing =
         spec["match"] == json!([{"mode": "SERVER", "ports": [{"number": ADMIN_PORT}]}]);
     plugin.places.extend((!plugin.needs_placing).then_some(Place::AheadOfRouter));
@@ -40,16 +40,11 @@ pub(super) fn plugin(label: &str, resource: &Value, wasm: &Value) -> Option<Plug
     Some(plugin)
 }
 
-/// Istio 1.30 began to translate each WasmPlugin, which changed its name.
-fn discovery_names(resource: &Value) -> Vec<String> {
+/// Istio translates each WasmPlugin to a TrafficExtension.
+fn discovery_name(resource: &Value) -> String {
     let [namespace, name] = ["namespace", "name"].map(|key| text(&resource["metadata"][key]));
-    let named = |kind, suffix| format!("extensions.istio.io/{kind}/{namespace}.{name}{suffix}");
-    match text(&resource["kind"]) {
-        "WasmPlugin" => {
-            vec![named("wasmplugin", ""), named("trafficextension", "~istio-translated-wasmplugin")]
-        }
-        _ => vec![named("trafficextension", "")],
-    }
+    let suffix = if resource["kind"] == "WasmPlugin" { "~istio-translated-wasmplugin" } else { "" };
+    format!("extensions.istio.io/trafficextension/{namespace}.{name}{suffix}")
 }
 
 pub(super) fn lacks_image(url: &str) -> bool {

@@ -35,7 +35,7 @@ use crate::{documents, input, output};
 #[derive(clap::Args)]
 #[command(after_help = "\
 Examples:
-  kubectl kustomize istio/variants/recommended | jwt-split check
+  kubectl kustomize istio | jwt-split check
   helm template jwt-split istio/chart -f values.yaml | jwt-split check
   kubectl get wasmplugins,envoyfilters,vs,dr -A -o yaml | jwt-split check
   jwt-split check envoy/egress.yaml envoy/ingress.yaml

@@ -132,7 +132,7 @@ Token: request header bytes between the Envoys, less those of the same calls wit
 Whole hop: every byte between them, both ways, from a cold start.
 CPU: both Envoys', as a share of two with no filter.
 Recommended install: Wasm filters with {} as their configuration. They learn a dictionary from these calls.
-Base install: the egress filter runs before routing, with this service in covered_destinations.
+Plugins-only: the egress filter runs before routing, with this service in covered_destinations.
 Tuned Envoy: no filter, but the oghttp2 codec and a 64 KiB HPACK table.
 Hash: a token's calls all go to one endpoint. Otherwise the endpoints take turns.
 References: a token that the receiver has cached is sent as a 16-character hash.

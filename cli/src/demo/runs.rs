@@ -35,7 +35,7 @@ pub(super) fn list(dictionary: Option<&str>, has_native: bool) -> Vec<Run> {
         (true, "recommended install", Hop::split(&recommended)),
         (has_native, "recommended, native", Hop::split(&recommended).with_options(&native)),
         (true, "tuned Envoy", tuned.clone()),
-        (true, "base install", Hop::split(&json!({})).with_options(&before_routing)),
+        (true, "plugins-only", Hop::split(&json!({})).with_options(&before_routing)),
         (dictionary.is_some(), "trained dictionary", trained),
         (true, "tuned Envoy, hash", hashing(tuned)),
         (true, "recommended, hash, references", hashing(Hop::split(&referring))),

@@ -35,7 +35,7 @@ fn analyze(flags: &[&str], input: impl AsRef<[u8]>) -> Value {
     run(&[&["analyze", "--json"], flags].concat(), input).json()
 }
 
-/// Of the base install, which lists its headers by name.
+/// Of the plugins-only install, which lists its headers by name.
 fn analyze_base(flags: &[&str], input: impl AsRef<[u8]>) -> Value {
     analyze(&[&["--place", "ahead-of-router"], flags].concat(), input)
 }

@@ -201,8 +201,7 @@ fn prints_neither_a_misplaced_token_nor_a_control_character() {
 
 /// Which destinations are covered is for the operator to say.
 fn asks_to_cover(path: &str, line: &str) -> bool {
-    let is_upstream = ["envoy/", "recommended", "native", "per-connection"];
-    line.contains("`covered_destinations`") && !is_upstream.iter().any(|it| path.contains(it))
+    line.contains("`covered_destinations`") && path.contains("istio/")
 }
 
 #[test]
@@ -221,17 +220,10 @@ fn the_shipped_files_are_right() {
 
 #[test]
 #[ignore = "needs kubectl"]
-fn every_variant_is_right_once_it_has_images() {
-    let variants = fs::read_dir(format!("{ROOT}/istio/variants")).unwrap();
-    for folder in
-        variants.map(|entry| entry.unwrap().path()).chain([format!("{ROOT}/istio").into()])
-    {
-        let rendered = Command::new("kubectl").arg("kustomize").arg(&folder).output().unwrap();
-        let out = check(rendered.stdout).ok();
-        let findings = out.lines().filter(|line| {
-            !line.contains("no image yet") && !asks_to_cover(&folder.to_string_lossy(), line)
-        });
-        assert!(findings.clone().count() >= 2, "{out}");
-        assert!(findings.clone().all(|line| line.starts_with("ok: ")), "{out}");
-    }
+fn the_kustomization_is_right_once_it_has_images() {
+    let rendered = Command::new("kubectl").args(["kustomize", &format!("{ROOT}/istio")]).output();
+    let out = check(rendered.unwrap().stdout).ok();
+    let findings = out.lines().filter(|line| !line.contains("no image yet"));
+    // Each filter in Wasm, natively, and natively on waypoints.
+    assert_eq!(findings.map(|line| &line[..3]).collect::<Vec<_>>(), ["ok:"; 6], "{out}");
 }

@@ -124,14 +124,12 @@ fn patches_collide_only_if_one_listener_can_match_both() {
 
 #[test]
 #[ignore = "needs kubectl"]
-fn the_upstream_variants_do_not_go_together() {
-    let [per_connection, native] = ["per-connection", "native"].map(|variant| {
-        let folder = format!("{ROOT}/istio/variants/{variant}");
-        let rendered = Command::new("kubectl").args(["kustomize", &folder]).output().unwrap();
-        String::from_utf8(rendered.stdout).unwrap()
-    });
-    let canary = per_connection.replace("namespace: istio-system", "namespace: shop");
-    for other in [native, canary] {
-        assert_wrong(format!("{per_connection}---\n{other}"), "can reach one proxy");
-    }
+fn the_install_collides_with_a_second_one_only() {
+    let rendered = Command::new("kubectl").args(["kustomize", &format!("{ROOT}/istio")]).output();
+    let install = String::from_utf8(rendered.unwrap().stdout).unwrap();
+    let second = install.replace("namespace: istio-system", "namespace: shop");
+    assert_wrong(format!("{install}---\n{second}"), "this and standard input");
+    // The native module's patch keeps Wasm's off the router only by renaming it.
+    let unrenamed = install.replace("jwt-split-native-router", "envoy.filters.http.router");
+    assert_wrong(unrenamed, "two of its patches");
 }

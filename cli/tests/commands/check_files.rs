@@ -150,12 +150,13 @@ fn takes_what_kubectl_and_helm_put_around_a_resource() {
 #[test]
 #[ignore = "needs helm"]
 fn the_rendered_chart_is_right() {
-    for choice in [
-        "place=ahead-of-router,config.covered_destinations={*}",
-        "place=upstream",
-        "runtime=native",
-        "preset=recommended,scope.namespaces={shop,bank},revision=blue",
-        "preset=recommended,pluginKind=TrafficExtension,scope.namespace=shop",
+    for (choice, filters) in [
+        ("preset=plugins-only,config.covered_destinations={*}", 2),
+        ("gateways=wasm", 8),
+        ("runtime=native", 4),
+        ("runtime=wasm", 2),
+        ("scope.namespaces={shop,bank},revision=blue", 6),
+        ("pluginKind=TrafficExtension,scope.namespace=shop", 4),
     ] {
         let rendered = Command::new("helm")
             .args(["template", &format!("{ROOT}/istio/chart"), "--set", choice])
@@ -163,6 +164,10 @@ fn the_rendered_chart_is_right() {
             .args(["--set-json", "config.max_token_bytes=1048576"])
             .output();
         let out = check(rendered.unwrap().stdout).ok();
-        assert_eq!(out.lines().map(|line| &line[..3]).collect::<Vec<_>>(), ["ok:"; 2], "{out}");
+        assert_eq!(
+            Vec::from_iter(out.lines().map(|line| &line[..3])),
+            vec!["ok:"; filters],
+            "{out}"
+        );
     }
 }

@@ -311,9 +311,6 @@ fn warns_of_an_ambient_mesh_that_is_not_covered() {
             "{{kind: {kind}, metadata: {{name: cart, namespace: shop, labels: {{istio.io/{label}}}}}}}"
         )
     };
-    let mut for_waypoints = plugin("ingress", json!({}));
-    for_waypoints["spec"]["targetRefs"] =
-        json!([{"kind": "GatewayClass", "name": "istio-waypoint"}]);
     let pods = "template: {metadata: {labels: {istio.io/dataplane-mode: ambient}}}";
     for (others, expected) in [
         (labelled("Namespace", "dataplane-mode: ambient"), &["tunnel to *.cart.svc.cluster"][..]),
@@ -324,7 +321,6 @@ fn warns_of_an_ambient_mesh_that_is_not_covered() {
         (resource("Deployment", pods), &["tunnel to *.shop.svc.cluster.local"]),
         (resource("Gateway", "gatewayClassName: istio-waypoint"), &["Gateway shop/a: a waypoint"]),
         (resource("Gateway", "gatewayClassName: istio"), &[]),
-        (for_waypoints.to_string(), &["WasmPlugin shop/ingress: a plugin for waypoints"]),
     ] {
         let egress = wasm(json!({}));
         assert_warnings(mesh(&egress, &others), expected);

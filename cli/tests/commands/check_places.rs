@@ -78,9 +78,8 @@ fn a_plugin_on_no_listener_runs_where_an_envoy_filter_puts_it() {
     let mut egress = plugin("egress", json!({"learn": true}));
     egress["spec"]["match"] = json!([{"mode": "SERVER", "ports": [{"number": 15000}]}]);
     for (name, expected) in [
-        ("wasmplugin/shop.egress", &[][..]),
-        ("trafficextension/shop.egress~istio-translated-wasmplugin", &[]),
-        ("wasmplugin/istio-system.egress", &["it runs nowhere"]),
+        ("trafficextension/shop.egress~istio-translated-wasmplugin", &[][..]),
+        ("trafficextension/istio-system.egress~istio-translated-wasmplugin", &["it runs nowhere"]),
     ] {
         let slot = json!({"name": format!("extensions.istio.io/{name}"), "config_discovery": {}});
         let placement = envoy_filter(&[("HTTP_FILTER", router_with(&slot))]);

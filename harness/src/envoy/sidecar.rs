@@ -3,7 +3,7 @@ use std::net::SocketAddr;
 use anyhow::Result;
 use serde_json::{Value, json};
 
-use super::{Envoy, Options, Place, Runtime, filter};
+use super::{Envoy, Options, Place, filter};
 
 const PROTOCOL_OPTIONS: &str = "/typed_extension_protocol_options\
     /envoy.extensions.upstreams.http.v3.HttpProtocolOptions";
@@ -170,10 +170,6 @@ impl Sidecar {
         let adapt = |filter| options.adapt(filter);
         self.router()["upstream_http_filters"] = upstream.iter().map(adapt).collect();
         list(&mut self.manager()["http_filters"]).splice(..0, ahead.iter().map(adapt));
-        if options.runtime == Runtime::Native {
-            let [mut native, _] = Self::native();
-            self.bootstrap["layered_runtime"] = native.bootstrap["layered_runtime"].take();
-        }
     }
 
     fn listeners(&mut self) -> &mut Vec<Value> {

@@ -1,10 +1,13 @@
 # Prometheus rules. With the Prometheus operator, this is the `spec` of a PrometheusRule.
 # docs/troubleshooting.md has each alert's remedy.
+#
+# Envoy puts `envoy_wasmcustom_` before the native module's names until the proxy loads any Wasm
+# plugin. One pod can so have both names in one window, which `rate` refuses under a pattern.
 groups:
   - name: jwt-split
     rules:
       - alert: JwtSplitWrongConfiguration
-        expr: sum by (namespace) ({__name__=~"jwt_split_(egress|ingress)_config_error"}) > 0
+        expr: sum by (namespace) ({__name__=~"(envoy_wasmcustom_)?jwt_split_(egress|ingress)_config_error"}) > 0
         for: 2m
         labels: { severity: warning }
         annotations:
@@ -16,8 +19,8 @@ groups:
       - alert: JwtSplitCannotRejoin
         expr: |
           sum by (namespace) (
-              rate(jwt_split_ingress_rejected_unknown_dictionary_total[5m])
-            + rate(jwt_split_ingress_rejected_unknown_version_total[5m])
+              (rate(jwt_split_ingress_rejected_unknown_dictionary_total[5m]) or rate(envoy_wasmcustom_jwt_split_ingress_rejected_unknown_dictionary_total[5m]))
+            + (rate(jwt_split_ingress_rejected_unknown_version_total[5m]) or rate(envoy_wasmcustom_jwt_split_ingress_rejected_unknown_version_total[5m]))
           ) > 0
         for: 10m
         labels: { severity: warning }
@@ -28,9 +31,9 @@ groups:
       - alert: JwtSplitDamagedTokens
         expr: |
           sum by (namespace) (
-              rate(jwt_split_ingress_rejected_damaged_total[5m])
-            + rate(jwt_split_ingress_rejected_side_headers_total[5m])
-            + rate(jwt_split_ingress_rejected_too_large_total[5m])
+              (rate(jwt_split_ingress_rejected_damaged_total[5m]) or rate(envoy_wasmcustom_jwt_split_ingress_rejected_damaged_total[5m]))
+            + (rate(jwt_split_ingress_rejected_side_headers_total[5m]) or rate(envoy_wasmcustom_jwt_split_ingress_rejected_side_headers_total[5m]))
+            + (rate(jwt_split_ingress_rejected_too_large_total[5m]) or rate(envoy_wasmcustom_jwt_split_ingress_rejected_too_large_total[5m]))
           ) > 0
         for: 10m
         labels: { severity: warning }
@@ -39,7 +42,7 @@ groups:
           description: Something between the filters alters headers, a client sends compressed tokens itself, or `max_token_bytes` is too low.
 
       - alert: JwtSplitIngressMissing
-        expr: sum by (namespace) (rate(jwt_split_egress_responses_made_retryable_total[5m])) > 0
+        expr: sum by (namespace) (rate(jwt_split_egress_responses_made_retryable_total[5m]) or rate(envoy_wasmcustom_jwt_split_egress_responses_made_retryable_total[5m])) > 0
         for: 10m
         labels: { severity: critical }
         annotations:
@@ -50,24 +53,24 @@ groups:
       # its prefix, and is left out.
       - record: namespace:jwt_split_whole_token_bytes:mean30m
         expr: |
-          sum by (namespace) (rate(jwt_split_egress_token_bytes_before_total[30m]))
+          sum by (namespace) (rate(jwt_split_egress_token_bytes_before_total[30m]) or rate(envoy_wasmcustom_jwt_split_egress_token_bytes_before_total[30m]))
           / sum by (namespace) (
-              rate(jwt_split_egress_rewritten_inline_total[30m])
-            + rate(jwt_split_egress_rewritten_indexed_total[30m])
-            + rate(jwt_split_egress_rewritten_reference_total[30m])
+              (rate(jwt_split_egress_rewritten_inline_total[30m]) or rate(envoy_wasmcustom_jwt_split_egress_rewritten_inline_total[30m]))
+            + (rate(jwt_split_egress_rewritten_indexed_total[30m]) or rate(envoy_wasmcustom_jwt_split_egress_rewritten_indexed_total[30m]))
+            + (rate(jwt_split_egress_rewritten_reference_total[30m]) or rate(envoy_wasmcustom_jwt_split_egress_rewritten_reference_total[30m]))
           )
       - record: namespace:jwt_split_packed_token_bytes:mean30m
         expr: |
           sum by (namespace) (
-              rate(jwt_split_egress_token_bytes_after_total[30m])
-            - 23 * rate(jwt_split_egress_rewritten_indexed_total[30m])
-            - 23 * rate(jwt_split_egress_rewritten_reference_total[30m])
+              (rate(jwt_split_egress_token_bytes_after_total[30m]) or rate(envoy_wasmcustom_jwt_split_egress_token_bytes_after_total[30m]))
+            - 23 * (rate(jwt_split_egress_rewritten_indexed_total[30m]) or rate(envoy_wasmcustom_jwt_split_egress_rewritten_indexed_total[30m]))
+            - 23 * (rate(jwt_split_egress_rewritten_reference_total[30m]) or rate(envoy_wasmcustom_jwt_split_egress_rewritten_reference_total[30m]))
           )
           / (sum by (namespace) (
-              rate(jwt_split_egress_rewritten_inline_total[30m])
-            + rate(jwt_split_egress_rewritten_indexed_total[30m])
+              (rate(jwt_split_egress_rewritten_inline_total[30m]) or rate(envoy_wasmcustom_jwt_split_egress_rewritten_inline_total[30m]))
+            + (rate(jwt_split_egress_rewritten_indexed_total[30m]) or rate(envoy_wasmcustom_jwt_split_egress_rewritten_indexed_total[30m]))
           ) > 0)
-          unless sum by (namespace) (rate(jwt_split_egress_rewritten_parts_total[30m])) > 0
+          unless sum by (namespace) (rate(jwt_split_egress_rewritten_parts_total[30m]) or rate(envoy_wasmcustom_jwt_split_egress_rewritten_parts_total[30m])) > 0
 
       # No dictionary shrinks a signature, so this is the share that is left of the rest. RS256's
       # takes 342 characters. A compressed token shorter than that is taken to have ES256's 86.
@@ -82,12 +85,12 @@ groups:
       - alert: JwtSplitSavesLittle
         expr: |
           namespace:jwt_split_packed_claims:ratio30m and (
-               max by (namespace) (jwt_split_egress_dictionaries) == 0
+               max by (namespace) (jwt_split_egress_dictionaries or envoy_wasmcustom_jwt_split_egress_dictionaries) == 0
             or namespace:jwt_split_packed_claims:ratio30m > 0.3
             or namespace:jwt_split_packed_claims:ratio30m > 0.2
                  and namespace:jwt_split_packed_token_bytes:mean30m < 342
           )
-          unless sum by (namespace) (rate(jwt_split_egress_learned_used_total[30m])) > 0
+          unless sum by (namespace) (rate(jwt_split_egress_learned_used_total[30m]) or rate(envoy_wasmcustom_jwt_split_egress_learned_used_total[30m])) > 0
         for: 1h
         labels: { severity: info }
         annotations:

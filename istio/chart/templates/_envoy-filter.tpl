@@ -1,73 +1,48 @@
-{{/* The parts of a filter's EnvoyFilter. Each takes a filter: `root`, `side` and perhaps `waypoints`. */}}
+{{/* The parts of a filter's EnvoyFilter. Unless noted, each takes `root`, `side` and `waypoints`. */}}
 
-{{- define "jwt-split.extensionName" -}}
-jwt-split-{{ if eq .root.Values.runtime "native" }}native-{{ end }}{{ .side }}
-{{- end }}
-
-{{/* The resource, as far as the patches that place the filter. */}}
+{{/* The resource, as far as its patches of HTTP filters. */}}
 {{- define "jwt-split.envoyFilter" -}}
 apiVersion: networking.istio.io/v1alpha3
 kind: EnvoyFilter
 {{ include "jwt-split.filterMetadata" . }}
 spec:
-  {{- $labels := include "jwt-split.podLabels" .root | fromJson }}
   {{- if .waypoints }}
   {{- include "jwt-split.everyWaypoint" . | nindent 2 }}
-  {{- else if $labels }}
+  {{- else if .root.Values.scope.labels }}
   workloadSelector:
-    labels: {{ toJson $labels }}
+    labels: {{ toJson .root.Values.scope.labels }}
   {{- end }}
-  {{- if and .root.Values.preset (eq .side "ingress") }}
+  {{- if eq .side "ingress" }}
   # Applied after other EnvoyFilters, so that it also goes ahead of what they insert first.
   priority: 10000
   {{- end }}
   configPatches:
-    {{- if not (include "jwt-split.placesPlugins" .root) }}
-    {{- include "jwt-split.extension" . | nindent 4 }}
+    {{- if ne .root.Values.runtime "wasm" }}
+    - applyTo: EXTENSION_CONFIG
+      patch:
+        operation: ADD
+        value:
+          name: jwt-split-native-{{ .side }}
+          typed_config:
+            "@type": {{ include "jwt-split.type" "dynamic_modules.v3.DynamicModuleFilter" }}
+            dynamic_module_config:
+              module: { local: { filename: /var/local/lib/jwt-split/libjwt_split.so } }
+              # The Wasm filters' prefix, which Istio's stats matcher lets through.
+              metrics_namespace: wasmcustom
+            filter_name: {{ .side }}
+            filter_config:
+              "@type": type.googleapis.com/google.protobuf.Struct
+              value: {{ include "jwt-split.config" . }}
     {{- end }}
 {{- end }}
 
-{{/* The patch that defines a filter which no plugin does. */}}
-{{- define "jwt-split.extension" -}}
-- applyTo: EXTENSION_CONFIG
-  patch:
-    operation: ADD
-    value:
-      name: {{ include "jwt-split.extensionName" . }}
-      typed_config:
-        {{- if eq .root.Values.runtime "native" }}
-        "@type": {{ include "jwt-split.type" "dynamic_modules.v3.DynamicModuleFilter" }}
-        dynamic_module_config:
-          module: { local: { filename: /var/local/lib/jwt-split/libjwt_split.so } }
-          # The Wasm filters' prefix, which Istio's stats matcher lets through.
-          metrics_namespace: wasmcustom
-        filter_name: {{ .side }}
-        filter_config:
-          "@type": type.googleapis.com/google.protobuf.StringValue
-          value: {{ include "jwt-split.config" . | toJson }}
-        {{- else }}
-        "@type": {{ include "jwt-split.type" "wasm.v3.Wasm" }}
-        config:
-          name: jwt-split-{{ .side }}
-          failure_policy: FAIL_OPEN
-          vm_config:
-            runtime: envoy.wasm.runtime.v8
-            code:
-              remote:
-                http_uri: { uri: {{ include "jwt-split.url" . | quote }}, cluster: _, timeout: 30s }
-                {{- /* istio-agent takes "nil" for no digest. */}}
-                sha256: {{ include "jwt-split.digest" . | trimPrefix "sha256:" | default "nil" | quote }}
-          configuration:
-            "@type": type.googleapis.com/google.protobuf.StringValue
-            value: {{ include "jwt-split.config" . | toJson }}
-        {{- end }}
-{{- end }}
-
-{{/* The start of a patch of HTTP filters. Takes `context`, and perhaps `proxy`, `listener` and `filter`. */}}
-{{- define "jwt-split.httpFilterPatch" -}}
+{{/* The start of a patch. Takes its `operation`, and any of `context`, `proxy`, `listener` and `filter`. */}}
+{{- define "jwt-split.patch" -}}
 - applyTo: HTTP_FILTER
   match:
-    context: {{ .context }}
+    {{- with .context }}
+    context: {{ . }}
+    {{- end }}
     {{- with .proxy }}
     proxy: {{ toJson . }}
     {{- end }}
@@ -81,29 +56,49 @@ spec:
           {{- with .filter }}
           subFilter: { name: {{ quote . }} }
           {{- end }}
+  patch:
+    operation: {{ .operation }}
 {{- end }}
 
-{{/* A filter that comes by discovery, and a stand-in until it has. */}}
-{{- define "jwt-split.discovery" -}}
-{{- $isNative := eq .root.Values.runtime "native" }}
+{{/* What istiod calls the filter's plugin. */}}
+{{- define "jwt-split.wasmName" -}}
+{{- $name := include "jwt-split.filterName" (merge (dict "isModule" true) .) -}}
+extensions.istio.io/trafficextension/{{ include "jwt-split.namespace" .root }}.
+{{- include "jwt-split.name" (dict "root" .root "name" $name) }}
+{{- if eq .root.Values.pluginKind "WasmPlugin" }}~istio-translated-wasmplugin{{ end }}
+{{- end }}
+
+{{- define "jwt-split.wasmFilter" -}}
 {{- /* After a failed pull istio-agent sends an RBAC filter that allows all. The router cannot run one. */}}
-{{- $standIn := or $isNative (eq .side "egress") | ternary "header_mutation.v3.HeaderMutation" "rbac.v3.RBAC" }}
+{{- $standIn := eq .side "egress" | ternary "header_mutation.v3.HeaderMutation" "rbac.v3.RBAC" -}}
+name: {{ include "jwt-split.wasmName" . }}
 {{- /* A plugin is another resource, which may be missing. A proxy must not wait for it forever. */}}
-{{- $patience := include "jwt-split.placesPlugins" .root | empty | ternary "0s" "30s" -}}
+{{ include "jwt-split.discovery" (dict "side" .side "type" "wasm.v3.Wasm" "standIn" $standIn "patience" "30s") }}
+{{- end }}
+
+{{- define "jwt-split.nativeFilter" -}}
+{{- $types := dict "type" "dynamic_modules.v3.DynamicModuleFilter" "standIn" "header_mutation.v3.HeaderMutation" -}}
+name: jwt-split-native-{{ .side }}
+{{ include "jwt-split.discovery" (merge (dict "side" .side "patience" "0s") $types) }}
+{{- end }}
+
+{{/* Takes `side`, the filter's `type`, the type of its `standIn`, and the `patience` of a new proxy. */}}
+{{- define "jwt-split.discovery" -}}
 config_discovery:
-  config_source: { ads: {}, initial_fetch_timeout: {{ $patience }}, resource_api_version: V3 }
+  config_source: { ads: {}, initial_fetch_timeout: {{ .patience }}, resource_api_version: V3 }
   type_urls:
-    - {{ include "jwt-split.type" ($isNative | ternary "dynamic_modules.v3.DynamicModuleFilter" "wasm.v3.Wasm") }}
-    - {{ include "jwt-split.type" $standIn }}
+    - {{ include "jwt-split.type" .type }}
+    - {{ include "jwt-split.type" .standIn }}
   # It runs while the proxy has no module.
   default_config:
-    "@type": {{ include "jwt-split.type" $standIn }}
+    "@type": {{ include "jwt-split.type" .standIn }}
     {{- if eq .side "egress" }}
     # A retry may still carry the offer of a module that has just gone.
     mutations: { response_mutations: [{ remove: x-jwt-split-answer }] }
     {{- end }}
 {{- end }}
 
+{{/* Takes the type of one of Envoy's HTTP filters, without the start that they share. */}}
 {{- define "jwt-split.type" -}}
 type.googleapis.com/envoy.extensions.filters.http.{{ . }}
 {{- end }}

@@ -6,16 +6,12 @@
 {{- end }}
 
 {{- define "jwt-split.url" -}}
-{{- if .root.Values.localFile -}}
-file:///var/local/lib/jwt-split/{{ .side }}.wasm
-{{- else }}
-  {{- $registry := .root.Values.registry | default (.root.Files.Get "pins.yaml" | fromYaml).registry }}
-  {{- $registry = regexReplaceAll "^[a-z]+://|/$" $registry "" }}
-  {{- /* With no dot or port in the host, istio-agent would pull a stranger's image from Docker Hub. */}}
-  {{- if not (regexMatch `^(localhost|[A-Za-z0-9-]+(\.[A-Za-z0-9-]+)+|[A-Za-z0-9.-]+:[0-9]+)(/[a-z0-9._-]+)*$` $registry) }}
-    {{- fail "set `registry` to a host and a lower-case path, such as registry.example.com/mesh, or run istio/images/push.sh" }}
-  {{- end }}
-  {{- $digest := include "jwt-split.digest" . -}}
-oci://{{ $registry }}/jwt-split-{{ .side }}{{ if $digest }}@{{ $digest }}{{ else }}:{{ .root.Chart.AppVersion }}{{ end }}
+{{- $registry := .root.Values.registry | default (.root.Files.Get "pins.yaml" | fromYaml).registry }}
+{{- $registry = regexReplaceAll "^[a-z]+://|/$" $registry "" }}
+{{- /* With no dot or port in the host, istio-agent would pull a stranger's image from Docker Hub. */}}
+{{- if not (regexMatch `^(localhost|[A-Za-z0-9-]+(\.[A-Za-z0-9-]+)+|[A-Za-z0-9.-]+:[0-9]+)(/[a-z0-9._-]+)*$` $registry) }}
+  {{- fail "set `registry` to a host and a lower-case path, such as registry.example.com/mesh, or run istio/images/push.sh" }}
 {{- end }}
+{{- $digest := include "jwt-split.digest" . -}}
+oci://{{ $registry }}/jwt-split-{{ .side }}{{ if $digest }}@{{ $digest }}{{ else }}:{{ .root.Chart.AppVersion }}{{ end }}
 {{- end }}

@@ -1,10 +1,5 @@
 {{/* Names, labels and annotations. */}}
 
-{{/* Not empty unless the chart is switched off. */}}
-{{- define "jwt-split.enabled" -}}
-{{ if .Values.enabled }}true{{ end }}
-{{- end }}
-
 {{- define "jwt-split.namespace" -}}
 {{ .Values.scope.namespace | default .Values.rootNamespace }}
 {{- end }}
@@ -32,12 +27,12 @@ metadata:
   {{- end }}
 {{- end }}
 
-{{/* Takes a filter: `root`, `side`, and perhaps `waypoints` and `isModule`. */}}
+{{/* Takes `root`, `side` and `waypoints`, and for a plugin that an EnvoyFilter places, `isModule`. */}}
 {{- define "jwt-split.filterName" -}}
 jwt-split-{{ .side }}{{ if .isModule }}-module{{ end }}{{ if .waypoints }}-waypoints{{ end }}
 {{- end }}
 
-{{/* Takes a filter. */}}
+{{/* Takes the same. */}}
 {{- define "jwt-split.filterMetadata" -}}
 {{- $labels := dict "app.kubernetes.io/component" .side }}
 {{- include "jwt-split.metadata" (dict "root" .root "name" (include "jwt-split.filterName" .) "labels" $labels) }}

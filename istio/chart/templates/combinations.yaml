@@ -1,31 +1,23 @@
 {{- /* Values that are each valid, but would not do together what they say. This renders nothing. */}}
 {{- $isNative := eq .Values.runtime "native" }}
-{{- $isUpstream := eq (include "jwt-split.place" .) "upstream" }}
-{{- $lacksPlugin := and (or $isUpstream .Values.customAuthorizer) (not (include "jwt-split.placesPlugins" .)) }}
 {{- $scope := .Values.scope }}
-{{- $labels := $scope.labels | default dict }}
+{{- $apis := .Capabilities.APIVersions }}
 
-{{- if not (include "jwt-split.enabled" .) }}
-{{- else if and (or $isNative .Values.preset) (not $isUpstream) }}
-  {{- fail "`preset: recommended` and `runtime: native` run only after load balancing: leave `place` out" }}
-{{- else if and .Values.config.references (not $isUpstream) }}
-  {{- fail "`config.references` has no effect before routing: set `preset: recommended`" }}
-{{- else if and $isNative .Values.localFile }}
-  {{- fail "`localFile` is for the Wasm modules: `runtime: native` has a mount of its own" }}
-{{- else if and .Values.imagePullSecret (or $isNative .Values.localFile) }}
-  {{- fail "with `runtime: native` or `localFile` no proxy pulls an image: leave `imagePullSecret` out" }}
-{{- else if and (or .Values.imagePullSecret .Values.localFile) $lacksPlugin }}
-  {{- fail "`imagePullSecret` and `localFile` are for plugins: set `preset: recommended` in place of `place: upstream` or `customAuthorizer`" }}
+{{- if not .Values.enabled }}
+{{- else if and $isNative .Values.imagePullSecret }}
+  {{- fail "with `runtime: native` no proxy pulls a module: leave `imagePullSecret` out" }}
+{{- else if and $isNative (eq .Values.gateways "wasm") }}
+  {{- fail "with `runtime: native` no proxy runs Wasm: leave `gateways` out" }}
 {{- else if and $scope.namespaces $scope.namespace }}
   {{- fail "set `scope.namespaces` or `scope.namespace`, not both" }}
-{{- else if and $scope.namespaces (not .Values.preset) }}
-  {{- fail "`scope.namespaces` needs `preset: recommended`" }}
-{{- else if and .Values.ambient (or $scope.namespace $labels .Values.localFile) }}
-  {{- fail "`ambient` cannot go with `scope.namespace`, `scope.labels` or `localFile`, which select no waypoint: use `preset: recommended` and `scope.namespaces`" }}
-{{- else if and .Values.ambient $isNative (not .Values.preset) }}
-  {{- fail "`ambient` with `runtime: native` needs `preset: recommended`" }}
-{{- else if and (hasKey $labels "jwt-split") (or $isNative .Values.localFile) }}
-  {{- fail "`runtime: native` and `localFile` select pods by the label `jwt-split`: use another in `scope.labels`" }}
 {{- else if hasKey (.Values.commonLabels | default dict) "istio.io/rev" }}
   {{- fail "set `revision` in place of `istio.io/rev` in `commonLabels`" }}
+{{- else if eq .Values.preset "recommended" }}
+{{- else if not .Values.config.covered_destinations }}
+  {{- fail "`preset: plugins-only` cannot see where a request goes: list in `config.covered_destinations` the services whose every pod has the ingress filter" }}
+{{- else if or $isNative $scope.namespaces .Values.config.references }}
+  {{- fail "`runtime: native`, `scope.namespaces` and `config.references` need EnvoyFilters: leave them or `preset` out" }}
+{{- /* A plugin cannot choose proxies by version. TrafficExtension came with Istio 1.30. */}}
+{{- else if and ($apis.Has "extensions.istio.io/v1alpha1/WasmPlugin") (not ($apis.Has "extensions.istio.io/v1alpha1/TrafficExtension")) }}
+  {{- fail "`preset: plugins-only` needs Istio 1.30 or later: older proxies can crash when they get their first Wasm module" }}
 {{- end }}

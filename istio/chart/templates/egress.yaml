@@ -1,44 +1,43 @@
-{{- if not (include "jwt-split.enabled" .) }}
-{{- else if eq (include "jwt-split.place" .) "ahead-of-router" }}
-{{ include "jwt-split.plugin" (dict "root" . "side" "egress") }}
-{{- else }}
+{{- /* Takes a patch's parts, the router's `newName`, and the `egress` filter. */}}
+{{- define "jwt-split.routerPatch" -}}
+{{ include "jwt-split.patch" . }}
+    value:
+      name: {{ .newName }}
+      typed_config:
+        "@type": {{ include "jwt-split.type" "router.v3.Router" }}
+        upstream_http_filters:
+          - {{ .egress | indent 12 | trim }}
+          - name: envoy.filters.http.upstream_codec
+            typed_config:
+              "@type": {{ include "jwt-split.type" "upstream_codec.v3.UpstreamCodec" }}
+{{- end }}
+
+{{- if include "jwt-split.isRecommended" . }}
+{{- $router := "envoy.filters.http.router" }}
+{{- $nativeRouter := "jwt-split-native-router" }}
 {{- range $waypoints := include "jwt-split.proxyKinds" . | fromJsonArray }}
 {{- $egress := dict "root" $ "side" "egress" "waypoints" $waypoints }}
-{{- $router := dict "filter" "envoy.filters.http.router" "listener" ($waypoints | ternary "main_internal" "") }}
+{{- $hasNative := ne $.Values.runtime "wasm" }}
+{{- if or $hasNative (include "jwt-split.runsWasm" $egress) }}
 ---
 {{ include "jwt-split.envoyFilter" $egress }}
     # MERGE appends, and the list must end with the codec: a router can take only one such patch.
-    {{- range $group := include "jwt-split.proxyGroups" $egress | fromJsonArray }}
-    {{- range $waypoints | ternary (list "SIDECAR_INBOUND") (list "SIDECAR_OUTBOUND" "GATEWAY") }}
-    {{- include "jwt-split.httpFilterPatch" (merge (dict "context" . "proxy" $group.proxy) $router) | nindent 4 }}
-      patch:
-        operation: MERGE
-        value:
-          typed_config:
-            "@type": {{ include "jwt-split.type" "router.v3.Router" }}
-            upstream_http_filters:
-              - name: {{ $group.name }}
-                {{- include "jwt-split.discovery" $egress | nindent 16 }}
-              - name: envoy.filters.http.upstream_codec
-                typed_config:
-                  "@type": {{ include "jwt-split.type" "upstream_codec.v3.UpstreamCodec" }}
+    # No match can be negated, so a native proxy's router has another name until the last patch.
+    {{- range $proxies := include "jwt-split.proxies" $ | fromJsonArray }}
+    {{- range $context := $waypoints | ternary (list "SIDECAR_INBOUND") (list "SIDECAR_OUTBOUND" "GATEWAY") }}
+    {{- $patch := dict "operation" "MERGE" "context" $context "filter" $router "listener" ($waypoints | ternary "main_internal" "") }}
+    {{- if $hasNative }}
+    {{- $native := dict "proxy" $proxies.native "newName" $nativeRouter "egress" (include "jwt-split.nativeFilter" $egress) }}
+    {{- include "jwt-split.routerPatch" (merge $native $patch) | nindent 4 }}
+    {{- end }}
+    {{- if include "jwt-split.runsWasm" (merge (dict "context" $context) $egress) }}
+    {{- $wasm := dict "proxy" $proxies.wasm "newName" $router "egress" (include "jwt-split.wasmFilter" $egress) }}
+    {{- include "jwt-split.routerPatch" (merge $wasm $patch) | nindent 4 }}
     {{- end }}
     {{- end }}
-
-    {{- if and (eq $.Values.runtime "wasm") (not $.Values.preset) }}
-    # After a failed pull, Envoy refuses what it is sent for the egress filter. That ends its wait for
-    # the ingress plugin too, which would answer 500 until its own configuration came. So it gets a
-    # default, under each name that Istio has for it. The names hold the plugin's namespace.
-    {{- $ingress := dict "root" $ "side" "ingress" }}
-    {{- $names := include "jwt-split.pluginNames" $ingress | fromYaml }}
-    {{- range $name := list $names.old $names.new | compact }}
-    {{- include "jwt-split.httpFilterPatch" (dict "context" "SIDECAR_INBOUND" "filter" $name) | nindent 4 }}
-      patch:
-        operation: REPLACE
-        value:
-          name: {{ $name }}
-          {{- include "jwt-split.discovery" $ingress | nindent 10 }}
     {{- end }}
-    {{- end }}
+    {{- include "jwt-split.patch" (dict "operation" "MERGE" "filter" $nativeRouter) | nindent 4 }}
+        value: { name: {{ $router }} }
+{{- end }}
 {{- end }}
 {{- end }}

@@ -1,4 +1,4 @@
-{{- if include "jwt-split.enabled" . }}
+{{- if .Values.enabled }}
 {{- $size := (include "jwt-split.config" (dict "root" . "side" "egress") | fromJson).hpack_table_size | toJson }}
 {{- range $name, $service := .Values.hpackTable }}
 ---

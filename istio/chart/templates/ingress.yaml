@@ -1,36 +1,60 @@
-{{- if not (include "jwt-split.enabled" .) }}
-{{- else if or .Values.preset .Values.customAuthorizer (eq .Values.runtime "native") }}
+{{- /* Takes a patch's parts, and its `value`. */}}
+{{- define "jwt-split.insertion" -}}
+{{ include "jwt-split.patch" . }}
+    value:
+      {{- .value | nindent 6 }}
+{{- end }}
+
+{{- if include "jwt-split.isRecommended" . }}
 {{- range $waypoints := include "jwt-split.proxyKinds" . | fromJsonArray }}
 {{- $ingress := dict "root" $ "side" "ingress" "waypoints" $waypoints }}
+{{- $hasNative := ne $.Values.runtime "wasm" }}
 {{- $inbound := dict "context" "SIDECAR_INBOUND" "listener" ($waypoints | ternary "main_internal" "") }}
-{{- $names := list }}
+
+{{- /* What a proxy without the native module gets. Each goes first, so this is the reverse of their order. */}}
+{{- $filters := list }}
+{{- if $waypoints }}
+  {{- $filters = list (include "jwt-split.noOffers" $) (include "jwt-split.guard" $) }}
+{{- else if include "jwt-split.runsWasm" $ingress }}
+  {{- $filters = list (include "jwt-split.guard" $) }}
+{{- end }}
+{{- if include "jwt-split.runsWasm" $ingress }}
+  {{- $filters = append $filters (include "jwt-split.wasmFilter" $ingress) }}
+{{- end }}
+{{- $native := include "jwt-split.nativeFilter" $ingress }}
 ---
 {{ include "jwt-split.envoyFilter" $ingress }}
     # Ahead of RequestAuthentication, and of a CUSTOM policy's authorizer.
-    {{- range $group := include "jwt-split.proxyGroups" $ingress | fromJsonArray }}
-    {{- $names = append $names $group.name }}
-    {{- include "jwt-split.httpFilterPatch" (merge (dict "proxy" $group.proxy) $inbound) | nindent 4 }}
-      patch:
-        operation: INSERT_FIRST
-        value:
-          name: {{ $group.name }}
-          {{- include "jwt-split.discovery" $ingress | nindent 10 }}
+    {{- range $proxies := include "jwt-split.proxies" $ | fromJsonArray }}
+    {{- range $filters }}
+    {{- include "jwt-split.insertion" (merge (dict "operation" "INSERT_FIRST" "proxy" $proxies.wasm "value" .) $inbound) | nindent 4 }}
+    {{- end }}
+    {{- if $hasNative }}
+    {{- include "jwt-split.insertion" (merge (dict "operation" "INSERT_FIRST" "proxy" $proxies.native "value" $native) $inbound) | nindent 4 }}
+    {{- end }}
     {{- end }}
 
-    {{- if and $.Values.preset (not $waypoints) }}
-    # That also reached the listener on which a sidecar ends HBONE tunnels, where there are no tokens.
-    {{- range uniq $names }}
-    {{- include "jwt-split.httpFilterPatch" (dict "context" "SIDECAR_INBOUND" "listener" "connect_terminate" "filter" .) | nindent 4 }}
-      patch:
-        operation: REMOVE
+    {{- if and $hasNative $filters }}
+    # A native proxy loads no Wasm, and cannot lose its module.
+    {{- $proxy := include "jwt-split.nativeProxy" $ | fromJson }}
+    {{- range $filters }}
+    {{- include "jwt-split.patch" (merge (dict "operation" "REMOVE" "proxy" $proxy "filter" (fromYaml .).name) $inbound) | nindent 4 }}
+    {{- end }}
+    {{- end }}
+
+    {{- if not $waypoints }}
+    # Those also reached the listener on which a sidecar ends HBONE tunnels, where there are no tokens.
+    {{- range append $filters $native }}
+    {{- include "jwt-split.patch" (dict "operation" "REMOVE" "context" "SIDECAR_INBOUND" "listener" "connect_terminate" "filter" (fromYaml .).name) | nindent 4 }}
+    {{- end }}
+    # No client speaks to an ingress filter through a gateway, whatever its version or image. These go
+    # last, since an earlier filter may make a credential of a cookie.
+    {{- $last := dict "operation" "INSERT_BEFORE" "context" "GATEWAY" "filter" "envoy.filters.http.router" }}
+    {{- range $proxies := include "jwt-split.proxies" $ | fromJsonArray }}
+    {{- range list (include "jwt-split.gatewayGuard" $) (include "jwt-split.noOffers" $) }}
+    {{- include "jwt-split.insertion" (merge (dict "proxy" $proxies.any "value" .) $last) | nindent 4 }}
+    {{- end }}
     {{- end }}
     {{- end }}
 {{- end }}
-{{- else }}
-{{ include "jwt-split.plugin" (dict "root" . "side" "ingress") }}
-{{- end }}
-
-{{- if and (include "jwt-split.enabled" .) .Values.ambient (not .Values.preset) }}
----
-{{ include "jwt-split.plugin" (dict "root" . "side" "ingress" "waypoints" true) }}
 {{- end }}

@@ -1,4 +1,4 @@
-{{- if include "jwt-split.enabled" . }}
+{{- if .Values.enabled }}
 {{- $shared := dict "root" . "namespace" .Values.monitoring.namespace }}
 {{- $labels := .Values.monitoring.labels | default dict }}
 

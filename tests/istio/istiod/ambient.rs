@@ -1,7 +1,7 @@
 //! A gateway that verifies tokens calls a waypoint, which calls a pod with a sidecar, both by HBONE.
 
 use anyhow::{Result, ensure};
-use jwt_split_harness::{Client, wait_for};
+use jwt_split_harness::{Client, Runtime, wait_for};
 use serde_json::{Value, json};
 
 use super::cluster::{GATEWAY, request_authentication};
@@ -11,6 +11,7 @@ use super::recommended::use_private_registry;
 use crate::tools::items;
 
 const WAYPOINT: &str = "waypoint";
+const FRONTEND: &str = "frontend.shop.svc.cluster.local";
 const CALLERS: [&str; 2] = [GATEWAY, WAYPOINT];
 const RECEIVERS: [&str; 2] = [WAYPOINT, "frontend"];
 const HOPS: [[&str; 2]; 2] = [[GATEWAY, WAYPOINT], [WAYPOINT, "frontend"]];
@@ -21,47 +22,58 @@ async fn wasm(mut operator: Operator) -> Result<()> {
     add_waypoint(&mut operator).await?;
     let _registry = use_private_registry(&operator).await?;
     let scope = json!({"namespaces": ["istio-system", "shop"]});
-    from_install_to_removal(operator, json!({"imagePullSecret": "login", "scope": scope})).await
-}
-
-async fn native(mut operator: Operator) -> Result<()> {
-    add_waypoint(&mut operator).await?;
-    let mut values = json!({"preset": "recommended", "ambient": true, "runtime": "native"});
-    operator.install(&values).await?;
-    ensure!(!operator.has_filters(WAYPOINT)?, "a waypoint with no mount has the filters");
-    operator.uninstall("jwt-split").await?;
-
-    let patch = "--from-file=deployment=istio/variants/native/gateway-patch.yaml";
-    operator.kubectl(&format!("-n shop create configmap jwt-split-waypoint {patch}"))?;
-    let parameters = json!({"group": "", "kind": "ConfigMap", "name": "jwt-split-waypoint"});
-    let patch = json!({"spec": {"infrastructure": {"parametersRef": parameters}}});
-    operator.kubectl(&format!("-n shop patch gtw waypoint --type=merge --patch={patch}"))?;
-    until_deployed(&operator, "jwt-split-native").await?;
-    operator.mount_native_module().await?;
-    from_install_to_removal(operator, values.take()).await
-}
-
-async fn from_install_to_removal(mut operator: Operator, mut values: Value) -> Result<()> {
     let whole = operator.bytes_a_call(HOPS).await?;
-    operator.cluster.no_call_failed("no filter").await?;
-
-    (values["preset"], values["ambient"]) = ("recommended".into(), true.into());
-    values["config"] = json!({"exclude_destinations": ["ledger.shop.svc.cluster.local"]});
+    let mut values = values(json!([]));
+    (values["imagePullSecret"], values["scope"]) = ("login".into(), scope);
+    values["gateways"] = "wasm".into();
     operator.install(&values).await?;
-    let is_native = values["runtime"] == "native";
-    let idle = if is_native { "unproven" } else { "connection_unknown" };
-    operator.until_it_rises(&CALLERS, &format!("egress_untouched_{idle}")).await?;
+    operator.until_it_rises(&CALLERS, "egress_untouched_connection_unknown").await?;
     for app in CALLERS {
         assert_eq!(operator.count(app, "egress_rewritten").await?, 0);
     }
 
-    values["config"]["covered_destinations"] = json!(["frontend.shop.svc.cluster.local"]);
+    values["config"]["covered_destinations"] = json!([FRONTEND]);
     operator.install(&values).await?;
+    from_install_to_removal(operator, whole, Runtime::Wasm).await
+}
+
+/// The images change under a covered service, which is the worst order.
+async fn native(mut operator: Operator) -> Result<()> {
+    add_waypoint(&mut operator).await?;
+    let whole = operator.bytes_a_call(HOPS).await?;
+    operator.install(&values(json!([FRONTEND]))).await?;
+    let image = operator.push_native_image()?;
+    operator.set_image(GATEWAY, Some(&image)).await?;
+    operator.until_it_rises(&[GATEWAY], "egress_untouched_unanswered").await?;
+    assert_eq!(operator.runtime(WAYPOINT)?, None);
+    assert_eq!(operator.count(GATEWAY, "egress_rewritten").await?, 0);
+    operator.cluster.no_call_failed("a native gateway").await?;
+
+    let annotations = json!({"sidecar.istio.io/proxyImage": image});
+    let patch = json!({"spec": {"infrastructure": {"annotations": annotations}}});
+    operator.kubectl(&format!("-n shop patch gtw waypoint --type=merge --patch={patch}"))?;
+    until_deployed(&operator, "jwt-split-proxyv2").await?;
+    operator.set_image("frontend", Some(&image)).await?;
+    operator.until_it_rises(&CALLERS, "egress_learned_used").await?;
+    from_install_to_removal(operator, whole, Runtime::Native).await
+}
+
+fn values(covered: Value) -> Value {
+    let excluded = ["ledger.shop.svc.cluster.local"];
+    json!({"config": {"covered_destinations": covered, "exclude_destinations": excluded}})
+}
+
+/// `whole` is the bytes a call on each hop, with no filter.
+async fn from_install_to_removal(
+    mut operator: Operator,
+    whole: [u64; 2],
+    runtime: Runtime,
+) -> Result<()> {
+    for app in [GATEWAY, WAYPOINT, "frontend"] {
+        assert_eq!(operator.runtime(app)?, Some(runtime), "{app}");
+    }
     operator.until_it_rises(&CALLERS, "egress_rewritten").await?;
     operator.until_it_rises(&RECEIVERS, "ingress_rejoined").await?;
-    if is_native {
-        operator.until_it_rises(&CALLERS, "egress_learned_used").await?;
-    }
     operator.verify().await?;
     let denials = operator.cluster.proxy(WAYPOINT)?.admin("stats?filter=rbac.denied")?;
     ensure!(denials.lines().any(|line| line.ends_with(": 1")), "the waypoint has {denials}");
@@ -82,7 +94,7 @@ async fn from_install_to_removal(mut operator: Operator, mut values: Value) -> R
     the_excluded_service_gets_whole_tokens(&mut operator).await?;
 
     operator.uninstall("jwt-split").await?;
-    ensure!(!operator.has_filters(WAYPOINT)?);
+    ensure!(!operator.is_touched(WAYPOINT)?);
     operator.cluster.no_call_failed("remove").await
 }
 

@@ -4,23 +4,28 @@ use std::process::Command;
 use std::{env, fs, mem};
 
 use anyhow::{Context, Result, ensure};
-use jwt_split_harness::{Client, wait_for};
+use jwt_split_harness::{Client, Runtime, wait_for};
 use serde_json::json;
 
-use super::cluster::PROXIES;
-use super::load;
+use super::cluster::{GATEWAY, PROXIES, SIDECARS};
+use super::load::BEARER;
 use super::operator::Operator;
-use crate::checkout::{
-    BASE, CUSTOM_AUTHORIZER, Checkout, NATIVE, PER_CONNECTION, RECOMMENDED, TRAFFIC_EXTENSION,
-};
+use crate::checkout::{Checkout, PLUGINS_ONLY};
 use crate::tools::run;
+
+/// The folder that this release and the last both have.
+const RECOMMENDED: &str = "istio/variants/recommended";
 
 super::in_clusters! {
     from_the_last_release_and_back: upgrade_and_roll_back,
-    from_variant_to_variant: switch_variants,
+    from_the_last_release_with_helm: upgrade_with_helm,
+    from_preset_to_preset: switch_presets,
     to_another_module_under_references: replace_the_module,
-    with_learning_in_wasm: |operator| learn(operator, PER_CONNECTION),
-    with_learning_natively: |operator| learn(operator, NATIVE),
+    with_learning_in_wasm: |operator| learn(operator, &SIDECARS),
+    with_learning_natively: async |mut operator| {
+        operator.go_native(&PROXIES).await?;
+        learn(operator, &PROXIES).await
+    },
     an_idle_connection_passes_one_offer_on: install_while_idle,
 }
 
@@ -76,16 +81,23 @@ fn release(registry: &str) -> Result<Checkout> {
     Ok(checkout)
 }
 
-async fn switch_variants(mut operator: Operator) -> Result<()> {
-    let native = (operator.cluster.istio >= 31).then_some(NATIVE);
-    operator.mount_native_module().await?;
-    let tour = [
-        [BASE, RECOMMENDED, BASE, PER_CONNECTION, RECOMMENDED, PER_CONNECTION],
-        [CUSTOM_AUTHORIZER, TRAFFIC_EXTENSION, BASE, CUSTOM_AUTHORIZER, RECOMMENDED, BASE],
-    ];
-    let tour = tour.concat();
-    for folder in tour.into_iter().chain(native).chain([PER_CONNECTION]).chain(native).chain([BASE])
-    {
+/// With no new value, which takes Wasm off the gateway.
+async fn upgrade_with_helm(mut operator: Operator) -> Result<()> {
+    let mut other = release(&operator.registry())?;
+    for (step, gateway) in [("install", Some(Runtime::Wasm)), ("upgrade", None)] {
+        mem::swap(&mut operator.checkout, &mut other);
+        operator.install(&json!({"preset": "recommended"})).await?;
+        operator.until_it_rises(&SIDECARS, "egress_learned_used").await?;
+        operator.verify().await?;
+        assert_eq!(operator.runtime(GATEWAY)?, gateway);
+        operator.cluster.no_call_failed(step).await?;
+    }
+    Ok(())
+}
+
+async fn switch_presets(mut operator: Operator) -> Result<()> {
+    operator.go_native(&["cart"]).await?;
+    for folder in [PLUGINS_ONLY, RECOMMENDED, PLUGINS_ONLY] {
         operator.apply(folder).await?;
         operator.until_split().await?;
         operator.cluster.no_call_failed(&format!("switch to {folder}")).await?;
@@ -97,13 +109,12 @@ async fn replace_the_module(mut operator: Operator) -> Result<()> {
     operator.configure(&json!({"references": true}))?;
     let module = operator.checkout.path("dist/ingress.wasm");
     for step in ["install", "another module"] {
-        operator.apply(PER_CONNECTION).await?;
-        operator.until_it_rises(&PROXIES, "egress_rewritten_reference").await?;
+        operator.apply(RECOMMENDED).await?;
+        operator.until_it_rises(&SIDECARS, "egress_rewritten_reference").await?;
         operator.cluster.no_call_failed(step).await?;
 
         let custom_section = [0, 2, 1, b'x'];
         fs::write(&module, [&fs::read(&module)?[..], &custom_section].concat())?;
-        fs::remove_dir_all(operator.checkout.path("dist/images"))?;
         operator.checkout.push(&operator.registry())?;
     }
     ensure!(operator.count("cart", "ingress_rejected_unknown_name").await? > 0, "none missed");
@@ -111,10 +122,7 @@ async fn replace_the_module(mut operator: Operator) -> Result<()> {
 }
 
 /// From an install with `learn` through a reload to switching it off.
-async fn learn(mut operator: Operator, folder: &str) -> Result<()> {
-    if folder == NATIVE {
-        operator.mount_native_module().await?;
-    }
+async fn learn(mut operator: Operator, callers: &[&str]) -> Result<()> {
     let mut sizes = Vec::new();
     for (step, keys) in [
         ("install", json!({"learn": true})),
@@ -122,9 +130,9 @@ async fn learn(mut operator: Operator, folder: &str) -> Result<()> {
         ("switch off", json!({"learn": false})),
     ] {
         operator.configure(&keys)?;
-        operator.apply(folder).await?;
+        operator.apply(RECOMMENDED).await?;
         if keys["learn"] == true {
-            operator.until_it_rises(&PROXIES, "egress_learned_used").await?;
+            operator.until_it_rises(callers, "egress_learned_used").await?;
             operator.cluster.load.advance(1000).await?;
         }
         operator.verify().await?;
@@ -133,7 +141,7 @@ async fn learn(mut operator: Operator, folder: &str) -> Result<()> {
     }
     println!("size after splitting: {sizes:?}");
     ensure!(sizes[0].max(sizes[1]) < sizes[2] * 0.85, "learning saved little: {sizes:?}");
-    for app in &PROXIES[1..] {
+    for app in SIDECARS {
         ensure!(operator.count(app, "ingress_rejected_untaught").await? == 0, "{app} missed");
     }
     Ok(())
@@ -147,16 +155,16 @@ async fn install_while_idle(mut operator: Operator) -> Result<()> {
     let offers_seen = async || {
         let mut seen = 0;
         for _ in 0..30 {
-            let received = load::call(&Client::new(gateway), &token).await?.text();
+            let received = BEARER.call(&Client::new(gateway), &token).await?.text();
             seen += received.matches("x-jwt-split-offer").count();
         }
         anyhow::Ok(seen)
     };
     operator.cluster.load.stop().await;
     offers_seen().await?;
-    operator.begin_to_apply(PER_CONNECTION)?;
+    operator.begin_to_install("jwt-split", &json!({"gateways": "wasm"}))?;
     for app in PROXIES {
-        let has_filters = async || Ok(operator.has_filters(app)?.then_some(()));
+        let has_filters = async || Ok(operator.is_touched(app)?.then_some(()));
         wait_for("the filters", has_filters).await?;
     }
     let seen = [offers_seen().await?, offers_seen().await?];

@@ -11,13 +11,14 @@ use serde_json::{Map, Value, json};
 
 use super::images::Images;
 use super::kubelet::Kubelet;
-use super::load::{self, Load};
+use super::load::{BEARER, COOKIE, Load};
 use super::proxy::Proxy;
 use crate::servers::{ApiServer, Registry};
 use crate::tools::{items, run, text};
 
 pub(super) const GATEWAY: &str = "istio-ingressgateway";
 pub(super) const PROXIES: [&str; 3] = [GATEWAY, "frontend", "cart"];
+pub(super) const SIDECARS: [&str; 2] = ["frontend", "cart"];
 
 /// The chart's defaults, but for the filters that only Istio's own build of Envoy has.
 const ISTIOD_VALUES: &str = "telemetry.enabled=false,env.PILOT_ENABLE_METADATA_EXCHANGE=false,\
@@ -34,6 +35,8 @@ const USERS: u64 = 48;
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Profile {
     Sidecars,
+    /// Tokens travel in cookies, and no proxy verifies them.
+    Cookies,
     /// Proxies speak HBONE, and istiod deploys waypoints. There is no ztunnel.
     Ambient,
 }
@@ -77,15 +80,21 @@ impl Cluster {
         let issuer = Issuer::new(Algorithm::RS256)?;
         api.run("label namespace shop istio-injection=enabled")?;
         api.send("-n shop apply", include_str!("shop.yaml"))?;
-        api.send("-n shop apply", &request_authentication(&issuer))?;
+        let carrier = if profile == Profile::Cookies {
+            api.run("-n shop delete authorizationpolicy customers")?;
+            COOKIE
+        } else {
+            api.send("-n shop apply", &request_authentication(&issuer))?;
+            BEARER
+        };
         kubelet.settle(&api, &registry).await?;
 
         let tokens = workload::tokens(&issuer, 0..USERS)?;
         let gateway = kubelet.gateway.subscribe();
         let client = Client::new(*gateway.borrow());
-        let succeeds = async || Ok(load::call(&client, &tokens[0]).await?.is_ok().then_some(()));
+        let succeeds = async || Ok(carrier.call(&client, &tokens[0]).await?.is_ok().then_some(()));
         wait_for("the first call", succeeds).await?;
-        let (load, istio) = (Load::start(&gateway, &tokens), images.istio);
+        let (load, istio) = (Load::start(&gateway, &tokens, carrier), images.istio);
         Ok(Self { load, kubelet, _controllers: controllers, api, registry, issuer, tokens, istio })
     }
 
@@ -95,6 +104,11 @@ impl Cluster {
 
     pub(super) fn proxies<'a>(&'a self, app: &'a str) -> impl Iterator<Item = Proxy<'a>> {
         self.kubelet.pods(app).map(Proxy)
+    }
+
+    /// Puts a stand-in for Istio's proxy image in the registry, and gives its name.
+    pub(super) fn push_proxy_image(&self) -> Result<String> {
+        self.kubelet.images.push_proxy(&self.registry)
     }
 
     /// Starts one more istiod.

@@ -3,20 +3,17 @@
 use std::fs;
 
 use anyhow::{Result, ensure};
-use jwt_split_harness::wait_for;
+use jwt_split_harness::{Client, wait_for};
+use serde_json::json;
 
+use super::load::BEARER;
 use super::operator::Operator;
-use crate::checkout::{
-    BASE, CUSTOM_AUTHORIZER, NATIVE, PER_CONNECTION, PINS, RECOMMENDED, TRAFFIC_EXTENSION, UPSTREAM,
-};
+use crate::checkout::{PINS, PLUGINS_ONLY, RECOMMENDED};
 
 super::in_clusters! {
-    failed_pulls_of_the_base: async |operator| failed_pulls(operator, BASE).await,
-    failed_pulls_per_connection: async |operator| failed_pulls(operator, PER_CONNECTION).await,
     failed_pulls_of_the_recommended_install: async |operator| failed_pulls(operator, RECOMMENDED).await,
-    failed_pulls_of_traffic_extensions: async |operator| failed_pulls(operator, TRAFFIC_EXTENSION).await,
-    failed_pulls_with_a_custom_authorizer: async |operator| failed_pulls(operator, CUSTOM_AUTHORIZER).await,
-    a_missing_native_module: missing_native_module,
+    failed_pulls_of_plugins_only: async |operator| failed_pulls(operator, PLUGINS_ONLY).await,
+    a_failed_egress_pull_starves_other_plugins_unless_the_proxy_is_native: other_plugins,
 }
 
 async fn failed_pulls(mut operator: Operator, folder: &str) -> Result<()> {
@@ -28,7 +25,7 @@ async fn failed_pulls(mut operator: Operator, folder: &str) -> Result<()> {
         apply_without_image(&mut operator, folder, side).await?;
         let failures = operator.cluster.failures(&format!("no {side} image")).await?;
         // Callers ahead of the router sent these before they saw that the filter was gone.
-        let may_refuse = side == "ingress" && !UPSTREAM.contains(&folder);
+        let may_refuse = side == "ingress" && folder == PLUGINS_ONLY;
         let is_refusal = |failure: &String| failure.contains("has no ingress filter");
         ensure!(failures.iter().all(|failure| may_refuse && is_refusal(failure)), "{failures:?}");
 
@@ -66,30 +63,48 @@ async fn apply_without_image(operator: &mut Operator, folder: &str, side: &str) 
     operator.begin_to_apply(folder)?;
     match (folder, side) {
         // What istio-agent sends in the module's place cannot run upstream.
-        (PER_CONNECTION | RECOMMENDED, "egress") => operator.cluster.until_refused("rbac").await,
+        (RECOMMENDED, "egress") => operator.cluster.until_refused("rbac").await,
         _ => operator.cluster.sync().await,
     }
 }
 
-/// Calls go on, but the pod keeps its listeners, and so its policies, until it is mended.
-async fn missing_native_module(mut operator: Operator) -> Result<()> {
-    operator.apply(NATIVE).await?;
-    let pod = operator.cluster.proxy("cart")?.pod_name().to_owned();
-    operator.kubectl(&format!("-n shop label pod {pod} jwt-split=native"))?;
-    if operator.cluster.istio < 31 {
-        operator.cluster.sync().await?;
-        return operator.cluster.no_call_failed("a proxy that is too old").await;
+/// Envoy drops what follows a refused extension in the same response, in an order of its own, and
+/// stops waiting for it. docs/limits.md says why no resource of ours can prevent that.
+async fn other_plugins(mut operator: Operator) -> Result<()> {
+    let url = operator.checkout.read(PINS)?;
+    let url = url.lines().find_map(|line| line.strip_prefix("ingress=")).unwrap_or_default();
+    for number in 0..8 {
+        let plugin = json!({
+            "apiVersion": "extensions.istio.io/v1alpha1",
+            "kind": "WasmPlugin",
+            "metadata": {"name": format!("theirs-{number}")},
+            "spec": {"url": url, "selector": {"matchLabels": {"app": "frontend"}}, "match": [{"mode": "SERVER"}]},
+        });
+        operator.cluster.api.send("-n shop apply", &plugin.to_string())?;
     }
-    operator.cluster.until_refused("Failed to load dynamic module").await?;
-    operator.cluster.no_call_failed("a label with no mount").await?;
+    operator.restart("frontend").await?;
+    operator.cluster.no_call_failed("their plugins alone").await?;
+    let image = operator.push_native_image()?;
 
-    add_policy(&operator)?;
-    operator.cluster.until_refused("Error adding/updating listener").await?;
-    ensure!(!has_policy(&operator)?);
+    operator.checkout.edit(PINS, &operator.digest("egress")?, &"1".repeat(64))?;
+    apply_without_image(&mut operator, RECOMMENDED, "egress").await?;
+    operator.cluster.no_call_failed("pods that have their plugins already").await?;
 
-    operator.kubectl(&format!("-n shop label pod {pod} jwt-split-"))?;
-    wait_for("the new policy", async || Ok(has_policy(&operator)?.then_some(()))).await?;
-    operator.cluster.no_call_failed("the label taken off").await
+    let call = async |operator: &Operator| {
+        BEARER.call(&Client::new(operator.cluster.gateway()), &operator.cluster.tokens[0]).await
+    };
+    let is_starved = async || {
+        operator.restart("frontend").await?;
+        Ok(Some(call(&operator).await?).filter(|reply| !reply.is_ok()))
+    };
+    println!("a new pod: {:?}", wait_for("a pod that lacks a plugin", is_starved).await?);
+    let log = operator.cluster.proxy("frontend")?.log()?;
+    ensure!(log.contains("filter config has type URL envoy.extensions.filters.http.rbac"));
+
+    operator.set_image("frontend", Some(&image)).await?;
+    operator.cluster.failures("until the pod is native").await?;
+    operator.restart("frontend").await?;
+    operator.cluster.no_call_failed("a native pod").await
 }
 
 fn add_policy(operator: &Operator) -> Result<()> {

@@ -23,7 +23,7 @@ async fn recipe(mut operator: Operator) -> Result<()> {
     operator.kubectl(&format!("-n istio-system set env deployment {GATEWAY} {discovery}"))?;
     operator.cluster.roll_out().await?;
     operator.checkout.edit(RECIPE, "cart", "frontend")?;
-    operator.install(&json!({"preset": "recommended", "config": {"references": true}})).await?;
+    operator.install(&json!({"config": {"references": true}})).await?;
     operator.kubectl(&format!("apply -f {RECIPE}"))?;
     operator.cluster.sync().await?;
     operator.until_it_rises(&["cart"], "egress_rewritten_reference").await?;

@@ -8,14 +8,17 @@ use anyhow::{Context, Result, bail, ensure};
 use jwt_split_harness::binary;
 
 use crate::pods::envoy_of;
-use crate::tools::run;
+use crate::servers::Registry;
+use crate::tools::{items, run, text};
 
 const APPS: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/istio/istiod/apps");
 
+#[derive(Clone)]
 pub(super) struct Image {
     /// Each file or folder of this machine, and its path in the image.
     pub(super) files: Vec<(PathBuf, PathBuf)>,
     pub(super) entry_point: Vec<String>,
+    pub(super) variables: Vec<(String, String)>,
 }
 
 pub(super) struct Images {
@@ -89,7 +92,47 @@ impl Images {
             .arg(self.charts.join(chart)))
     }
 
-    pub(super) fn get(&self, reference: &str) -> Result<Image> {
+    /// Pushes a stand-in for Istio's proxy image, with stock Envoy in it, and gives its name.
+    pub(super) fn push_proxy(&self, registry: &Registry) -> Result<String> {
+        let root = tempfile::tempdir()?;
+        for (source, path) in self.proxy_files() {
+            let copy = root.path().join(path.strip_prefix("/")?);
+            run(Command::new("install").arg("-D").arg(source).arg(copy))?;
+        }
+        let pack = ["-cf", "layer.tar", "--use-compress-program=gzip -1", "usr", "var"];
+        run(Command::new("tar").current_dir(&root).args(pack))?;
+        let image = format!("{}/proxyv2:1.{}.0", registry.address(), self.istio);
+        registry.crane(&format!("append -f {}/layer.tar -t {image}", root.path().display()))?;
+        Ok(image)
+    }
+
+    /// What is in the registry comes from there, and any other image from this machine.
+    pub(super) fn pull(&self, reference: &str, registry: &Registry) -> Result<Image> {
+        if !reference.contains("/jwt-split-proxyv2:") {
+            return self.get(reference);
+        }
+        let architecture = if cfg!(target_arch = "aarch64") { "arm64" } else { "amd64" };
+        let (root, config) = registry.unpack(reference, architecture)?;
+        let files = run(Command::new("find").arg(&root).args(["-type", "f", "-printf", "%P\n"]))?;
+        let files = files.lines().map(|file| (root.join(file), Path::new("/").join(file)));
+        let variables = items(&config["Env"]).iter().filter_map(|it| text(it).split_once('='));
+        Ok(Image {
+            files: files.chain(system_files()).collect(),
+            entry_point: vec!["pilot-agent".into()],
+            variables: variables.map(|(name, value)| (name.into(), value.into())).collect(),
+        })
+    }
+
+    fn proxy_files(&self) -> [(PathBuf, PathBuf); 3] {
+        [
+            (&self.agent, "/usr/local/bin/pilot-agent"),
+            (&self.envoy, "/usr/local/bin/envoy"),
+            (&self.bootstrap, "/var/lib/istio/envoy/envoy_bootstrap_tmpl.json"),
+        ]
+        .map(|(source, path)| (source.clone(), path.into()))
+    }
+
+    fn get(&self, reference: &str) -> Result<Image> {
         let name = reference.rsplit('/').next().and_then(|name| name.split(':').next());
         let file = |source: &Path, path: &str| (source.to_owned(), PathBuf::from(path));
         let as_it_is = |path: &Path| (path.to_owned(), path.to_owned());
@@ -99,17 +142,10 @@ impl Images {
                 vec![file(&self.discovery, "/usr/local/bin/pilot-discovery")],
                 vec!["pilot-discovery"],
             ),
-            Some("proxyv2") => {
-                let files = vec![
-                    file(&self.agent, "/usr/local/bin/pilot-agent"),
-                    file(&self.envoy, "/usr/local/bin/envoy"),
-                    file(&self.bootstrap, "/var/lib/istio/envoy/envoy_bootstrap_tmpl.json"),
-                    as_it_is("/etc/ssl".as_ref()),
-                    // Debian finds iptables through it.
-                    as_it_is("/etc/alternatives".as_ref()),
-                ];
-                (files, vec!["pilot-agent"])
-            }
+            Some("proxyv2") => (
+                self.proxy_files().into_iter().chain(system_files()).collect(),
+                vec!["pilot-agent"],
+            ),
             Some("go-relay") => (vec![file(&self.go_relay, "/usr/local/bin/relay")], vec!["relay"]),
             Some("java-relay") => {
                 let app = file(format!("{APPS}/java/target").as_ref(), "/app");
@@ -119,8 +155,14 @@ impl Images {
             }
             _ => bail!("there is no image {reference}"),
         };
-        Ok(Image { files, entry_point: entry_point.into_iter().map(str::to_owned).collect() })
+        let entry_point = entry_point.into_iter().map(str::to_owned).collect();
+        Ok(Image { files, entry_point, variables: Vec::new() })
     }
+}
+
+/// What the proxy's image takes from its base. Debian finds iptables through the second.
+fn system_files() -> [(PathBuf, PathBuf); 2] {
+    ["/etc/ssl", "/etc/alternatives"].map(|path| (path.into(), path.into()))
 }
 
 fn find(variable: &str, file: &str) -> Result<PathBuf> {

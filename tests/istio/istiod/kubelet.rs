@@ -1,6 +1,6 @@
 //! Stands in for the scheduler and the kubelet of one node. It acts only when asked to.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap};
 use std::fs;
 use std::net::SocketAddr;
 use std::path::PathBuf;
@@ -11,7 +11,7 @@ use jwt_split_harness::wait_for;
 use serde_json::{Value, json};
 use tokio::sync::watch;
 
-use super::images::Images;
+use super::images::{Image, Images};
 use super::network::{NODE, Sandbox};
 use super::pod::Pod;
 use super::volumes::Volumes;
@@ -30,6 +30,7 @@ pub(super) struct Kubelet {
     pods: BTreeMap<String, Pod>,
     started: u8,
     pub(super) images: &'static Images,
+    pulled: HashMap<String, Image>,
     folder: PathBuf,
 }
 
@@ -44,7 +45,14 @@ impl Kubelet {
         let node = json!({"apiVersion": "v1", "kind": "Node", "metadata": {"name": "node"}, "status": status});
         api.send("create", &node.to_string())?;
         let gateway = watch::Sender::new((NODE, 80).into());
-        Ok(Self { gateway, pods: BTreeMap::new(), started: 0, images, folder })
+        Ok(Self {
+            gateway,
+            pods: BTreeMap::new(),
+            started: 0,
+            images,
+            pulled: HashMap::new(),
+            folder,
+        })
     }
 
     /// Starts and stops pods until every Deployment is rolled out.
@@ -109,8 +117,16 @@ impl Kubelet {
         fs::create_dir(&folder)?;
         fs::write(folder.join("hosts"), self.hosts(api)?)?;
         fs::write(folder.join("resolv.conf"), "nameserver 127.0.0.1\n")?;
-        let volumes = Volumes { api, registry, pod: &pod };
-        let running = Pod::start(sandbox, self.images, &volumes, folder).await?;
+        for container in
+            ["initContainers", "containers"].iter().flat_map(|it| items(&pod["spec"][it]))
+        {
+            let reference = text(&container["image"]);
+            if !self.pulled.contains_key(reference) {
+                self.pulled.insert(reference.into(), self.images.pull(reference, registry)?);
+            }
+        }
+        let volumes = Volumes { api, pod: &pod };
+        let running = Pod::start(sandbox, self.pulled.clone(), &volumes, folder).await?;
         report("True")?;
         if pod["metadata"]["labels"]["istio"] == "ingressgateway" {
             self.gateway.send_replace((address, 80).into());

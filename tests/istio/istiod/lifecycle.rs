@@ -1,35 +1,26 @@
-//! Each variant from install to removal, with no failed call.
+//! Each runtime and preset from install to removal, with no failed call.
 
 use anyhow::{Result, ensure};
 use jwt_split_harness::wait_for;
 use serde_json::json;
 
-use super::cluster::PROXIES;
+use super::cluster::{PROXIES, SIDECARS};
 use super::operator::Operator;
-use crate::checkout::{
-    BASE, CUSTOM_AUTHORIZER, HPACK_TABLE, NATIVE, PER_CONNECTION, TRAFFIC_EXTENSION, UPSTREAM,
-};
+use crate::checkout::{PLUGINS_ONLY, RECOMMENDED};
 
 super::in_clusters! {
-    base: async |operator| from_install_to_removal(operator, BASE).await,
-    per_connection: async |operator| from_install_to_removal(operator, PER_CONNECTION).await,
-    native: async |operator| from_install_to_removal(operator, NATIVE).await,
-    traffic_extension: async |operator| from_install_to_removal(operator, TRAFFIC_EXTENSION).await,
-    custom_authorizer: async |operator| from_install_to_removal(operator, CUSTOM_AUTHORIZER).await,
-    hpack_table: async |operator| from_install_to_removal(operator, HPACK_TABLE).await,
+    in_wasm: async |operator| from_install_to_removal(operator, RECOMMENDED).await,
+    natively: async |mut operator| {
+        operator.go_native(&PROXIES).await?;
+        from_install_to_removal(operator, RECOMMENDED).await
+    },
+    plugins_only: async |operator| from_install_to_removal(operator, PLUGINS_ONLY).await,
 }
 
 async fn from_install_to_removal(mut operator: Operator, folder: &str) -> Result<()> {
     // So that the sizes show what each trained dictionary does.
     operator.configure(&json!({"learn": false}))?;
     operator.apply(folder).await?;
-    if folder == NATIVE {
-        operator.mount_native_module().await?;
-        if operator.cluster.istio < 31 {
-            operator.cluster.no_call_failed("install on a proxy that is too old").await?;
-            return has_no_filter(&operator);
-        }
-    }
     operator.verify().await?;
     operator.cluster.no_call_failed("install").await?;
 
@@ -39,7 +30,7 @@ async fn from_install_to_removal(mut operator: Operator, folder: &str) -> Result
     operator.until_split().await?;
     operator.cluster.no_call_failed("a new pod").await?;
 
-    if !UPSTREAM.contains(&folder) {
+    if folder == PLUGINS_ONLY {
         operator.set_paused(true)?;
         operator.apply(folder).await?;
     }
@@ -50,7 +41,7 @@ async fn from_install_to_removal(mut operator: Operator, folder: &str) -> Result
 }
 
 async fn add_and_rotate(operator: &mut Operator, folder: &str) -> Result<()> {
-    let is_upstream = UPSTREAM.contains(&folder);
+    let is_upstream = folder == RECOMMENDED;
     let built_in = operator.size_after_splitting().await?;
     let (old, new) = (operator.train(1000..1100)?, operator.train(2000..2100)?);
     for (step, mut keys) in [
@@ -64,7 +55,7 @@ async fn add_and_rotate(operator: &mut Operator, folder: &str) -> Result<()> {
         operator.apply(folder).await?;
         operator.until_split().await?;
         if is_upstream {
-            operator.until_it_rises(&PROXIES, "egress_rewritten_reference").await?;
+            operator.until_it_rises(&SIDECARS, "egress_rewritten_reference").await?;
         }
         // Before routing, a dictionary is used once no recent answer lacks it.
         let is_in_use =
@@ -80,7 +71,7 @@ async fn add_and_rotate(operator: &mut Operator, folder: &str) -> Result<()> {
 
 fn has_no_filter(operator: &Operator) -> Result<()> {
     for app in PROXIES {
-        ensure!(!operator.has_filters(app)?, "{app} has a filter");
+        ensure!(!operator.is_touched(app)?, "{app} has a filter");
     }
     Ok(())
 }

@@ -9,12 +9,20 @@ use jwt_split_harness::{Client, Protocol, Reply, Request, wait_for};
 use tokio::sync::watch;
 use tokio::task::JoinSet;
 
+const PATH: &str = "/shop.Relay/Call";
 const LANES: usize = 4;
 const HOPS: usize = 3;
 /// Leaves the control plane some CPU.
 const PAUSE: Duration = Duration::from_millis(20);
 /// A test that hangs must not leave the machine loaded.
 const LONGEST_RUN: Duration = Duration::from_secs(1800);
+
+/// A header, and what its value has before the token.
+#[derive(Clone, Copy)]
+pub(super) struct Carrier(&'static str, &'static str);
+
+pub(super) const BEARER: Carrier = Carrier("authorization", "Bearer ");
+pub(super) const COOKIE: Carrier = Carrier("cookie", "session=");
 
 pub(super) struct Load {
     tally: Arc<Mutex<Tally>>,
@@ -29,10 +37,14 @@ pub(super) struct Tally {
 }
 
 impl Load {
-    pub(super) fn start(gateway: &watch::Receiver<SocketAddr>, tokens: &[String]) -> Self {
+    pub(super) fn start(
+        gateway: &watch::Receiver<SocketAddr>,
+        tokens: &[String],
+        carrier: Carrier,
+    ) -> Self {
         let (tally, mut lanes) = (Arc::default(), JoinSet::new());
         for tokens in tokens.chunks(tokens.len().div_ceil(LANES)) {
-            lanes.spawn(drive(gateway.clone(), tokens.to_vec(), Arc::clone(&tally)));
+            lanes.spawn(drive(gateway.clone(), tokens.to_vec(), carrier, Arc::clone(&tally)));
         }
         Self { tally, lanes }
     }
@@ -65,23 +77,32 @@ impl Load {
     }
 }
 
-/// One call, which is an error if any application received another credential.
-pub(super) async fn call(client: &Client, token: &str) -> Result<Reply> {
-    let reply = client.send(&Request { body_bytes: HOPS - 1, ..short_call(token)? }).await?;
-    let report = reply.text();
-    let received = report.lines().filter_map(|line| line.strip_prefix("authorization: Bearer "));
-    ensure!(!reply.is_ok() || received.eq([token; HOPS]), "the applications received:\n{report}");
-    Ok(reply)
+impl Carrier {
+    /// One call, which is an error if any application received another credential.
+    pub(super) async fn call(self, client: &Client, token: &str) -> Result<Reply> {
+        let Self(header, prefix) = self;
+        let request =
+            Request::new(Protocol::Grpc, PATH).header(header, format!("{prefix}{token}"))?;
+        let reply = client.send(&Request { body_bytes: HOPS - 1, ..request }).await?;
+        let (report, start) = (reply.text(), format!("{header}: {prefix}"));
+        let received = report.lines().filter_map(|line| line.strip_prefix(&start));
+        ensure!(
+            !reply.is_ok() || received.eq([token; HOPS]),
+            "the applications received:\n{report}"
+        );
+        Ok(reply)
+    }
 }
 
 /// A call that ends at the first application.
 pub(super) fn short_call(token: &str) -> Result<Request> {
-    Request::new(Protocol::Grpc, "/shop.Relay/Call").bearer(token)
+    Request::new(Protocol::Grpc, PATH).bearer(token)
 }
 
 async fn drive(
     mut gateway: watch::Receiver<SocketAddr>,
     tokens: Vec<String>,
+    carrier: Carrier,
     tally: Arc<Mutex<Tally>>,
 ) -> Result<()> {
     let (start, mut client) = (Instant::now(), Client::new(*gateway.borrow_and_update()));
@@ -89,7 +110,7 @@ async fn drive(
         if gateway.has_changed()? {
             client = Client::new(*gateway.borrow_and_update());
         }
-        let reply = call(&client, token).await?;
+        let reply = carrier.call(&client, token).await?;
         let failure = (!reply.is_ok()).then(|| format!("{:?} {}", reply.status, reply.text()));
         {
             let mut tally = tally.lock().expect("no lane panics");

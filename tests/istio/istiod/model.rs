@@ -7,20 +7,20 @@ use serde_json::Value;
 
 use super::cluster::GATEWAY;
 use super::operator::Operator;
-use crate::checkout::BASE;
+use crate::checkout::PLUGINS_ONLY;
 use crate::mesh::plugin_filter;
-use crate::pods::{Pods, exported_stats};
+use crate::pods::{Pods, exported_stats, filter_name};
 use crate::tools::items;
 
 super::in_clusters! { the_model_of_istio_is_true: compare }
 
 async fn compare(mut operator: Operator) -> Result<()> {
-    operator.apply(BASE).await?;
+    operator.apply(PLUGINS_ONLY).await?;
     operator.until_split().await?;
     let proxy = operator.cluster.proxy("frontend")?;
     let pods = Pods { istio: operator.cluster.istio, ..Pods::default() };
-    let plugins = operator.checkout.render(BASE)?;
-    let [egress, ingress] = [0, 1].map(|side| plugin_filter(&pods.filter_name(&plugins[side])));
+    let plugins = operator.checkout.render(PLUGINS_ONLY)?;
+    let [egress, ingress] = [0, 1].map(|side| plugin_filter(&filter_name(&plugins[side])));
 
     let listeners = proxy.listeners()?;
     let outbound = &named(&listeners, "0.0.0.0_7070")?["filter_chains"][0];

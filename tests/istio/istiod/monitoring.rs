@@ -25,7 +25,7 @@ async fn trial(mut operator: Operator) -> Result<()> {
     let (control, compressing) = (control?, compressing?);
 
     let scope = json!({"labels": {"jwt-split": "enabled"}});
-    operator.install(&json!({"preset": "recommended", "scope": scope})).await?;
+    operator.install(&json!({"scope": scope})).await?;
     let [with_tls] = operator.bytes_a_call([["frontend", "cart"]]).await?;
     let sent = read(&dashboard.bytes("sent", &istio::cluster("cart"))?).await?;
     println!("bytes sent a request: {sent:.0} on the dashboard, and {with_tls} on the socket");

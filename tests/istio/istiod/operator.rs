@@ -4,13 +4,13 @@ use std::process::Command;
 use std::time::Duration;
 use std::{array, fs};
 
-use anyhow::{Context, Result, ensure};
-use jwt_split_harness::{Client, Status, wait_for, workload};
+use anyhow::{Context, Result, bail, ensure};
+use jwt_split_harness::{Client, Runtime, Status, wait_for, workload};
 use serde_json::{Value, json};
 use tonic::Code;
 
-use super::cluster::{Cluster, PROXIES};
-use super::load;
+use super::cluster::{Cluster, GATEWAY, SIDECARS};
+use super::load::BEARER;
 use super::network::NODE;
 use crate::checkout::{Checkout, PINS};
 use crate::tools::run;
@@ -82,11 +82,20 @@ impl Operator {
         self.cluster.api.helm(&self.checkout, &format!("{arguments} -n istio-system"))
     }
 
-    /// Whether a listener of the app's proxy has a filter of ours.
-    pub(super) fn has_filters(&self, app: &str) -> Result<bool> {
+    /// Which build of the filters the app's proxy has in its listeners, if any.
+    pub(super) fn runtime(&self, app: &str) -> Result<Option<Runtime>> {
         let listeners = self.cluster.proxy(app)?.listeners()?.to_string();
         ensure!(listeners.contains("http_filters"));
-        Ok(listeners.contains("jwt-split"))
+        Ok(match [".jwt-split-", "jwt-split-native-"].map(|name| listeners.contains(name)) {
+            [true, true] => bail!("{app} has both runtimes"),
+            [true, _] => Some(Runtime::Wasm),
+            [_, is_native] => is_native.then_some(Runtime::Native),
+        })
+    }
+
+    /// Whether a listener of the app's proxy has anything of ours, if only a guard.
+    pub(super) fn is_touched(&self, app: &str) -> Result<bool> {
+        Ok(self.cluster.proxy(app)?.listeners()?.to_string().contains("jwt-split"))
     }
 
     /// The bytes that each `[caller, receiver]` hop carries for a call, over the next calls.
@@ -137,28 +146,39 @@ impl Operator {
         Ok(self.jwt_split("train", &unsigned.join("\n"))?.trim().into())
     }
 
-    /// Gives every pod the native module, which restarts it.
-    pub(super) async fn mount_native_module(&mut self) -> Result<()> {
-        let patch = |kind| format!("--patch-file istio/variants/native/{kind}-patch.yaml");
-        self.kubectl(&format!("-n shop patch deployment frontend cart {}", patch("pod")))?;
-        self.kubectl(&format!(
-            "-n istio-system patch deployment istio-ingressgateway {}",
-            patch("gateway")
-        ))?;
+    /// Pushes Istio's proxy image with the native module, and gives the new image's name.
+    pub(super) fn push_native_image(&self) -> Result<String> {
+        self.checkout.push_native(&self.registry(), &self.cluster.push_proxy_image()?)
+    }
+
+    /// Gives one workload this proxy image, or with `None` the mesh's, which restarts it.
+    pub(super) async fn set_image(&mut self, app: &str, image: Option<&str>) -> Result<()> {
+        let annotations = json!({"sidecar.istio.io/proxyImage": image});
+        let patch = json!({"spec": {"template": {"metadata": {"annotations": annotations}}}});
+        self.kubectl(&format!("-n {} patch deployment {app} --patch={patch}", namespace(app)))?;
         self.cluster.roll_out().await
+    }
+
+    /// Gives these workloads the native image.
+    pub(super) async fn go_native(&mut self, apps: &[&str]) -> Result<()> {
+        let image = self.push_native_image()?;
+        for app in apps {
+            self.set_image(app, Some(&image)).await?;
+        }
+        Ok(())
     }
 
     pub(super) async fn restart(&mut self, app: &str) -> Result<()> {
-        self.kubectl(&format!("-n shop rollout restart deployment {app}"))?;
+        self.kubectl(&format!("-n {} rollout restart deployment {app}", namespace(app)))?;
         self.cluster.roll_out().await
     }
 
-    /// Waits until every hop splits.
+    /// Waits until both sidecars compress.
     pub(super) async fn until_split(&mut self) -> Result<()> {
-        self.until_it_rises(&PROXIES, "egress_rewritten").await
+        self.until_it_rises(&SIDECARS, "egress_rewritten").await
     }
 
-    /// The section "Verify": every hop splits, and policies hold.
+    /// The section "Verify": the sidecars compress, and policies hold.
     pub(super) async fn verify(&mut self) -> Result<()> {
         self.until_split().await?;
         for (app, counter) in [("frontend", "egress_rewritten"), ("cart", "ingress_rejoined")] {
@@ -178,8 +198,8 @@ impl Operator {
         let (client, token) = (Client::new(self.cluster.gateway()), &self.cluster.tokens[0]);
         // A connection that has been idle since before the install still leads to the old filter
         // chain, which passes one offer on and then closes it.
-        load::call(&client, token).await?;
-        let received = load::call(&client, token).await?.text();
+        BEARER.call(&client, token).await?;
+        let received = BEARER.call(&client, token).await?.text();
         ensure!(!received.contains("x-jwt"), "an application received:\n{received}");
         let (unsigned, _) = token.rsplit_once('.').unwrap_or_default();
         let (_, other_signature) = self.cluster.tokens[1].rsplit_once('.').unwrap_or_default();
@@ -189,7 +209,7 @@ impl Operator {
             (format!("{unsigned}.{other_signature}"), Code::Unauthenticated),
             (self.cluster.issuer.mint(&guest)?, Code::PermissionDenied),
         ] {
-            assert_eq!(load::call(&client, &token).await?.status, Status::Grpc(code));
+            assert_eq!(BEARER.call(&client, &token).await?.status, Status::Grpc(code));
         }
         Ok(())
     }
@@ -227,4 +247,8 @@ impl Operator {
         let [after, before] = [0, 1].map(|side| (readings[1][side] - readings[0][side]) as f64);
         Ok(after / before)
     }
+}
+
+fn namespace(app: &str) -> &str {
+    if app == GATEWAY { "istio-system" } else { "shop" }
 }

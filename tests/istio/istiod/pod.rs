@@ -12,7 +12,7 @@ use anyhow::{Context, Result, bail};
 use jwt_split_harness::{Process, wait_for};
 use serde_json::Value;
 
-use super::images::Images;
+use super::images::Image;
 use super::network::{KUBERNETES, Sandbox};
 use super::volumes::{Volumes, downward};
 use crate::servers::answers;
@@ -22,7 +22,7 @@ pub(super) struct Pod {
     containers: Vec<(String, Process)>,
     pub(super) sandbox: Sandbox,
     pub(super) manifest: Value,
-    images: &'static Images,
+    images: HashMap<String, Image>,
     volumes: HashMap<String, PathBuf>,
     folder: PathBuf,
     api_port: u16,
@@ -33,7 +33,7 @@ impl Pod {
     /// and `resolv.conf`.
     pub(super) async fn start(
         sandbox: Sandbox,
-        images: &'static Images,
+        images: HashMap<String, Image>,
         source: &Volumes<'_>,
         folder: PathBuf,
     ) -> Result<Self> {
@@ -120,7 +120,7 @@ impl Pod {
             variables.iter().fold(text(argument).to_owned(), replace)
         };
         let mut command = self.enter(container)?;
-        command.args(self.images.get(text(&container["image"]))?.entry_point);
+        command.args(&self.image(container).entry_point);
         command.args(items(&container["args"]).iter().map(expand));
         Ok(command)
     }
@@ -130,10 +130,9 @@ impl Pod {
         let mut command = self.sandbox.command("bwrap");
         command.args(ROOT_FOLDER.split_whitespace());
         command.args(["--hostname", text(&self.manifest["metadata"]["name"])]);
-        let image = self.images.get(text(&container["image"]))?;
         let names = ["hosts", "resolv.conf"]
             .map(|name| (self.folder.join(name), Path::new("/etc").join(name)));
-        for (source, path) in image.files.into_iter().chain(names) {
+        for (source, path) in self.image(container).files.iter().cloned().chain(names) {
             mount(&mut command, "--ro-bind", &source, &path);
         }
         for wanted in items(&container["volumeMounts"]) {
@@ -167,6 +166,7 @@ impl Pod {
             // Or pilot-agent asks the metadata addresses of clouds.
             ("CLOUD_PLATFORM".into(), "none".into()),
         ];
+        variables.extend(self.image(container).variables.clone());
         for variable in items(&container["env"]) {
             let value = match variable.get("valueFrom") {
                 Some(source) => downward(&self.manifest, source)?,
@@ -175,6 +175,10 @@ impl Pod {
             variables.push((text(&variable["name"]).into(), value));
         }
         Ok(variables)
+    }
+
+    fn image(&self, container: &Value) -> &Image {
+        &self.images[text(&container["image"])]
     }
 
     fn log_file(&self, container: &str) -> PathBuf {

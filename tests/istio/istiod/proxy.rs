@@ -66,9 +66,10 @@ impl Proxy<'_> {
 pub(super) struct Metrics(String);
 
 impl Metrics {
-    /// The sum of the series whose names begin so.
+    /// The sum of the series whose names begin so, in either runtime.
     pub(super) fn sum(&self, prefix: &str) -> u64 {
-        let series = self.0.lines().filter(|line| line.starts_with(prefix));
+        let series = self.0.lines().map(|line| line.trim_start_matches("envoy_wasmcustom_"));
+        let series = series.filter(|line| line.starts_with(prefix));
         series.filter_map(|line| line.rsplit(' ').next()?.parse::<u64>().ok()).sum()
     }
 }

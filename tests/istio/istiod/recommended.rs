@@ -4,7 +4,7 @@ use anyhow::{Result, ensure};
 use jwt_split_harness::wait_for;
 use serde_json::{Value, json};
 
-use super::cluster::{GATEWAY, PROXIES, request_authentication};
+use super::cluster::{GATEWAY, SIDECARS, request_authentication};
 use super::network::NODE;
 use super::operator::Operator;
 use crate::checkout::RECOMMENDED;
@@ -23,12 +23,13 @@ async fn lifecycle(mut operator: Operator) -> Result<()> {
     let authentication = request_authentication(&operator.cluster.issuer);
     operator.cluster.api.send("-n istio-system apply", &authentication)?;
     operator.cluster.sync().await?;
-    let hops = [[GATEWAY, "frontend"], ["frontend", "cart"]];
+    let hops = [["frontend", "cart"], ["cart", "frontend"]];
     let whole = operator.bytes_a_call(hops).await?;
 
     operator.apply(RECOMMENDED).await?;
     operator.verify().await?;
-    operator.until_it_rises(&PROXIES, "egress_learned_used").await?;
+    assert_eq!(operator.runtime(GATEWAY)?, None);
+    operator.until_it_rises(&SIDECARS, "egress_learned_used").await?;
     has_each_filter_in_its_place_only(&operator)?;
     operator.restart("cart").await?;
     operator.cluster.load.advance(1000).await?;
@@ -39,16 +40,16 @@ async fn lifecycle(mut operator: Operator) -> Result<()> {
 
     operator.set_paused(true)?;
     operator.apply(RECOMMENDED).await?;
-    operator.until_it_rises(&PROXIES, "egress_untouched_observed").await?;
+    operator.until_it_rises(&SIDECARS, "egress_untouched_observed").await?;
     operator.set_paused(false)?;
     operator.apply(RECOMMENDED).await?;
-    operator.until_it_rises(&PROXIES, "egress_learned_used").await?;
+    operator.until_it_rises(&SIDECARS, "egress_learned_used").await?;
     assert_eq!(operator.count("cart", "ingress_rejected").await?, 0);
     operator.cluster.no_call_failed("pause and resume").await?;
 
     operator.kubectl(&format!("delete -k {RECOMMENDED}"))?;
     operator.cluster.sync().await?;
-    ensure!(!operator.has_filters("cart")?);
+    ensure!(!operator.is_touched("cart")?);
     operator.cluster.no_call_failed("remove").await
 }
 
@@ -64,7 +65,7 @@ fn has_each_filter_in_its_place_only(operator: &Operator) -> Result<()> {
             let router = &filters[items(filters).len() - 1]["typed_config"];
             let places = (ours(filters), ours(&router["upstream_http_filters"]));
             match listener["traffic_direction"] == "INBOUND" {
-                true => assert_eq!(places, (vec![0], vec![])),
+                true => assert_eq!(places, (vec![0, 1], vec![])),
                 false => assert_eq!(places, (vec![], vec![0])),
             }
         }
@@ -87,7 +88,7 @@ pub(super) async fn use_private_registry(operator: &Operator) -> Result<Registry
 
 async fn private_registry(mut operator: Operator) -> Result<()> {
     let _registry = use_private_registry(&operator).await?;
-    operator.begin_to_install("jwt-split", &json!({"preset": "recommended"}))?;
+    operator.begin_to_install("jwt-split", &json!({}))?;
     operator.cluster.until_refused("rbac").await?;
     let is_refused = async || {
         Ok(operator.cluster.proxy("frontend")?.log()?.contains("UNAUTHORIZED").then_some(()))
@@ -95,7 +96,7 @@ async fn private_registry(mut operator: Operator) -> Result<()> {
     wait_for("the registry's refusal", is_refused).await?;
     operator.cluster.no_call_failed("no login").await?;
 
-    operator.install(&json!({"preset": "recommended", "imagePullSecret": "login"})).await?;
+    operator.install(&json!({"imagePullSecret": "login"})).await?;
     operator.verify().await?;
     operator.restart("frontend").await?;
     operator.until_split().await?;
@@ -109,11 +110,9 @@ async fn widen(mut operator: Operator) -> Result<()> {
     let mut first = None;
     for namespaces in [&["shop"][..], &["shop", "istio-system"], &["shop"], &[]] {
         let scope = json!({"namespaces": namespaces});
-        operator.install(&json!({"preset": "recommended", "scope": scope})).await?;
-        let has_gateway = namespaces != ["shop"];
-        let apps = &PROXIES[usize::from(!has_gateway)..];
-        operator.until_it_rises(apps, "egress_rewritten").await?;
-        assert_eq!(operator.has_filters(GATEWAY)?, has_gateway);
+        operator.install(&json!({"scope": scope})).await?;
+        operator.until_split().await?;
+        assert_eq!(operator.is_touched(GATEWAY)?, namespaces != ["shop"]);
         operator.cluster.no_call_failed(&format!("{namespaces:?}")).await?;
         // A proxy that stays in scope drains no connection.
         let updates = updates(&operator)?;
@@ -124,13 +123,13 @@ async fn widen(mut operator: Operator) -> Result<()> {
 
 async fn revisions(mut operator: Operator) -> Result<()> {
     operator.cluster.add_revision("next").await?;
-    let values = |revision| json!({"preset": "recommended", "revision": revision});
+    let values = |revision| json!({"revision": revision});
     operator.install(&values("default")).await?;
     operator.verify().await?;
 
     operator.kubectl("label namespace shop istio-injection- istio.io/rev=next")?;
     operator.restart("cart").await?;
-    ensure!(operator.has_filters("frontend")? && !operator.has_filters("cart")?);
+    ensure!(operator.is_touched("frontend")? && !operator.is_touched("cart")?);
     operator.cluster.no_call_failed("a revision with no install").await?;
 
     operator.begin_to_install("jwt-split-next", &values("next"))?;
@@ -145,12 +144,12 @@ async fn revisions(mut operator: Operator) -> Result<()> {
 
     operator.restart("frontend").await?;
     operator.uninstall("jwt-split").await?;
-    ensure!(!operator.has_filters(GATEWAY)?);
-    operator.until_it_rises(&PROXIES[1..], "egress_rewritten").await?;
+    ensure!(!operator.is_touched(GATEWAY)?);
+    operator.until_it_rises(&SIDECARS, "egress_rewritten").await?;
     operator.cluster.no_call_failed("the old one removed").await
 }
 
-/// As when a sync stops halfway, or a proxy is of another Istio than its istiod.
+/// As when a sync stops halfway.
 async fn missing_plugins(mut operator: Operator) -> Result<()> {
     operator.apply(RECOMMENDED).await?;
     operator.until_split().await?;

@@ -1,21 +1,24 @@
-//! What each variant, the chart and the sampler are for.
+//! What the presets, the chart's values and the sampler are for.
 
 use std::fs;
 
 use anyhow::{Result, ensure};
-use jwt_split_harness::{Server, wait_for};
+use jwt_split_harness::{Client, Runtime, Server, Status, wait_for};
+use jwt_split_tests::fixtures;
 use serde_json::json;
+use tonic::Code;
 
-use super::cluster::{GATEWAY, PROXIES, request_authentication};
+use super::cluster::{GATEWAY, SIDECARS, request_authentication};
+use super::load;
 use super::network::NODE;
 use super::operator::Operator;
-use crate::checkout::{BASE, CUSTOM_AUTHORIZER, HPACK_TABLE, PER_CONNECTION, RECOMMENDED, ROOT};
+use crate::checkout::{PLUGINS_ONLY, RECOMMENDED, ROOT};
 use crate::tools::text;
 
 super::in_clusters! {
     a_custom_authorizer_sees_the_token: custom_authorizer,
     the_larger_table_lowers_the_byte_count: hpack_table,
-    a_gateway_that_verifies_tokens_splits_per_connection: verifying_gateway,
+    a_gateway_runs_wasm_only_on_request: wasm_on_gateways,
     the_chart_gives_references_and_filter_state: chart,
     the_sampler_feeds_train: sampler,
 }
@@ -54,7 +57,7 @@ spec: { selector: { matchLabels: { app: cart } }, action: CUSTOM, provider: { na
         operator.cluster.sync().await?;
     }
 
-    for (folder, sees_it) in [(BASE, false), (CUSTOM_AUTHORIZER, true), (RECOMMENDED, true)] {
+    for (folder, sees_it) in [(PLUGINS_ONLY, false), (RECOMMENDED, true)] {
         operator.apply(folder).await?;
         operator.verify().await?;
         operator.cluster.no_call_failed(folder).await?;
@@ -66,8 +69,10 @@ spec: { selector: { matchLabels: { app: cart } }, action: CUSTOM, provider: { na
 
 async fn hpack_table(mut operator: Operator) -> Result<()> {
     let mut sizes = Vec::new();
-    for folder in [BASE, HPACK_TABLE] {
-        operator.apply(folder).await?;
+    let (host, labels) = ("cart.shop.svc.cluster.local", json!({"app": "cart"}));
+    let cart = json!({"host": host, "port": 7070, "namespace": "shop", "labels": labels});
+    for table in [json!({}), json!({"cart": cart})] {
+        operator.install(&json!({"hpackTable": table, "config": {"learn": false}})).await?;
         operator.verify().await?;
         sizes.push(bytes_a_call_to_cart(&mut operator).await?);
     }
@@ -84,16 +89,30 @@ async fn bytes_a_call_to_cart(operator: &mut Operator) -> Result<u64> {
     Ok(operator.bytes_a_call([["frontend", "cart"]]).await?[0])
 }
 
-async fn verifying_gateway(mut operator: Operator) -> Result<()> {
+async fn wasm_on_gateways(mut operator: Operator) -> Result<()> {
+    let (client, token) = (Client::new(operator.cluster.gateway()), &operator.cluster.tokens[0]);
+    let compressed = load::short_call(&fixtures::packed(token, None)?["Bearer ".len()..])?;
+    for (values, runtime) in [
+        (json!({"preset": "plugins-only", "config": {"covered_destinations": ["*"]}}), None),
+        (json!({}), None),
+        (json!({"gateways": "wasm"}), Some(Runtime::Wasm)),
+    ] {
+        operator.install(&values).await?;
+        operator.until_split().await?;
+        assert_eq!(operator.runtime(GATEWAY)?, runtime, "{values}");
+        // The first may still meet the listener from before the change.
+        client.send(&compressed).await?;
+        let is_denied =
+            client.send(&compressed).await?.status == Status::Grpc(Code::PermissionDenied);
+        assert_eq!(is_denied, values["preset"].is_null(), "{values}");
+    }
+
     let authentication = request_authentication(&operator.cluster.issuer);
     operator.cluster.api.send("-n istio-system apply", &authentication)?;
-    operator.apply(BASE).await?;
-    operator.until_it_rises(&[GATEWAY], "egress_untouched_unsure_route").await?;
-    assert_eq!(operator.count(GATEWAY, "egress_rewritten").await?, 0);
-
-    operator.apply(PER_CONNECTION).await?;
+    operator.cluster.sync().await?;
+    operator.until_it_rises(&[GATEWAY], "egress_rewritten").await?;
     operator.verify().await?;
-    operator.cluster.no_call_failed("a gateway that verifies").await
+    operator.cluster.no_call_failed("Wasm on a gateway").await
 }
 
 async fn chart(mut operator: Operator) -> Result<()> {
@@ -103,8 +122,7 @@ async fn chart(mut operator: Operator) -> Result<()> {
         &format!("accessLogFile: /dev/stdout\naccessLogFormat: {}", json!(format)),
     )?;
     let config = json!({"references": true, "filter_state": true});
-    let values =
-        json!({"place": "upstream", "config": config, "dictionaries": operator.train(1000..1100)?});
+    let values = json!({"pluginKind": "TrafficExtension", "config": config, "dictionaries": operator.train(1000..1100)?});
 
     // A chart that push.sh has not pinned pulls by tag.
     let pins = operator.checkout.read("istio/chart/pins.yaml")?;
@@ -119,7 +137,7 @@ async fn chart(mut operator: Operator) -> Result<()> {
     fs::write(operator.checkout.path("istio/chart/pins.yaml"), pins)?;
     operator.install(&values).await?;
     operator.verify().await?;
-    operator.until_it_rises(&PROXIES, "egress_rewritten_reference").await?;
+    operator.until_it_rises(&SIDECARS, "egress_rewritten_reference").await?;
     let line = "|cart.shop.svc.cluster.local rewritten_reference";
     let is_logged =
         async || Ok(operator.cluster.proxy("frontend")?.log()?.contains(line).then_some(()));
@@ -132,7 +150,7 @@ async fn chart(mut operator: Operator) -> Result<()> {
 }
 
 async fn sampler(mut operator: Operator) -> Result<()> {
-    operator.apply(BASE).await?;
+    operator.apply(RECOMMENDED).await?;
     let pod = operator.cluster.proxy("frontend")?.pod_name().to_owned();
     operator.kubectl("-n shop apply -f istio/sampler.yaml")?;
     operator.kubectl(&format!("-n shop label pod {pod} jwt-split-sampler=on"))?;

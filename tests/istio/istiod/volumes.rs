@@ -8,23 +8,18 @@ use anyhow::{Context, Result, bail};
 use jwt_split_harness::wait_for;
 use serde_json::Value;
 
-use super::network::NODE;
-use crate::servers::{ApiServer, Registry};
+use crate::servers::ApiServer;
 use crate::tools::{items, text};
 
 pub(super) struct Volumes<'a> {
     pub(super) api: &'a ApiServer,
-    pub(super) registry: &'a Registry,
     pub(super) pod: &'a Value,
 }
 
 impl Volumes<'_> {
     /// Fills a folder under `parent` for the volume, and gives its path.
     pub(super) async fn create(&self, volume: &Value, parent: &Path) -> Result<PathBuf> {
-        let folder = match volume["image"]["reference"].as_str() {
-            Some(image) => self.registry.unpack(&image.replace(&NODE.to_string(), "127.0.0.1"))?,
-            None => parent.join(text(&volume["name"])),
-        };
+        let folder = parent.join(text(&volume["name"]));
         fs::create_dir_all(&folder)?;
         fs::set_permissions(&folder, Permissions::from_mode(0o777))?;
         for source in items(&volume["projected"]["sources"]).iter().chain([volume]) {
@@ -43,7 +38,7 @@ impl Volumes<'_> {
             let query = format!("-n {namespace} configmap {name}");
             let found =
                 async || Ok(self.api.get(&query).ok().or(is_optional.then_some(Value::Null)));
-            return config_map_files(&wait_for(name, found).await?);
+            return Ok(config_map_files(&wait_for(name, found).await?));
         }
         if let Some(request) = source.get("serviceAccountToken") {
             let account = text(&self.pod["spec"]["serviceAccountName"]);
@@ -61,14 +56,9 @@ impl Volumes<'_> {
     }
 }
 
-fn config_map_files(map: &Value) -> Result<Vec<(String, Vec<u8>)>> {
-    use base64::prelude::{BASE64_STANDARD, Engine};
-
-    let entries = |key| map[key].as_object().into_iter().flatten();
-    let plain = entries("data").map(|(name, data)| Ok((name.clone(), text(data).into())));
-    let binary = entries("binaryData")
-        .map(|(name, data)| Ok((name.clone(), BASE64_STANDARD.decode(text(data))?)));
-    plain.chain(binary).collect()
+fn config_map_files(map: &Value) -> Vec<(String, Vec<u8>)> {
+    let entries = map["data"].as_object().into_iter().flatten();
+    entries.map(|(name, data)| (name.clone(), text(data).into())).collect()
 }
 
 /// The value of a `fieldRef` or a `resourceFieldRef`.

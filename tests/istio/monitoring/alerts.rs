@@ -5,18 +5,26 @@ use std::fs;
 
 use anyhow::Result;
 use jwt_split_core::{Dictionary, packed::pack};
-use jwt_split_harness::{Hop, Issuer, Protocol, Request, filter, wait_for, workload};
+use jwt_split_harness::{
+    Hop, Issuer, Options, Protocol, Request, Runtime, filter, wait_for, workload,
+};
 use jwt_split_tests::fixtures::{self, counter, echo};
 use jwt_split_tests::{data, envoys, istio, learning};
 use serde_json::{Value, json};
 
 use super::{file, installed, promtool, scrape};
-use crate::checkout::{BASE, NATIVE};
+use crate::pods::Pods;
 use crate::tools::{items, text, yaml_documents};
 
 #[tokio::test]
 #[ignore = "needs prometheus and kubectl"]
 async fn each_alert_rises_for_its_own_trouble_only() -> Result<()> {
+    let wasm = envoys::default()?;
+    alerts_with(&wasm).await?;
+    alerts_with(&Options { runtime: Runtime::Native, ..wasm }).await
+}
+
+async fn alerts_with(options: &Options) -> Result<()> {
     let (issuer, tokens) = fixtures::users(30)?;
     let request = echo(Protocol::Grpc, &tokens[0])?;
     let forcing = |mut config: Value| {
@@ -55,14 +63,22 @@ async fn each_alert_rises_for_its_own_trouble_only() -> Result<()> {
     let reference = echo(Protocol::Grpc, "split2.AAAAAAAAAAAAAAAA")?;
     let learning = Hop::split(&json!({}));
     let mut namespaces: Vec<(_, _, Request)> = vec![
-        ("reloaded", reloaded.with_options(&envoys::default()?).start().await?, reference),
-        ("healthy", installed(BASE, Some(&dictionary)).await?, request.clone()),
-        ("referring", installed(NATIVE, Some(&dictionary)).await?, request.clone()),
-        ("referring untrained", installed(NATIVE, None).await?, request.clone()),
-        ("learning", learning.with_options(&envoys::default()?).start().await?, request),
+        ("reloaded", reloaded.with_options(options).start().await?, reference),
+        ("healthy", installed(&Pods::default(), Some(&dictionary)).await?, request.clone()),
+        (
+            "referring",
+            installed(&Pods::default().natively(), Some(&dictionary)).await?,
+            request.clone(),
+        ),
+        (
+            "referring untrained",
+            installed(&Pods::default().natively(), None).await?,
+            request.clone(),
+        ),
+        ("learning", learning.with_options(options).start().await?, request),
     ];
     for (name, hop, request) in troubles {
-        namespaces.push((name, hop.with_options(&envoys::default()?).start().await?, request));
+        namespaces.push((name, hop.with_options(options).start().await?, request));
     }
     // The alert waits an hour, which this test does not.
     learning::until_learned(&namespaces[4].1.client, &namespaces[4].1.egress, &tokens).await?;

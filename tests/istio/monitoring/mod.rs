@@ -14,7 +14,7 @@ use jwt_split_harness::{RunningHop, Sidecar};
 use serde_json::{Value, json};
 
 pub(crate) use self::dashboard::Dashboard;
-use crate::checkout::{Checkout, NATIVE, ROOT};
+use crate::checkout::{Checkout, RECOMMENDED, ROOT};
 use crate::pods::{Pods, exported_stats};
 use crate::servers::Prometheus;
 use crate::tools::{items, run, yaml_documents};
@@ -44,17 +44,12 @@ fn keep_byte_counters(sidecar: &mut Sidecar) -> Result<()> {
     Ok(())
 }
 
-/// A variant with references on.
-async fn installed(folder: &str, dictionary: Option<&str>) -> Result<RunningHop> {
+/// The recommended install with references on.
+async fn installed(pods: &Pods, dictionary: Option<&str>) -> Result<RunningHop> {
     let checkout = Checkout::new()?;
     checkout.turn_references_on()?;
-    checkout.cover_as_needed(folder)?;
     dictionary.map(|line| checkout.add_dictionary(line)).transpose()?;
-    let pods = match folder {
-        NATIVE => Pods::like(&checkout.pod_template(NATIVE, "pod")?),
-        _ => Pods::default(),
-    };
-    let mut mesh = checkout.mesh(&pods, &checkout.render(folder)?)?;
+    let mut mesh = checkout.mesh(pods, &checkout.render(RECOMMENDED)?)?;
     keep_byte_counters(&mut mesh.hop.egress)?;
     mesh.hop.start().await
 }

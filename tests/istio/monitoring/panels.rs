@@ -1,15 +1,13 @@
 //! The panels outside the trial, and the series that they read.
 
-use std::collections::BTreeSet;
 use std::fs;
 
 use anyhow::{Context, Result};
 use jwt_split_harness::{Protocol, wait_for};
 use jwt_split_tests::fixtures::{self, echo};
-use serde_json::Value;
 
 use super::{Dashboard, file, installed, scrape};
-use crate::checkout::{NATIVE, RECOMMENDED};
+use crate::pods::Pods;
 use crate::tools::{items, text};
 
 /// The panels and the lines that a healthy hop with references must take above zero.
@@ -26,7 +24,13 @@ const IN_USE: [&str; 7] = [
 #[tokio::test]
 #[ignore = "needs prometheus and kubectl"]
 async fn every_query_gives_a_number() -> Result<()> {
-    let hop = installed(RECOMMENDED, None).await?;
+    every_query(&Pods::default(), "").await?;
+    every_query(&Pods::default().natively(), "envoy_wasmcustom_").await
+}
+
+/// `prefix` is what Envoy puts before the names of these pods' series.
+async fn every_query(pods: &Pods, prefix: &str) -> Result<()> {
+    let hop = installed(pods, None).await?;
     let request = echo(Protocol::Grpc, &fixtures::token()?)?;
     let prometheus = scrape([("shop", &hop)]).await?;
     let dashboard = Dashboard::of("shop", "5m")?;
@@ -52,9 +56,8 @@ async fn every_query_gives_a_number() -> Result<()> {
     let series = prometheus.query(selector.context("not a list of namespaces")?).await?;
     assert_eq!(series[0]["metric"]["namespace"], "shop");
 
-    let shown = prometheus
-        .query(r#"{__name__=~"jwt_split_(egress_.*|ingress_(re|store|tokens|taught|dict|lessons).*)"}"#)
-        .await?;
+    let names = "jwt_split_(egress_.*|ingress_(re|store|tokens|taught|dict|lessons).*)";
+    let shown = prometheus.query(&format!(r#"{{__name__=~"{prefix}{names}"}}"#)).await?;
     assert!(!shown.is_empty());
     let source = fs::read_to_string(file("dashboard.json"))?;
     for name in shown.iter().map(|series| text(&series["metric"]["__name__"])) {
@@ -65,36 +68,10 @@ async fn every_query_gives_a_number() -> Result<()> {
     let share = Dashboard::of("shop", "3s")?.query("Share compressed", "compressed")?;
     wait_for("references alone to count as all compressed", async || {
         hop.client.send(&request).await?;
-        let inline = "sum(rate(jwt_split_egress_rewritten_inline_total[3s]))";
+        let inline = format!("sum(rate({prefix}jwt_split_egress_rewritten_inline_total[3s]))");
         let series = prometheus.query(&format!("({share}) == 1 and {inline} == 0")).await?;
         Ok(series.into_iter().next())
     })
     .await?;
-    Ok(())
-}
-
-#[tokio::test]
-#[ignore = "needs prometheus and kubectl"]
-async fn the_native_module_has_the_series_of_the_wasm_filters() -> Result<()> {
-    let (wasm, native) = (installed(RECOMMENDED, None).await?, installed(NATIVE, None).await?);
-    let prometheus = scrape([("wasm", &wasm), ("native", &native)]).await?;
-    let all_are_scraped = async || Ok(prometheus.query("sum(up) == 4").await?.pop());
-    wait_for("a scrape of every pod", all_are_scraped).await?;
-
-    let series = async |namespace: &str| -> Result<BTreeSet<String>> {
-        // Envoy's own series for Wasm, and for the default RBAC filter, hold the plugin's name too.
-        let names = r#"__name__=~".*jwt_split_.*", __name__!~"envoy_(wasm|extension_config)_.*""#;
-        let query = format!(r#"{{{names}, namespace="{namespace}"}}"#);
-        let without_target = |mut series: Value| {
-            for label in ["instance", "namespace", "pod"] {
-                series["metric"][label].take();
-            }
-            series["metric"].to_string()
-        };
-        Ok(prometheus.query(&query).await?.into_iter().map(without_target).collect())
-    };
-    let expected = series("wasm").await?;
-    assert!(expected.iter().any(|series| series.contains("\"jwt_split_ingress_store_bytes")));
-    assert_eq!(series("native").await?, expected);
     Ok(())
 }

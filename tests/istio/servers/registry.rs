@@ -51,11 +51,6 @@ impl Registry {
     /// Pulls by digest, and takes `plugin.wasm` out as istio-agent's `extractOCIStandardImage` does.
     pub(crate) fn pull(&self, url: &str) -> Result<PathBuf> {
         let image = url.strip_prefix("oci://").with_context(|| format!("{url} is no image"))?;
-        Ok(self.unpack(image)?.join("plugin.wasm"))
-    }
-
-    /// Pulls by digest, and gives a folder with the image's files, its manifest and its blobs.
-    pub(crate) fn unpack(&self, image: &str) -> Result<PathBuf> {
         let is_here = image.starts_with(&format!("{}/", self.address));
         ensure!(is_here && image.contains("@sha256:"), "{image} is not pinned in this registry");
         let pulled = tempfile::tempdir_in(&self.folder)?.keep();
@@ -70,6 +65,23 @@ impl Registry {
         ensure!(layer["mediaType"] == "application/vnd.oci.image.layer.v1.tar+gzip");
         let blob = text(&layer["digest"]).trim_start_matches("sha256:");
         run(Command::new("tar").current_dir(&pulled).args(["-xzf", blob]))?;
-        Ok(pulled)
+        Ok(pulled.join("plugin.wasm"))
+    }
+
+    /// Runs crane, which must be told of this registry's images only.
+    pub(crate) fn crane(&self, arguments: &str) -> Result<String> {
+        let mut crane = Command::new("crane");
+        crane.current_dir(&self.folder).env("DOCKER_CONFIG", "no-logins").arg("--insecure");
+        Ok(run(crane.args(arguments.split_whitespace()))?.trim().into())
+    }
+
+    /// Gives a folder with an image's files, and the configuration that a container starts with.
+    pub(crate) fn unpack(&self, image: &str, architecture: &str) -> Result<(PathBuf, Value)> {
+        let root = tempfile::tempdir_in(&self.folder)?.keep();
+        let image = format!("--platform linux/{architecture} {image}");
+        self.crane(&format!("export {image} files.tar"))?;
+        run(Command::new("tar").current_dir(&root).args(["-xf", "../files.tar"]))?;
+        let mut config: Value = serde_json::from_str(&self.crane(&format!("config {image}"))?)?;
+        Ok((root, config["config"].take()))
     }
 }

@@ -3,8 +3,7 @@
 use serde_json::Value;
 
 use super::hazard::{Hazard, Origin};
-use super::hosts::{in_namespace, qualified, service};
-use crate::check::reach::target_refs;
+use super::hosts::{in_namespace, qualified};
 use crate::check::value::{list, text};
 
 /// For a resource of any kind.
@@ -20,18 +19,6 @@ pub(super) fn hazards(label: &str, resource: &Value) -> Vec<Hazard> {
         _ => vec![in_namespace("*", resource["metadata"]["namespace"].as_str().unwrap_or("*"))],
     };
     hosts.iter().map(|host| tunnelled(Origin::new(label).to(host), &sign)).collect()
-}
-
-/// For a resource that holds a plugin of ours.
-pub(super) fn plugin_hazards(label: &str, resource: &Value) -> Vec<Hazard> {
-    const SIGN: &str = "a plugin for waypoints";
-    let origin = Origin::new(label);
-    let hazard = |target: &Value| match text(&target["kind"]) {
-        "Service" => Some(tunnelled(origin.to(&service(target, resource)), SIGN)),
-        "ServiceEntry" | "GatewayClass" => Some(tunnelled(origin, SIGN)),
-        _ => None,
-    };
-    target_refs(&resource["spec"]).filter_map(hazard).collect()
 }
 
 fn sign(resource: &Value) -> Option<String> {

@@ -40,10 +40,6 @@ impl Mesh {
     }
 
     /// For a resource that holds a plugin of ours.
-    pub(in crate::check) fn add_plugin(&mut self, label: &str, resource: &Value) {
-        self.hazards.extend(ambient::plugin_hazards(label, resource));
-    }
-
     pub(in crate::check) fn add_settings(&mut self, label: &str, mesh_config: &Value) {
         self.hazards.extend(policies::mesh_config(label, mesh_config));
         if let Some(namespace) = field(mesh_config, "root_namespace").as_str() {

@@ -37,7 +37,7 @@ func (r relay) handle(_ any, stream grpc.ServerStream) error {
 	}
 	received, _ := metadata.FromIncomingContext(stream.Context())
 	if hops != "" {
-		token := metadata.MD{"authorization": received["authorization"]}
+		token := metadata.MD{"authorization": received["authorization"], "cookie": received["cookie"]}
 		ctx := metadata.NewOutgoingContext(stream.Context(), token)
 		err := r.next.Invoke(ctx, "/shop.Relay/Call", hops[1:], &onward, grpc.ForceCodec(textCodec{}))
 		if err != nil {
@@ -50,7 +50,7 @@ func (r relay) handle(_ any, stream grpc.ServerStream) error {
 func credentialHeaders(received metadata.MD) string {
 	var lines strings.Builder
 	for name, values := range received {
-		if name == "authorization" || strings.HasPrefix(name, "x-jwt") {
+		if name == "authorization" || name == "cookie" || strings.HasPrefix(name, "x-jwt") {
 			fmt.Fprintf(&lines, "%s: %s\n", name, strings.Join(values, ","))
 		}
 	}

@@ -66,7 +66,7 @@ public final class Relay implements ServerCallHandler<String, String> {
 
   private String forward(Metadata received, String hops) {
     Metadata token = new Metadata();
-    token.merge(received, Set.of(key("authorization")));
+    token.merge(received, Set.of(key("authorization"), key("cookie")));
     ClientCall<String, String> call =
         ClientInterceptors.intercept(next, MetadataUtils.newAttachHeadersInterceptor(token))
             .newCall(CALL, CallOptions.DEFAULT);
@@ -75,7 +75,7 @@ public final class Relay implements ServerCallHandler<String, String> {
 
   private static String credentialHeaders(Metadata received) {
     return received.keys().stream()
-        .filter(name -> name.equals("authorization") || name.startsWith("x-jwt"))
+        .filter(name -> name.matches("authorization|cookie|x-jwt.*"))
         .map(name -> name + ": " + String.join(",", received.getAll(key(name))) + "\n")
         .collect(Collectors.joining());
   }

@@ -1,0 +1,4 @@
+//! The recommended install on a gateway.
+
+mod late_readers;
+mod outsiders;
