@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """Writes an SBOM of the command and of each module, and the licences of all that they hold.
 
-Usage: describe.py FOLDER. It reads the four files there, and writes sbom/ and licenses/.
+Usage: describe.py FOLDER. It reads the command and the modules there, and writes sbom/ and licenses/.
 """
 
 import hashlib
@@ -25,7 +25,7 @@ comes with none. {RUST_NOTICES} has the standard library's copyright notices.
 """
 
 
-def graphs() -> dict[str, Graph]:
+def graphs(folder: Path) -> dict[str, Graph]:
     host = run("rustc", "--print", "host-tuple")
     modules = {
         "egress.wasm": linked_into("jwt-split-egress", WASM),
@@ -38,6 +38,9 @@ def graphs() -> dict[str, Graph]:
         command[root(command)].add(root(module))
         for component, needs in module.items():
             command[component] = command.get(component, set()) | needs
+    for file in folder.glob("libjwt_split-*.so"):
+        cpu = file.stem.removeprefix("libjwt_split-")
+        modules[file.name] = linked_into("jwt-split-native", f"{cpu}-unknown-linux-gnu")
     return {COMMAND: command} | modules
 
 
@@ -96,7 +99,7 @@ def licenses(graphs: dict[str, Graph]) -> str:
 
 
 def main(folder: Path) -> None:
-    found = graphs()
+    found = graphs(folder)
     outputs = {"licenses/third-party.txt": licenses(found)}
     for file, graph in found.items():
         outputs[f"sbom/{file}.cdx.json"] = json.dumps(sbom(folder / file, graph), indent=2) + "\n"

@@ -8,7 +8,6 @@ set -euo pipefail
 shopt -s inherit_errexit
 archive=$(realpath "$1") registry=$2 assets=$(realpath "$3")
 signing=(--yes "${@:4}")
-declare -A modules=([egress]=egress.wasm [ingress]=ingress.wasm [native]=libjwt_split.so)
 
 unpacked=$(mktemp -d)
 trap 'rm -rf "$unpacked"' EXIT
@@ -19,21 +18,15 @@ mkdir "$assets"
 cd "$unpacked"
 istio/images/push.sh "$registry"
 kubectl kustomize istio >"$assets/jwt-split.yaml"
-for variant in recommended per-connection native; do
-  kubectl kustomize "istio/variants/$variant" >"$assets/jwt-split-$variant.yaml"
-done
-for manifest in "$assets"/jwt-split*.yaml; do
-  ./jwt-split check "$manifest"
-done
+./jwt-split check "$assets/jwt-split.yaml"
 helm package istio/chart --destination "$assets"
-cp "$archive" "${modules[@]/#/dist/}" sbom/* licenses/* istio/config.schema.json \
-  istio/base/images.env istio/variants/native/*-patch.yaml "$assets"
+cp "$archive" dist/*.{wasm,so} sbom/* licenses/* istio/config.schema.json istio/base/images.env "$assets"
 
-for name in "${!modules[@]}"; do
+for name in egress ingress; do
   repository=$registry/jwt-split-$name
   digest=$(jq --raw-output '.manifests[0].digest' "dist/images/$name/index.json")
   cosign sign "${signing[@]}" "$repository@$digest"
-  cosign attest "${signing[@]}" --type cyclonedx --predicate "sbom/${modules[$name]}.cdx.json" \
+  cosign attest "${signing[@]}" --type cyclonedx --predicate "sbom/$name.wasm.cdx.json" \
     "$repository@$digest"
   echo "${digest#sha256:}  $repository" >>image-sums
 done

@@ -63,7 +63,7 @@ follow Files ours | tee verified
 grep --quiet "$commit" verified || fail "the provenance does not name the commit"
 refuses "failed to verify signature" Files other
 
-for name in egress ingress native; do
+for name in egress ingress; do
   image=jwt-split-$name@$(jq --raw-output '.manifests[0].digest' "unpacked/dist/images/$name/index.json")
   grep --quiet "$host/owner/$image" assets/*.yaml || fail "no manifest pins $image"
   follow "Published images" ours "$host/owner/$image" >/dev/null

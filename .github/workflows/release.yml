@@ -33,6 +33,7 @@ jobs:
 
       - run: make test
       - run: make baseline test TEST_FLAGS="--ignored upgrade::"
+      - run: sudo apt-get update && sudo apt-get install --yes gcc-aarch64-linux-gnu
       - run: make dist
 
       - uses: actions/upload-artifact@v4

@@ -5,6 +5,8 @@
 
 mod afterwards;
 mod anywhere;
+#[cfg(target_arch = "x86_64")]
+mod arm64;
 mod authentication;
 mod between;
 mod chain;
