@@ -148,9 +148,10 @@ async fn a_failed_handshake_shows_the_client_no_answer(options: Options) -> Resu
 /// The retry still carries what the module wrote, and meets the chart's stand-in for it.
 #[tokio::test]
 async fn a_retry_just_after_the_wasm_filter_has_gone_shows_the_client_no_answer() -> Result<()> {
-    let manifests = include_str!("../../istio/variants/recommended/resources.yaml");
-    let manifest: Value = serde_yaml_ng::from_str(manifests.split("---").nth(1).unwrap())?;
-    let router = &manifest["spec"]["configPatches"][2]["patch"]["value"]["typed_config"];
+    let [_native, wasm, ..] = &istio::installed("jwt-split-egress", "SIDECAR_OUTBOUND")[..] else {
+        panic!("the install has no patch for Wasm")
+    };
+    let router = &wasm["typed_config"];
     let stand_in = &router["upstream_http_filters"][0]["config_discovery"]["default_config"];
 
     let (options, go_on) = (envoys::default()?, Arc::new(Notify::new()));

@@ -139,6 +139,8 @@ impl Proxy<'_> {
             ("NETWORK_FILTER", "MERGE") => {
                 merge(sidecar.manager(), &value["typed_config"], usize::MAX);
             }
+            // It changes only the order in which a new proxy asks istiod for things.
+            ("CLUSTER", "MERGE") if selector["cluster"]["name"] == "BlackHoleCluster" => {}
             ("CLUSTER", "MERGE") => {
                 let (port, host) =
                     (&selector["cluster"]["portNumber"], &selector["cluster"]["service"]);

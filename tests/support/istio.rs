@@ -69,6 +69,16 @@ fn protocol_options(cluster: &mut Value) -> &mut Value {
     &mut protocols["envoy.extensions.upstreams.http.v3.HttpProtocolOptions"]
 }
 
+/// What the recommended install's EnvoyFilter `name` adds or merges, for listeners of this context.
+pub fn installed(name: &str, context: &str) -> Vec<Value> {
+    let documents = include_str!("../../istio/variants/recommended/resources.yaml").split("\n---");
+    let mut resources = documents.flat_map(serde_yaml_ng::from_str::<Value>);
+    let resource = resources.find(|it| it["metadata"]["name"] == name).expect("a known name");
+    let patches = resource["spec"]["configPatches"].as_array().into_iter().flatten();
+    let patches = patches.filter(|patch| patch["match"]["context"] == context);
+    patches.filter_map(|patch| patch["patch"].get("value").cloned()).collect()
+}
+
 /// A filter under the name that its WasmPlugin would give it.
 pub fn as_plugin(mut filter: Value) -> Value {
     let name = filter["name"].as_str().unwrap_or_default();

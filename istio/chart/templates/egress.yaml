@@ -6,10 +6,35 @@
       typed_config:
         "@type": {{ include "jwt-split.type" "router.v3.Router" }}
         upstream_http_filters:
-          - {{ .egress | indent 12 | trim }}
-          - name: envoy.filters.http.upstream_codec
-            typed_config:
-              "@type": {{ include "jwt-split.type" "upstream_codec.v3.UpstreamCodec" }}
+          {{- include "jwt-split.upstreamChain" .egress | nindent 10 }}
+{{- end }}
+
+{{- /* Takes `context`, `proxy`, and perhaps the `egress` filter. Each such patch undoes an earlier one. */}}
+{{- define "jwt-split.blackHolePatch" -}}
+- applyTo: CLUSTER
+  match:
+    context: {{ .context }}
+    proxy: {{ toJson .proxy }}
+    cluster: { name: BlackHoleCluster }
+  patch:
+    operation: MERGE
+    value:
+      typed_extension_protocol_options:
+        envoy.extensions.upstreams.http.v3.HttpProtocolOptions:
+          "@type": type.googleapis.com/envoy.extensions.upstreams.http.v3.HttpProtocolOptions
+          explicit_http_config: { http_protocol_options: {} }
+          {{- with .egress }}
+          http_filters:
+            {{- include "jwt-split.upstreamChain" . | nindent 12 }}
+          {{- end }}
+{{- end }}
+
+{{- /* Takes the egress filter. */}}
+{{- define "jwt-split.upstreamChain" -}}
+- {{ . | indent 2 | trim }}
+- name: envoy.filters.http.upstream_codec
+  typed_config:
+    "@type": {{ include "jwt-split.type" "upstream_codec.v3.UpstreamCodec" }}
 {{- end }}
 
 {{- if include "jwt-split.isRecommended" . }}
@@ -33,6 +58,13 @@
     {{- if include "jwt-split.runsWasm" (merge (dict "context" $context) $egress) }}
     {{- $wasm := dict "proxy" $proxies.wasm "newName" $router "egress" (include "jwt-split.wasmFilter" $egress) }}
     {{- include "jwt-split.routerPatch" (merge $wasm $patch) | nindent 4 }}
+    # A failed pull ends Envoy's wait for every plugin, and those that it lacks then answer 500. Clusters
+    # start before listeners, so naming the filter in one that takes no calls gets its pull over first.
+    {{- $context = $waypoints | ternary "ANY" $context }}
+    {{- include "jwt-split.blackHolePatch" (merge (dict "context" $context) $wasm) | nindent 4 }}
+    {{- if $hasNative }}
+    {{- include "jwt-split.blackHolePatch" (dict "context" $context "proxy" $proxies.native) | nindent 4 }}
+    {{- end }}
     {{- end }}
     {{- end }}
     {{- end }}

@@ -87,6 +87,47 @@ spec:
               - name: envoy.filters.http.upstream_codec
                 typed_config:
                   "@type": type.googleapis.com/envoy.extensions.filters.http.upstream_codec.v3.UpstreamCodec
+    # A failed pull ends Envoy's wait for every plugin, and those that it lacks then answer 500. Clusters
+    # start before listeners, so naming the filter in one that takes no calls gets its pull over first.
+    - applyTo: CLUSTER
+      match:
+        context: SIDECAR_OUTBOUND
+        proxy: {"proxyVersion":"^1\\.[3-9][0-9]\\b"}
+        cluster: { name: BlackHoleCluster }
+      patch:
+        operation: MERGE
+        value:
+          typed_extension_protocol_options:
+            envoy.extensions.upstreams.http.v3.HttpProtocolOptions:
+              "@type": type.googleapis.com/envoy.extensions.upstreams.http.v3.HttpProtocolOptions
+              explicit_http_config: { http_protocol_options: {} }
+              http_filters:
+                - name: extensions.istio.io/trafficextension/istio-system.jwt-split-egress-module~istio-translated-wasmplugin
+                  config_discovery:
+                    config_source: { ads: {}, initial_fetch_timeout: 30s, resource_api_version: V3 }
+                    type_urls:
+                      - type.googleapis.com/envoy.extensions.filters.http.wasm.v3.Wasm
+                      - type.googleapis.com/envoy.extensions.filters.http.header_mutation.v3.HeaderMutation
+                    # It runs while the proxy has no module.
+                    default_config:
+                      "@type": type.googleapis.com/envoy.extensions.filters.http.header_mutation.v3.HeaderMutation
+                      # A retry may still carry the offer of a module that has just gone.
+                      mutations: { response_mutations: [{ remove: x-jwt-split-answer }] }
+                - name: envoy.filters.http.upstream_codec
+                  typed_config:
+                    "@type": type.googleapis.com/envoy.extensions.filters.http.upstream_codec.v3.UpstreamCodec
+    - applyTo: CLUSTER
+      match:
+        context: SIDECAR_OUTBOUND
+        proxy: {"metadata":{"JWT_SPLIT":"native"},"proxyVersion":"^1\\.3[12]\\b"}
+        cluster: { name: BlackHoleCluster }
+      patch:
+        operation: MERGE
+        value:
+          typed_extension_protocol_options:
+            envoy.extensions.upstreams.http.v3.HttpProtocolOptions:
+              "@type": type.googleapis.com/envoy.extensions.upstreams.http.v3.HttpProtocolOptions
+              explicit_http_config: { http_protocol_options: {} }
     - applyTo: HTTP_FILTER
       match:
         context: GATEWAY

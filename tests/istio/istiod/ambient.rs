@@ -49,9 +49,8 @@ async fn native(mut operator: Operator) -> Result<()> {
     assert_eq!(operator.count(GATEWAY, "egress_rewritten").await?, 0);
     operator.cluster.no_call_failed("a native gateway").await?;
 
-    let annotations = json!({"sidecar.istio.io/proxyImage": image});
-    let patch = json!({"spec": {"infrastructure": {"annotations": annotations}}});
-    operator.kubectl(&format!("-n shop patch gtw waypoint --type=merge --patch={patch}"))?;
+    operator
+        .kubectl(&format!("-n shop annotate gtw waypoint sidecar.istio.io/proxyImage={image}"))?;
     until_deployed(&operator, "jwt-split-proxyv2").await?;
     operator.set_image("frontend", Some(&image)).await?;
     operator.until_it_rises(&CALLERS, "egress_learned_used").await?;

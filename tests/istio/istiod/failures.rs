@@ -1,19 +1,22 @@
 //! Modules that a proxy cannot get.
 
 use std::fs;
+use std::time::Duration;
 
-use anyhow::{Result, ensure};
-use jwt_split_harness::{Client, wait_for};
+use anyhow::{Context, Result, ensure};
+use http::Response;
+use http_body_util::Full;
+use jwt_split_harness::{Body, Server, modules, wait_for};
 use serde_json::json;
 
-use super::load::BEARER;
+use super::network::NODE;
 use super::operator::Operator;
 use crate::checkout::{PINS, PLUGINS_ONLY, RECOMMENDED};
 
 super::in_clusters! {
     failed_pulls_of_the_recommended_install: async |operator| failed_pulls(operator, RECOMMENDED).await,
     failed_pulls_of_plugins_only: async |operator| failed_pulls(operator, PLUGINS_ONLY).await,
-    a_failed_egress_pull_starves_other_plugins_unless_the_proxy_is_native: other_plugins,
+    a_new_pod_waits_for_other_plugins_though_the_egress_pull_fails: other_plugins,
 }
 
 async fn failed_pulls(mut operator: Operator, folder: &str) -> Result<()> {
@@ -68,43 +71,38 @@ async fn apply_without_image(operator: &mut Operator, folder: &str, side: &str) 
     }
 }
 
-/// Envoy drops what follows a refused extension in the same response, in an order of its own, and
-/// stops waiting for it. docs/limits.md says why no resource of ours can prevent that.
+/// When Envoy refuses an extension it stops waiting for all, and a filter that it lacks answers 500.
 async fn other_plugins(mut operator: Operator) -> Result<()> {
-    let url = operator.checkout.read(PINS)?;
-    let url = url.lines().find_map(|line| line.strip_prefix("ingress=")).unwrap_or_default();
-    for number in 0..8 {
-        let plugin = json!({
-            "apiVersion": "extensions.istio.io/v1alpha1",
-            "kind": "WasmPlugin",
-            "metadata": {"name": format!("theirs-{number}")},
-            "spec": {"url": url, "selector": {"matchLabels": {"app": "frontend"}}, "match": [{"mode": "SERVER"}]},
-        });
-        operator.cluster.api.send("-n shop apply", &plugin.to_string())?;
-    }
+    let slow = Server::custom(async |_| {
+        tokio::time::sleep(Duration::from_secs(5)).await;
+        Response::new(Body::new(Full::from(modules::INGRESS)))
+    });
+    let slow = slow.await?;
+    let url = format!("http://{NODE}:{}/theirs.wasm", slow.address().port());
+    let plugin = json!({
+        "apiVersion": "extensions.istio.io/v1alpha1",
+        "kind": "WasmPlugin",
+        "metadata": {"name": "theirs"},
+        "spec": {"url": url, "match": [{"mode": "SERVER"}]},
+    });
+    operator.cluster.api.send("-n shop apply", &plugin.to_string())?;
     operator.restart("frontend").await?;
-    operator.cluster.no_call_failed("their plugins alone").await?;
-    let image = operator.push_native_image()?;
+    operator.cluster.no_call_failed("their plugin alone").await?;
 
     operator.checkout.edit(PINS, &operator.digest("egress")?, &"1".repeat(64))?;
     apply_without_image(&mut operator, RECOMMENDED, "egress").await?;
-    operator.cluster.no_call_failed("pods that have their plugins already").await?;
-
-    let call = async |operator: &Operator| {
-        BEARER.call(&Client::new(operator.cluster.gateway()), &operator.cluster.tokens[0]).await
-    };
-    let is_starved = async || {
-        operator.restart("frontend").await?;
-        Ok(Some(call(&operator).await?).filter(|reply| !reply.is_ok()))
-    };
-    println!("a new pod: {:?}", wait_for("a pod that lacks a plugin", is_starved).await?);
-    let log = operator.cluster.proxy("frontend")?.log()?;
-    ensure!(log.contains("filter config has type URL envoy.extensions.filters.http.rbac"));
-
-    operator.set_image("frontend", Some(&image)).await?;
-    operator.cluster.failures("until the pod is native").await?;
     operator.restart("frontend").await?;
-    operator.cluster.no_call_failed("a native pod").await
+    operator.cluster.no_call_failed("a new pod").await?;
+
+    let mut control = operator.cluster.api.get("-n istio-system envoyfilter jwt-split-egress")?;
+    let patches = control["spec"]["configPatches"].as_array_mut().context("no patches")?;
+    patches.retain(|patch| patch["applyTo"] != "CLUSTER");
+    operator.cluster.api.send("replace", &control.to_string())?;
+    operator.restart("frontend").await?;
+    let failures = operator.cluster.failures("a new pod that pulls no earlier than theirs").await?;
+    ensure!(!failures.is_empty(), "the control failed no call");
+    println!("{}", failures[0]);
+    Ok(())
 }
 
 fn add_policy(operator: &Operator) -> Result<()> {

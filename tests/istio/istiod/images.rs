@@ -12,6 +12,7 @@ use crate::servers::Registry;
 use crate::tools::{items, run, text};
 
 const APPS: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/istio/istiod/apps");
+const ARCHITECTURE: &str = if cfg!(target_arch = "aarch64") { "arm64" } else { "amd64" };
 
 #[derive(Clone)]
 pub(super) struct Image {
@@ -103,6 +104,8 @@ impl Images {
         run(Command::new("tar").current_dir(&root).args(pack))?;
         let image = format!("{}/proxyv2:1.{}.0", registry.address(), self.istio);
         registry.crane(&format!("append -f {}/layer.tar -t {image}", root.path().display()))?;
+        registry
+            .crane(&format!("mutate {image} --set-platform linux/{ARCHITECTURE} -t {image}"))?;
         Ok(image)
     }
 
@@ -111,8 +114,7 @@ impl Images {
         if !reference.contains("/jwt-split-proxyv2:") {
             return self.get(reference);
         }
-        let architecture = if cfg!(target_arch = "aarch64") { "arm64" } else { "amd64" };
-        let (root, config) = registry.unpack(reference, architecture)?;
+        let (root, config) = registry.unpack(reference, ARCHITECTURE)?;
         let files = run(Command::new("find").arg(&root).args(["-type", "f", "-printf", "%P\n"]))?;
         let files = files.lines().map(|file| (root.join(file), Path::new("/").join(file)));
         let variables = items(&config["Env"]).iter().filter_map(|it| text(it).split_once('='));

@@ -9,8 +9,8 @@ use super::operator::Operator;
 use crate::checkout::{PLUGINS_ONLY, RECOMMENDED};
 
 super::in_clusters! {
-    in_wasm: async |operator| from_install_to_removal(operator, RECOMMENDED).await,
-    natively: async |mut operator| {
+    with_wasm: async |operator| from_install_to_removal(operator, RECOMMENDED).await,
+    with_the_native_image: async |mut operator| {
         operator.go_native(&PROXIES).await?;
         from_install_to_removal(operator, RECOMMENDED).await
     },

@@ -65,7 +65,7 @@ impl Operator {
         fs::write(self.checkout.path("values.yaml"), values.to_string())?;
         let chart = format!("{release} istio/chart -f values.yaml");
         self.jwt_split("check", &self.helm(&format!("template {chart}"))?)?;
-        self.helm(&format!("upgrade --install {chart}")).map(drop)
+        self.helm(&format!("upgrade --install --reset-values {chart}")).map(drop)
     }
 
     pub(super) async fn install(&mut self, values: &Value) -> Result<()> {
@@ -224,7 +224,9 @@ impl Operator {
                 self.cluster.load.advance(10).await?;
                 Ok((self.count(app, counter).await? > before).then_some(()))
             };
-            wait_for(&format!("{counter} to rise at {app}"), has_risen).await?;
+            let outcome = wait_for(&format!("{counter} to rise at {app}"), has_risen).await;
+            let counters = || self.cluster.proxy(app)?.admin("stats?usedonly&filter=jwt_split");
+            outcome.with_context(|| counters().unwrap_or_default())?;
         }
         Ok(())
     }

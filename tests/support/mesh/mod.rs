@@ -13,6 +13,8 @@ mod traffic;
 use jwt_split_harness::{Hop, Options, Place, Runtime, Sidecar};
 use serde_json::{Value, json};
 
+use crate::istio;
+
 pub use self::{running::RunningMesh, traffic::Traffic};
 
 /// How the proxies of a mesh are configured.
@@ -20,12 +22,14 @@ pub use self::{running::RunningMesh, traffic::Traffic};
 pub struct Mesh {
     /// The pods of each service; by default 4.
     pub endpoints: usize,
+    gateway: Sidecar,
     outbound: Sidecar,
     inbound: Sidecar,
     upgrades_to_http2: bool,
 }
 
 const WORKERS: usize = 2;
+const GUARD: &str = "jwt-split-guard";
 
 impl Mesh {
     /// Istio's defaults, with no filter.
@@ -38,19 +42,29 @@ impl Mesh {
         Self { upgrades_to_http2: true, ..Self::of(Hop::plain(), Options::tuned()) }
     }
 
-    /// Two WasmPlugins, with every destination covered.
-    pub fn base() -> Self {
-        Self::of(Hop::split(&json!({})), Options::default().placed(Place::AheadOfRouter))
+    /// Two WasmPlugins on each sidecar, with every destination covered.
+    pub fn plugins_only() -> Self {
+        let options = Options::default().placed(Place::AheadOfRouter);
+        Self { gateway: Self::plain().gateway, ..Self::of(Hop::split(&json!({})), options) }
     }
 
-    /// The filters after load balancing, with this configuration.
+    /// The recommended install with this configuration, where every image has the module or none has.
     pub fn split(config: &Value, runtime: Runtime) -> Self {
-        Self::of(Hop::split(config), Options { runtime, ..Options::default() })
+        let mut mesh = Self::of(Hop::split(config), Options { runtime, ..Options::default() });
+        let guards = |context| istio::installed("jwt-split-ingress", context).into_iter();
+        if runtime == Runtime::Wasm {
+            mesh.gateway = Self::plain().gateway;
+            mesh.inbound.filters.extend(guards("SIDECAR_INBOUND").filter(|it| it["name"] == GUARD));
+        }
+        mesh.gateway.filters.extend(guards("GATEWAY"));
+        mesh
     }
 
     /// Chooses endpoints by a hash of the token, in place of least request.
     pub fn hashing(mut self) -> Self {
-        self.outbound.balance_by_hash().push(json!({"cookie": {"name": traffic::SESSION_COOKIE}}));
+        for caller in [&mut self.gateway, &mut self.outbound] {
+            caller.balance_by_hash().push(json!({"cookie": {"name": traffic::SESSION_COOKIE}}));
+        }
         self
     }
 
@@ -58,6 +72,12 @@ impl Mesh {
         let Hop { egress: mut outbound, ingress: inbound, .. } =
             hop.with_options(&Options { workers: WORKERS, ..options }).with_peer_metadata();
         outbound.cluster()["lb_policy"] = "LEAST_REQUEST".into();
-        Self { endpoints: 4, outbound, inbound, upgrades_to_http2: false }
+        Self {
+            endpoints: 4,
+            gateway: outbound.clone(),
+            outbound,
+            inbound,
+            upgrades_to_http2: false,
+        }
     }
 }

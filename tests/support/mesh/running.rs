@@ -51,7 +51,8 @@ impl Mesh {
         let mut next =
             Route { outbound: self.outbound.clone(), endpoints: vec![], protocol: Protocol::Grpc };
         for (caller, name, protocol) in HOPS {
-            let (mut outbound, mut inbound) = (self.outbound.clone(), self.inbound.clone());
+            let outbound = if caller == "gateway" { &self.gateway } else { &self.outbound };
+            let (mut outbound, mut inbound) = (outbound.clone(), self.inbound.clone());
             authority.secure((caller, &mut outbound), (name, &mut inbound))?;
             istio::speak(outbound.cluster(), version(protocol, self.upgrades_to_http2));
             istio::speak(inbound.cluster(), version(protocol, false));

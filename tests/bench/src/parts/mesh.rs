@@ -41,7 +41,7 @@ fn rows() -> [(&'static str, Mesh); 7] {
         ("no filter", Mesh::plain()),
         ("tuned Envoy", Mesh::tuned()),
         ("tuned Envoy, hash", Mesh::tuned().hashing()),
-        ("plugins-only", Mesh::base()),
+        ("plugins-only", Mesh::plugins_only()),
         ("recommended install", Mesh::split(&json!({}), Wasm)),
         ("recommended, native", Mesh::split(&json!({}), Native)),
         ("recommended, hash, references", Mesh::split(&referring, Wasm).hashing()),
