@@ -14,7 +14,7 @@ use super::kubelet::Kubelet;
 use super::load::{BEARER, COOKIE, Load};
 use super::proxy::Proxy;
 use crate::servers::{ApiServer, Registry};
-use crate::tools::{items, run, text};
+use crate::tools::{items, run};
 
 pub(super) const GATEWAY: &str = "istio-ingressgateway";
 pub(super) const PROXIES: [&str; 3] = [GATEWAY, "frontend", "cart"];
@@ -137,19 +137,8 @@ impl Cluster {
         tokio::time::sleep(Duration::from_secs(1)).await;
         let is_acked =
             |state: &Value| state["sent"] == state["acked"] && state["lastError"].is_null();
-        self.until_status("proxies in sync", |states| states.iter().all(is_acked)).await
-    }
-
-    /// Waits until a proxy has refused something, with this in its reason.
-    pub(super) async fn until_refused(&mut self, reason: &str) -> Result<()> {
-        let is_it = |state: &Value| text(&state["lastError"]).contains(reason);
-        self.until_status(reason, |states| states.iter().any(is_it)).await
-    }
-
-    /// `is_met` gets istiod's record of each kind of resource for each proxy.
-    async fn until_status(&mut self, what: &str, is_met: impl Fn(&[Value]) -> bool) -> Result<()> {
         let mut states = Vec::new();
-        let outcome = wait_for(what, async || {
+        let outcome = wait_for("proxies in sync", async || {
             tokio::time::sleep(Duration::from_millis(100)).await;
             states.clear();
             for istiod in self.kubelet.pods("istiod") {
@@ -161,7 +150,7 @@ impl Cluster {
                     items(&proxies).iter().filter_map(|proxy| proxy["resources"].as_object());
                 states.extend(resources.flat_map(Map::values).cloned());
             }
-            Ok(is_met(&states).then_some(()))
+            Ok(states.iter().all(is_acked).then_some(()))
         });
         outcome.await.with_context(|| format!("istiod reports {}", json!(states)))
     }

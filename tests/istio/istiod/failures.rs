@@ -63,11 +63,11 @@ async fn images_come_late(operator: &mut Operator, folder: &str) -> Result<()> {
 }
 
 async fn apply_without_image(operator: &mut Operator, folder: &str, side: &str) -> Result<()> {
-    operator.begin_to_apply(folder)?;
     match (folder, side) {
-        // What istio-agent sends in the module's place cannot run upstream.
-        (RECOMMENDED, "egress") => operator.cluster.until_refused("rbac").await,
-        _ => operator.cluster.sync().await,
+        (RECOMMENDED, "egress") => {
+            operator.until_egress_fails(|| operator.begin_to_apply(folder)).await
+        }
+        _ => operator.apply(folder).await,
     }
 }
 

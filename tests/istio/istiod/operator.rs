@@ -78,6 +78,19 @@ impl Operator {
         self.cluster.sync().await
     }
 
+    /// Makes a change, and waits until `frontend` has refused what istio-agent sends in place of an
+    /// egress module. Its proxy is not in sync after that.
+    pub(super) async fn until_egress_fails(
+        &self,
+        change: impl FnOnce() -> Result<()>,
+    ) -> Result<()> {
+        let refusals =
+            || anyhow::Ok(self.cluster.proxy("frontend")?.log()?.matches("rbac.v3").count());
+        let before = refusals()?;
+        change()?;
+        wait_for("a refusal", async || Ok((refusals()? > before).then_some(()))).await
+    }
+
     fn helm(&self, arguments: &str) -> Result<String> {
         self.cluster.api.helm(&self.checkout, &format!("{arguments} -n istio-system"))
     }

@@ -88,12 +88,8 @@ pub(super) async fn use_private_registry(operator: &Operator) -> Result<Registry
 
 async fn private_registry(mut operator: Operator) -> Result<()> {
     let _registry = use_private_registry(&operator).await?;
-    operator.begin_to_install("jwt-split", &json!({}))?;
-    operator.cluster.until_refused("rbac").await?;
-    let is_refused = async || {
-        Ok(operator.cluster.proxy("frontend")?.log()?.contains("UNAUTHORIZED").then_some(()))
-    };
-    wait_for("the registry's refusal", is_refused).await?;
+    operator.until_egress_fails(|| operator.begin_to_install("jwt-split", &json!({}))).await?;
+    ensure!(operator.cluster.proxy("frontend")?.log()?.contains("UNAUTHORIZED"));
     operator.cluster.no_call_failed("no login").await?;
 
     operator.install(&json!({"imagePullSecret": "login"})).await?;
