@@ -5,17 +5,23 @@ use jwt_split_harness::{Issuer, Protocol};
 use jwt_split_tests::fixtures::{self, echo};
 use jwt_split_tests::{istio, witness};
 
-use crate::checkout::{Checkout, PLUGINS_ONLY, RECOMMENDED};
+use crate::checkout::{Checkout, RECOMMENDED};
 use crate::pods::Pods;
 
 #[tokio::test]
-#[ignore = "needs kubectl"]
+#[ignore = "needs kubectl and helm"]
 async fn calls_pass_while_the_old_variant_awaits_pruning() -> Result<()> {
     let checkout = Checkout::new()?;
     let (issuer, tokens) = fixtures::users(1)?;
-    let render = |folder| checkout.cover_as_needed(folder).and_then(|()| checkout.render(folder));
-    let resources = [render(PLUGINS_ONLY)?, render(RECOMMENDED)?].concat();
-    for pods in [Pods::default(), Pods::default().natively()] {
+    let plugins = "preset=plugins-only,gateways=wasm,config.covered_destinations={*}";
+    for (pods, values) in [
+        (Pods::default(), ""),
+        (Pods::default().natively(), ""),
+        // As if it had had its answers before the guard came.
+        (Pods::behind_a_gateway(), "config.negotiate=false"),
+    ] {
+        let old = checkout.render_with(&format!("{plugins},{values}"))?;
+        let resources = [old, checkout.render(RECOMMENDED)?].concat();
         let mut mesh = checkout.mesh(&pods, &resources)?;
         mesh.hop.ingress.filters.push(istio::jwt_authn(&Issuer::jwks([&issuer])));
         let hop = witness::watch(mesh.hop.clone()).start().await?;

@@ -76,13 +76,9 @@ typed_config:
           - header: { name: {{ toJson $header }}, string_match: { safe_regex: { regex: {{ squote $pattern }} } } }
           {{- end }}
         principals:
-          {{- if eq .Values.gateways "wasm" }}
-          # After an internal redirect, the compressed token is this gateway's own.
+          # Unless this gateway compressed it: before a redirect, or in a plugin that awaits pruning.
           - not_id:
               filter_state: { key: wasm.jwt_split_egress_note, string_match: { safe_regex: { regex: '\C*' } } }
-          {{- else }}
-          - any: true
-          {{- end }}
 {{- end }}
 
 {{/* With no offer, no ingress filter further on states its terms, keeps a token or takes a lesson. */}}

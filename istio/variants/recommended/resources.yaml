@@ -446,7 +446,9 @@ spec:
                     - header: { name: "authorization", string_match: { safe_regex: { regex: '[ \t]*([A-Za-z0-9-]* +)?split[0-9]+(\.\C*|[ \t]*)' } } }
                     - header: { name: "x-jwt-packed", string_match: { safe_regex: { regex: '\C*' } } }
                   principals:
-                    - any: true
+                    # Unless this gateway compressed it: before a redirect, or in a plugin that awaits pruning.
+                    - not_id:
+                        filter_state: { key: wasm.jwt_split_egress_note, string_match: { safe_regex: { regex: '\C*' } } }
     - applyTo: HTTP_FILTER
       match:
         context: GATEWAY

@@ -1,9 +1,12 @@
 //! A gateway that verifies tokens calls a waypoint, which calls a pod with a sidecar, both by HBONE.
 
+use std::mem;
+
 use anyhow::{Result, ensure};
 use jwt_split_harness::{Client, Runtime, wait_for};
 use serde_json::{Value, json};
 
+use super::changes::release;
 use super::cluster::{GATEWAY, request_authentication};
 use super::load;
 use super::operator::Operator;
@@ -16,7 +19,7 @@ const CALLERS: [&str; 2] = [GATEWAY, WAYPOINT];
 const RECEIVERS: [&str; 2] = [WAYPOINT, "frontend"];
 const HOPS: [[&str; 2]; 2] = [[GATEWAY, WAYPOINT], [WAYPOINT, "frontend"]];
 
-super::in_clusters! { Ambient => in_wasm: wasm, natively: native }
+super::in_clusters! { Ambient => in_wasm: wasm, natively: native, from_the_last_release: upgrade }
 
 async fn wasm(mut operator: Operator) -> Result<()> {
     add_waypoint(&mut operator).await?;
@@ -55,6 +58,26 @@ async fn native(mut operator: Operator) -> Result<()> {
     operator.set_image("frontend", Some(&image)).await?;
     operator.until_it_rises(&CALLERS, "egress_learned_used").await?;
     from_install_to_removal(operator, whole, Runtime::Native).await
+}
+
+/// The waypoint loses its Wasm, while the gateway's may still compress for it.
+async fn upgrade(mut operator: Operator) -> Result<()> {
+    add_waypoint(&mut operator).await?;
+    let values = json!({"preset": "recommended", "ambient": true});
+    let release = release(&operator.registry())?;
+    let next = mem::replace(&mut operator.checkout, release);
+    // As its docs say. A gateway that got ahead of its waypoint would pause for an hour.
+    let mut paused = values.clone();
+    paused["config"] = json!({"observe_only": true});
+    operator.install(&paused).await?;
+    operator.until_it_rises(&RECEIVERS, "ingress_untouched").await?;
+    operator.install(&values).await?;
+    operator.until_it_rises(&RECEIVERS, "ingress_rejoined").await?;
+
+    operator.checkout = next;
+    operator.install(&values).await?;
+    assert_eq!(operator.runtime(WAYPOINT)?, None);
+    operator.cluster.no_call_failed("upgrade").await
 }
 
 fn values(covered: Value) -> Value {

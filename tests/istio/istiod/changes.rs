@@ -19,6 +19,7 @@ const RECOMMENDED: &str = "istio/variants/recommended";
 super::in_clusters! {
     from_the_last_release_and_back: upgrade_and_roll_back,
     from_the_last_release_with_helm: upgrade_with_helm,
+    from_the_last_releases_two_plugins: upgrade_from_two_plugins,
     from_preset_to_preset: switch_presets,
     to_another_module_under_references: replace_the_module,
     with_learning_in_wasm: |operator| learn(operator, &SIDECARS),
@@ -62,7 +63,7 @@ async fn change_release(operator: &mut Operator) -> Result<()> {
 }
 
 /// The last release's manifests and modules, pushed by its own scripts.
-fn release(registry: &str) -> Result<Checkout> {
+pub(super) fn release(registry: &str) -> Result<Checkout> {
     let baseline = env::var("JWT_SPLIT_BASELINE").context("run this with: make test-istiod")?;
     let checkout = Checkout::new()?;
     fs::remove_dir_all(checkout.path("istio"))?;
@@ -93,6 +94,23 @@ async fn upgrade_with_helm(mut operator: Operator) -> Result<()> {
         operator.cluster.no_call_failed(step).await?;
     }
     Ok(())
+}
+
+/// `kubectl apply -k istio` leaves the old plugins in place, on the gateway too, until they are pruned.
+async fn upgrade_from_two_plugins(mut operator: Operator) -> Result<()> {
+    let mut other = release(&operator.registry())?;
+    for step in ["install", "upgrade"] {
+        mem::swap(&mut operator.checkout, &mut other);
+        operator.kubectl("apply -k istio")?;
+        operator.cluster.sync().await?;
+        let callers = if step == "install" { &PROXIES[..] } else { &SIDECARS };
+        operator.until_it_rises(callers, "egress_rewritten").await?;
+        operator.cluster.no_call_failed(step).await?;
+    }
+    operator.apply("istio").await?;
+    operator.verify().await?;
+    assert_eq!(operator.runtime(GATEWAY)?, None);
+    operator.cluster.no_call_failed("prune").await
 }
 
 async fn switch_presets(mut operator: Operator) -> Result<()> {
