@@ -57,7 +57,7 @@ async fn outcomes_and_bytes_are_counted(options: Options) -> Result<()> {
     ];
     assert_counts(&hop.egress, &egress).await?;
     assert_counts(&hop.ingress, &ingress).await?;
-    let prometheus = hop.egress.admin("/stats/prometheus").await?;
+    let prometheus = hop.egress.admin("/stats/prometheus").await?.replace("envoy_wasmcustom_", "");
     assert!(
         prometheus.contains(&format!("\njwt_split_egress_rewritten_inline_total{{}} {split}\n"))
     );

@@ -16,8 +16,9 @@ pub(super) struct RouterPatch {
     reach: Reach,
     /// `MERGE` appends to the list, and runs after every other operation.
     appends: bool,
-    /// It takes the router's name away, which later patches match on.
-    renames: bool,
+    /// The router's name that it matches on, and the one that it sets. Either may be empty.
+    old_name: String,
+    new_name: String,
     filters: Vec<String>,
 }
 
@@ -29,6 +30,7 @@ impl RouterPatch {
             // A `TypedStruct` has its message in `value`.
             let router = router.get("value").unwrap_or(router);
             let filters = list(field(router, "upstream_http_filters"));
+            let filter = &entry["match"]["listener"]["filterChain"]["filter"];
             (!filters.is_empty()).then(|| Self {
                 label: label.to_owned(),
                 namespace: text(&metadata["namespace"]).to_owned(),
@@ -36,7 +38,8 @@ impl RouterPatch {
                 position,
                 reach: reach.matching(&entry["match"]),
                 appends: entry["patch"]["operation"] == "MERGE",
-                renames: entry["patch"]["value"].get("name").is_some_and(|name| name != ROUTER),
+                old_name: text(&filter["subFilter"]["name"]).to_owned(),
+                new_name: text(&entry["patch"]["value"]["name"]).to_owned(),
                 filters: filters.iter().map(|filter| text(&filter["name"]).to_owned()).collect(),
             })
         };
@@ -47,6 +50,10 @@ impl RouterPatch {
     fn is_ours(&self, plugins: &[Plugin]) -> bool {
         let is_plugin = |name: &String| plugins.iter().any(|plugin| plugin.entries.contains(name));
         self.filters.iter().any(|name| mentions_us(name) || (!name.is_empty() && is_plugin(name)))
+    }
+
+    fn hides_router_from(&self, later: &Self) -> bool {
+        !self.new_name.is_empty() && !later.old_name.is_empty() && self.new_name != later.old_name
     }
 
     fn has_the_name_of(&self, other: &Self) -> bool {
@@ -70,8 +77,9 @@ pub(super) fn errors(
     let mut errors = Vec::new();
     for (index, resource) in resources.iter().enumerate() {
         for patch in resource {
-            let own =
-                resource.iter().filter(|other| other.position < patch.position && !other.renames);
+            let own = resource
+                .iter()
+                .filter(|other| other.position < patch.position && !other.hides_router_from(patch));
             let own = own.filter(|other| collide(patch, other)).map(|_| {
                 format!("two of its patches of {LIST} can reach one proxy. {EFFECT}: {REMEDY}")
             });
@@ -100,7 +108,6 @@ fn problem(patch: &RouterPatch, other: &RouterPatch) -> Option<String> {
     }
 }
 
-const ROUTER: &str = "envoy.filters.http.router";
 const LIST: &str = "the router's `upstream_http_filters`";
 const EFFECT: &str = "Istio appends the lists, and Envoy refuses the listener";
 const REMEDY: &str = "put all the filters in one patch, or select pods that only one can match";

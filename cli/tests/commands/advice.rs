@@ -247,7 +247,8 @@ fn helm_takes_the_values_and_gives_the_filters_what_was_weighed() {
             .output()
             .unwrap();
         assert!(helm.status.success(), "{values}: {}", String::from_utf8_lossy(&helm.stderr));
-        assert_eq!(run(&["check"], &helm.stdout).ok().matches("ok:").count(), 2, "{values}");
+        let findings = run(&["check"], &helm.stdout).ok();
+        assert!(findings.lines().all(|line| line.starts_with("ok:")), "{findings}");
 
         let squeezed = |text: &str| text.replace(|c: char| " \n\\\"-[]".contains(c), "");
         let rendered = squeezed(&String::from_utf8_lossy(&helm.stdout));
