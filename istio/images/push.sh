@@ -60,7 +60,6 @@ push_native() {
   tag=${BASH_REMATCH[1]} istio=${BASH_REMATCH[2]}
   compgen -G "dist/images/native-$istio-*" >/dev/null ||
     fail "the native module was not built for Istio $istio, but as: $(cd dist/images && echo native-*)"
-  "${crane[@]}" digest "$proxy" >/dev/null || fail "cannot read $proxy"
 
   for architecture in amd64 arm64; do
     # crane ignores the platform if the image has only one.

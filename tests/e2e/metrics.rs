@@ -1,7 +1,9 @@
 //! The filters' counters agree with what happened.
 
 use anyhow::Result;
-use jwt_split_harness::{Client, ECHO_PATH, Envoy, Hop, Options, Protocol, Request, filter};
+use jwt_split_harness::{
+    Client, ECHO_PATH, Envoy, Hop, Options, Protocol, Request, Runtime, filter,
+};
 use jwt_split_tests::fixtures::{self, comparable, counter, echo};
 use jwt_split_tests::{on_each_runtime, witness};
 use serde_json::json;
@@ -57,10 +59,9 @@ async fn outcomes_and_bytes_are_counted(options: Options) -> Result<()> {
     ];
     assert_counts(&hop.egress, &egress).await?;
     assert_counts(&hop.ingress, &ingress).await?;
-    let prometheus = hop.egress.admin("/stats/prometheus").await?.replace("envoy_wasmcustom_", "");
-    assert!(
-        prometheus.contains(&format!("\njwt_split_egress_rewritten_inline_total{{}} {split}\n"))
-    );
+    let prefix = if options.runtime == Runtime::Native { "envoy_wasmcustom_" } else { "" };
+    let series = format!("\n{prefix}jwt_split_egress_rewritten_inline_total{{}} {split}\n");
+    assert!(hop.egress.admin("/stats/prometheus").await?.contains(&series));
     Ok(())
 }
 

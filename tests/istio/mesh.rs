@@ -8,7 +8,7 @@ use std::path::PathBuf;
 
 use anyhow::{Context, Result, bail, ensure};
 use jwt_split_harness::{Hop, Sidecar, filter};
-use jwt_split_tests::istio;
+use jwt_split_tests::{istio, slot};
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
@@ -195,12 +195,7 @@ fn discover_from(folder: &TempDir, filter: &mut Value) -> Result<()> {
 }
 
 fn serve(folder: &TempDir, name: &str, filter: &Value) -> Result<()> {
-    let kind = "type.googleapis.com/envoy.config.core.v3.TypedExtensionConfig";
-    let extension = json!({"@type": kind, "name": name, "typed_config": filter["typed_config"]});
-    // Envoy watches for a rename.
-    let draft = folder.path().join("draft");
-    fs::write(&draft, json!({"resources": [extension]}).to_string())?;
-    Ok(fs::rename(draft, extension_file(folder, name))?)
+    slot::publish(&extension_file(folder, name), name, filter)
 }
 
 fn type_url(message: &str) -> String {

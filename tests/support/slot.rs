@@ -1,7 +1,7 @@
 //! A filter slot whose content changes while Envoy runs: ECDS, as Istio uses it, from a file.
 
 use std::fs;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use jwt_split_harness::{Envoy, Options, Runtime, Sidecar, filter, modules};
@@ -70,18 +70,23 @@ impl Slot {
     }
 
     fn publish(&self, filter: &Value) -> Result<()> {
-        let resource = json!({
-            "@type": "type.googleapis.com/envoy.config.core.v3.TypedExtensionConfig",
-            "name": NAME,
-            "typed_config": self.options.adapt(filter)["typed_config"],
-        });
-        // Envoy watches for a rename.
-        let draft = self.folder.path().join("draft");
-        fs::write(&draft, json!({"resources": [resource]}).to_string())?;
-        Ok(fs::rename(draft, self.file())?)
+        publish(&self.file(), NAME, &self.options.adapt(filter))
     }
 
     fn file(&self) -> PathBuf {
         self.folder.path().join("plugin.json")
     }
+}
+
+/// Writes a filter to the file from which Envoy discovers the extension `name`.
+pub fn publish(file: &Path, name: &str, filter: &Value) -> Result<()> {
+    let resource = json!({
+        "@type": "type.googleapis.com/envoy.config.core.v3.TypedExtensionConfig",
+        "name": name,
+        "typed_config": filter["typed_config"],
+    });
+    // Envoy watches for a rename.
+    let draft = file.with_extension("draft");
+    fs::write(&draft, json!({"resources": [resource]}).to_string())?;
+    Ok(fs::rename(draft, file)?)
 }

@@ -36,7 +36,7 @@ spec:
     {{- end }}
 {{- end }}
 
-{{/* The start of a patch. Takes its `operation`, and any of `context`, `proxy`, `listener` and `filter`. */}}
+{{/* A patch of HTTP filters. Takes its `operation`, and any of `context`, `proxy`, `listener`, `filter` and `value`. */}}
 {{- define "jwt-split.patch" -}}
 - applyTo: HTTP_FILTER
   match:
@@ -58,6 +58,10 @@ spec:
           {{- end }}
   patch:
     operation: {{ .operation }}
+    {{- with .value }}
+    value:
+      {{- . | nindent 6 }}
+    {{- end }}
 {{- end }}
 
 {{/* What istiod calls the filter's plugin. */}}

@@ -1,10 +1,3 @@
-{{- /* Takes a patch's parts, and its `value`. */}}
-{{- define "jwt-split.insertion" -}}
-{{ include "jwt-split.patch" . }}
-    value:
-      {{- .value | nindent 6 }}
-{{- end }}
-
 {{- if include "jwt-split.isRecommended" . }}
 {{- range $waypoints := include "jwt-split.proxyKinds" . | fromJsonArray }}
 {{- $ingress := dict "root" $ "side" "ingress" "waypoints" $waypoints }}
@@ -27,10 +20,10 @@
     # Ahead of RequestAuthentication, and of a CUSTOM policy's authorizer.
     {{- range $proxies := include "jwt-split.proxies" $ | fromJsonArray }}
     {{- range $filters }}
-    {{- include "jwt-split.insertion" (merge (dict "operation" "INSERT_FIRST" "proxy" $proxies.wasm "value" .) $inbound) | nindent 4 }}
+    {{- include "jwt-split.patch" (merge (dict "operation" "INSERT_FIRST" "proxy" $proxies.wasm "value" .) $inbound) | nindent 4 }}
     {{- end }}
     {{- if $hasNative }}
-    {{- include "jwt-split.insertion" (merge (dict "operation" "INSERT_FIRST" "proxy" $proxies.native "value" $native) $inbound) | nindent 4 }}
+    {{- include "jwt-split.patch" (merge (dict "operation" "INSERT_FIRST" "proxy" $proxies.native "value" $native) $inbound) | nindent 4 }}
     {{- end }}
     {{- end }}
 
@@ -52,7 +45,7 @@
     {{- $last := dict "operation" "INSERT_BEFORE" "context" "GATEWAY" "filter" "envoy.filters.http.router" }}
     {{- range $proxies := include "jwt-split.proxies" $ | fromJsonArray }}
     {{- range list (include "jwt-split.gatewayGuard" $) (include "jwt-split.noOffers" $) }}
-    {{- include "jwt-split.insertion" (merge (dict "proxy" $proxies.any "value" .) $last) | nindent 4 }}
+    {{- include "jwt-split.patch" (merge (dict "proxy" $proxies.any "value" .) $last) | nindent 4 }}
     {{- end }}
     {{- end }}
     {{- end }}

@@ -18,7 +18,10 @@ pub(super) fn hazards(label: &str, resource: &Value) -> Vec<Hazard> {
         }
         _ => vec![in_namespace("*", resource["metadata"]["namespace"].as_str().unwrap_or("*"))],
     };
-    hosts.iter().map(|host| tunnelled(Origin::new(label).to(host), &sign)).collect()
+    let hazard = |host: &String| {
+        Origin::new(label).to(host).tunnelled(format!("{sign} implies an HBONE tunnel to {host}"))
+    };
+    hosts.iter().map(hazard).collect()
 }
 
 fn sign(resource: &Value) -> Option<String> {
@@ -35,8 +38,4 @@ fn sign(resource: &Value) -> Option<String> {
         _ => false,
     })?;
     Some(format!("the label `{key}`"))
-}
-
-fn tunnelled(origin: Origin<'_>, sign: &str) -> Hazard {
-    origin.tunnelled(format!("{sign} implies an HBONE tunnel to {}", origin.destination_name()))
 }

@@ -39,7 +39,6 @@ impl Mesh {
         true
     }
 
-    /// For a resource that holds a plugin of ours.
     pub(in crate::check) fn add_settings(&mut self, label: &str, mesh_config: &Value) {
         self.hazards.extend(policies::mesh_config(label, mesh_config));
         if let Some(namespace) = field(mesh_config, "root_namespace").as_str() {

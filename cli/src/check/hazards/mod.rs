@@ -41,7 +41,6 @@ pub(super) fn warnings(
             for hazard in proxies.hazards(site).iter().chain(mesh.hazards(site)) {
                 let is_in_scope = match (&hazard.kind, &hazard.destination) {
                     (Kind::Tunnel, Some(to)) => uncovered.meets(to),
-                    (Kind::Tunnel, None) => config.covered_destinations.is_empty(),
                     (_, to) => to.as_ref().is_none_or(|to| all.meets(to)),
                 };
                 if is_in_scope && is_exposed(plugin, config, &hazard.kind) {
