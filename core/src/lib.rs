@@ -72,5 +72,5 @@ pub use crate::{
     ingress::{Ingress, Rejection},
     outcome::{EgressOutcome, IngressOutcome, TokenBytes},
     train::{TrainError, Trainer},
-    wire::{Edit, Header},
+    wire::{Edit, Header, Marker, tokens_in},
 };

@@ -18,6 +18,7 @@ use serde_json::{Value, json};
 upstream_of_the_router!(
     every_protocol_comes_to_use_a_learned_dictionary,
     only_what_many_share_is_taught_and_nothing_is_logged,
+    observing_counts_the_size_that_learning_reaches,
     #[ignore = "needs nginx"]
     nginx_passes_a_lesson_wherever_it_passes_the_plain_request,
 );
@@ -56,6 +57,28 @@ async fn every_protocol_comes_to_use_a_learned_dictionary(options: Options) -> R
     }
     assert_eq!(pod.sidecar.wait_for_stat(&counter("ingress_dictionaries_taught"), 1).await?, 1);
     pod.sidecar.wait_for_stat("wasmcustom.jwt_split_ingress_taught_dictionaries", 1).await?;
+    Ok(())
+}
+
+async fn observing_counts_the_size_that_learning_reaches(options: Options) -> Result<()> {
+    let tokens = workload::tokens(&Issuer::new(Algorithm::ES256)?, 0..1000)?;
+    let requests = echoes(Protocol::Grpc, &tokens)?;
+    let mut sizes = Vec::new();
+    for (observes, name) in [(false, "egress_token_bytes"), (true, "egress_observed_bytes")] {
+        let hop = Hop::split(&json!({"observe_only": observes})).with_options(&options);
+        let hop = hop.start().await?;
+        let read = async || -> Result<_> {
+            let stat = async |side| hop.egress.stat(&counter(&format!("{name}_{side}"))).await;
+            Ok([stat("before").await? as f64, stat("after").await? as f64])
+        };
+        hop.replay(&requests[..500]).await?;
+        let earlier = read().await?;
+        hop.replay(&requests[500..]).await?;
+        let later = read().await?;
+        sizes.push((later[1] - earlier[1]) / (later[0] - earlier[0]));
+    }
+    println!("real and observed size: {sizes:.3?}");
+    assert!((sizes[1] - sizes[0]).abs() < 0.05 * sizes[0], "{sizes:?}");
     Ok(())
 }
 

@@ -28,6 +28,8 @@ pub(super) enum State {
     Relayed(Place),
     /// It came with someone else's offer, and left with none.
     Screened,
+    /// It left as it came, under `observe_only`, and its tokens may be learned from.
+    Observed(Homework),
 }
 
 #[derive(Debug)]

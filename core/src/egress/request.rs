@@ -112,9 +112,13 @@ impl Egress {
                 _ => Rewritten::nothing(EgressOutcome::NoRoom),
             };
         let (outcome, bytes) = (rewritten.outcome, rewritten.bytes);
+        let pupil = peer.map(Peer::pupil).zip(now).filter(|_| !rewritten.packings.is_empty());
         if config.observe_only {
             let outcome = if bytes.whole > 0 { EgressOutcome::Observed } else { outcome };
-            return Decision { bytes, ..Decision::untouched(outcome) };
+            let state = pupil.map_or(State::Done, |(pupil, now)| {
+                State::Observed(Homework::observe(pupil, &rewritten.packings, now, host))
+            });
+            return Decision { bytes, state, ..Decision::untouched(outcome) };
         }
         if rewritten.edits.is_empty() {
             // Only an offer can tell whether the peer has come to take more.
@@ -131,7 +135,6 @@ impl Egress {
             true => note::write_listed(contact.place, contact.serial, &rewritten.listed),
             false => note::write(contact.place, contact.serial, headers, &rewritten.edits),
         });
-        let pupil = peer.map(Peer::pupil).zip(now).filter(|_| !rewritten.packings.is_empty());
         let homework =
             pupil.map(|(pupil, now)| teach(&mut rewritten, pupil, headers, has_room, now, host));
         let mut edits = rewritten.edits;
@@ -170,7 +173,7 @@ impl Egress {
 /// What the peer is taken to restore.
 fn terms(config: &Config, peer: Option<&Peer>) -> Result<Support, Doubt> {
     match peer {
-        _ if config.observe_only => Ok(Support::ASSUMED.with_lists()),
+        _ if config.observe_only => Ok(Support::observed(config.negotiate)),
         _ if !config.negotiate => Ok(Support::ASSUMED),
         Some(peer) => peer.terms(),
         None => Err(Doubt::Unasked),
@@ -194,6 +197,9 @@ fn teach(
     let saved = rewritten.bytes.whole.saturating_sub(rewritten.bytes.split);
     let room = || may_offer.then(|| teaching::room(headers, saved))?;
     let (homework, lesson) = Homework::set(pupil, &rewritten.packings, room, now, host);
+    if homework.has_used_learned {
+        host.count(Counter::Total(Total::PackedWithLearned), 1);
+    }
     if let Some(lesson) = lesson.map(Lesson::into_value) {
         host.count(Counter::Total(Total::LessonBytes), lesson.len() as u64);
         rewritten.edits.push(Edit::set(wire::OFFER, lesson));

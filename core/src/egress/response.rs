@@ -22,6 +22,10 @@ impl Egress {
             State::Screened => Vec::from_iter(
                 host.response_header(wire::ANSWER).map(|_| Edit::remove(wire::ANSWER)),
             ),
+            State::Observed(homework) => {
+                homework.if_accepted(|_| {}, host);
+                Vec::new()
+            }
             State::Done => Vec::new(),
         }
     }

@@ -4,6 +4,18 @@ use alloc::string::String;
 
 use crate::{Config, EgressOutcome};
 
+impl Config {
+    /// Whether an egress filter compresses tokens for this cluster, or for the cluster of this host.
+    pub fn is_destination(&self, cluster: &[u8]) -> bool {
+        is_covered(self, cluster).is_ok()
+    }
+
+    /// Whether that is a destination, and in `covered_destinations` too.
+    pub fn covers(&self, cluster: &[u8]) -> bool {
+        is_covered(self, cluster) == Ok(true)
+    }
+}
+
 /// Whether the cluster is in `covered_destinations`, or the reason to leave it alone.
 pub(super) fn is_covered(config: &Config, cluster: &[u8]) -> Result<bool, EgressOutcome> {
     // Istio's names are `direction|port|subset|host`. The host is empty for the local application.

@@ -1,11 +1,14 @@
 //! The markers that take a token's place.
 
+use super::Name;
+
 pub(crate) const BARE_MARKER: &[u8] = b"split1";
 pub(crate) const INLINE_PREFIX: &[u8] = b"split1.";
 pub(crate) const NAMED_PREFIX: &[u8] = b"split2.";
 
 /// What stands where a token was.
-pub(crate) enum Marker<'a> {
+#[derive(Clone, Copy)]
+pub enum Marker<'a> {
     /// `split1`: the token is in side headers. Every token looks alike in this form.
     Bare,
     /// `split1.<data>`.
@@ -17,7 +20,8 @@ pub(crate) enum Marker<'a> {
 }
 
 impl<'a> Marker<'a> {
-    pub(crate) fn parse(token: &'a [u8]) -> Option<Self> {
+    /// `None` unless all of `token` is one.
+    pub fn parse(token: &'a [u8]) -> Option<Self> {
         let rest = token.strip_prefix(b"split")?;
         match rest.split_at_checked(rest.iter().take_while(|byte| byte.is_ascii_digit()).count())? {
             (b"1", []) => Some(Self::Bare),
@@ -26,5 +30,10 @@ impl<'a> Marker<'a> {
             ([_, ..], [] | [b'.', ..]) => Some(Self::OtherVersion),
             _ => None,
         }
+    }
+
+    /// Whether it begins with the name of this token.
+    pub fn names(self, token: &[u8]) -> bool {
+        matches!(self, Self::Named(name) if name.starts_with(&Name::of(token).text()))
     }
 }

@@ -15,17 +15,21 @@ mod support;
 use alloc::{borrow::Cow, vec::Vec};
 use core::fmt;
 
-pub use self::ends::{Ends, Identities};
 pub(crate) use self::{
     answer::{Abilities, Answer, Keeping, Receipt, Terms},
     ends::{CallersView, hash_address},
     lesson::{Lesson, Piece, Progress},
     location::{AUTHORIZATION, Location, is_never_indexed},
-    marker::{BARE_MARKER, INLINE_PREFIX, Marker, NAMED_PREFIX},
+    marker::{BARE_MARKER, INLINE_PREFIX, NAMED_PREFIX},
     name::Name,
     offer::Offer,
     search::{EVERY_HEADER, Embedded, Search},
     support::Support,
+};
+pub use self::{
+    ends::{Ends, Identities},
+    marker::Marker,
+    search::tokens_in,
 };
 
 pub(crate) const PACKED: &str = "x-jwt-packed";

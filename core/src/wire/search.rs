@@ -85,8 +85,9 @@ pub(super) fn may_stand_in(header: &[u8], token: &[u8]) -> bool {
     header != COOKIE.as_bytes() || !token.contains(&b'=')
 }
 
-/// Each token with its start. A dot ends a segment, so no byte is read more than a few times.
-fn tokens_in(value: &[u8]) -> impl Iterator<Item = (usize, &[u8])> {
+/// The signed JWTs that the filters find in a header's value, each with its start.
+pub fn tokens_in(value: &[u8]) -> impl Iterator<Item = (usize, &[u8])> {
+    // A dot ends a segment, so no byte is read more than a few times.
     let searched = if value.len() < SHORTEST_TOKEN { &[] } else { value };
     let (mut dots, mut taken) = (memchr::memchr_iter(b'.', searched), 0);
     iter::from_fn(move || {

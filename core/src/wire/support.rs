@@ -32,6 +32,11 @@ impl Support {
         tag: 0,
     };
 
+    /// What `observe_only` takes every peer to restore.
+    pub(crate) fn observed(learns: bool) -> Self {
+        Self { lists: true, learns, ..Self::ASSUMED }
+    }
+
     /// Keeps only what `other` allows too.
     pub(crate) fn narrow_to(&mut self, other: &Self) {
         self.restores &= other.restores;
@@ -45,10 +50,6 @@ impl Support {
 
     pub(crate) fn has_header(&self, position: usize) -> bool {
         self.restores && self.headers >> position & 1 == 1
-    }
-
-    pub(crate) fn with_lists(self) -> Self {
-        Self { lists: true, ..self }
     }
 
     /// The same terms, for a request in which only these headers were rewritten, or a list written.

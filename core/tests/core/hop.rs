@@ -185,7 +185,7 @@ fn destinations_match_the_host_or_the_whole_name() {
 fn observing_counts_and_changes_nothing() {
     let mut caller = Caller::new(json!({"observe_only": true}));
     let sent = caller.send(&bearer(0));
-    assert!(sent.headers == bearer(0) && !sent.exchange.is_open());
+    assert!(sent.headers == bearer(0) && !sent.exchange.has_edited());
     let [before, after] =
         [Total::ObservedBefore, Total::ObservedAfter].map(|it| sent.proxy.total(it));
     assert_eq!((sent.outcome, before), (Outcome::Observed, token(0).len() as u64));

@@ -113,6 +113,25 @@ fn it_soon_does_nearly_as_well_as_a_trained_dictionary() {
 }
 
 #[case]
+fn observing_counts_what_learning_would_save() {
+    let share = |json, [before, after]: [Total; 2], refusal: Option<Headers>| {
+        let mut school = School::new(json);
+        (0..1000).for_each(|user| drop(school.call(&usual(user), refusal.clone())));
+        (school.total(after) as f64 / school.total(before) as f64, school)
+    };
+    let (observing, observed) =
+        (|| json!({"observe_only": true}), [Total::ObservedBefore, Total::ObservedAfter]);
+    let (real, _) = share(json!({}), [Total::BytesBefore, Total::BytesAfter], None);
+    let (counted, school) = share(observing(), observed, None);
+    assert!((counted - real).abs() < 0.01, "{counted} against {real}");
+    assert!(school.lessons.is_empty() && school.total(Total::PackedWithLearned) == 0);
+
+    let (built_in, _) = share(json!({"observe_only": true, "learn": false}), observed, None);
+    let (refused, _) = share(observing(), observed, Some(vec![header(":status", "401")]));
+    assert!(counted < 0.85 * built_in && refused == built_in);
+}
+
+#[case]
 fn a_receiver_that_does_not_learn_gets_what_it_would_anyway() {
     let (mut learning, mut plain) = (School::new(json!({})), without_learning(json!({})));
     learning.line.pod = Pod::with(config(json!({"learn": false})));

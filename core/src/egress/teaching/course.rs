@@ -94,6 +94,14 @@ impl Course {
         Some((Lesson { dictionary: learned.name, piece }, learned))
     }
 
+    /// Takes a dictionary that would repay its lessons for promised.
+    pub(super) fn assume_taught(&mut self) {
+        if let Some(Candidate { learned, .. }) = self.candidate.take_if(|it| it.repays(self.calls))
+        {
+            self.promise = Some(Promise { learned, renewal: Duration::MAX, until: Duration::MAX });
+        }
+    }
+
     pub(super) fn is_cleared(&self) -> bool {
         self.is_cleared
     }

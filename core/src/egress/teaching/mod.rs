@@ -9,6 +9,7 @@ mod pupil;
 use alloc::{sync::Arc, vec::Vec};
 use core::{fmt, time::Duration};
 
+use self::course::Course;
 pub(super) use self::pupil::Pupil;
 use super::{fingerprint, stock::Packing};
 use crate::{
@@ -27,7 +28,7 @@ pub(super) struct Homework {
     /// Tokens of which it matters whether the receiver accepts them.
     watched: Vec<(Topic, Option<Unsigned>)>,
     lesson: Option<LessonSent>,
-    has_used_learned: bool,
+    pub(super) has_used_learned: bool,
 }
 
 /// A token up to its signature.
@@ -59,9 +60,6 @@ impl Homework {
             lesson: None,
             has_used_learned: tokens.iter().any(|(_, packing)| packing.learned.is_some()),
         };
-        if homework.has_used_learned {
-            host.count(Counter::Total(Total::PackedWithLearned), 1);
-        }
         let (mut lesson, is_paused) = (None, pupil.reliance().is_paused(now));
         for (token, packing) in tokens {
             let topic = pupil.topic(packing.origin);
@@ -83,6 +81,18 @@ impl Homework {
             homework.watched.extend(is_watched.then_some((topic, unsigned)));
         }
         (homework, lesson)
+    }
+
+    /// For `observe_only`, which sends no lesson: each that would be sent counts as taken.
+    pub(super) fn observe(
+        pupil: &mut Pupil,
+        tokens: &[(&[u8], Packing)],
+        now: Duration,
+        host: &impl EgressHost,
+    ) -> Self {
+        let (homework, _) = Self::set(pupil, tokens, || None, now, host);
+        pupil.assume_taught();
+        homework
     }
 
     pub(super) fn settle(self, pupil: &mut Pupil, answer: Option<&Answer>, host: &impl EgressHost) {
@@ -111,14 +121,21 @@ impl Homework {
             }
         }
         // With no receipt, it may not be the receiver that replied.
+        if receipt.is_some() {
+            let clear = |topic| pupil.course(topic).into_iter().for_each(Course::on_accepted);
+            self.if_accepted(clear, host);
+        }
+    }
+
+    /// If the call succeeded, tells `each` of every watched topic, and gives the learner its samples.
+    pub(super) fn if_accepted(self, mut each: impl FnMut(Topic), host: &impl EgressHost) {
         if self.watched.is_empty()
-            || receipt.is_none()
             || !Response(|name: &str| host.response_header(name)).is_success()
         {
             return;
         }
         for (topic, unsigned) in self.watched {
-            pupil.course(topic).into_iter().for_each(course::Course::on_accepted);
+            each(topic);
             let specimen =
                 unsigned.and_then(|it| Specimen::new(&it.text, it.token_len, it.fingerprint));
             if specimen

@@ -36,6 +36,10 @@ impl Pupil {
         self.courses.iter_mut().for_each(|(_, course)| course.forget_receiver());
     }
 
+    pub(super) fn assume_taught(&mut self) {
+        self.courses.iter_mut().for_each(|(_, course)| course.assume_taught());
+    }
+
     pub(super) fn topic(&self, origin: Origin) -> Topic {
         origin.bound_for(self.cluster)
     }
