@@ -7,7 +7,7 @@
 //! 2. `simulate` runs the real filters over a model of the hop, and prices each plan.
 //! 3. `present` turns the plans into advice, as text, JSON or a page.
 //!
-//! The other commands share some of their parts, such as [`Jwt`], [`Sender`] and [`Table`].
+//! The other commands share some of their parts, such as [`Jwt`], [`Filters`] and [`Table`].
 
 mod analysis;
 mod present;
@@ -17,11 +17,7 @@ mod simulate;
 pub use crate::analysis::{Analysis, Options};
 pub use crate::present::report::Report;
 pub use crate::present::table::{Table, printable};
-pub use crate::read::carriers::header_name;
-pub use crate::read::jwt::{Jwt, Object};
+pub use crate::read::jwt::Jwt;
+pub use crate::read::sums::hash;
 pub use crate::read::words::count;
-pub use crate::simulate::mesh::Mesh;
-pub use crate::simulate::money::{Prices, parse_rate};
-pub use crate::simulate::place::Place;
-pub use crate::simulate::samples::{Estimate, Samples};
-pub use crate::simulate::sender::{Departure, Receiver, Sender, Sent};
+pub use crate::simulate::filters::{Departure, Filters};

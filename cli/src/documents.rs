@@ -1,14 +1,9 @@
 //! Reads a file's JSON values or YAML documents.
 
-use std::mem;
 use std::path::Path;
 
-use anyhow::{Context, Result, ensure};
-use serde::Deserialize;
+use anyhow::{Context, Result, anyhow};
 use serde_json::Value;
-use serde_yaml_ng::Value as Yaml;
-
-const MAX_OPEN_BRACKETS: usize = 1000;
 
 /// Leaves out empty documents.
 pub(crate) fn parse(file: &Path, text: &str) -> Result<Vec<Value>> {
@@ -39,47 +34,38 @@ fn json(text: &str) -> Result<Vec<Value>> {
 }
 
 fn yaml(text: &str) -> Result<Vec<Value>> {
-    // The parser's time grows with the square of the depth, and it checks its own limit too late.
-    let mut depth = 0usize;
-    for byte in text.bytes() {
-        match byte {
-            b'[' | b'{' => depth += 1,
-            b']' | b'}' => depth = depth.saturating_sub(1),
-            _ => {}
-        }
-        ensure!(
-            depth <= MAX_OPEN_BRACKETS,
-            "more than {MAX_OPEN_BRACKETS} brackets are open at once"
-        );
-    }
-    let document = |document| {
-        let mut value = Yaml::deserialize(document)?;
-        value.apply_merge()?;
-        read_as_proxies_get_it(&mut value);
-        Ok(serde_json::to_value(value)?)
+    // Aliases may multiply a file's size, but only so far. Nothing else outgrows its text.
+    let most = 8 * text.len() + (1 << 20);
+    let options = serde_saphyr::options! {
+        budget: serde_saphyr::budget! {
+            max_events: most, max_nodes: most, max_documents: most, max_total_scalar_bytes: most,
+            max_aliases: most, max_anchors: most, max_merge_keys: most, max_depth: 128,
+            enforce_alias_anchor_ratio: false,
+        },
+        strict_booleans: true,
+        reject_tagged_field_names: false,
+        // A line of the file may hold a token.
+        with_snippet: false,
     };
-    serde_yaml_ng::Deserializer::from_str(text).map(document).collect()
+    // Envoy heeds one tag only, on a key whose value is there to hold anchors.
+    let text = text.replace("!ignore ", IGNORED);
+    let mut documents: Vec<Value> = serde_saphyr::from_multiple_with_options(&text, options)
+        .map_err(|error| {
+            anyhow!(error.render_with_formatter(&serde_saphyr::UserMessageFormatter))
+        })?;
+    documents.iter_mut().for_each(read_as_proxies_get_it);
+    Ok(documents)
 }
 
-fn read_as_proxies_get_it(value: &mut Yaml) {
+fn read_as_proxies_get_it(value: &mut Value) {
     match value {
-        // Envoy heeds one tag only, on a key whose value is there to hold anchors.
-        Yaml::Mapping(mapping) => {
-            let is_ignored = |key: &Yaml| matches!(key, Yaml::Tagged(key) if key.tag == "ignore");
-            for (mut key, mut value) in mem::take(mapping) {
-                if !is_ignored(&key) {
-                    [&mut key, &mut value].into_iter().for_each(read_as_proxies_get_it);
-                    mapping.insert(key, value);
-                }
-            }
+        Value::Object(members) => {
+            members.retain(|key, _| !key.starts_with(IGNORED));
+            members.values_mut().for_each(read_as_proxies_get_it);
         }
-        Yaml::Tagged(tagged) => {
-            *value = mem::take(&mut tagged.value);
-            read_as_proxies_get_it(value);
-        }
-        Yaml::Sequence(items) => items.iter_mut().for_each(read_as_proxies_get_it),
+        Value::Array(items) => items.iter_mut().for_each(read_as_proxies_get_it),
         // Helm writes a million as 1e+06, which Kubernetes takes for a whole number.
-        Yaml::Number(number) => {
+        Value::Number(number) => {
             if let Some(float) = number.as_f64().filter(|&float| f64::from(float as u32) == float) {
                 *number = (float as u32).into();
             }
@@ -87,3 +73,5 @@ fn read_as_proxies_get_it(value: &mut Yaml) {
         _ => {}
     }
 }
+
+const IGNORED: &str = "ignored-by-envoy-";

@@ -58,7 +58,11 @@ pub(crate) fn or_standard_input(paths: &[PathBuf]) -> Result<Vec<PathBuf>> {
 
 /// The whole of a small text file, such as a dictionary or a key set.
 pub(crate) fn text(path: &Path) -> Result<String> {
-    let text = jwt_split_traffic::read_text(open(path)?.0);
+    text_up_to(path, 4)
+}
+
+pub(crate) fn text_up_to(path: &Path, mebibytes: u64) -> Result<String> {
+    let text = jwt_split_traffic::read_text(open(path)?.0, mebibytes);
     text.with_context(|| cannot_read(path)).or_exit(Exit::Input)
 }
 

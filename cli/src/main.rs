@@ -10,6 +10,7 @@ mod failure;
 mod input;
 mod inspect;
 mod output;
+mod samples;
 mod source;
 mod train;
 

@@ -3,14 +3,14 @@
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
-use jwt_split_analyze::header_name;
-use jwt_split_core::Trainer;
+use jwt_split_core::{Config, Trainer};
+use serde_json::json;
 
 use crate::failure::{Exit, Failure};
 
 #[derive(clap::Args)]
 pub(crate) struct Source {
-    /// Captures, JSON access logs, tap output, HAR, traces or token lists [default: standard input]
+    /// Captures, access logs, tap output, HAR, traces or token lists [default: standard input]
     #[arg(value_name = "FILE")]
     pub(crate) files: Vec<PathBuf>,
 
@@ -31,11 +31,9 @@ impl Source {
             names => (format!("`{}`", names.join("` or `")), "without --header all are searched"),
         };
         Exit::Input.because(match requests {
-            0 => {
-                "found no requests and no tokens; give a capture of cleartext HTTP, a JSON access \
+            0 => "found no requests and no tokens; give a capture of cleartext HTTP, an access \
                   log or trace, or a list with one JWT on each line"
-                    .to_owned()
-            }
+                .to_owned(),
             _ => format!(
                 "found {}, but no readable JWT in {place}; encrypted and opaque tokens cannot be \
                  compressed, and {remedy}",
@@ -43,6 +41,13 @@ impl Source {
             ),
         })
     }
+}
+
+/// Accepts what the filters' `headers` key does.
+fn header_name(name: &str) -> Result<String, &'static str> {
+    let config = Config::from_json(json!({ "headers": [name] }).to_string().as_bytes());
+    let accepted = config.ok().and_then(|mut config| config.headers.pop());
+    accepted.ok_or("not the name of a header that can carry a token")
 }
 
 const DEFAULT_MIN_SUBJECTS: NonZeroUsize =

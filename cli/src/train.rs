@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use clap::builder::{NonEmptyStringValueParser, RangedU64ValueParser};
-use jwt_split_analyze::{Jwt, Samples};
+use jwt_split_analyze::Jwt;
 use jwt_split_core::{Dictionary, TrainError, Trainer};
 use jwt_split_traffic::Reader;
 
@@ -11,6 +11,7 @@ use crate::dictionaries::Held;
 use crate::failure::{Exit, Failure, Result};
 use crate::input;
 use crate::output::{self, Table, count};
+use crate::samples::Samples;
 use crate::source::Source;
 
 /// Make a dictionary from sample tokens

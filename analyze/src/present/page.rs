@@ -2,24 +2,20 @@
 
 use maud::{DOCTYPE, Markup, PreEscaped, html};
 
-use super::chart::{Bar, Chart};
-use super::figures::{dollars, percent, whole};
-use super::recommend::Verdict;
 use super::report::Report;
-use super::sections::{Section, label, name};
-use super::values;
+use super::sections::Section;
+use super::verdict::Verdict;
 
 impl Report {
     /// As HTML.
     pub fn page(&self) -> String {
-        render(self)
+        render(self).into_string()
     }
 }
 
-fn render(report: &Report) -> String {
-    let (main_notes, other_notes) = report.notes.split_at(report.main_notes);
-    let basis = [report.traffic.facts(), report.basis(), main_notes.to_vec()].concat();
-    let page = html! {
+fn render(report: &Report) -> Markup {
+    let advice = &report.recommendation;
+    html! {
         (DOCTYPE)
         html lang="en" {
             head {
@@ -32,78 +28,20 @@ fn render(report: &Report) -> String {
             }
             body {
                 h1 { (TITLE) }
-                (verdict(report))
-                (section(&report.plan_section(), Some(plan_chart(report))))
-                @if let Some(keys) = &report.recommendation.values {
-                    section { h2 { (report.values_title()) } pre { (values::yaml(keys)) } }
-                }
-                (section(&report.money_section(), Some(money_chart(report))))
-                @if let Some(destinations) = report.destination_section() {
-                    (section(&destinations, destination_chart(report)))
-                }
-                (list("What this rests on", &basis))
-                details {
-                    summary { "Tokens and HPACK" }
-                    (section(&report.hop_section(), None))
-                    @for it in report.token_sections() { (section(&it, None)) }
-                    (list("Notes", other_notes))
-                }
+                p.verdict.against[advice.verdict != Verdict::Install] { (advice.reasons[0]) }
+                @for reason in &advice.reasons[1..] { p { (prose(reason)) } }
+                (section(&report.plan_section()))
+                p { (report.basis()) }
+                ul { @for note in &report.traffic.notes { li { (prose(note)) } } }
+                @for script in &advice.commands { pre { (script) } }
+                @for it in report.detail_sections() { (section(&it)) }
                 footer { "Predicted by jwt-split " (env!("CARGO_PKG_VERSION")) "." }
             }
         }
-    };
-    page.into_string()
-}
-
-fn verdict(report: &Report) -> Markup {
-    let advice = &report.recommendation;
-    html! {
-        p.verdict.against[advice.verdict != Verdict::Install] { (advice.reasons[0]) }
-        @for reason in &advice.reasons[1..] { p { (prose(reason)) } }
     }
 }
 
-fn plan_chart(report: &Report) -> Chart {
-    let today = report.plans[0].bytes;
-    let bars = report.plans.iter().map(|plan| Bar {
-        label: label(plan),
-        parts: [today - plan.bytes, plan.bytes],
-        value: whole(plan.bytes),
-    });
-    Chart { legend: ["bytes saved", "left"], bars: bars.collect() }
-}
-
-fn money_chart(report: &Report) -> Chart {
-    let bars = report.plans[1..].iter().map(|plan| Bar {
-        label: label(plan),
-        parts: [plan.month.net_dollars, plan.month.dollars_spent()],
-        value: dollars(plan.month.net_dollars),
-    });
-    Chart { legend: ["net", "spent on CPU and memory"], bars: bars.collect() }
-}
-
-fn destination_chart(report: &Report) -> Option<Chart> {
-    let destinations = report.best_destinations();
-    let bars = destinations.iter().map(|it| Bar {
-        label: name(it.name.as_deref()),
-        parts: [it.saving, 1.0 - it.saving],
-        value: percent(it.saving),
-    });
-    (destinations.len() > 1).then(|| Chart { legend: ["saved", "left"], bars: bars.collect() })
-}
-
-fn list(title: &str, sentences: &[String]) -> Markup {
-    html! {
-        @if !sentences.is_empty() {
-            section {
-                h2 { (title) }
-                ul { @for sentence in sentences { li { (prose(sentence)) } } }
-            }
-        }
-    }
-}
-
-fn section(Section { title, table, remarks }: &Section, chart: Option<Chart>) -> Markup {
+fn section(Section { title, table, chart, remark }: &Section) -> Markup {
     html! {
         section {
             h2 { (title) }
@@ -120,7 +58,7 @@ fn section(Section { title, table, remarks }: &Section, chart: Option<Chart>) ->
                     }
                 }
             }
-            @for remark in remarks { p.remark { (prose(remark)) } }
+            @if let Some(remark) = remark { p.remark { (prose(remark)) } }
         }
     }
 }

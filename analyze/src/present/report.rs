@@ -1,116 +1,105 @@
 //! What `analyze` reports. The field names are the keys of `--json`.
 
-use jwt_split_core::Dictionary;
+use std::collections::BTreeMap;
+
 use serde::Serialize;
 
-use super::recommend::Recommendation;
+use super::figures::percent;
+use super::verdict::{Case, Recommendation};
 use crate::read::census::Traffic;
 use crate::read::sums::rounded;
-use crate::simulate::cpu::Runtime;
-use crate::simulate::destination::Destination;
-use crate::simulate::form::Form;
 use crate::simulate::mesh::Mesh;
-use crate::simulate::model::Cost;
 use crate::simulate::money::Tariff;
 use crate::simulate::plan::Plan;
-use crate::simulate::usage::Usage;
+use crate::simulate::runtime::Runtime;
+use crate::simulate::simulation::Prediction;
+use crate::simulate::usage::{Setup, Usage};
 
-/// `Display` gives its summary, and `Serialize` its JSON.
+/// `Serialize` gives its JSON.
 #[derive(Serialize)]
 pub struct Report {
-    pub(crate) recommendation: Recommendation,
-    pub(crate) plans: Vec<Plan>,
+    pub(super) recommendation: Recommendation,
+    pub(super) plans: Vec<Plan>,
+    pub(super) money: Money,
+    /// Under the advised plan or, if that has no filters, under the best that has.
+    pub(super) destinations: Vec<Destination>,
     #[serde(flatten)]
-    pub(crate) traffic: Traffic,
+    pub(super) traffic: Traffic,
     #[serde(flatten)]
-    pub(crate) mesh: Mesh,
-    pub(crate) callers: u64,
-    pub(crate) costs: Vec<Cost>,
-    pub(crate) hop: Hop,
-    pub(crate) destinations: Vec<Destination>,
-    pub(crate) money: Money,
-    /// Those of the trained forms.
-    pub(crate) dictionaries: Vec<Dictionary>,
-    pub(crate) notes: Vec<String>,
-    /// How many of the notes, from the first, bear on the plans.
-    #[serde(skip)]
-    pub(crate) main_notes: usize,
+    pub(super) mesh: Mesh,
+    pub(super) callers: u64,
 }
 
-/// A month with the filters in either runtime, even where they are not advised.
 #[derive(Serialize)]
-pub(crate) struct Money {
-    pub(crate) format: Form,
+pub(super) struct Money {
     #[serde(flatten)]
-    pub(crate) tariff: Tariff,
-    gb_saved: f64,
-    dollars_saved: f64,
-    wasm: Cpu,
-    native: Cpu,
+    pub(super) tariff: Tariff,
+    /// What today's bytes cost, which keeping every call in its zone would save.
+    pub(super) zone_local_dollars: f64,
+    /// The share of calls across zones from which each runtime pays. `None` if none would do.
+    pub(super) wasm_break_even: Option<f64>,
+    pub(super) native_break_even: Option<f64>,
 }
 
 #[derive(Serialize)]
-struct Cpu {
-    microseconds: f64,
-    cores: f64,
-    dollars: f64,
-    /// Memory is left out.
-    net_dollars: f64,
+pub(super) struct Destination {
+    /// `None` gathers those whose names are withheld: one row for those that pay, one for the rest.
+    pub(super) name: Option<String>,
+    pub(super) requests: u64,
+    pub(super) bytes: f64,
+    pub(super) saved_bytes: f64,
+    pub(super) saving: f64,
+    pub(super) pays: bool,
 }
 
-impl Money {
-    pub(crate) fn new(plan: &Plan, all: &Usage, tariff: Tariff) -> Self {
-        let format = plan.setup.form();
-        let [wasm, native] = [Runtime::Wasm, Runtime::Native].map(|runtime| {
-            let month = tariff.month(all, &plan.covered, format, Some(runtime));
-            Cpu {
-                microseconds: month.microseconds,
-                cores: month.cores,
-                dollars: month.cpu_dollars,
-                net_dollars: rounded(month.dollars_saved - month.cpu_dollars),
-            }
-        });
-        let (gb_saved, dollars_saved) = (plan.month.gb_saved, plan.month.dollars_saved);
-        Self { format, tariff, gb_saved, dollars_saved, wasm, native }
-    }
-}
-
-/// All bytes on the hop, with each request in its own protocol and Envoy's defaults.
-#[derive(Serialize)]
-pub(crate) struct Hop {
-    pub(crate) http1_requests: u64,
-    pub(crate) warm_up_requests: u64,
-    pub(crate) has_responses: bool,
-    pub(crate) formats: Vec<HopCost>,
-}
-
-#[derive(Serialize)]
-pub(crate) struct HopCost {
-    pub(crate) format: Form,
-    pub(crate) token_bytes: f64,
-    pub(crate) cold_token_bytes: f64,
-    pub(crate) bytes: f64,
-    pub(crate) saving: f64,
-    pub(crate) http2_bytes: f64,
-}
-
-impl Hop {
-    pub(crate) fn new(forms: &[Form], all: &Usage, has_responses: bool) -> Self {
-        // Filters that have just started have learned nothing.
-        let cold = |form: Form| all[if form.learns() { Form::Packed } else { form }].cold_head;
-        let cost = |&format| HopCost {
-            format,
-            token_bytes: all.token_bytes(format, all[format].head),
-            cold_token_bytes: all.token_bytes(format, cold(format)),
-            bytes: rounded(all.for_each_request(all.bytes(format))),
-            saving: rounded(all.saving(format)),
-            http2_bytes: rounded(all.for_each_request(all.upgraded_bytes(format))),
+impl Report {
+    pub(crate) fn new(
+        mut traffic: Traffic,
+        prediction: Prediction,
+        mesh: Mesh,
+        tariff: Tariff,
+    ) -> Self {
+        let plans = prediction.plans(&tariff);
+        let case = Case::new(&plans, &prediction, &traffic, tariff);
+        let money = Money {
+            tariff,
+            zone_local_dollars: rounded(
+                tariff.across_zones(plans[0].bytes) * tariff.prices.cross_zone,
+            ),
+            wasm_break_even: case.break_even(Runtime::Wasm),
+            native_break_even: case.break_even(Runtime::Native),
         };
-        Self {
-            http1_requests: all.http1,
-            warm_up_requests: all.warm_up,
-            has_responses,
-            formats: forms.iter().filter(|form| !form.is_tuned()).map(cost).collect(),
-        }
+        let destinations = ranked(&prediction.hosts, case.with_filters.setup);
+        let recommendation = case.recommend();
+
+        let Prediction { all, notes, callers, .. } = prediction;
+        traffic.notes.extend(notes);
+        traffic.notes.extend((all.out_of_reach > 0.0).then(|| {
+            format!(
+                "{} of the calls with a token count with no saving: they go to a pod's address, \
+                 out of the mesh or through a tunnel, and not to a Kubernetes Service.",
+                percent(all.out_of_reach / all.with_token)
+            )
+        }));
+        Self { recommendation, plans, money, destinations, traffic, mesh, callers }
     }
+}
+
+/// Those that save the most bytes first.
+fn ranked(hosts: &[(Option<String>, Usage)], setup: Setup) -> Vec<Destination> {
+    let mut rows = BTreeMap::<_, Usage>::new();
+    for (name, usage) in hosts.iter().filter(|(_, usage)| usage.requests > 0.0) {
+        *rows.entry((name, usage.pays(setup))).or_default() += *usage;
+    }
+    let mut rows = Vec::from_iter(rows);
+    rows.sort_by(|a, b| b.1.saved_bytes(setup).total_cmp(&a.1.saved_bytes(setup)));
+    let row = |((name, pays), usage): ((&Option<String>, _), Usage)| Destination {
+        name: name.clone(),
+        requests: usage.requests as u64,
+        bytes: rounded(usage.bytes(Setup::default()) / usage.requests),
+        saved_bytes: rounded(usage.saved_bytes(setup) / usage.requests),
+        saving: rounded(usage.saved_bytes(setup) / usage.bytes(Setup::default())),
+        pays,
+    };
+    rows.into_iter().map(row).collect()
 }

@@ -2,6 +2,8 @@
 
 use std::fmt::{self, Display};
 
+use comfy_table::{CellAlignment, presets};
+
 /// Aligned columns, indented by two spaces, with no newline after the last row.
 pub struct Table {
     alignment: &'static str,
@@ -22,25 +24,17 @@ impl Table {
     pub(super) fn cells(&self) -> impl Iterator<Item = impl Iterator<Item = (&String, bool)>> {
         self.rows.iter().map(|row| row.iter().zip(self.alignment.chars().map(|side| side == '>')))
     }
-
-    fn width(&self, column: usize) -> usize {
-        let cells = self.rows.iter().filter_map(|row| row.get(column));
-        cells.map(|cell| cell.chars().count()).max().unwrap_or(0)
-    }
 }
 
 impl Display for Table {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let columns: Vec<_> =
-            self.alignment.chars().enumerate().map(|(i, side)| (side, self.width(i))).collect();
-        let lines = self.rows.iter().map(|row| {
-            let cells = row.iter().zip(&columns).map(|(cell, &(side, width))| match side {
-                '>' => format!("  {cell:>width$}"),
-                _ => format!("  {cell:<width$}"),
-            });
-            cells.collect::<String>().trim_end().to_owned()
-        });
-        f.write_str(&lines.collect::<Vec<_>>().join("\n"))
+        let mut table = comfy_table::Table::new();
+        table.load_style(presets::NOTHING).add_rows(&self.rows);
+        for (column, side) in table.column_iter_mut().zip(self.alignment.chars()) {
+            let alignment = if side == '>' { CellAlignment::Right } else { CellAlignment::Left };
+            column.set_padding((2, 0)).set_cell_alignment(alignment);
+        }
+        f.write_str(&table.trim_fmt())
     }
 }
 

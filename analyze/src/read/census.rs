@@ -1,196 +1,48 @@
-//! What the traffic is like today: its tokens, their issuers and claims, and how they were sent.
+//! What the traffic is like today: its tokens, their issuers and claims, and what it leaves open.
 
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
+use datasketches::theta::ThetaSketch;
+use derive_more::AddAssign;
 use jwt_split_traffic::{Request, Summary};
 use serde::Serialize;
 
-use super::carriers::Carriers;
-use super::distinct::Distinct;
-use super::sums::{Hpack, Share, Totals, Weight, mean};
+use super::sums::{distinct, mean};
 use super::tally::Tally;
 use super::tokens::{Found, Token};
 use super::words::count;
 
 pub(crate) struct Census {
     pub(crate) requests: u64,
-    requests_with_token: u64,
-    /// Those of texts that give no size for their response.
-    unsized_requests: u64,
-    /// Those with a token whose header the input does not name.
-    guessed_headers: u64,
+    counts: Counts,
     tokens: Weight,
-    cookies: Weight,
+    distinct: ThetaSketch,
+    /// How many tokens have each length.
+    lengths: BTreeMap<usize, u64>,
+    headers: Tally<Weight>,
+    issuers: Tally<Weight>,
+    claims: Tally<Weight>,
+}
+
+#[derive(Default)]
+struct Counts {
+    requests_with_token: u64,
+    /// Requests of texts that give no size for their response.
+    unsized_requests: u64,
+    /// Requests with a token whose header the input does not name.
+    guessed_headers: u64,
+    cookies: u64,
     /// In cookies, and inside other values.
     embedded: u64,
     other_credentials: u64,
     unsigned: u64,
-    signature_length: u64,
-    distinct: Distinct,
-    /// How many tokens have each length.
-    lengths: BTreeMap<usize, u64>,
-    issuers: Tally<Weight>,
-    claims: Tally<Weight>,
-    captured_requests: u64,
-    captured: Totals,
 }
 
-impl Census {
-    pub(crate) fn new(min_subjects: usize) -> Self {
-        Self {
-            requests: 0,
-            requests_with_token: 0,
-            unsized_requests: 0,
-            guessed_headers: 0,
-            tokens: Weight::default(),
-            cookies: Weight::default(),
-            embedded: 0,
-            other_credentials: 0,
-            unsigned: 0,
-            signature_length: 0,
-            distinct: Distinct::default(),
-            lengths: BTreeMap::new(),
-            issuers: Tally::new(min_subjects, &[""]),
-            claims: Tally::new(min_subjects, REGISTERED_CLAIMS),
-            captured_requests: 0,
-            captured: Totals::default(),
-        }
-    }
-
-    pub(crate) fn add(
-        &mut self,
-        request: &Request,
-        Found { tokens, others, embedded }: &Found<'_>,
-    ) {
-        self.requests += 1;
-        self.unsized_requests +=
-            u64::from(request.captured.is_none() && request.response_bytes.is_none());
-        self.other_credentials += others.len() as u64;
-        self.embedded += embedded.len() as u64;
-        request.cookie_tokens.iter().for_each(|token| self.cookies.add(token.len()));
-        let Some(main) = tokens.first() else { return };
-
-        self.requests_with_token += 1;
-        let is_nameless = tokens.iter().any(|token| token.credential.header.is_none());
-        self.guessed_headers += u64::from(request.is_header_guessed || is_nameless);
-        tokens.iter().for_each(|token| self.add_token(token));
-        if let Some(captured) = &request.captured {
-            self.captured_requests += 1;
-            self.captured.bytes +=
-                tokens.iter().map(|t| t.credential.wire_bytes as u64).sum::<u64>();
-            self.captured.evicted_bytes += captured.evicted_bytes as u64;
-            self.captured.hits += u64::from(main.credential.hit);
-        }
-    }
-
-    fn add_token(&mut self, Token { jwt, .. }: &Token<'_>) {
-        self.tokens.add(jwt.text.len());
-        self.unsigned += u64::from(jwt.signature.is_empty());
-        self.signature_length += jwt.signature.len() as u64;
-        self.distinct.add(jwt.text);
-        *self.lengths.entry(jwt.text.len()).or_default() += 1;
-
-        let subject = &[jwt.subject()];
-        let issuer = jwt.claims.string("iss").unwrap_or_default();
-        self.issuers.entry(&issuer, subject).add(jwt.text.len());
-        for (name, length) in jwt.claims.weights() {
-            self.claims.entry(name, subject).add(length);
-        }
-    }
-
-    pub(crate) fn has_tokens(&self) -> bool {
-        self.tokens.count + self.embedded > 0
-    }
-
-    /// Whether the size of every response is known.
-    pub(crate) fn has_responses(&self, summary: &Summary) -> bool {
-        self.unsized_requests == 0 && !is_one_way(summary)
-    }
-
-    /// What is unknown of too many requests for a verdict, and how to tell it.
-    pub(crate) fn doubts(&self, summary: &Summary) -> Vec<&'static str> {
-        let header = (self.guessed_headers * 10 > self.requests_with_token)
-            .then_some("which header the tokens travel in. Name it with --header.");
-        let size = self.lacks_many_sizes(summary).then_some(
-            "the size of responses. Give a capture of both directions, an access log, or a trace \
-             with `response_bytes`.",
-        );
-        header.into_iter().chain(size).collect()
-    }
-
-    fn lacks_many_sizes(&self, summary: &Summary) -> bool {
-        self.unsized_requests * 10 > self.requests || is_one_way(summary)
-    }
-
-    pub(crate) fn finish(self, carriers: &Carriers, summary: &Summary) -> Traffic {
-        let tokens = self.tokens.count;
-        let distinct_tokens = self.distinct.count().min(tokens);
-        Traffic {
-            requests: self.requests,
-            requests_with_token: self.requests_with_token,
-            lost_requests: summary.lost_requests,
-            tokens,
-            distinct_tokens,
-            requests_per_token: mean(tokens, distinct_tokens),
-            token_length: Lengths {
-                min: self.percentile(0),
-                median: self.percentile(50),
-                p99: self.percentile(99),
-                max: self.percentile(100),
-                mean: self.tokens.mean_length(),
-            },
-            headers: carriers.shares(),
-            cookie_tokens: self.cookies.count,
-            cookie_token_length: self.cookies.mean_length(),
-            issuers: heaviest(self.issuers, 20),
-            claims: heaviest(self.claims, 8),
-            signature_length: mean(self.signature_length, tokens),
-            captured: (self.captured_requests > 0)
-                .then(|| self.captured.means(0, self.captured_requests)),
-        }
-    }
-
-    pub(crate) fn caveats(&self, summary: &Summary) -> Vec<String> {
-        let mut caveats = Vec::new();
-        if self.other_credentials > 0 {
-            let credentials = count(self.other_credentials, "credential");
-            caveats
-                .push(format!("Left as they are: {credentials} cut off, encrypted or not a JWT."));
-        }
-        if self.unsigned > 0 {
-            let tokens = count(self.unsigned, "token");
-            caveats.push(format!("{tokens} had no signature, so the costs are too low."));
-        }
-        if summary.lost_requests > 0 {
-            caveats.push(format!(
-                "{} could not be decoded. The hop's bytes include theirs and the savings do not.",
-                count(summary.lost_requests, "request")
-            ));
-        }
-        if !self.distinct.is_exact() {
-            caveats.push("The number of distinct tokens is an estimate, good to 1%.".to_owned());
-        }
-        if self.tokens.count > 0 && self.distinct.count() == self.tokens.count {
-            let advice =
-                "No token repeats here. If yours do, a capture or trace will show lower costs.";
-            caveats.push(advice.to_owned());
-        }
-        if self.unsized_requests > 0 && !self.lacks_many_sizes(summary) {
-            let responses = count(self.unsized_requests, "response");
-            caveats.push(format!("{responses} of unknown size counted as empty."));
-        }
-        caveats
-    }
-
-    fn percentile(&self, percent: u64) -> usize {
-        let mut seen = 0;
-        let reached = self.lengths.iter().find(|&(_, count)| {
-            seen += count;
-            seen * 100 >= self.tokens.count * percent
-        });
-        reached.map_or(0, |(&length, _)| length)
-    }
+#[derive(Clone, Copy, Default, AddAssign)]
+struct Weight {
+    count: u64,
+    length: u64,
 }
 
 #[derive(Serialize)]
@@ -200,15 +52,19 @@ pub(crate) struct Traffic {
     pub(crate) lost_requests: u64,
     pub(crate) tokens: u64,
     pub(crate) distinct_tokens: u64,
-    pub(crate) requests_per_token: f64,
     pub(crate) token_length: Lengths,
-    pub(crate) headers: Vec<Share>,
     pub(crate) cookie_tokens: u64,
-    pub(crate) cookie_token_length: f64,
+    pub(crate) headers: Vec<Share>,
     pub(crate) issuers: Vec<Share>,
     pub(crate) claims: Vec<Share>,
-    pub(crate) signature_length: f64,
-    pub(crate) captured: Option<Hpack>,
+    /// Sentences on what limits the result.
+    pub(crate) notes: Vec<String>,
+    /// What is unknown of too many requests for a verdict, and how to tell it.
+    #[serde(skip)]
+    pub(crate) doubts: Vec<&'static str>,
+    /// Whether the size of every response is known.
+    #[serde(skip)]
+    pub(crate) has_responses: bool,
 }
 
 #[derive(Serialize)]
@@ -220,17 +76,125 @@ pub(crate) struct Lengths {
     pub(crate) mean: f64,
 }
 
-fn is_one_way(summary: &Summary) -> bool {
-    let captured = summary.total();
-    captured.sent > 0 && captured.received == 0
+/// A header or an issuer with its tokens, or a claim with its part of them.
+#[derive(Serialize)]
+pub(crate) struct Share {
+    /// `None` gathers all whose names are withheld.
+    pub(crate) name: Option<String>,
+    pub(crate) requests: u64,
+    pub(crate) mean_length: f64,
 }
 
-/// The `count` names with the most bytes in all.
-fn heaviest(mut tally: Tally<Weight>, count: usize) -> Vec<Share> {
+impl Census {
+    pub(crate) fn new(min_subjects: usize) -> Self {
+        Self {
+            requests: 0,
+            counts: Counts::default(),
+            tokens: Weight::default(),
+            distinct: distinct(),
+            lengths: BTreeMap::new(),
+            headers: Tally::new(1, &[]),
+            issuers: Tally::new(min_subjects, &[""]),
+            claims: Tally::new(min_subjects, REGISTERED_CLAIMS),
+        }
+    }
+
+    pub(crate) fn add(&mut self, request: &Request, found: &Found<'_>) {
+        let is_nameless = found.tokens.iter().any(|token| token.credential.header.is_none());
+        let is_unsized = request.captured.is_none() && request.response_bytes.is_none();
+        let counts = &mut self.counts;
+        self.requests += 1;
+        counts.requests_with_token += u64::from(!found.tokens.is_empty());
+        counts.unsized_requests += u64::from(is_unsized);
+        counts.guessed_headers +=
+            u64::from(is_nameless || request.is_header_guessed && !found.tokens.is_empty());
+        counts.cookies += request.cookie_tokens.len() as u64;
+        counts.embedded += found.embedded.len() as u64;
+        counts.other_credentials += found.others.len() as u64;
+
+        for Token { header, jwt, .. } in &found.tokens {
+            let weight = |length: usize| Weight { count: 1, length: length as u64 };
+            let (subject, whole) = (&[jwt.subject()], weight(jwt.text.len()));
+            counts.unsigned += u64::from(jwt.signature.is_empty());
+            self.tokens += whole;
+            self.distinct.update(jwt.text);
+            *self.lengths.entry(jwt.text.len()).or_default() += 1;
+            *self.headers.entry(header, subject) += whole;
+            *self.issuers.entry(&jwt.claims.string("iss").unwrap_or_default(), subject) += whole;
+            for (name, length) in jwt.claims.weights() {
+                *self.claims.entry(name, subject) += weight(length);
+            }
+        }
+    }
+
+    /// `None` if there was no JWT.
+    pub(crate) fn finish(self, summary: &Summary) -> Option<Traffic> {
+        let (counts, tokens) = (&self.counts, self.tokens.count);
+        let distinct_tokens = (self.distinct.estimate() as u64).min(tokens);
+        let is_one_way = summary.total().sent > 0 && summary.total().received == 0;
+        let lacks_sizes = counts.unsized_requests * 10 > self.requests || is_one_way;
+        let lacks_names = counts.guessed_headers * 10 > counts.requests_with_token;
+        let doubts = [
+            lacks_names.then_some("which header the tokens travel in. Name it with --header."),
+            lacks_sizes.then_some(
+                "the size of responses. Give a capture of both directions, an access log, or a \
+                 trace with `response_bytes`.",
+            ),
+        ];
+        let never_repeated = if distinct_tokens == tokens { tokens } else { 0 };
+        let taken_for_empty = if lacks_sizes { 0 } else { counts.unsized_requests };
+        let notes = [
+            (counts.other_credentials, "credential", "cut off, encrypted or not a JWT: no saving."),
+            (counts.unsigned, "token", "had no signature, so the costs are too low."),
+            (summary.lost_requests, "request", "could not be decoded, and counted with no saving."),
+            (taken_for_empty, "response", "of unknown size counted as empty."),
+            (never_repeated, "token", "and no repeat. If yours repeat, references save more."),
+        ];
+        let notes = notes.into_iter().filter(|&(number, ..)| number > 0);
+        (tokens + counts.embedded > 0).then(|| Traffic {
+            requests: self.requests,
+            requests_with_token: counts.requests_with_token,
+            lost_requests: summary.lost_requests,
+            tokens,
+            distinct_tokens,
+            token_length: Lengths {
+                min: percentile(&self.lengths, 0),
+                median: percentile(&self.lengths, 50),
+                p99: percentile(&self.lengths, 99),
+                max: percentile(&self.lengths, 100),
+                mean: mean(self.tokens.length, tokens),
+            },
+            cookie_tokens: counts.cookies,
+            headers: heaviest(self.headers, 20),
+            issuers: heaviest(self.issuers, 20),
+            claims: heaviest(self.claims, 8),
+            notes: notes.map(|(n, noun, rest)| format!("{} {rest}", count(n, noun))).collect(),
+            doubts: doubts.into_iter().flatten().collect(),
+            has_responses: counts.unsized_requests == 0 && !is_one_way,
+        })
+    }
+}
+
+fn percentile(lengths: &BTreeMap<usize, u64>, percent: u64) -> usize {
+    let (all, mut seen) = (lengths.values().sum::<u64>(), 0);
+    let reached = lengths.iter().find(|&(_, count)| {
+        seen += count;
+        seen * 100 >= all * percent
+    });
+    reached.map_or(0, |(&length, _)| length)
+}
+
+/// The `most` names with the most bytes in all.
+fn heaviest(mut tally: Tally<Weight>, most: usize) -> Vec<Share> {
     tally.merge_withheld();
     let mut rows = tally.into_rows();
     rows.sort_by_key(|(_, weight)| Reverse(weight.length));
-    rows.into_iter().take(count).map(|(name, weight)| weight.share(name)).collect()
+    let share = |(name, Weight { count, length })| Share {
+        name,
+        requests: count,
+        mean_length: mean(length, count),
+    };
+    rows.into_iter().take(most).map(share).collect()
 }
 
 /// These names say nothing about anyone (RFC 7519, RFC 8693).

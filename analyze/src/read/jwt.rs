@@ -7,7 +7,7 @@ use base64::prelude::{BASE64_URL_SAFE_NO_PAD, Engine};
 use jwt_split_core::Trainer;
 use serde_json::value::RawValue;
 
-use super::distinct;
+use super::sums::hash;
 
 pub struct Jwt<'a> {
     /// The token without its scheme.
@@ -44,7 +44,7 @@ impl<'a> Jwt<'a> {
 
     /// A hash of whose token this is. Tokens that name nobody count as one subject's.
     pub fn subject(&self) -> u64 {
-        distinct::hash(Trainer::SUBJECT_CLAIMS.iter().find_map(|name| self.claims.value(name)))
+        hash(Trainer::SUBJECT_CLAIMS.iter().find_map(|name| self.claims.value(name)))
     }
 
     /// The token with all three segments, the last empty if the signature was left out.

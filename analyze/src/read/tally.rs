@@ -24,7 +24,7 @@ struct Entry<T> {
     subjects: BTreeSet<u64>,
 }
 
-impl<T: Default + for<'a> AddAssign<&'a T>> Tally<T> {
+impl<T: Copy + Default + AddAssign> Tally<T> {
     pub(crate) fn new(min_subjects: usize, public_names: &'static [&'static str]) -> Self {
         let privacy = Privacy { min_subjects, public_names };
         Self { privacy, named: BTreeMap::new(), unnamed: None, is_full: false }
@@ -83,7 +83,7 @@ impl<T: Default + for<'a> AddAssign<&'a T>> Tally<T> {
         self.named.retain(|name, entry| {
             let goes = goes(name, entry);
             if goes {
-                *self.unnamed.get_or_insert_default() += &entry.sum;
+                *self.unnamed.get_or_insert_default() += entry.sum;
             }
             !goes
         });

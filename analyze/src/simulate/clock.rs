@@ -47,7 +47,7 @@ impl Clock {
         Rate { requests_per_second, rate_source }
     }
 
-    pub(crate) fn caveat(&self) -> Option<&'static str> {
+    pub(crate) fn note(&self) -> Option<&'static str> {
         match self.given_rate {
             None if self.mostly_guessed() => Some(
                 "Requests with no time were taken to come 1,000 a second. The money follows the \

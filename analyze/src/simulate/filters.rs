@@ -1,103 +1,147 @@
-//! Runs the filters on each request, in every form and with each table size.
+//! Runs both filters' own decisions, as if every endpoint had the ingress filter.
 
-use std::collections::HashSet;
+use std::borrow::Cow;
+use std::cell::{Cell, RefCell};
+use std::iter;
+use std::ops::DerefMut;
 use std::time::Duration;
 
-use hashlink::LruCache;
-use jwt_split_core::Config;
+use jwt_split_core::host::{Counter, EgressExchange, EgressHost, Host, Learner};
+use jwt_split_core::{Config, Egress, EgressOutcome};
+use jwt_split_traffic::{Header, Receiver, apply, borrowed};
 
-use super::block::Block;
-use super::form::Form;
-use super::lane::{Lane, LaneChanges};
-use super::mesh::{MAX_POOLS, Mesh};
-use super::outgoing::{Call, Outgoing};
-
-pub(super) struct Filters {
-    mesh: Mesh,
-    lanes: Vec<Lane>,
-    /// By pool, how many more requests would travel whole after a cold start.
-    warm_ups: LruCache<u64, u32>,
+/// One pair stands for all, since each caller would learn much the same dictionaries.
+pub struct Filters {
+    egress: Egress,
+    learner: Option<RefCell<Learner>>,
+    receiver: Receiver,
+    trained_at: Duration,
 }
 
-/// A request, with what each lane does to it.
-pub(super) struct Filtered {
-    pub(super) call: Call,
-    pub(super) block: Block,
-    pub(super) changes: Vec<LaneChanges>,
-    /// Whether it would travel whole after a cold start.
-    pub(super) is_warm_up: bool,
+/// Where and when a request is sent.
+#[derive(Clone, Copy, Default)]
+pub struct Departure {
+    /// Stands for the cluster.
+    pub service: u64,
+    /// Stands for one worker's connections to one cluster.
+    pub pool: u64,
+    /// Counted from 0.
+    pub endpoint: u32,
+    pub time: Duration,
+}
+
+impl Departure {
+    pub fn connection(self) -> u64 {
+        self.pool.wrapping_add(self.endpoint.into())
+    }
+}
+
+/// What became of a request.
+pub struct Sent {
+    pub headers: Vec<Header>,
+    pub outcome: EgressOutcome,
+    /// What its response gains over HTTP/1.1.
+    pub answer_bytes: usize,
 }
 
 impl Filters {
-    pub(super) fn new(config: &Config, mesh: Mesh) -> Self {
-        Self { mesh, lanes: Lane::all(config, mesh), warm_ups: LruCache::new(MAX_POOLS) }
+    pub fn new(mut config: Config) -> Self {
+        config.destinations = vec!["*".to_owned()];
+        let (learner, receiver) =
+            (Learner::new(&config).map(RefCell::new), Receiver::new(config.clone()));
+        Self { egress: Egress::new(config), learner, receiver, trained_at: Duration::ZERO }
     }
 
-    /// Starts afresh the lanes that `config` bears on.
-    pub(super) fn reconfigure(&mut self, config: &Config) {
-        for lane in self.lanes.iter_mut().filter(|lane| !lane.learns()) {
-            *lane = Lane::new(lane.form, config, self.mesh);
+    /// Sends a request as it would go once negotiation is over, and without any lesson.
+    pub fn send(&mut self, original: &[Header], departure: Departure) -> Sent {
+        self.receiver.advance(departure.time);
+        if departure.time.as_secs() > self.trained_at.as_secs() {
+            self.train(departure.time);
         }
-    }
+        let mut call = Call { departure, learner: self.learner.as_ref(), ..Call::default() };
+        let (mut exchange, mut headers) = (EgressExchange::default(), original.to_vec());
+        apply(&exchange.on_request(&mut self.egress, &borrowed(original), &call), &mut headers);
+        let answer = self.receiver.restore(&mut headers.clone(), Some(departure.connection()));
+        call.answer = answer.unwrap_or_default();
+        exchange.on_response(&mut self.egress, &call);
 
-    /// The form of each lane.
-    pub(super) fn forms(&self) -> impl Iterator<Item = Option<Form>> {
-        self.lanes.iter().map(|lane| lane.form)
-    }
-
-    /// Lets the filters learn from `requests`, up to `most_passes` times over. A recording is
-    /// short, and a mesh that runs all month has learned long since.
-    pub(super) fn rehearse(&mut self, requests: &[Outgoing], most_passes: usize) {
-        let Some(last) = requests.last() else { return };
-        let connections = requests.iter().map(|request| request.call.departure(false).connection());
-        let calls = connections.collect::<HashSet<_>>().len() * CALLS_TO_TEACH;
-        let passes = calls.div_ceil(requests.len()).min(most_passes);
-        // The pause lets every reference expire, or the same tokens would seem to return.
-        let pause = Duration::from_secs(u64::from(Config::default().reference_seconds) + 1);
-        let length = last.call.departure(false).time.saturating_add(pause);
-        for lane in self.lanes.iter_mut().filter(|lane| lane.learns()) {
-            // Sampling comes first, or connections would be taught a first draft and keep it long.
-            requests.iter().take(CALLS_TO_SAMPLE).for_each(|request| lane.sample(request));
-            lane.wait(length);
-            for _ in 0..passes {
-                requests.iter().for_each(|request| _ = lane.send(request, &request.borrowed()));
-                lane.wait(length);
-            }
+        let (outcome, answer) =
+            (call.outcome.get().unwrap_or(EgressOutcome::NoCredential), call.answer);
+        if call.wakes_trainer.get() {
+            self.train(departure.time);
         }
-    }
-
-    /// References expire and share one store, so this must see requests in the input's order.
-    pub(super) fn run(&mut self, request: Outgoing) -> Filtered {
-        let headers = request.borrowed();
-        let send = |lane: &mut Lane| lane.send(&request, &headers);
-        let changes: Vec<_> = self.lanes.iter_mut().map(send).collect();
-
-        let built_in = self.forms().position(|form| form == Some(Form::Packed));
-        let warm_up = built_in.map_or(0, |lane| changes[lane].warm_up);
-        let pool = request.call.departure(false).pool;
-        let is_warm_up = request.has_tokens() && self.warms_up(pool, warm_up);
-        let block = Block::new(&headers, request.main_header());
-        Filtered { call: request.call, block, changes, is_warm_up }
-    }
-
-    /// A sender negotiates all at once. A real one would spend the pool's next requests on it.
-    fn warms_up(&mut self, pool: u64, more: u32) -> bool {
-        let left = self.warm_ups.remove(&pool).unwrap_or(0) + more;
-        if left > 1 {
-            self.warm_ups.insert(pool, left - 1);
+        if answer.is_some() && outcome == EgressOutcome::Negotiating {
+            return self.send(original, departure);
         }
-        left > 0
+        headers
+            .retain(|(name, value)| name != b"x-jwt-split-offer" || !value.starts_with(b"learn "));
+        let answer_bytes = answer.map_or(0, |value| ANSWER.len() + ": \r\n".len() + value.len());
+        Sent { headers, outcome, answer_bytes }
+    }
+
+    fn train(&mut self, now: Duration) {
+        self.trained_at = now;
+        let Some(learner) = self.learner.as_mut().map(RefCell::get_mut) else { return };
+        while let Some(mut training) = learner.next_training(now) {
+            let trained = iter::repeat_with(|| training.step()).flatten().next();
+            trained.into_iter().for_each(|trained| learner.adopt(trained));
+        }
     }
 }
 
-impl Filtered {
-    /// Roughly the memory that it takes.
-    pub(super) fn memory(&self) -> usize {
-        let changes: usize = self.changes.iter().map(LaneChanges::memory).sum();
-        size_of::<Self>() + self.call.host.len() + self.block.memory() + changes
+/// The caller's proxy, for one request.
+#[derive(Default)]
+struct Call<'a> {
+    departure: Departure,
+    learner: Option<&'a RefCell<Learner>>,
+    answer: Option<Vec<u8>>,
+    outcome: Cell<Option<EgressOutcome>>,
+    wakes_trainer: Cell<bool>,
+}
+
+impl Host for Call<'_> {
+    fn now(&self) -> Duration {
+        self.departure.time
+    }
+
+    fn repeats_headers(&self) -> bool {
+        true
+    }
+
+    fn count(&self, counter: Counter, _: u64) {
+        if let Counter::Egress(outcome) = counter {
+            self.outcome.set(Some(outcome));
+        }
     }
 }
 
-const CALLS_TO_SAMPLE: usize = 2048;
-/// A connection that has carried this many has been taught all but the least useful dictionaries.
-const CALLS_TO_TEACH: usize = 64;
+impl EgressHost for Call<'_> {
+    fn cluster(&self) -> Option<Cow<'_, [u8]>> {
+        Some(self.departure.service.to_le_bytes().to_vec().into())
+    }
+
+    fn endpoint(&self) -> Option<Cow<'_, [u8]>> {
+        self.connection().map(|connection| connection.to_le_bytes().to_vec().into())
+    }
+
+    fn connection(&self) -> Option<u64> {
+        Some(self.departure.connection())
+    }
+
+    fn learner(&self) -> Option<impl DerefMut<Target = Learner>> {
+        self.learner.map(RefCell::borrow_mut)
+    }
+
+    fn wake_trainer(&self) {
+        self.wakes_trainer.set(true);
+    }
+
+    fn response_header(&self, name: &str) -> Option<Cow<'_, [u8]>> {
+        match name {
+            ANSWER => self.answer.as_deref().map(Cow::from),
+            _ => (name == ":status").then_some(b"200".into()),
+        }
+    }
+}
+
+const ANSWER: &str = "x-jwt-split-answer";

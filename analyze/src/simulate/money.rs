@@ -4,14 +4,12 @@ use jwt_split_core::Config;
 use serde::Serialize;
 
 use super::clock::Rate;
-use super::cpu::Runtime;
-use super::form::Form;
-use super::usage::Usage;
+use super::usage::{Setup, Usage};
 use crate::read::sums::rounded;
 
 #[derive(Clone, Copy, Serialize, clap::Args)]
 #[command(next_help_heading = "Money (the defaults are assumptions)")]
-pub struct Prices {
+pub(crate) struct Prices {
     /// What a GB costs between zones, both ends' charges together
     #[arg(long, value_name = "DOLLARS", default_value_t = 0.02, value_parser = amount)]
     pub(crate) price_per_gb: f64,
@@ -30,7 +28,7 @@ pub struct Prices {
 }
 
 /// All that turns the input into a month's bill.
-#[derive(Serialize)]
+#[derive(Clone, Copy, Serialize)]
 pub(crate) struct Tariff {
     #[serde(flatten)]
     pub(crate) rate: Rate,
@@ -61,40 +59,31 @@ impl Month {
 }
 
 impl Tariff {
-    /// The filters, if there are any, run on `all` requests and compress those that are `covered`.
-    pub(crate) fn month(
-        &self,
-        all: &Usage,
-        covered: &Usage,
-        form: Form,
-        runtime: Option<Runtime>,
-    ) -> Month {
-        let Self { rate: Rate { requests_per_second, .. }, prices, .. } = *self;
-        let a_second = |total: f64| all.for_each_request(total) * requests_per_second;
-        let gb_saved = a_second(covered.saved_bytes(form)) * HOURS_A_MONTH * 3600.0 / 1e9;
-        let dollars_saved = gb_saved * prices.cross_zone * prices.price_per_gb;
-
-        let microseconds = runtime.map_or(0.0, |runtime| {
-            all.requests as f64 * runtime.passing() + beyond_passing(covered, form, runtime)
-        });
-        let cores = a_second(microseconds) / 1e6;
+    /// `saved_bytes` is a mean for a request.
+    pub(super) fn month(&self, all: &Usage, saved_bytes: f64, setup: Setup) -> Month {
+        let (rate, prices, proxies) =
+            (self.rate.requests_per_second, self.prices, self.proxies as f64);
+        let (mut microseconds, mut memory_bytes) = (0.0, 0.0);
+        if let Some(runtime) = setup.runtime {
+            let (costs, compressed) =
+                (runtime.costs(), all.filtered(runtime).requests / all.requests);
+            microseconds = compressed * costs.compressing + (1.0 - compressed) * costs.passing;
+            memory_bytes = proxies * costs.megabytes * 1e6;
+        }
+        if setup.references {
+            // At worst every token is cached, until each receiver's store is full.
+            let Config { reference_seconds, reference_store_bytes, .. } = Config::default();
+            let cached = all.token_length / all.requests * rate * f64::from(reference_seconds);
+            memory_bytes += cached.min(proxies * f64::from(reference_store_bytes));
+        }
+        let (cores, memory_gb) = (microseconds * rate / 1e6, memory_bytes / 1e9);
+        let dollars_saved = self.across_zones(saved_bytes) * prices.cross_zone;
         let cpu_dollars = cores * HOURS_A_MONTH * prices.price_per_core_hour;
-
-        // Each token that is not sent as a reference may be cached.
-        let Config { reference_seconds, reference_store_bytes, .. } = Config::default();
-        let sent_in_full = covered.token_length as f64 * (1.0 - covered.reference_share(form));
-        let cached = match form {
-            Form::LearnedReferences => a_second(sent_in_full) * f64::from(reference_seconds),
-            _ => 0.0,
-        };
-        let cached = cached.min(self.proxies as f64 * f64::from(reference_store_bytes));
-        let loaded = self.proxies as f64 * runtime.map_or(0.0, Runtime::memory_bytes);
-        let memory_gb = (loaded + cached) / 1e9;
         let memory_dollars = memory_gb * HOURS_A_MONTH * prices.price_per_memory_gb_hour;
         Month {
-            gb_saved: rounded(gb_saved),
+            gb_saved: rounded(self.gigabytes(saved_bytes)),
             dollars_saved: rounded(dollars_saved),
-            microseconds: rounded(all.for_each_request(microseconds)),
+            microseconds: rounded(microseconds),
             cores: rounded(cores),
             cpu_dollars: rounded(cpu_dollars),
             memory_gb: rounded(memory_gb),
@@ -103,24 +92,18 @@ impl Tariff {
         }
     }
 
-    /// Whether filters that run anyway had better leave these requests alone.
-    pub(crate) fn loses(&self, usage: &Usage, form: Form, runtime: Runtime) -> bool {
-        let Prices { price_per_gb, cross_zone, price_per_core_hour, .. } = self.prices;
-        let saved = usage.saved_bytes(form) / 1e9 * cross_zone * price_per_gb;
-        let spent = beyond_passing(usage, form, runtime) / 3600e6 * price_per_core_hour;
-        usage.with_token > 0 && saved < spent
+    /// What these bytes on each request would cost in a month, if every call crossed zones.
+    pub(crate) fn across_zones(&self, bytes: f64) -> f64 {
+        self.gigabytes(bytes) * self.prices.price_per_gb
+    }
+
+    fn gigabytes(&self, bytes: f64) -> f64 {
+        bytes * self.rate.requests_per_second * HOURS_A_MONTH * 3600.0 / 1e9
     }
 }
 
-/// The microseconds that compressing takes in all, over what the filters take anyway.
-fn beyond_passing(usage: &Usage, form: Form, runtime: Runtime) -> f64 {
-    let token_length = usage.token_length as f64 / usage.with_token.max(1) as f64;
-    let compressing = runtime.compressing(token_length, usage.reference_share(form));
-    usage.with_token as f64 * (compressing - runtime.passing())
-}
-
 /// Requests a second, as a user writes them.
-pub fn parse_rate(text: &str) -> Result<f64, &'static str> {
+pub(super) fn parse_rate(text: &str) -> Result<f64, &'static str> {
     number(text, 0.001, 1e9).ok_or("expected a number from 0.001 to 1e9, such as 2500")
 }
 

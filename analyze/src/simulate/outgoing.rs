@@ -1,77 +1,78 @@
 //! A request as the caller's Envoy would send it on, before any jwt-split filter.
 
+use std::collections::BTreeSet;
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr};
 use std::ops::Range;
 
+use datasketches::theta::ThetaSketch;
+use jwt_split_core::tokens_in;
 use jwt_split_traffic::{self as traffic, Header, Request};
 
-use super::block::http1_bytes;
+use super::balancer::{Balancer, Picked};
 use super::clock::Clock;
-use super::destination;
-use super::mesh::{Balancer, Mesh, Protocol};
-use super::sender::Departure;
-use crate::read::distinct::Distinct;
+use super::filters::Departure;
+use super::headers::{
+    PEER_METADATA, REST_HTTP2_BYTES, REST_RESPONSE_HEAD_BYTES, add, add_credentials,
+    add_peer_metadata, forwarded, http1_bytes, request_id, typical,
+};
+use super::mesh::{Caller, Mesh, Protocol};
+use super::service::{self, Service};
+use super::usage::{Heads, Usage};
 use crate::read::jwt::Jwt;
+use crate::read::sums::{distinct, hash};
 use crate::read::tokens::Found;
-use crate::read::{distinct, jwt};
 
 pub(super) struct Outgoing {
-    pub(super) call: Call,
     pub(super) headers: Vec<Header>,
-    /// Which of the headers hold JWTs.
-    pub(super) tokens: Range<usize>,
-    /// The JWTs that are inside others.
-    pub(super) embedded: Vec<Vec<u8>>,
-}
-
-/// All that matters of a request but its headers.
-pub(super) struct Call {
-    balanced: Departure,
-    /// The endpoint that a hash of its token would choose.
-    hashed_endpoint: u32,
-    pub(super) protocol: Protocol,
+    /// Which of the headers are JWTs.
+    tokens: Range<usize>,
+    pub(super) balanced: Departure,
+    /// With a hash on `authorization`.
+    pub(super) hashed: Departure,
+    pub(super) is_from_gateway: bool,
     /// Empty if the input names none.
     pub(super) host: String,
     pub(super) subjects: Vec<u64>,
-    /// Of all its tokens together.
-    pub(super) token_length: u64,
-    pub(super) captured_head: u64,
-    /// Its body, its response and their framing, as far as no capture held them.
-    pub(super) other_bytes: u64,
-    /// The part of those that HTTP/2 is known to save.
-    pub(super) upgrade_saves: u64,
-}
-
-impl Call {
-    pub(super) fn departure(&self, is_hashed: bool) -> Departure {
-        let endpoint = if is_hashed { self.hashed_endpoint } else { self.balanced.endpoint };
-        Departure { endpoint, ..self.balanced }
-    }
+    /// All but the bytes of its headers.
+    pub(super) usage: Usage,
+    is_http1: bool,
+    /// What HTTP/2 adds to its response, less what it saves there.
+    http2_response: f64,
+    /// The peer metadata of an HTTP/1.1 response, if the input does not hold it.
+    http1_response: f64,
 }
 
 pub(super) struct Forwarder {
     mesh: Mesh,
     balancer: Balancer,
-    pub(super) requests: u64,
+    requests: u64,
     pub(super) clock: Clock,
-    pub(super) callers: Distinct,
+    pub(super) callers: ThetaSketch,
+    pub(super) domains: BTreeSet<String>,
     /// Whether any request was captured behind the receiver's sidecar.
     has_inbound: bool,
 }
 
 impl Forwarder {
-    pub(super) fn new(mesh: Mesh, clock: Clock) -> Self {
-        let (balancer, callers) = (Balancer::new(mesh), Distinct::default());
-        Self { mesh, balancer, requests: 0, clock, callers, has_inbound: false }
+    pub(super) fn new(mesh: Mesh) -> Self {
+        Self {
+            mesh,
+            balancer: Balancer::new(mesh),
+            requests: 0,
+            clock: Clock::new(mesh.rate),
+            callers: distinct(),
+            domains: BTreeSet::new(),
+            has_inbound: false,
+        }
     }
 
-    pub(super) fn caveats(&self) -> Vec<String> {
+    pub(super) fn notes(&self) -> Vec<String> {
         let inbound = self.has_inbound.then_some(
-            "Behind a receiver's sidecar all pods of a caller look like one, so references and a \
-             tuned Envoy seem better than they are. Capture in the calling pod, or multiply \
-             --workers by the calling pods.",
+            "Behind a receiver's sidecar all pods of a caller look like one, so references seem \
+             better than they are. Capture in the calling pod, or multiply --workers by the \
+             calling pods.",
         );
-        self.clock.caveat().into_iter().chain(inbound).map(str::to_owned).collect()
+        self.clock.note().into_iter().chain(inbound).map(str::to_owned).collect()
     }
 
     pub(super) fn forward(&mut self, request: &Request, found: &Found<'_>) -> Outgoing {
@@ -82,173 +83,123 @@ impl Forwarder {
             None => self.mesh.protocol,
         };
         let (mut headers, other_bytes) = match captured {
-            Some(captured) => (forwarded(&captured.other_headers), 0),
+            Some(_) => (forwarded(&request.other_headers), 0.0),
             None => typical(request, protocol),
         };
-        headers.extend(found.others.iter().map(|&(name, value)| (name.into(), value.into())));
-        if captured.is_none() && request.listed_headers.is_empty() && !found.embedded.is_empty() {
-            let cookie =
-                |(jwt, n): (&Jwt<'_>, u32)| [format!("session{n}=").into(), jwt.whole()].concat();
-            let cookies: Vec<_> = found.embedded.iter().zip(1..).map(cookie).collect();
-            headers.push((b"cookie".into(), cookies.join(&b"; "[..])));
-        }
-        let tokens = headers.len()..headers.len() + found.tokens.len();
-        for token in &found.tokens {
-            let value = &token.credential.value;
-            let scheme = &value[..value.len() - jwt::token(value).len()];
-            headers.push((token.header.into(), [scheme, &token.jwt.whole()].concat()));
-        }
-
+        let tokens = add_credentials(&mut headers, request, found);
         self.requests += 1;
         add(&mut headers, "x-forwarded-proto", "http");
         add(&mut headers, "x-request-id", &request_id(self.requests));
+
+        let host = request.destination.as_deref().map(service::host).unwrap_or_default();
+        let is_doubtful = !request.is_out_of_reach && !self.is_service(&host);
+        let is_in_mesh = !request.is_out_of_reach && !is_doubtful;
         // Responses carry the same, and only HPACK makes that cheap.
-        let peer_bytes = if self.mesh.istio { add_peer_metadata(&mut headers) } else { 0 };
-        let upgrade_saves = if protocol == Protocol::Http1 { peer_bytes as u64 } else { 0 };
+        let added_peer_bytes =
+            if self.mesh.istio && is_in_mesh { add_peer_metadata(&mut headers) } else { 0 };
+        let peer_bytes = headers.iter().filter(|it| it.0.starts_with(PEER_METADATA.as_bytes()));
+        let peer_bytes = peer_bytes.map(http1_bytes).sum::<usize>();
 
         let caller = caller(request);
-        self.callers.add(caller);
+        self.callers.update(caller);
         self.has_inbound |= captured.is_some_and(|it| ISTIO_INBOUND.contains(&it.client));
-        let service = distinct::hash((&request.destination, protocol));
+        let service = hash((&request.destination, protocol));
         let time = self.clock.advance(request.time);
-        let balanced = self.balancer.pick(caller, service, captured.map(|c| c.connection), time);
-        let hashed = found.tokens.first().map(|token| self.balancer.by_hash(token.jwt.text));
-        let call = Call {
-            balanced,
-            hashed_endpoint: hashed.unwrap_or(balanced.endpoint),
-            protocol,
-            host: request.destination.as_deref().map(destination::host).unwrap_or_default(),
-            subjects: found.jwts().map(Jwt::subject).collect(),
-            token_length: found.jwts().map(|jwt| jwt.text.len() as u64).sum(),
-            captured_head: captured.map_or(0, |captured| captured.head_bytes as u64),
-            other_bytes: other_bytes.saturating_add(upgrade_saves),
-            upgrade_saves,
-        };
+        let Picked { balanced, hashed, goes_on } =
+            self.balancer.pick(request, caller, service, time);
+        let (has_token, is_rest) = (found.jwts().next().is_some(), protocol == Protocol::Http1);
+        let is_http1 = is_rest && !(self.mesh.already_http2 && is_in_mesh);
+        // Only a capture between the proxies holds a response's peer metadata.
+        let captured_peer_bytes = captured.map_or(0, |_| peer_bytes - added_peer_bytes);
         Outgoing {
-            call,
             headers,
             tokens,
-            embedded: found.embedded.iter().map(Jwt::whole).collect(),
+            balanced,
+            hashed,
+            is_from_gateway: self
+                .mesh
+                .caller
+                .map_or(request.is_from_gateway, |it| it == Caller::Gateway),
+            host,
+            subjects: found.jwts().map(Jwt::subject).collect(),
+            usage: Usage {
+                requests: 1.0,
+                with_token: has_token.into(),
+                upgradable: (is_http1 && is_in_mesh).into(),
+                out_of_reach: (has_token && !is_in_mesh).into(),
+                doubtful: (has_token && is_doubtful).into(),
+                going_on: goes_on.into(),
+                token_length: found.jwts().map(|jwt| jwt.text.len() as f64).sum(),
+                captured_heads: captured.map_or(0.0, |captured| captured.head_bytes as f64),
+                other_bytes,
+                ..Usage::default()
+            },
+            is_http1,
+            http1_response: (peer_bytes - captured_peer_bytes) as f64,
+            http2_response: match is_rest {
+                true => REST_HTTP2_BYTES - REST_RESPONSE_HEAD_BYTES - captured_peer_bytes as f64,
+                false => 0.0,
+            },
         }
+    }
+
+    /// A host that the input leaves out is taken for one.
+    fn is_service(&mut self, host: &str) -> bool {
+        let service = Service::of(host);
+        if let Some(domain) = service.as_ref().and_then(|service| service.domain) {
+            self.domains.extend((self.domains.len() < MAX_DOMAINS).then(|| domain.to_owned()));
+            return self.domains.contains(domain);
+        }
+        service.is_some() || host.is_empty() || self.mesh.caller == Some(Caller::Gateway)
     }
 }
 
 impl Outgoing {
-    pub(super) fn borrowed(&self) -> Vec<jwt_split_core::Header<'_>> {
-        self.headers.iter().map(|(name, value)| (&**name, &**value)).collect()
+    pub(super) fn is_compressible(&self) -> bool {
+        self.usage.with_token > self.usage.out_of_reach
     }
 
-    pub(super) fn has_tokens(&self) -> bool {
-        !self.tokens.is_empty() || !self.embedded.is_empty()
+    /// From the bytes of its headers in each version of HTTP.
+    pub(super) fn heads(&self, http1: f64, http2: f64) -> Heads {
+        let (http1, http2) = (http1 + self.http1_response, http2 + self.http2_response);
+        let today = if self.is_http1 { http1 } else { http2 };
+        Heads { today, upgraded: if self.usage.upgradable > 0.0 { http2 } else { today } }
     }
 
-    /// The first header with a token.
-    pub(super) fn main_header(&self) -> Option<usize> {
-        self.tokens.clone().next().or_else(|| self.without_embedded().next().map(|(at, _)| at))
-    }
-
-    /// Each header that has tokens inside its value: its position, and its value without them.
-    pub(super) fn without_embedded(&self) -> impl Iterator<Item = (usize, Vec<u8>)> {
-        let headers = self.headers.iter().take(self.tokens.start).enumerate();
-        headers.filter(|_| !self.embedded.is_empty()).filter_map(|(position, (_, value))| {
-            let mut rest = value.clone();
-            for token in &self.embedded {
-                if let Some(start) = memchr::memmem::find(&rest, token) {
-                    rest.drain(start..start + token.len());
-                }
+    pub(super) fn without_tokens(&self) -> Vec<Header> {
+        let strip = |(name, value): &Header| {
+            let (tokens, mut rest) = (Vec::from_iter(tokens_in(value)), value.clone());
+            for (start, token) in tokens.into_iter().rev() {
+                rest.drain(start..start + token.len());
             }
-            (rest.len() < value.len()).then_some((position, rest))
-        })
+            (name.clone(), rest)
+        };
+        let (before, after) =
+            (&self.headers[..self.tokens.start], &self.headers[self.tokens.end..]);
+        before.iter().chain(after).map(strip).collect()
     }
 
     /// Roughly the memory that it takes.
     pub(super) fn memory(&self) -> usize {
         let text: usize = self.headers.iter().map(|(name, value)| name.len() + value.len()).sum();
-        let text = text + self.embedded.iter().map(Vec::len).sum::<usize>();
         size_of::<Self>() + self.headers.capacity() * (size_of::<Header>() + 32) + text
     }
 }
 
 /// Stands for the proxy that would send it on. Each has connections of its own.
 fn caller(request: &Request) -> u64 {
-    let headers = request.captured.as_ref().map_or(&request.listed_headers, |it| &it.other_headers);
-    let value = |name: &str| headers.iter().find(|it| it.0 == name.as_bytes()).map(|it| &it.1);
+    let value = |name: &str| {
+        request.other_headers.iter().find(|it| it.0 == name.as_bytes()).map(|it| &it.1)
+    };
     let (pod, workload) = (value("x-envoy-peer-metadata-id"), value("x-forwarded-client-cert"));
     // Several callers may share a host, but each has a sidecar of its own there.
     let ends = request.captured.as_ref().filter(|_| pod.is_none()).map(|captured| {
         (captured.client, Some(captured.server).filter(|server| server.ip().is_loopback()))
     });
-    distinct::hash((&request.caller, ends, pod, workload))
-}
-
-/// Envoy drops the headers that are about one connection.
-fn forwarded(headers: &[Header]) -> Vec<Header> {
-    let dropped: [&[u8]; 4] = [b"connection", b"keep-alive", b"upgrade", b"http2-settings"];
-    headers.iter().filter(|(name, _)| !dropped.contains(&&**name)).cloned().collect()
-}
-
-/// Where a text does not list a request's headers, it is taken for a bare gRPC or REST call. Gives
-/// its headers, and all its other bytes.
-fn typical(request: &Request, protocol: Protocol) -> (Vec<Header>, u64) {
-    let (body, response) = (request.body_bytes.unwrap_or(0), request.response_bytes.unwrap_or(0));
-    let length = body.to_string();
-    let listed = forwarded(&request.listed_headers);
-    let (method, more): (_, &[_]) = match protocol {
-        _ if !listed.is_empty() => ("GET", &[]),
-        Protocol::Http2 => ("POST", &GRPC_HEADERS),
-        Protocol::Http1 if body == 0 => ("GET", &[]),
-        Protocol::Http1 => ("POST", &[("content-length", &*length)]),
-    };
-    let framing = match protocol {
-        Protocol::Http2 => GRPC_FRAMING_BYTES,
-        Protocol::Http1 => REST_RESPONSE_HEAD_BYTES,
-    };
-    let pseudo = [
-        (":method", method),
-        (":scheme", "http"),
-        (":path", request.path.as_deref().unwrap_or("/shop.Cart/GetCart")),
-        (":authority", request.destination.as_deref().unwrap_or("cart.shop:7070")),
-    ];
-    let mut headers: Vec<Header> =
-        pseudo.iter().chain(more).map(|&(name, value)| (name.into(), value.into())).collect();
-    for header in listed {
-        match headers[..pseudo.len()].iter_mut().find(|assumed| assumed.0 == header.0) {
-            Some(assumed) => *assumed = header,
-            None => headers.push(header),
-        }
-    }
-    (headers, body.saturating_add(response).saturating_add(framing))
-}
-
-/// Adds a header unless the request has one, and gives the HTTP/1.1 bytes that it added.
-fn add(headers: &mut Vec<Header>, name: &str, value: &str) -> usize {
-    if headers.iter().any(|(present, _)| present == name.as_bytes()) {
-        return 0;
-    }
-    headers.push((name.into(), value.into()));
-    http1_bytes((name.as_bytes(), value.as_bytes()))
-}
-
-fn add_peer_metadata(headers: &mut Vec<Header>) -> usize {
-    add(headers, "x-envoy-peer-metadata", &PEER_METADATA_PIECE.repeat(12))
-        + add(headers, "x-envoy-peer-metadata-id", PEER_ID)
-}
-
-/// As long as a UUID, before and after Huffman coding.
-fn request_id(number: u64) -> String {
-    format!("{number:016x}-47c9-4e5b-b8d3-9f6e")
+    hash((&request.caller, ends, pod, workload))
 }
 
 /// Where Istio's sidecar calls its own application from.
 const ISTIO_INBOUND: [IpAddr; 2] =
     [IpAddr::V4(Ipv4Addr::new(127, 0, 0, 6)), IpAddr::V6(Ipv6Addr::new(0, 0, 0, 0, 0, 0, 0, 6))];
-
-const GRPC_HEADERS: [(&str, &str); 2] = [("te", "trailers"), ("content-type", "application/grpc")];
-/// Six frame headers, two message prefixes, and the response's headers and trailers as indexes.
-const GRPC_FRAMING_BYTES: u64 = 6 * 9 + 2 * 5 + 12;
-/// The status, `content-length`, `date`, `server` and `x-envoy-upstream-service-time`.
-const REST_RESPONSE_HEAD_BYTES: u64 = 125;
-
-/// Istio's header is a protobuf in base64, about twelve times as long as this.
-const PEER_METADATA_PIECE: &str = "ChoKCkNMVVNURVJfSUQSDBoKS3ViZXJuZXRlcwoT";
-const PEER_ID: &str = "sidecar~10.244.0.12~frontend-5c8d7f6b94-abcde.shop~shop.svc.cluster.local";
+const MAX_DOMAINS: usize = 8;

@@ -1,147 +1,111 @@
-//! What could be done about the tokens, and what each plan is worth.
-
-use std::collections::BTreeSet;
+//! Each series of steps that could be taken, and what it is worth.
 
 use serde::Serialize;
 
-use super::cpu::Runtime;
-use super::destination;
-use super::form::Form;
-use super::mesh::Mesh;
 use super::money::{Month, Tariff};
-use super::place::Place;
-use super::usage::Usage;
+use super::runtime::Runtime;
+use super::simulation::Prediction;
+use super::usage::{Setup, Usage};
 use crate::read::sums::rounded;
-
-#[derive(Clone, Copy, PartialEq, Eq, Serialize)]
-#[serde(rename_all = "snake_case")]
-pub(crate) enum Setup {
-    NoChange,
-    TunedEnvoy,
-    TunedEnvoyWithHash,
-    Recommended,
-    RecommendedWithReferences,
-    Base,
-}
-
-impl Setup {
-    pub(crate) fn form(self) -> Form {
-        match self {
-            Self::NoChange => Form::Plain,
-            Self::TunedEnvoy => Form::Tuned,
-            Self::TunedEnvoyWithHash => Form::TunedHashed,
-            Self::Recommended => Form::Learned,
-            Self::RecommendedWithReferences => Form::LearnedReferences,
-            Self::Base => Form::Packed,
-        }
-    }
-
-    /// Those that `mesh` allows, simplest first. A filter is more to run than a setting, a hash
-    /// changes load balancing, and the native module takes a change to every pod.
-    fn all(mesh: Mesh) -> Vec<(Self, Option<Runtime>)> {
-        let (wasm, native) = (Some(Runtime::Wasm), Some(Runtime::Native));
-        let mut all = match mesh.place {
-            Place::AheadOfRouter => vec![(Self::NoChange, None), (Self::Base, wasm)],
-            Place::Upstream => vec![
-                (Self::NoChange, None),
-                (Self::TunedEnvoy, None),
-                (Self::Recommended, wasm),
-                (Self::TunedEnvoyWithHash, None),
-                (Self::RecommendedWithReferences, wasm),
-                (Self::Recommended, native),
-                (Self::RecommendedWithReferences, native),
-            ],
-        };
-        all.retain(|&(setup, _)| mesh.endpoints > 1 || setup != Self::TunedEnvoyWithHash);
-        all
-    }
-}
 
 #[derive(Serialize)]
 pub(crate) struct Plan {
-    #[serde(rename = "plan")]
-    pub(crate) setup: Setup,
-    /// `None` if it needs no filter.
+    pub(crate) steps: Vec<Taken>,
     pub(crate) runtime: Option<Runtime>,
-    /// With one endpoint there is nothing for a hash to choose.
-    pub(crate) needs_hash: bool,
     pub(crate) token_bytes: f64,
     pub(crate) bytes: f64,
     pub(crate) saving: f64,
     #[serde(flatten)]
     pub(crate) month: Month,
-    /// Patterns for the hosts where compressing costs more than it saves.
-    pub(crate) exclude_destinations: BTreeSet<String>,
-    /// The requests to all other hosts.
     #[serde(skip)]
-    pub(crate) covered: Usage,
-    /// Whether it takes enough off the hop to be worth a change.
+    pub(crate) setup: Setup,
+    /// Whether it takes a tenth off the hop, or off hosts that get a tenth of the requests.
     #[serde(skip)]
     pub(crate) is_material: bool,
 }
 
-/// The traffic, and the terms on which a plan for it is judged.
-pub(crate) struct Planner<'a> {
-    pub(crate) all: &'a Usage,
-    pub(crate) destinations: &'a [(Option<String>, Usage)],
-    pub(crate) mesh: Mesh,
-    pub(crate) tariff: &'a Tariff,
+/// A step, and what it adds to those before it.
+#[derive(Serialize)]
+pub(crate) struct Taken {
+    pub(crate) step: Step,
+    pub(crate) saved_bytes: f64,
+    pub(crate) added_dollars: f64,
 }
 
-impl Planner<'_> {
-    /// Simplest first.
-    pub(crate) fn plans(&self) -> Vec<Plan> {
-        let plan = |(setup, runtime): (Setup, Option<Runtime>)| {
-            let loses = |usage: &Usage| {
-                runtime.is_some_and(|runtime| self.tariff.loses(usage, setup.form(), runtime))
-            };
-            // A plan that fails even so is shown as it would be installed, with nothing excluded.
-            Some(self.plan(setup, runtime, loses))
-                .filter(Plan::is_worthwhile)
-                .unwrap_or_else(|| self.plan(setup, runtime, |_| false))
-        };
-        Setup::all(self.mesh).into_iter().map(plan).collect()
-    }
+#[derive(Clone, Copy, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Step {
+    Http2,
+    Wasm,
+    Native,
+    /// References, with a hash on the token for some hosts.
+    Hash,
+    /// References, where no host gains by a hash.
+    References,
+}
 
-    fn plan(&self, setup: Setup, runtime: Option<Runtime>, loses: impl Fn(&Usage) -> bool) -> Plan {
-        let (all, form) = (self.all, setup.form());
-        let (mut covered, mut excluded, mut paying_tokens) = (Usage::default(), BTreeSet::new(), 0);
-        for (name, usage) in self.destinations {
-            match name.as_deref().and_then(destination::pattern).filter(|_| loses(usage)) {
-                Some(pattern) => _ = excluded.insert(pattern),
-                None => covered += usage,
+impl Prediction {
+    /// The first has no step, and each comes after those that it builds on.
+    pub(crate) fn plans(&self, tariff: &Tariff) -> Vec<Plan> {
+        let mut setups = Vec::new();
+        for http2 in [false, true].into_iter().filter(|&it| !it || self.all.upgradable > 0.0) {
+            setups.push(Setup { http2, ..Setup::default() });
+            for runtime in [Some(Runtime::Wasm), Some(Runtime::Native)] {
+                setups.extend([false, true].map(|references| Setup { http2, runtime, references }));
             }
-            paying_tokens += if usage.pays(form) { usage.with_token } else { 0 };
+        }
+        setups.into_iter().map(|setup| self.plan(setup, tariff)).collect()
+    }
+
+    /// A mean for a request.
+    fn mean(&self, of_host: impl Fn(&Usage) -> f64) -> f64 {
+        self.hosts.iter().map(|(_, usage)| of_host(usage)).sum::<f64>() / self.all.requests
+    }
+
+    fn plan(&self, setup: Setup, tariff: &Tariff) -> Plan {
+        let saved = |setup| self.mean(|usage| usage.saved_bytes(setup));
+        let month = |setup| tariff.month(&self.all, saved(setup), setup);
+
+        let has_hash = self.hosts.iter().any(|(_, usage)| usage.is_hashed(setup));
+        let filters = if setup.runtime == Some(Runtime::Wasm) { Step::Wasm } else { Step::Native };
+        let (mut steps, mut before) = (Vec::new(), Setup::default());
+        for (step, after) in [
+            (Step::Http2, Setup { http2: setup.http2, ..before }),
+            (filters, Setup { references: false, ..setup }),
+            (if has_hash { Step::Hash } else { Step::References }, setup),
+        ] {
+            if after != before {
+                let added_dollars = rounded(month(after).net_dollars - month(before).net_dollars);
+                let saved_bytes = rounded(saved(after) - saved(before));
+                steps.push(Taken { step, saved_bytes, added_dollars });
+            }
+            before = after;
         }
 
-        let (plain, saved) = (all.bytes(Form::Plain), covered.saved_bytes(form));
-        let heads = all[Form::Plain].head - covered[Form::Plain].head + covered[form].head;
+        let today = self.mean(|usage| usage.bytes(Setup::default()));
+        let paying = self.mean(|usage| if usage.pays(setup) { usage.requests } else { 0.0 });
+        let token_bytes = self.mean(|usage| usage.token_bytes(setup)) * self.all.requests;
         Plan {
+            steps,
+            runtime: setup.runtime,
+            token_bytes: rounded(token_bytes / self.all.with_token),
+            bytes: rounded(today - saved(setup)),
+            saving: rounded(saved(setup) / today),
+            month: month(setup),
             setup,
-            runtime,
-            needs_hash: form.is_hashed() && self.mesh.endpoints > 1,
-            token_bytes: all.token_bytes(form, heads),
-            bytes: rounded(all.for_each_request(plain - saved)),
-            saving: rounded(saved / plain),
-            month: self.tariff.month(all, &covered, form, runtime),
-            exclude_destinations: excluded,
-            covered,
-            is_material: all.pays(form) || paying_tokens * 10 >= all.with_token,
+            is_material: saved(setup) > 0.1 * today || paying >= 0.1,
         }
     }
 }
 
-impl Plan {
-    pub(crate) fn is_worthwhile(&self) -> bool {
-        self.is_material && self.month.net_dollars > 0.0
-    }
+/// The position of the plan that nets most, leaving out steps that add under a twentieth. `None`
+/// if no plan is worthwhile.
+pub(crate) fn best(plans: &[Plan], allows: impl Fn(&Plan) -> bool) -> Option<usize> {
+    let net = |position: usize| plans[position].month.net_dollars;
+    let worthwhile = (0..plans.len()).filter(|&it| plans[it].is_material && net(it) > 0.0);
+    let allowed = worthwhile.filter(|&it| allows(&plans[it]));
+    let most = allowed.clone().map(net).fold(0.0, f64::max);
+    allowed.filter(|&it| net(it) >= 0.95 * most).min_by(|&a, &b| {
+        plans[a].steps.len().cmp(&plans[b].steps.len()).then(net(b).total_cmp(&net(a)))
+    })
 }
-
-/// The first of `plans` that nets most of what the best one does. `None` if none is worthwhile.
-pub(crate) fn simplest_good<'a>(plans: impl Iterator<Item = &'a Plan> + Clone) -> Option<&'a Plan> {
-    let mut worthwhile = plans.filter(|plan| plan.is_worthwhile());
-    let best = worthwhile.clone().map(|plan| plan.month.net_dollars).fold(0.0, f64::max);
-    worthwhile.find(|plan| plan.month.net_dollars >= MOST * best)
-}
-
-const MOST: f64 = 2.0 / 3.0;

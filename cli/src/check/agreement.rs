@@ -3,85 +3,79 @@
 use jwt_split_core::{Config, Dictionary};
 use serde_json::{Value, json};
 
+use super::Finding;
+use super::json::{members, text};
 use super::plugin::{Plugin, Role};
 use super::settings::searches;
 
 type Side<'a> = [(&'a Plugin, &'a Config)];
 
-pub(super) fn warnings<'a>(plugins: &'a [Plugin], schema: &Value) -> Vec<(&'a Plugin, String)> {
+pub(super) fn warnings(plugins: &[Plugin], schema: &Value) -> Vec<Finding> {
     let side = |role| -> Vec<_> {
         let plugins = plugins.iter().filter(|plugin| plugin.role == Some(role));
         plugins.filter_map(|plugin| Some((plugin, plugin.config.as_ref().ok()?))).collect()
     };
     let (egresses, ingresses) = (side(Role::Egress), side(Role::Ingress));
-    let mut warnings = Vec::new();
-    for &(plugin, config) in &egresses {
-        let misplaced = misplaced_keys(config, Role::Ingress, &ingresses, schema);
-        let half_retired = half_retired(config, &ingresses);
-        let texts =
-            [cannot_rejoin(config, &ingresses), half_retired, misplaced].into_iter().flatten();
-        warnings.extend(texts.map(|text| (plugin, text)));
-    }
-    for &(plugin, config) in &ingresses {
-        let misplaced = misplaced_keys(config, Role::Egress, &egresses, schema);
-        let texts = never_sent(config, &egresses).into_iter().chain(misplaced);
-        warnings.extend(texts.map(|text| (plugin, text)));
-    }
-    warnings
+    let of_egresses = egresses.iter().map(|&(plugin, config)| {
+        (
+            plugin,
+            [
+                cannot_restore(config, &ingresses),
+                misplaced_keys(config, "Ingress:", &ingresses, schema),
+            ],
+        )
+    });
+    let of_ingresses = ingresses.iter().map(|&(plugin, config)| {
+        (
+            plugin,
+            [never_sent(config, &egresses), misplaced_keys(config, "Egress:", &egresses, schema)],
+        )
+    });
+    let findings = of_egresses.chain(of_ingresses).flat_map(|(plugin, texts)| {
+        texts.concat().into_iter().map(|text| Finding::new("warning", &plugin.label, text))
+    });
+    findings.collect()
 }
 
 /// What this egress filter would send, and some ingress filter would not take.
-fn cannot_rejoin(egress: &Config, ingresses: &Side<'_>) -> Vec<String> {
+fn cannot_restore(egress: &Config, ingresses: &Side<'_>) -> Vec<String> {
     let mut warnings = Vec::new();
-    let mut require = |what: String, negotiated: &str, is_met: &dyn Fn(&Config) -> bool| {
-        if let Some((ingress, _)) = ingresses.iter().find(|(_, config)| !is_met(config)) {
-            let effect = match egress.negotiate {
-                true => negotiated,
-                false => "with `negotiate: false`, such calls fail",
-            };
-            warnings.push(format!("{what} {}; {effect}", ingress.label));
-        }
+    let mut require = |what: &str, effect: &str, is_met: &dyn Fn(&Config) -> bool| {
+        let failing = ingresses.iter().find(|(_, config)| !is_met(config));
+        warnings.extend(failing.map(|(ingress, _)| format!("{what} {}; {effect}", ingress.label)));
     };
-    for dictionary in &egress.dictionaries {
-        let what = format!("{} is missing from", name(dictionary));
-        require(what, "it goes unused there", &|other| reads(other, dictionary));
+    let or_fail =
+        |effect| if egress.negotiate { effect } else { "with `negotiate: false`, such calls fail" };
+    let (unused, still_sent) =
+        ("it goes unused there", "with `negotiate: false` it is still sent, so retire it here too");
+    for it in &egress.dictionaries {
+        require(&format!("{} is missing from", name(it)), or_fail(unused), &|other| {
+            reads(other, it)
+        });
+        let effect = if egress.negotiate { unused } else { still_sent };
+        require(&format!("{} is retired in", name(it)), effect, &|other| {
+            !other.retired_dictionaries.contains(it)
+        });
+    }
+    for it in &egress.retired_dictionaries {
+        let what = format!("retired {} is missing from", name(it));
+        require(&what, "calls of those who still use it fail", &|other| reads(other, it));
     }
     for header in &egress.headers {
         let what = format!("header `{header}` is missing from");
-        require(what, "its tokens stay whole", &|other| has_header(header, egress, other));
+        require(&what, or_fail("its tokens stay whole"), &|other| {
+            has_header(header, egress, other)
+        });
     }
-    if egress.references && egress.negotiate {
-        require("`references` is off in".into(), "none are sent there", &|other| other.references);
+    if egress.negotiate {
+        require("`references` is off in", "none are sent there", &|it| {
+            it.references || !egress.references
+        });
+        require("`learn` is off in", "nothing is taught there", &|it| it.learn || !egress.learn);
     }
-    if egress.learn && egress.negotiate {
-        require("`learn` is off in".into(), "nothing is taught there", &|other| other.learn);
-    }
-    require("`max_token_bytes` is lower in".into(), "longer tokens stay whole", &|other| {
-        other.max_token_bytes >= egress.max_token_bytes
-    });
+    let is_as_high = |other: &Config| other.max_token_bytes >= egress.max_token_bytes;
+    require("`max_token_bytes` is lower in", or_fail("longer tokens stay whole"), &is_as_high);
     warnings
-}
-
-/// The dictionaries that this egress filter and some ingress filter do not retire together.
-fn half_retired(egress: &Config, ingresses: &Side<'_>) -> Vec<String> {
-    let effect = match egress.negotiate {
-        true => "it goes unused there",
-        false => "with `negotiate: false` it is still sent, so retire it here too",
-    };
-    let there = egress.dictionaries.iter().filter_map(|one| {
-        let (ingress, _) =
-            ingresses.iter().find(|(_, other)| other.retired_dictionaries.contains(one))?;
-        Some(format!("{} is retired in {}; {effect}", name(one), ingress.label))
-    });
-    let here = egress.retired_dictionaries.iter().filter_map(|one| {
-        let (ingress, _) = ingresses.iter().find(|(_, other)| !reads(other, one))?;
-        Some(format!(
-            "retired {} is missing from {}; calls of those who still use it fail",
-            name(one),
-            ingress.label
-        ))
-    });
-    there.chain(here).collect()
 }
 
 /// Whether the `other` end takes tokens in a header that this `one` lists.
@@ -111,24 +105,23 @@ fn never_sent(ingress: &Config, egresses: &Side<'_>) -> Vec<String> {
     dictionaries.chain(headers).chain(references).map(warning).collect()
 }
 
-/// Keys that are set here, where they are ignored, and not so in any filter that reads them.
+/// Keys that are set here, where they are ignored, and not so in any of the `readers`. The
+/// schema's description of such a key starts with `prefix`.
 fn misplaced_keys(
     config: &Config,
-    reader: Role,
+    prefix: &str,
     readers: &Side<'_>,
     schema: &Value,
 ) -> Vec<String> {
     let values = json!(config);
     let is_misplaced = |(key, property): &(&String, &Value)| {
-        let description = property["description"].as_str().unwrap_or_default();
-        description.starts_with(reader.description_prefix())
+        text(&property["description"]).starts_with(prefix)
             && values[key] != property["default"]
             && !readers.is_empty()
             && !readers.iter().any(|(_, other)| json!(other)[key] == values[key])
     };
-    let properties = schema["properties"].as_object().into_iter().flatten();
     let warning = |(key, _)| format!("`{key}` has no effect here: set it on the other filter");
-    properties.filter(is_misplaced).map(warning).collect()
+    members(&schema["properties"]).filter(is_misplaced).map(warning).collect()
 }
 
 fn name(dictionary: &Dictionary) -> String {

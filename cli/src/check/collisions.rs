@@ -1,113 +1,120 @@
-//! Finds EnvoyFilter patches that would both fill the upstream chain of one proxy's router.
+//! Finds installs that share a name, and patches that would both fill one router's upstream chain.
 
-use serde_json::Value;
+use std::collections::HashMap;
 
+use serde_json::json;
+
+use super::Finding;
+use super::json::{Json, field, identity, list, text};
+use super::mesh::Mesh;
 use super::plugin::{Plugin, mentions_us};
 use super::reach::Reach;
-use super::value::{field, list, text};
 
-/// A patch that sets the router's `upstream_http_filters`.
-pub(super) struct RouterPatch {
-    label: String,
-    namespace: String,
-    name: String,
-    /// Its place in `configPatches`.
-    position: usize,
-    reach: Reach,
-    /// `MERGE` appends to the list, and runs after every other operation.
-    appends: bool,
-    /// The router's name that it matches on, and the one that it sets. Either may be empty.
-    old_name: String,
-    new_name: String,
-    filters: Vec<String>,
-}
-
-impl RouterPatch {
-    pub(super) fn all_in(label: &str, envoy_filter: &Value) -> Vec<Self> {
-        let (metadata, reach) = (&envoy_filter["metadata"], Reach::of(envoy_filter));
-        let read = |(position, entry): (usize, &Value)| {
-            let router = field(&entry["patch"]["value"], "typed_config");
-            // A `TypedStruct` has its message in `value`.
-            let router = router.get("value").unwrap_or(router);
-            let filters = list(field(router, "upstream_http_filters"));
-            let filter = &entry["match"]["listener"]["filterChain"]["filter"];
-            (!filters.is_empty()).then(|| Self {
-                label: label.to_owned(),
-                namespace: text(&metadata["namespace"]).to_owned(),
-                name: text(&metadata["name"]).to_owned(),
-                position,
-                reach: reach.matching(&entry["match"]),
-                appends: entry["patch"]["operation"] == "MERGE",
-                old_name: text(&filter["subFilter"]["name"]).to_owned(),
-                new_name: text(&entry["patch"]["value"]["name"]).to_owned(),
-                filters: filters.iter().map(|filter| text(&filter["name"]).to_owned()).collect(),
-            })
-        };
-        let patches = list(field(&envoy_filter["spec"], "config_patches"));
-        patches.iter().enumerate().filter_map(read).collect()
-    }
-
-    fn is_ours(&self, plugins: &[Plugin]) -> bool {
-        let is_plugin = |name: &String| plugins.iter().any(|plugin| plugin.entries.contains(name));
-        self.filters.iter().any(|name| mentions_us(name) || (!name.is_empty() && is_plugin(name)))
-    }
-
-    fn hides_router_from(&self, later: &Self) -> bool {
-        !self.new_name.is_empty() && !later.old_name.is_empty() && self.new_name != later.old_name
-    }
-
-    fn has_the_name_of(&self, other: &Self) -> bool {
-        let namespaces = [&self.namespace, &other.namespace];
-        self.name == other.name
-            && (self.namespace == other.namespace || namespaces.contains(&&String::new()))
-    }
-}
-
-/// `resources` has the patches of each EnvoyFilter. Gives the label and the text of each error.
-pub(super) fn errors(
-    resources: &[Vec<RouterPatch>],
-    plugins: &[Plugin],
-    root_namespace: &str,
-) -> Vec<(String, String)> {
-    let collide = |one: &RouterPatch, other: &RouterPatch| {
-        (one.appends || other.appends)
-            && (one.is_ours(plugins) || other.is_ours(plugins))
-            && one.reach.overlaps(&other.reach, root_namespace)
+/// Kubernetes keeps one resource of a name, and a proxy one extension.
+pub(super) fn names(plugins: &[Plugin], mesh: &Mesh) -> Vec<Finding> {
+    let (mut findings, mut seen) = (Vec::new(), HashMap::new());
+    let mut warn = |label: &str, other: &str, effect| {
+        let remedy = "keep one install, and list all its namespaces in `scope.namespaces`";
+        let text = format!("{other} has the same name and differs, so {effect}: {remedy}");
+        findings.push(Finding::new("warning", label, text));
     };
-    let mut errors = Vec::new();
-    for (index, resource) in resources.iter().enumerate() {
-        for patch in resource {
-            let own = resource
-                .iter()
-                .filter(|other| other.position < patch.position && !other.hides_router_from(patch));
-            let own = own.filter(|other| collide(patch, other)).map(|_| {
-                format!("two of its patches of {LIST} can reach one proxy. {EFFECT}: {REMEDY}")
-            });
-            let earlier = resources[..index].iter().flatten().filter(|other| collide(patch, other));
-            for problem in own.chain(earlier.filter_map(|other| problem(patch, other))) {
-                let error = (patch.label.clone(), problem);
-                if !errors.contains(&error) {
-                    errors.push(error);
-                }
+    for (label, resource) in mesh.all() {
+        let key @ (_, [namespace, name]) = (&resource["kind"], identity(resource));
+        if mentions_us(name)
+            && !namespace.is_empty()
+            && let Some((other, spec)) = seen.insert(key, (label, &resource["spec"]))
+            && *spec != resource["spec"]
+        {
+            warn(label, other, "the last to be applied replaces the other");
+        }
+    }
+    let declared = plugins.iter().filter(|plugin| plugin.declared.place.is_none());
+    let declared = Vec::from_iter(declared.filter_map(|it| Some((it, it.declared.reach?))));
+    for (position, &(plugin, reach)) in declared.iter().enumerate() {
+        for &(other, other_reach) in
+            declared[..position].iter().filter(|it| it.0.entry == plugin.entry)
+        {
+            if identity(reach.resource) != identity(other_reach.resource)
+                && reach.overlaps(other_reach, mesh.root_namespace())
+                && json!(plugin.config) != json!(other.config)
+            {
+                warn(&plugin.label, &other.label, "a proxy that both reach may get either");
             }
         }
     }
-    errors
+    findings
 }
 
-/// `None` for one resource that was given twice.
-fn problem(patch: &RouterPatch, other: &RouterPatch) -> Option<String> {
-    let both = format!("this and {} both patch {LIST}, and can reach one proxy", other.label);
-    match patch.has_the_name_of(other) {
-        false => Some(format!("{both}. {EFFECT}: {REMEDY}")),
-        true if patch.filters == other.filters => None,
-        true => Some(format!(
-            "{both}. Under one name, the last to be applied replaces the other; under two, Envoy \
-             refuses the listener: keep one, or give each its own name and pods"
-        )),
+/// A patch that sets the router's `upstream_http_filters`.
+struct RouterPatch<'a> {
+    label: &'a str,
+    reach: Reach<'static>,
+    /// `MERGE` appends to the list, and runs after every other operation.
+    appends: bool,
+    /// The router's name that it matches on, and the one that it sets. Either may be empty.
+    names: [&'static str; 2],
+    filters: Vec<&'static str>,
+}
+
+pub(super) fn patches(plugins: &[Plugin], mesh: &Mesh) -> Vec<Finding> {
+    let all = Vec::from_iter(mesh.of_kind("EnvoyFilter").flat_map(|(label, resource)| {
+        let entries = list(field(&resource["spec"], "config_patches")).iter();
+        entries.filter_map(move |entry| RouterPatch::read(label, resource, entry))
+    }));
+    let is_ours = |name: &&str| {
+        mentions_us(name) || !name.is_empty() && plugins.iter().any(|it| it.entry == *name)
+    };
+    let mut findings = Vec::new();
+    for (position, patch) in all.iter().enumerate() {
+        let colliding = all[..position].iter().filter(|earlier| {
+            (patch.appends || earlier.appends)
+                && patch.reach.overlaps(earlier.reach, mesh.root_namespace())
+                && patch.filters.iter().chain(&earlier.filters).any(is_ours)
+        });
+        let problems = colliding.filter_map(|earlier| patch.problem_after(earlier));
+        findings.extend(problems.map(|problem| Finding::new("error", patch.label, problem)));
+    }
+    findings
+}
+
+impl<'a> RouterPatch<'a> {
+    fn read(label: &'a str, resource: Json, entry: Json) -> Option<Self> {
+        let (value, conditions) = (&entry["patch"]["value"], &entry["match"]);
+        let router = field(value, "typed_config");
+        // A `TypedStruct` has its message in `value`.
+        let filters = list(field(router.get("value").unwrap_or(router), "upstream_http_filters"));
+        let matched = &conditions["listener"]["filterChain"]["filter"]["subFilter"];
+        (!filters.is_empty()).then(|| Self {
+            label,
+            reach: Reach { resource, conditions },
+            appends: entry["patch"]["operation"] == "MERGE",
+            names: [matched, value].map(|filter| text(&filter["name"])),
+            filters: filters.iter().map(|filter| text(&filter["name"])).collect(),
+        })
+    }
+
+    /// `None` if the earlier one hides the router from this, or is this resource given twice.
+    fn problem_after(&self, earlier: &Self) -> Option<String> {
+        if std::ptr::eq(self.reach.resource, earlier.reach.resource) {
+            let ([matched, _], [_, set]) = (self.names, earlier.names);
+            let is_hidden = !matched.is_empty() && !set.is_empty() && matched != set;
+            return (!is_hidden)
+                .then(|| format!("two of its patches of {LIST} can reach one proxy. {EFFECT}"));
+        }
+        let both = format!("this and {} both patch {LIST}, and can reach one proxy", earlier.label);
+        let [[own, name], [others, other_name]] =
+            [self, earlier].map(|it| identity(it.reach.resource));
+        match name == other_name && (own == others || own.is_empty() || others.is_empty()) {
+            false => Some(format!("{both}. {EFFECT}")),
+            true if self.filters == earlier.filters => None,
+            true => Some(format!(
+                "{both}. Under one name, the last to be applied replaces the other; under two, Envoy \
+                 refuses the listener: keep one, or give each its own name and pods"
+            )),
+        }
     }
 }
 
 const LIST: &str = "the router's `upstream_http_filters`";
-const EFFECT: &str = "Istio appends the lists, and Envoy refuses the listener";
-const REMEDY: &str = "put all the filters in one patch, or select pods that only one can match";
+const EFFECT: &str = "Istio appends the lists, and Envoy refuses the listener: put all the filters \
+    in one patch, or select pods that only one can match";

@@ -1,87 +1,122 @@
 //! `jwt-split check`
 
 mod agreement;
-mod bare;
 mod collisions;
-mod envoy;
+mod declarations;
 mod find;
-mod gateway;
 mod hazards;
-mod istio;
+mod json;
+mod mesh;
 mod plugin;
 mod reach;
+mod scope;
+mod services;
 mod settings;
 mod site;
-mod value;
 
+use std::collections::HashSet;
 use std::fmt::Display;
 use std::path::{Path, PathBuf};
 
 use anyhow::Context;
-use jwt_split_core::{Config, Dictionary};
-use serde_json::Value;
+use jwt_split_core::Config;
+use serde::Serialize;
+use serde_json::{Value, json};
 
 use self::find::Found;
+use self::scope::Scope;
 use crate::failure::{Exit, OrExit, Result};
 use crate::{documents, input, output};
 
-/// Check plugin configurations, bare or inside Istio, Envoy and Envoy Gateway files
+/// Check an install, and whether each service's calls will be compressed
 ///
-/// Reads each configuration, Wasm or native, with the filters' own parser. It warns where an egress
-/// and an ingress filter disagree, and of settings that are risky or have no effect in the filter's
-/// place. Give routes and traffic policies too, and it warns of those that would go wrong with the
-/// filters. A plugin is jwt-split's if its name or module says so. A bare configuration is one
-/// filter's if its file name holds "egress" or "ingress". Warnings leave the exit code at 0.
+/// Reads each configuration, bare or inside Istio, Envoy and Envoy Gateway files, with the filters'
+/// own parser. It warns where two filters disagree, and of settings that are risky or have no
+/// effect. Give routes and policies too, and it warns of those that would go wrong with the
+/// filters. Give Services and Pods, and it says which get compressed tokens. A plugin is
+/// jwt-split's if its name or module says so. A bare configuration is one filter's if its file name
+/// holds "egress" or "ingress".
 #[derive(clap::Args)]
 #[command(after_help = "\
 Examples:
   kubectl kustomize istio | jwt-split check
   helm template jwt-split istio/chart -f values.yaml | jwt-split check
-  kubectl get wasmplugins,envoyfilters,vs,dr -A -o yaml | jwt-split check
+  kubectl get wasmplugins,envoyfilters,vs,dr,svc,pods -A -o json | jwt-split check --strict
   jwt-split check envoy/egress.yaml envoy/ingress.yaml
   jwt-split check config.json")]
 pub(crate) struct Args {
-    /// JSON or YAML files of up to 4 MiB; `-` or none is standard input
+    /// JSON or YAML files of up to 256 MiB; `-` or none is standard input
     #[arg(value_name = "FILE")]
     files: Vec<PathBuf>,
+    /// Print the findings and the services as JSON
+    #[arg(long)]
+    json: bool,
+    /// Fail on warnings too
+    #[arg(long)]
+    strict: bool,
     /// Print the configuration's JSON Schema instead
     #[arg(long, conflicts_with = "files")]
     schema: bool,
 }
 
-pub(crate) fn run(Args { files, schema: wants_schema }: Args) -> Result {
-    if wants_schema {
-        return output::print(format_args!("{:#}", schema()));
-    }
-    let Found { plugins, proxies, mesh, router_patches, .. } =
-        read_all(&input::or_standard_input(&files)?)?;
+#[derive(Clone, PartialEq, Eq, Hash, Serialize)]
+struct Finding {
+    /// `ok`, `warning` or `error`.
+    level: &'static str,
+    /// The file, and the resource or filter in it.
+    subject: String,
+    text: String,
+}
 
-    for plugin in &plugins {
-        match &plugin.config {
-            Ok(config) => {
-                report("ok", &plugin.label, describe(config, settings::learns(config, plugin)))?
-            }
-            Err(problem) => report("error", &plugin.label, problem)?,
+impl Finding {
+    fn new(level: &'static str, subject: &str, text: impl Display) -> Self {
+        Self { level, subject: subject.to_owned(), text: text.to_string() }
+    }
+}
+
+pub(crate) fn run(args: Args) -> Result {
+    let schema = schemars::schema_for!(Config).to_value();
+    if args.schema {
+        return output::print(format_args!("{schema:#}"));
+    }
+    let Found { plugins, proxies, mesh, .. } = &read_all(&input::or_standard_input(&args.files)?)?;
+    let scope = Scope::new(plugins, mesh);
+    let hazards = hazards::all(&scope, proxies, mesh);
+    let services = services::verdicts(&scope, mesh, &hazards);
+
+    let mut findings = Vec::new();
+    for plugin in plugins {
+        findings.push(match &plugin.config {
+            Ok(config) => Finding::new("ok", &plugin.label, settings::describe(config, plugin)),
+            Err(problem) => Finding::new("error", &plugin.label, problem),
+        });
+        let of_config = plugin.config.iter().flat_map(|config| settings::warnings(config, plugin));
+        let warnings = plugin.warnings.iter().cloned().chain(of_config);
+        findings.extend(warnings.map(|text| Finding::new("warning", &plugin.label, text)));
+    }
+    findings.extend(agreement::warnings(plugins, &schema));
+    findings.extend(hazards.iter().map(hazards::Hazard::finding));
+    findings
+        .extend([collisions::names, collisions::patches].iter().flat_map(|it| it(plugins, mesh)));
+    let mut seen = HashSet::new();
+    findings.retain(|finding| finding.level == "ok" || seen.insert(finding.clone()));
+
+    if args.json {
+        output::print(format_args!("{:#}", json!({"findings": findings, "services": services})))?;
+    } else {
+        let lines = findings.iter().map(|it| format!("{}: {}: {}", it.level, it.subject, it.text));
+        let mut lines = lines.chain(services.iter().map(ToString::to_string));
+        lines.try_for_each(|line| output::print(output::printable(line.as_bytes())))?;
+    }
+    match ["error", "warning"].map(|level| findings.iter().filter(|it| it.level == level).count()) {
+        [0, warnings] if args.strict && warnings > 0 => {
+            Err(output::count(warnings as u64, "warning") + ", with --strict")
         }
-        for warning in plugin.warnings.iter().chain(&settings::warnings(plugin)) {
-            report("warning", &plugin.label, warning)?;
-        }
+        [0, _] => Ok(()),
+        [1, _] => Err("1 configuration is wrong".to_owned()),
+        [wrong, _] => Err(format!("{wrong} configurations are wrong")),
     }
-    for (plugin, warning) in agreement::warnings(&plugins, &schema()) {
-        report("warning", &plugin.label, warning)?;
-    }
-    for (label, warning) in hazards::warnings(&plugins, &proxies, &mesh) {
-        report("warning", &label, warning)?;
-    }
-    let collisions = collisions::errors(&router_patches, &plugins, mesh.root_namespace());
-    for (label, error) in &collisions {
-        report("error", label, error)?;
-    }
-    match plugins.iter().filter(|plugin| plugin.config.is_err()).count() + collisions.len() {
-        0 => Ok(()),
-        1 => Err(Exit::CheckFailed.because("1 configuration is wrong")),
-        wrong => Err(Exit::CheckFailed.because(format!("{wrong} configurations are wrong"))),
-    }
+    .map_err(|cause| Exit::CheckFailed.because(cause))
 }
 
 /// A file of no use is only a warning beside others, so that `check *.yaml` works.
@@ -89,19 +124,19 @@ fn read_all(files: &[PathBuf]) -> Result<Found> {
     let mut found = Found::default();
     for file in files {
         let mut is_of_use = false;
-        for document in read(file)? {
-            is_of_use |= found.add(file, &document);
+        for document in &*read(file)?.leak() {
+            is_of_use |= found.add(file, document);
         }
         if !is_of_use && files.len() > 1 {
             output::note(format_args!("warning: {}: no jwt-split plugin here", input::name(file)));
         }
     }
+    found.link();
     if found.plugins.is_empty() {
         return Err(Exit::Input.because(format!(
             "found no configuration, and no plugin with jwt-split in its name or module. {RENDER}"
         )));
     }
-    found.link();
     Ok(found)
 }
 
@@ -110,34 +145,8 @@ fn read(file: &Path) -> Result<Vec<Value>> {
     if file.is_dir() {
         return Err(Exit::Input.because(format!("{name} is a folder; name its files. {RENDER}")));
     }
-    let documents = documents::parse(file, &input::text(file)?);
+    let documents = documents::parse(file, &input::text_up_to(file, 256)?);
     documents.with_context(|| format!("cannot read {name}")).or_exit(Exit::Input)
-}
-
-fn schema() -> Value {
-    schemars::schema_for!(Config).to_value()
-}
-
-/// The ids are those in the filters' logs and errors.
-fn describe(config: &Config, learns: bool) -> String {
-    let ids = |list: &[Dictionary]| {
-        list.iter().map(|one| format!("{:08x}", one.id())).collect::<Vec<_>>().join(", ")
-    };
-    let active = match config.dictionaries.as_slice() {
-        [] if learns => "the built-in dictionary".to_owned(),
-        [] => "the built-in dictionary only".to_owned(),
-        one @ [_] => format!("dictionary {}", ids(one)),
-        several => format!("dictionaries {}", ids(several)),
-    };
-    let learned = if learns { " and learned ones" } else { "" };
-    match config.retired_dictionaries.as_slice() {
-        [] => format!("{active}{learned}"),
-        retired => format!("{active}{learned}; retired: {}", ids(retired)),
-    }
-}
-
-fn report(level: &str, label: &str, text: impl Display) -> Result {
-    output::print(output::printable(format!("{level}: {label}: {text}").as_bytes()))
 }
 
 const RENDER: &str = "For a kustomization, run: kubectl kustomize FOLDER | jwt-split check";

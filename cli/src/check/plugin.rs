@@ -1,51 +1,42 @@
-//! One filter's configuration, and where it was found.
+//! One filter's configuration, where it was found, and how it is told from another project's.
 
-use jwt_split_analyze::Place;
 use jwt_split_core::Config;
-use serde_json::Value;
+use serde_json::{Value, json};
 
-use super::bare;
-use super::site::Site;
+use super::json::members;
+use super::site::{Place, Site};
 
 pub(super) struct Plugin {
     /// How messages call it.
     pub(super) label: String,
     pub(super) role: Option<Role>,
     pub(super) config: Result<Config, String>,
-    /// Its names in Envoy's configuration, by which a filter chain may discover it.
-    pub(super) entries: Vec<String>,
-    /// For an Istio plugin that matches no listener, and so runs only where an EnvoyFilter puts it.
-    pub(super) needs_placing: bool,
-    /// Where it runs, as far as the files tell.
-    pub(super) places: Vec<Place>,
-    /// Where it is declared, and each filter chain that discovers it.
+    /// Its name in Envoy's configuration, by which a filter chain may discover it.
+    pub(super) entry: String,
+    pub(super) declared: Site,
+    /// Each filter chain that discovers it, or else where it is declared.
     pub(super) sites: Vec<Site>,
     /// False for the native module, and for a bare configuration.
     pub(super) is_wasm: bool,
-    /// Envoy Gateway's name for this kind of filter, if that is what runs it.
-    pub(super) gateway_filter: Option<&'static str>,
     pub(super) warnings: Vec<String>,
 }
 
 impl Plugin {
-    pub(super) fn parse(label: String, role: Option<Role>, json: &str) -> Self {
+    pub(super) fn parse(label: String, role: Option<Role>, json: &str, declared: Site) -> Self {
         let config = Config::from_json(json.as_bytes()).map_err(|error| error.to_string());
-        Self::new(label, role, config)
+        let (entry, sites, warnings) = Default::default();
+        Self { label, role, config, entry, declared, sites, is_wasm: false, warnings }
     }
 
-    pub(super) fn new(label: String, role: Option<Role>, config: Result<Config, String>) -> Self {
-        Self {
-            label,
-            role,
-            config,
-            entries: Vec::new(),
-            needs_placing: false,
-            places: Vec::new(),
-            sites: Vec::new(),
-            is_wasm: false,
-            gateway_filter: None,
-            warnings: Vec::new(),
-        }
+    pub(super) fn runs(&self, place: Place) -> bool {
+        self.sites.iter().any(|site| site.place == Some(place))
+    }
+
+    /// Adds the warnings whose conditions hold.
+    pub(super) fn warned<const N: usize>(mut self, risks: [(bool, &str); N]) -> Self {
+        let warnings = risks.into_iter().filter_map(|(holds, warning)| holds.then_some(warning));
+        self.warnings.extend(warnings.map(String::from));
+        self
     }
 }
 
@@ -53,13 +44,27 @@ impl Plugin {
 pub(super) fn identify(name: &str, module: &str, config: &Value) -> Option<Option<Role>> {
     // Other projects call their files so too.
     let is_our_file = matches!(module.rsplit('/').next(), Some("egress.wasm" | "ingress.wasm"))
-        && (config.is_null() || bare::is_configuration(config));
+        && (config.is_null() || is_configuration(config));
     (mentions_us(name) || mentions_us(module) || is_our_file)
         .then(|| Role::named_by(module).or_else(|| Role::named_by(name)))
 }
 
 pub(super) fn mentions_us(text: &str) -> bool {
     text.contains("jwt-split") || text.contains("jwt_split")
+}
+
+/// Whether it has one of the filters' keys, if only misspelt, or has no keys at all.
+pub(super) fn is_configuration(document: &Value) -> bool {
+    let defaults = json!(Config::default());
+    let is_ours = |key: &String| members(&defaults).any(|(ours, _)| is_alike(ours, key));
+    document.as_object().is_some_and(|object| object.is_empty() || object.keys().any(is_ours))
+}
+
+fn is_alike(ours: &str, key: &str) -> bool {
+    let [ours, key] = [ours, key].map(|text| text.replace(['_', '-'], "").to_ascii_lowercase());
+    // Three letters set `dictionary` apart from `dictionaries`, but also `node` from `index`.
+    let slips = if ours.len() < 12 { 2 } else { 3 };
+    ours.len().abs_diff(key.len()) <= slips && strsim::osa_distance(&ours, &key) <= slips
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -73,26 +78,12 @@ impl Role {
     /// about something else, as in `ingress-gateway-jwt-split-egress`.
     pub(super) fn named_by(name: &str) -> Option<Self> {
         let name = name.rsplit('/').next()?.to_ascii_lowercase();
-        match (name.rfind("egress"), name.rfind("ingress")) {
-            (None, None) => None,
-            (egress, ingress) => Some(if egress > ingress { Self::Egress } else { Self::Ingress }),
-        }
+        let (egress, ingress) = (name.rfind("egress"), name.rfind("ingress"));
+        egress.or(ingress).map(|_| if egress > ingress { Self::Egress } else { Self::Ingress })
     }
 
     /// The filter of the native module that has this name.
     pub(super) fn selected_by(filter_name: &str) -> Option<Self> {
-        match filter_name {
-            "egress" => Some(Self::Egress),
-            "ingress" => Some(Self::Ingress),
-            _ => None,
-        }
-    }
-
-    /// How the schema's description of a key starts if only this filter reads it.
-    pub(super) fn description_prefix(self) -> &'static str {
-        match self {
-            Self::Egress => "Egress:",
-            Self::Ingress => "Ingress:",
-        }
+        Self::named_by(filter_name).filter(|_| matches!(filter_name, "egress" | "ingress"))
     }
 }

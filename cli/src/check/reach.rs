@@ -1,93 +1,106 @@
 //! Which proxies an Istio resource, or one patch of an EnvoyFilter, applies to.
 
+use std::cell::RefCell;
+use std::collections::HashMap;
+
 use regex::bytes::RegexBuilder;
 use serde_json::{Value, json};
 
-use super::value::{field, list, text};
+use super::json::{field, identity, list, members, text};
 
-#[derive(Clone)]
-pub(super) struct Reach {
-    /// Empty if the resource leaves it to `kubectl`.
-    namespace: String,
-    /// Empty if every revision of Istio reads it.
-    revision: String,
-    targets: Vec<Target>,
+#[derive(Clone, Copy)]
+pub(super) struct Reach<'a> {
+    /// A Pod stands for itself, a Service for its pods, and null for any proxy.
+    pub(super) resource: &'a Value,
     /// As a patch's `match`.
-    conditions: Value,
+    pub(super) conditions: &'a Value,
 }
 
-impl Reach {
-    pub(super) fn of(resource: &Value) -> Self {
-        let spec = &resource["spec"];
-        let mut targets: Vec<_> = target_refs(spec).map(Target::named_by).collect();
-        if targets.is_empty() {
-            let labels = field(spec, "workload_selector").get("labels");
-            let labels = labels.unwrap_or(field(&spec["selector"], "match_labels"));
-            targets.push(Target::Pods(labels.clone()));
-        }
-        let metadata = &resource["metadata"];
-        let namespace = text(&metadata["namespace"]).to_owned();
-        let revision = text(&metadata["labels"]["istio.io/rev"]).to_owned();
-        Self { namespace, revision, targets, conditions: Value::Null }
-    }
-
-    pub(super) fn matching(&self, conditions: &Value) -> Self {
-        Self { conditions: conditions.clone(), ..self.clone() }
-    }
-
-    /// Whether one listener of one proxy could get both.
-    pub(super) fn overlaps(&self, other: &Self, root_namespace: &str) -> bool {
-        let is_mesh_wide = |reach: &Self, target: &Target| {
-            reach.namespace == root_namespace
-                && matches!(target, Target::Pods(_) | Target::EveryWaypoint)
-        };
-        let meet = |ours: &Target, theirs: &Target| {
-            ours.overlaps(theirs)
-                && (self.namespace == other.namespace
-                    || is_mesh_wide(self, ours)
-                    || is_mesh_wide(other, theirs))
-        };
-        let share_a_revision = self.revision == other.revision
-            || self.revision.is_empty()
-            || other.revision.is_empty();
-        share_a_revision
-            && self.targets.iter().any(|ours| other.targets.iter().any(|theirs| meet(ours, theirs)))
-            && can_both_match(&self.conditions, &other.conditions)
-    }
-}
-
-#[derive(Clone, PartialEq)]
-enum Target {
-    /// With these labels. Waypoints ignore selectors.
-    Pods(Value),
-    Gateway(String),
+#[derive(Clone, Copy, PartialEq)]
+enum Target<'a> {
+    /// With at least these labels. Waypoints ignore selectors.
+    Pods(&'a Value),
+    /// With just these labels.
+    Pod(&'a Value),
+    Gateway(&'a str),
     /// The waypoint of a Service or ServiceEntry.
-    WaypointOf(String),
+    WaypointOf(&'a str),
     EveryWaypoint,
 }
 
-impl Target {
-    fn named_by(reference: &Value) -> Self {
-        let name = text(&reference["name"]).to_owned();
-        match text(&reference["kind"]) {
-            "Gateway" => Self::Gateway(name),
-            "GatewayClass" => Self::EveryWaypoint,
-            _ => Self::WaypointOf(name),
-        }
+impl<'a> Reach<'a> {
+    pub(super) fn of(resource: &'a Value) -> Self {
+        Self { resource, conditions: &Value::Null }
     }
 
-    fn overlaps(&self, other: &Self) -> bool {
+    /// Whether one listener of one proxy could get both.
+    pub(super) fn overlaps(self, other: Reach<'_>, root_namespace: &str) -> bool {
+        let [[own, _], [others, _]] = [self.resource, other.resource].map(identity);
+        let is_mesh_wide = |namespace, target: Target<'_>| {
+            namespace == root_namespace && matches!(target, Target::Pods(_) | Target::EveryWaypoint)
+        };
+        let meet = |ours: Target<'a>, theirs: Target<'_>| {
+            (own == others || is_mesh_wide(own, ours) || is_mesh_wide(others, theirs))
+                && ours.overlaps(theirs)
+        };
+        can_both_match(self.conditions, other.conditions)
+            && can_both_match(self.revision(), other.revision())
+            && (self.resource.is_null()
+                || self.targets().any(|ours| other.targets().any(|theirs| meet(ours, theirs))))
+    }
+
+    /// Whether it reaches some proxy that fits these conditions.
+    pub(super) fn meets(self, conditions: &Value) -> bool {
+        can_both_match(self.conditions, conditions)
+    }
+
+    pub(super) fn has_waypoints(self) -> bool {
+        self.targets().any(|target| !matches!(target, Target::Pods(_)))
+    }
+
+    /// Null if every revision of Istio reads it. A pod has it as an annotation.
+    fn revision(self) -> &'a Value {
+        let metadata = &self.resource["metadata"];
+        metadata["labels"].get("istio.io/rev").unwrap_or(&metadata["annotations"]["istio.io/rev"])
+    }
+
+    fn targets(self) -> impl Iterator<Item = Target<'a>> {
+        let spec = &self.resource["spec"];
+        let labels = field(spec, "workload_selector").get("labels");
+        let pods = match text(&self.resource["kind"]) {
+            "Pod" => Target::Pod(&self.resource["metadata"]["labels"]),
+            "Service" => Target::Pods(&spec["selector"]),
+            _ => Target::Pods(labels.unwrap_or(field(&spec["selector"], "match_labels"))),
+        };
+        let named = target_refs(spec).map(|reference| match text(&reference["kind"]) {
+            "Gateway" => Target::Gateway(text(&reference["name"])),
+            "GatewayClass" => Target::EveryWaypoint,
+            _ => Target::WaypointOf(text(&reference["name"])),
+        });
+        named.chain(target_refs(spec).next().is_none().then_some(pods))
+    }
+}
+
+impl Target<'_> {
+    fn overlaps(self, other: Target<'_>) -> bool {
+        use Target::{EveryWaypoint, Gateway, Pod, Pods};
         match (self, other) {
-            (Self::Pods(ours), Self::Pods(theirs)) => can_both_match(ours, theirs),
-            (Self::Pods(labels), Self::Gateway(name))
-            | (Self::Gateway(name), Self::Pods(labels)) => {
+            (Pods(ours), Pods(theirs)) => can_both_match(ours, theirs),
+            (Pods(selector), Pod(labels)) | (Pod(labels), Pods(selector)) => {
+                selects(selector, labels)
+            }
+            (Pods(labels), Gateway(name)) | (Gateway(name), Pods(labels)) => {
                 can_both_match(labels, &json!({"gateway.networking.k8s.io/gateway-name": name}))
             }
-            (Self::Pods(_), _) | (_, Self::Pods(_)) => false,
-            (Self::EveryWaypoint, _) | (_, Self::EveryWaypoint) => true,
+            (Pods(_) | Pod(_), _) | (_, Pods(_) | Pod(_)) => false,
+            (EveryWaypoint, _) | (_, EveryWaypoint) => true,
             _ => self == other,
         }
     }
+}
+
+pub(super) fn selects(selector: &Value, labels: &Value) -> bool {
+    members(selector).all(|(key, value)| labels[key] == *value)
 }
 
 pub(super) fn target_refs(spec: &Value) -> impl Iterator<Item = &Value> {
@@ -100,21 +113,28 @@ fn can_both_match(ours: &Value, theirs: &Value) -> bool {
     let (Value::Object(ours), Value::Object(theirs)) = (ours, theirs) else {
         return ours == theirs || ours.is_null() || theirs.is_null();
     };
-    ours.iter().all(|(key, ours)| match (key.as_str(), theirs.get(key)) {
-        (_, None) => true,
-        ("context", Some(theirs)) if ours == "ANY" || theirs == "ANY" => true,
-        ("proxyVersion", Some(theirs)) => share_a_version([text(ours), text(theirs)]),
-        (_, Some(theirs)) => can_both_match(ours, theirs),
+    ours.iter().all(|(key, ours)| match (key.as_str(), ours.as_str(), theirs.get(key)) {
+        (.., None) => true,
+        ("context", _, Some(theirs)) if ours == "ANY" || theirs == "ANY" => true,
+        ("proxyVersion", Some(ours), Some(Value::String(theirs))) => {
+            KNOWN.with_borrow_mut(|known| {
+                *known.entry([ours.into(), theirs.clone()]).or_insert_with_key(share_a_version)
+            })
+        }
+        (.., Some(theirs)) => can_both_match(ours, theirs),
     })
 }
 
+thread_local! {
+    /// Thousands of pods ask about the same few patterns.
+    static KNOWN: RefCell<HashMap<[String; 2], bool>> = RefCell::default();
+}
+
 /// Istio applies no patch whose pattern is wrong.
-fn share_a_version(patterns: [&str; 2]) -> bool {
-    let [Ok(ours), Ok(theirs)] = patterns.map(|one| RegexBuilder::new(one).unicode(false).build())
-    else {
-        return false;
+fn share_a_version(patterns: &[String; 2]) -> bool {
+    let patterns = patterns.each_ref().map(|one| RegexBuilder::new(one).unicode(false).build());
+    let matches = |version: String| {
+        patterns.iter().all(|it| it.as_ref().is_ok_and(|it| it.is_match(version.as_bytes())))
     };
-    (0..100)
-        .flat_map(|minor| (0..30).map(move |patch| format!("1.{minor}.{patch}")))
-        .any(|version| ours.is_match(version.as_bytes()) && theirs.is_match(version.as_bytes()))
+    (0..100).flat_map(|minor| (0..30).map(move |patch| format!("1.{minor}.{patch}"))).any(matches)
 }

@@ -1,55 +1,57 @@
 //! What is risky, or has no effect, in one filter's configuration and place.
 
-use jwt_split_analyze::Place;
-use jwt_split_core::{Config, Format};
+use jwt_split_core::{Config, Dictionary, Format};
 
 use super::plugin::{Plugin, Role};
+use super::site::Place;
 
-pub(super) fn warnings(plugin: &Plugin) -> Vec<String> {
-    let is_ingress = plugin.role == Some(Role::Ingress);
-    let mut warnings = Vec::new();
-    if is_ingress && plugin.places.contains(&Place::Upstream) {
-        warnings.push(TOO_LATE.into());
+/// The ids are those in the filters' logs and errors.
+pub(super) fn describe(config: &Config, plugin: &Plugin) -> String {
+    let ids = |list: &[Dictionary]| {
+        Vec::from_iter(list.iter().map(|it| format!("{:08x}", it.id()))).join(", ")
+    };
+    let learns =
+        config.learn && (plugin.role == Some(Role::Ingress) || obstacle(config, plugin).is_none());
+    let active = match config.dictionaries.as_slice() {
+        [] if learns => "the built-in dictionary".to_owned(),
+        [] => "the built-in dictionary only".to_owned(),
+        one @ [_] => format!("dictionary {}", ids(one)),
+        several => format!("dictionaries {}", ids(several)),
+    };
+    let learned = if learns { " and learned ones" } else { "" };
+    match config.retired_dictionaries.as_slice() {
+        [] => format!("{active}{learned}"),
+        retired => format!("{active}{learned}; retired: {}", ids(retired)),
     }
-    let Ok(config) = &plugin.config else { return warnings };
-    if !is_ingress && config.format == Format::Parts && !config.negotiate {
-        warnings.push(ALIKE.into());
-    }
-    if !is_ingress {
-        warnings.extend(idle_keys(config, plugin));
-    }
-    warnings
 }
 
-/// What the configuration asks for, beyond the defaults, and does not get.
-fn idle_keys(config: &Config, plugin: &Plugin) -> impl Iterator<Item = String> {
-    let places = &plugin.places;
-    let obstacle = obstacle(config, places);
+pub(super) fn warnings(config: &Config, plugin: &Plugin) -> Vec<String> {
+    if plugin.role == Some(Role::Ingress) {
+        let is_late = plugin.sites.iter().any(|site| site.is_behind_authentication);
+        return Vec::from_iter((is_late || plugin.runs(Place::Upstream)).then(|| TOO_LATE.into()));
+    }
+    let obstacle = obstacle(config, plugin);
     let is_idle = obstacle == Some(AHEAD)
         && plugin.role == Some(Role::Egress)
         && config.negotiate
         && !config.observe_only
         && config.covered_destinations.is_empty();
-    let references = obstacle_to_references(config, places).filter(|_| config.references);
+    let references = obstacle_to_references(config, plugin).filter(|_| config.references);
     let cookies = obstacle.filter(|_| config.headers.iter().any(|name| name == "cookie"));
     let warnings = [
+        (config.format == Format::Parts && !config.negotiate).then(|| ALIKE.into()),
         is_idle.then(|| NOTHING_COVERED.into()),
         references.map(|obstacle| format!("`references` has no effect {obstacle}")),
         cookies.map(|it| format!("tokens in cookies and inside other values stay whole {it}")),
         (!config.exclude_claims.is_empty() && !config.learn).then(|| NOT_LEARNING.into()),
     ];
-    warnings.into_iter().flatten()
+    warnings.into_iter().flatten().collect()
 }
 
-pub(super) fn obstacle_to_references(config: &Config, places: &[Place]) -> Option<&'static str> {
+pub(super) fn obstacle_to_references(config: &Config, plugin: &Plugin) -> Option<&'static str> {
     let has_authorization =
         searches(config) || config.headers.iter().any(|name| name == "authorization");
-    obstacle(config, places).or((!has_authorization).then_some("without header `authorization`"))
-}
-
-pub(super) fn learns(config: &Config, plugin: &Plugin) -> bool {
-    config.learn
-        && (plugin.role == Some(Role::Ingress) || obstacle(config, &plugin.places).is_none())
+    obstacle(config, plugin).or((!has_authorization).then_some("without header `authorization`"))
 }
 
 /// Whether `headers` has the filters take tokens anywhere in a value.
@@ -58,17 +60,17 @@ pub(super) fn searches(config: &Config) -> bool {
 }
 
 /// What keeps an egress filter from all that rests on one connection's answers.
-fn obstacle(config: &Config, places: &[Place]) -> Option<&'static str> {
+fn obstacle(config: &Config, plugin: &Plugin) -> Option<&'static str> {
     let obstacles = [
-        (places.contains(&Place::AheadOfRouter) && !places.contains(&Place::Upstream), AHEAD),
+        (plugin.runs(Place::AheadOfRouter) && !plugin.runs(Place::Upstream), AHEAD),
         (!config.negotiate, "with `negotiate: false`"),
         (config.format == Format::Parts, "with `format: parts`"),
     ];
     obstacles.into_iter().find_map(|(applies, obstacle)| applies.then_some(obstacle))
 }
 
-const TOO_LATE: &str = "after load balancing, filters such as jwt_authn would see compressed \
-    tokens: move the ingress filter to the front of the listener's `http_filters`";
+const TOO_LATE: &str = "authentication such as jwt_authn or ext_authz runs first, and would refuse \
+    compressed tokens: move the ingress filter to the front of the listener's `http_filters`";
 const ALIKE: &str = "`format: parts` with `negotiate: false` sends the bare marker, so every user \
     looks alike to caches and rate limiters between the filters: turn `negotiate` on, or use \
     `format: packed`";

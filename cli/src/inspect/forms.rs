@@ -1,8 +1,9 @@
 //! One token in each wire form, and where the bytes of the packed form go.
 
-use jwt_split_analyze::{Departure, Jwt, Place, Receiver, Sender};
-use jwt_split_core::{Config, Dictionary, Edit, EgressOutcome, Format, Index, packed};
-use jwt_split_traffic::hpack::{Codec, DEFAULT_TABLE_BYTES, Encoder, Field};
+use jwt_split_analyze::{Departure, Filters, Jwt};
+use jwt_split_core::{Config, Dictionary, Format, Index, packed};
+use jwt_split_traffic::Header;
+use jwt_split_traffic::hpack::Encoder;
 
 use crate::output::{Table, printable};
 
@@ -12,8 +13,8 @@ pub(super) fn show(jwt: &Jwt<'_>, dictionaries: &[Dictionary]) -> String {
     let mut sections = vec![format!("Header\n  {header}\n{title}\n  {claims}")];
 
     let token = jwt.whole();
-    let credential = [b"Bearer ", &token[..]].concat();
-    sections.push(form("plain", &[("authorization", &credential)]));
+    let whole = [(b"authorization".to_vec(), [b"Bearer ", &token[..]].concat())];
+    sections.push(form("plain", &whole));
     for (name, format, index, references) in [
         ("parts", Format::Parts, Index::Never, false),
         ("packed, inline", Format::Packed, Index::Never, false),
@@ -23,15 +24,16 @@ pub(super) fn show(jwt: &Jwt<'_>, dictionaries: &[Dictionary]) -> String {
         let mut config = Config::default();
         (config.format, config.index, config.references) = (format, index, references);
         config.dictionaries = dictionaries.to_vec();
-        let (edits, outcome) = second_call(&credential, config);
-        let mut headers: Vec<_> =
-            edits.iter().filter_map(|edit| Some((&*edit.name, edit.value.as_deref()?))).collect();
-        headers.sort_unstable();
-        sections.push(match headers.iter().any(|&(name, _)| name == "authorization") {
-            true => form(name, &headers),
-            false => {
-                format!("{name}: the token would travel as it is, counted as {}", outcome.label())
-            }
+        // The first call is the one that supplies a token for references.
+        let mut filters = Filters::new(config);
+        let [_, mut sent] = [(); 2].map(|()| filters.send(&whole, Departure::default()));
+        sent.headers.sort_unstable();
+        sections.push(match sent.headers.contains(&whole[0]) {
+            true => format!(
+                "{name}: the token would travel as it is, counted as {}",
+                sent.outcome.label()
+            ),
+            false => form(name, &sent.headers),
         });
     }
 
@@ -52,29 +54,15 @@ pub(super) fn show(jwt: &Jwt<'_>, dictionaries: &[Dictionary]) -> String {
     sections.join("\n\n")
 }
 
-/// The first call is the one that supplies a token for references.
-fn second_call(credential: &[u8], config: Config) -> (Vec<Edit>, EgressOutcome) {
-    let mut receiver = Receiver::new(config.clone());
-    let mut sender = Sender::new(config, Place::Upstream);
-    let mut call =
-        || sender.send(&[(b"authorization", credential)], Departure::default(), &mut receiver);
-    call();
-    let sent = call();
-    (sent.edits, sent.outcome)
-}
-
-fn form(name: &str, headers: &[(&str, &[u8])]) -> String {
-    let mut encoder = Encoder::new(Codec::Nghttp2, DEFAULT_TABLE_BYTES);
-    let mut send = || -> usize {
-        let fields = headers.iter().map(|(name, value)| Field::new(name.as_bytes(), value));
-        fields.map(|field| encoder.send(&field).bytes).sum()
-    };
-    let (first, again) = (send(), send());
-    let title =
-        format!("{name}: {first} bytes after HPACK (nghttp2), {again} if sent again at once");
-    headers
+fn form(name: &str, headers: &[Header]) -> String {
+    let mut encoder = Encoder::default();
+    let [first, again]: [usize; 2] =
+        [(); 2].map(|()| headers.iter().map(|(name, value)| encoder.send(name, value)).sum());
+    let lines = headers
         .iter()
-        .fold(title, |text, (name, value)| format!("{text}\n  {name}: {}", printable(value)))
+        .map(|(name, value)| format!("\n  {}: {}", printable(name), printable(value)));
+    let lines: String = lines.collect();
+    format!("{name}: {first} bytes after HPACK (nghttp2), {again} if sent again at once{lines}")
 }
 
 struct Row {

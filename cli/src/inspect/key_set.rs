@@ -6,7 +6,7 @@ use anyhow::Context;
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::key::{Key, Material};
+use super::key::Key;
 use crate::failure::{Exit, OrExit, Result};
 use crate::input;
 
@@ -33,14 +33,13 @@ pub(super) fn read(path: &Path) -> Result<Vec<Key>> {
 
 fn jwk(key: &Value) -> Key {
     let id = key["kid"].as_str().unwrap_or_default().to_owned();
-    Key { id, material: Material::Jwk(key.clone()) }
+    Key { id, material: key.clone() }
 }
 
 fn certificates(json: &Value) -> Option<Vec<Key>> {
     let key = |(id, pem): (&String, &Value)| {
-        let (_, rest) = pem.as_str()?.split_once("-----BEGIN CERTIFICATE-----")?;
-        let base64 = rest.split('-').next()?.split_whitespace().collect();
-        Some(Key { id: id.clone(), material: Material::Certificate(base64) })
+        let is_certificate = pem.as_str()?.contains("-----BEGIN CERTIFICATE-----");
+        is_certificate.then(|| Key { id: id.clone(), material: pem.clone() })
     };
     json.as_object().filter(|map| !map.is_empty())?.iter().map(key).collect()
 }

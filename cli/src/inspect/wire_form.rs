@@ -1,10 +1,7 @@
 //! Finds a wire form in a log's text, and rejoins it.
 
-use std::time::Duration;
-
 use anyhow::{Result, anyhow};
-use jwt_split_core::host::{Counter, Host, IngressExchange, IngressHost};
-use jwt_split_core::{Config, Dictionary, Ingress, JoinError, packed, parts};
+use jwt_split_core::{Config, Dictionary, JoinError, Marker, packed, parts};
 use serde_json::Value;
 
 pub(super) struct Rejoined {
@@ -73,39 +70,11 @@ impl<'a> SideHeaders<'a> {
         // A log may hold other requests too, and puts the credential on either side.
         let (before, after) = text.split_at(self.offset);
         let nearest: Vec<_> = names(before).last().into_iter().chain(names(after).next()).collect();
-        let is_named = nearest.iter().any(|name| self.are_named(name, token.len(), held));
+        let is_named = nearest.iter().any(|marker| marker.names(&token));
         match is_named || nearest.is_empty() {
             true => Ok(Rejoined { token, is_named }),
             false => Err(JoinError::WrongName),
         }
-    }
-
-    /// Asks the ingress filter.
-    fn are_named(&self, name: &str, token_len: usize, held: &[Dictionary]) -> bool {
-        let mut config = Config::default();
-        (config.dictionaries, config.max_token_bytes) = (held.to_vec(), token_len as u32);
-        let credential = format!("Bearer {NAMED}{name}");
-        let headers = self.headers.iter().copied().chain([("authorization", &*credential)]);
-        let headers: Vec<_> = headers.map(|(n, v)| (n.as_bytes(), v.as_bytes())).collect();
-        let ingress = Ingress::new(config);
-        IngressExchange::default().on_request(&ingress, None, &headers, &NoProxy).is_ok()
-    }
-}
-
-/// A pasted request has no connection, no time and no response.
-struct NoProxy;
-
-impl Host for NoProxy {
-    fn now(&self) -> Duration {
-        Duration::ZERO
-    }
-
-    fn count(&self, _: Counter, _: u64) {}
-}
-
-impl IngressHost for NoProxy {
-    fn response_size(&self) -> (usize, usize) {
-        (0, 0)
     }
 }
 
@@ -114,10 +83,11 @@ fn unpack(data: &str, held: &[Dictionary]) -> Result<Vec<u8>, JoinError> {
     packed::unpack(format!("split1.{data}").as_bytes(), held, limit.max(data.len() * 64))
 }
 
-fn names(text: &str) -> impl Iterator<Item = &str> {
-    let is_outside = |c: char| !c.is_ascii_alphanumeric() && c != '-' && c != '_';
-    let names = text.split(NAMED).skip(1).filter_map(move |rest| rest.split(is_outside).next());
-    names.filter(|name| !name.is_empty())
+/// The markers that name a token.
+fn names(text: &str) -> impl Iterator<Item = Marker<'_>> {
+    let words = text.split(|c: char| !c.is_ascii_alphanumeric() && !"-_.".contains(c));
+    let markers = words.filter_map(|word| Marker::parse(word.as_bytes()));
+    markers.filter(|marker| matches!(marker, Marker::Named([_, ..])))
 }
 
 fn advise(error: JoinError) -> anyhow::Error {
@@ -166,7 +136,6 @@ fn json_object(text: &str) -> Option<&str> {
     Some(&text[..values.byte_offset()])
 }
 
-const NAMED: &str = "split2.";
 const PACKED: &str = "x-jwt-packed";
 const PARTS: [&str; 3] = ["x-jwt-header", "x-jwt-payload", "x-jwt-sig"];
 const SIDES: &str = "x-jwt-packed, or all of x-jwt-header, x-jwt-payload and x-jwt-sig";

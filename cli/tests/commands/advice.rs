@@ -1,82 +1,37 @@
-//! `analyze`'s answer in the user's terms: the verdict, the chart's values, the mesh and money.
+//! `analyze`'s answer in the user's terms: the verdict, its steps, the mesh and money.
 
 use std::hash::{BuildHasher, RandomState};
 use std::process::Command;
 
 use serde_json::{Value, json};
 
-use crate::{File, calls, issuer, on_the_hop, plan, run, tokens};
-
-fn analyze(flags: &[&str], trace: &str) -> Value {
-    run(&[&["analyze", "--json"], flags].concat(), trace).json()
-}
+use crate::check::ROOT;
+use crate::{analyze, calls, figure, issuer, run, steps, tokens};
 
 #[track_caller]
-fn assert_near(value: &Value, expected: f64) {
-    let value = value.as_f64().unwrap();
+fn assert_near(value: f64, expected: f64) {
     assert!((value - expected).abs() <= 0.005 * expected.abs(), "{value} is not {expected}");
 }
 
-fn flags(line: &str) -> Vec<&str> {
-    line.split_whitespace().collect()
-}
-
-/// The verdict, and the plan that it advises.
-fn advice(report: &Value) -> Value {
+/// The verdict, and the steps that it advises.
+fn advice(report: &Value) -> String {
     let advice = &report["recommendation"];
-    let plan = &report["plans"][advice["plan"].as_u64().unwrap() as usize];
-    json!([advice["verdict"], plan["plan"], plan["runtime"]])
+    let plan = advice["plan"].as_u64().map(|position| steps(&report["plans"][position as usize]));
+    format!("{} {}", advice["verdict"].as_str().unwrap(), plan.unwrap_or_default()).trim().into()
 }
 
 /// That many users call in turn, that many times in all.
 fn small_calls(users: u64, count: usize) -> String {
-    calls(&tokens(users), count, json!({"destination": "cart", "response_bytes": 50}))
+    calls(&tokens(users), count, json!({"destination": "cart.shop", "response_bytes": 50}))
 }
 
-#[test]
-fn the_default_report_is_one_screen_from_the_verdict_to_the_values() {
-    let trace = small_calls(60, 60);
-    let flags = flags("analyze --istio --workers 2 --endpoints 3 --rate 5000");
-    let text = run(&flags, &trace).ok();
-    assert!(text.starts_with("Install jwt-split: the recommended install saves "), "{text}");
-    assert!(text.contains("> recommended install") && text.contains("\npreset: recommended\n\n"));
-    assert!(text.lines().count() <= 24 && text.lines().all(|line| line.len() <= 80), "{text}");
-
-    let details = run(&[&flags[..], &["--details"]].concat(), &trace).ok();
-    for detail in ["hit rate", "parts", "dict1."] {
-        assert!(details.contains(detail) && !text.contains(detail), "{detail}");
-    }
+/// No token repeats.
+fn to(destination: &str, count: usize, response_bytes: u64) -> String {
+    let keys = json!({"destination": destination, "response_bytes": response_bytes});
+    calls(&tokens(count as u64), count, keys)
 }
 
-#[test]
-fn the_recommended_install_learns_what_training_would() {
-    let report = analyze(&flags("--workers 2 --endpoints 2"), &small_calls(150, 150));
-    let learned = plan(&report, "recommended")["token_bytes"].as_f64().unwrap();
-    let [built_in, trained] =
-        ["packed", "trained"].map(|it| on_the_hop(&report, it, "token_bytes"));
-    assert!(
-        (trained..trained + 20.0).contains(&learned) && learned < 0.8 * built_in,
-        "{learned}, {trained}"
-    );
-    assert_eq!(report["recommendation"]["plugin_config"], json!({}));
-}
-
-#[test]
-fn advises_the_simplest_plan_that_gets_most_of_the_saving() {
-    for (mesh, users, count, expected) in [
-        ("", 100, 100, json!(["install", "recommended", "wasm"])),
-        ("", 10, 200, json!(["tune_envoy", "tuned_envoy", null])),
-        ("--istio --endpoints 20", 60, 300, json!(["tune_envoy", "tuned_envoy_with_hash", null])),
-        ("--cross-zone 15%", 100, 100, json!(["install", "recommended", "native"])),
-        ("--cross-zone 5%", 100, 100, json!(["do_not_install", "no_change", null])),
-        ("--proxies 100", 100, 100, json!(["install", "recommended", "native"])),
-        ("--proxies 10000", 100, 100, json!(["do_not_install", "no_change", null])),
-    ] {
-        assert_eq!(advice(&analyze(&flags(mesh), &small_calls(users, count))), expected, "{mesh}");
-    }
-}
-
-/// More tokens than a large HPACK table holds, each mostly random.
+/// More tokens than an HPACK table holds, each mostly random.
 fn returning_and_hard_to_compress() -> String {
     let (issuer, random) = (issuer(), RandomState::new());
     let mint = |user: u32| {
@@ -84,69 +39,147 @@ fn returning_and_hard_to_compress() -> String {
         issuer.mint(&json!({"sub": user, "nonce": nonce})).unwrap()
     };
     let tokens: Vec<_> = (0..60).map(mint).collect();
-    calls(&tokens, 360, json!({"destination": "cart", "response_bytes": 50}))
+    calls(&tokens, 360, json!({"destination": "cart.shop", "response_bytes": 50}))
 }
 
 #[test]
-fn references_are_advised_where_they_make_most_of_the_saving() {
-    let report = analyze(&[], &returning_and_hard_to_compress());
-    assert_eq!(advice(&report), json!(["install", "recommended_with_references", "wasm"]));
-    let advice = &report["recommendation"];
-    assert_eq!([&advice["references"], &advice["plugin_config"]["references"]], [true, true]);
+fn the_report_goes_from_the_verdict_to_the_commands_on_one_screen() {
+    let trace = small_calls(60, 60);
+    let flags = ["analyze", "--istio", "--workers=2", "--endpoints=3", "--rate=5000"];
+    let text = run(&flags, &trace).ok();
+    assert!(text.starts_with("Install jwt-split: the native module, for "), "{text}");
+    assert!(text.contains("> native") && text.contains("\nhelm upgrade --install jwt-split "));
+    assert!(text.lines().count() <= 24 && text.lines().all(|line| line.len() <= 80), "{text}");
+
+    let details = run(&[&flags[..], &["--details"]].concat(), &trace).ok();
+    for detail in ["GB held", "Issuers", "cart.shop"] {
+        assert!(details.contains(detail) && !text.contains(detail), "{detail}");
+    }
 }
 
 #[test]
-fn beside_a_hash_it_says_what_pays_without_one() {
-    let report = analyze(&flags("--istio --endpoints 20 --rate 20000"), &small_calls(60, 300));
-    let advice = &report["recommendation"];
-    assert!(
-        advice["reasons"][1].as_str().unwrap().contains("Without one, the recommended install")
-    );
-    assert_eq!(advice["values"], json!({"preset": "recommended"}));
-    assert_eq!((&advice["format"], &advice["plugin_config"]), (&json!("plain"), &json!(null)));
+fn advises_the_series_that_nets_most() {
+    let (distinct, returning) = (&small_calls(100, 100), &returning_and_hard_to_compress());
+    let rest = "--istio --protocol http1";
+    for (mesh, trace, expected) in [
+        ("", distinct, "install native"),
+        ("--cross-zone 5%", distinct, "do_not_install"),
+        ("--proxies 10000", distinct, "do_not_install"),
+        ("", returning, "install native references"),
+        ("--istio --endpoints 20", returning, "install native hash"),
+        (rest, distinct, "install http2 native"),
+        (&format!("{rest} --cross-zone 5%"), distinct, "tune_envoy http2"),
+        (&format!("{rest} --endpoints 20"), returning, "install http2 native hash"),
+        (&format!("{rest} --already-http2"), distinct, "install native"),
+    ] {
+        assert_eq!(advice(&analyze(mesh, trace)), expected, "{mesh}");
+    }
+}
+
+#[test]
+fn the_steps_add_up_to_their_plan() {
+    let report =
+        analyze("--istio --protocol http1 --endpoints 20", returning_and_hard_to_compress());
+    let plans = report["plans"].as_array().unwrap();
+    assert_eq!(plans.len(), 10);
+    for plan in &plans[1..] {
+        let sum = |key| {
+            plan["steps"].as_array().unwrap().iter().map(|it| it[key].as_f64().unwrap()).sum()
+        };
+        let own = |key| figure(&report, &steps(plan), key);
+        assert_near(sum("added_dollars"), own("net_dollars"));
+        assert_near(sum("saved_bytes"), figure(&report, "", "bytes") - own("bytes"));
+    }
+}
+
+#[test]
+fn an_upgraded_mesh_is_not_promised_the_upgrade_again() {
+    let trace = small_calls(30, 30);
+    let before = analyze("--istio --protocol http1", &trace);
+    let after = analyze("--istio --protocol http1 --already-http2", &trace);
+    assert!(before["recommendation"]["reasons"].to_string().contains("--already-http2"));
+    assert_eq!(figure(&after, "", "bytes"), figure(&before, "http2", "bytes"));
+    let added =
+        figure(&before, "http2 native", "net_dollars") - figure(&before, "http2", "net_dollars");
+    assert_near(figure(&after, "native", "net_dollars"), added);
+}
+
+#[test]
+fn the_filters_net_nothing_at_the_share_where_they_break_even() {
+    let trace = small_calls(60, 60);
+    let report = analyze("", &trace);
+    for runtime in ["wasm", "native"] {
+        let share = &report["money"][format!("{runtime}_break_even")];
+        let net =
+            figure(&analyze(&format!("--cross-zone {share}"), &trace), runtime, "net_dollars");
+        assert!(net.abs() < 0.01, "{net}");
+    }
+    let all = figure(&report, "native", "dollars_saved") / figure(&report, "native", "saving");
+    assert_near(report["money"]["zone_local_dollars"].as_f64().unwrap(), all);
+    assert_eq!(analyze("--proxies 100000", &trace)["money"]["native_break_even"], Value::Null);
 }
 
 #[test]
 fn a_loss_that_is_only_memory_has_a_rate_at_which_it_ends() {
     let trace = small_calls(30, 30);
-    let at = |rate: f64| analyze(&flags(&format!("{BASE} --rate {rate}")), &trace);
-    let reason = at(1.0)["recommendation"]["reasons"][0].as_str().unwrap().to_owned();
+    let at = |rate: f64| analyze(&format!("--proxies 100 --rate {rate}"), &trace);
+    let reason = at(1.0)["recommendation"]["reasons"][0].as_str().unwrap().replace(',', "");
     let rate: f64 = reason.rsplit(' ').nth(3).unwrap().parse().unwrap();
-    let verdicts = [0.9, 1.1].map(|share| at(share * rate)["recommendation"]["verdict"].take());
-    assert_eq!(verdicts, ["do_not_install", "install"], "{reason}");
+    assert_eq!([0.9, 1.1].map(|it| advice(&at(it * rate))), ["do_not_install", "install native"]);
 }
 
-const BASE: &str = "--place ahead-of-router --caller sidecar";
+/// An access log's lines, from a proxy at 10.0.0.4 whose client has this address.
+fn logged(client: &str, cluster: &str) -> String {
+    let keys = json!({
+        "bytes_sent": 50,
+        "upstream_cluster": cluster,
+        "downstream_remote_address": format!("{client}:40000"),
+        "upstream_local_address": "10.0.0.4:50000",
+    });
+    calls(&tokens(30), 30, keys)
+}
+
+const CART: &str = "outbound|80||cart.shop.svc.cluster.local";
 
 #[test]
-fn before_routing_the_verdict_depends_on_the_caller() {
-    let report = |caller: &str| {
-        analyze(&flags(&format!("--place ahead-of-router {caller}")), &small_calls(30, 30))
-    };
-    assert_eq!(advice(&report("--caller sidecar")), json!(["install", "base", "wasm"]));
-    let gateway = report("--caller verifying-gateway");
-    assert_eq!(gateway["recommendation"]["verdict"], "do_not_install");
-    assert_eq!(plan(&gateway, "base")["saving"], 0.0);
-    assert_eq!(report("")["recommendation"]["verdict"], "unknown");
+fn wasm_saves_nothing_on_a_gateways_hop() {
+    for (flags, trace, saves) in [
+        ("", logged("10.0.0.4", CART), true),
+        ("", logged("203.0.113.9", CART), false),
+        ("--caller gateway", small_calls(30, 30), false),
+    ] {
+        let report = analyze(flags, trace);
+        assert_eq!(figure(&report, "wasm", "saving") > 0.0, saves, "{flags}");
+        assert_eq!(advice(&report), "install native");
+    }
+}
+
+#[test]
+fn calls_that_do_not_go_to_a_service_save_nothing() {
+    for (flags, trace, expected) in [
+        ("", logged("10.0.0.4", "PassthroughCluster"), "do_not_install"),
+        ("--protocol http1", logged("10.0.0.4", "outbound|80||api.example.com"), "do_not_install"),
+        ("", to("10.0.0.7:80", 30, 10), "unknown"),
+        ("", to("api.example.com", 30, 10), "unknown"),
+    ] {
+        let report = analyze(flags, trace);
+        assert_eq!(advice(&report), expected);
+        assert!(report["plans"].as_array().unwrap().iter().all(|plan| plan["saving"] == 0.0));
+    }
+    let routed = analyze("--caller gateway", to("api.example.com", 30, 10));
+    assert_eq!(advice(&routed), "install native");
 }
 
 #[test]
 fn large_bodies_either_way_are_a_reason_not_to_install() {
-    let tokens = tokens(30);
-    let small = analyze(&[], &calls(&tokens, 30, json!({"response_bytes": 0})));
-    let saved = on_the_hop(&small, "plain", "bytes") - on_the_hop(&small, "learned", "bytes");
-
     for (body, response) in [(0, 30_000), (30_000, 0)] {
-        let sizes = json!({"body_bytes": body, "response_bytes": response});
-        let report = analyze(&[], &calls(&tokens, 30, sizes));
-        let advice = &report["recommendation"];
-        assert_eq!(advice["verdict"], "do_not_install");
-        assert_eq!((&advice["format"], &advice["plugin_config"]), (&json!("plain"), &json!(null)));
-        let share = saved / (30_000.0 + on_the_hop(&small, "plain", "bytes"));
-        let saving = &plan(&report, "recommended")["saving"];
-        assert_near(saving, share);
-        let percentage = format!("{:.1}%", 100.0 * saving.as_f64().unwrap());
-        assert!(advice["reasons"][0].as_str().unwrap().contains(&percentage));
+        let report = analyze(
+            "",
+            calls(&tokens(30), 30, json!({"body_bytes": body, "response_bytes": response})),
+        );
+        assert_eq!(advice(&report), "do_not_install");
+        let share = format!("only {:.1}%", 100.0 * figure(&report, "native", "saving"));
+        assert!(report["recommendation"]["reasons"][0].as_str().unwrap().contains(&share));
     }
 }
 
@@ -166,22 +199,10 @@ fn there_is_no_verdict_without_the_tokens_header_and_the_hops_size() {
         assert_eq!(text.matches("The input does not tell").count(), doubts.len(), "{text}");
         assert!(doubts.iter().all(|doubt| text.contains(doubt)), "{text}");
         assert_eq!(text.starts_with("No verdict."), !doubts.is_empty());
-        assert_eq!(text.contains("preset:"), doubts.is_empty());
+        assert_eq!(text.contains("helm upgrade"), doubts.is_empty());
     }
     assert!(run(&["analyze"], sized.clone() + &tokens[0]).ok().contains("at most"));
     assert!(!run(&["analyze"], sized).ok().contains("at most"));
-}
-
-/// No token repeats.
-fn to(destination: &str, count: usize, response_bytes: u64) -> String {
-    let keys = json!({"destination": destination, "response_bytes": response_bytes});
-    calls(&tokens(count as u64), count, keys)
-}
-
-/// With tokens that are too short to compress.
-fn in_vain(destination: &str) -> String {
-    let tiny = ["eyJzdWIiOjF9", "eyJzdWIiOjJ9", "eyJzdWIiOjN9"].map(|it| format!("e30.{it}.c2ln"));
-    calls(&tiny, 6, json!({"destination": destination, "response_bytes": 10}))
 }
 
 fn ranking(report: &Value) -> Value {
@@ -193,71 +214,18 @@ fn ranking(report: &Value) -> Value {
 fn ranks_destinations_and_never_narrows_the_scope_to_them() {
     let trace =
         to("ads:80", 20, 10) + &to("video.shop", 40, 200_000) + &to("cart.shop:7070", 60, 10);
-    let report = analyze(&[], &trace);
+    let report = analyze("", &trace);
     assert_eq!(
         ranking(&report),
         json!([["cart.shop", 60, true], ["video.shop", 40, false], ["ads", 20, true]])
     );
-
-    let advice = &report["recommendation"];
-    let patterns = json!(["ads.*.svc.cluster.local", "cart.shop.svc.cluster.local"]);
-    assert_eq!(advice["destinations"], patterns);
-    assert_eq!(advice["values"], json!({"preset": "recommended"}));
-    assert_eq!(advice["plugin_config"].get("destinations"), None);
+    assert_eq!(report["recommendation"]["values"], json!({}));
 }
 
 #[test]
 fn a_destination_with_few_of_the_calls_does_not_carry_the_advice() {
-    let report = analyze(&[], &(to("video.shop", 100, 200_000) + &to("cart.shop", 5, 10)));
-    assert_eq!(report["recommendation"]["format"], "plain");
-    assert_eq!(report["recommendation"]["destinations"], json!(["cart.shop.svc.cluster.local"]));
-}
-
-#[test]
-fn only_a_host_that_loses_is_excluded() {
-    let trace = to("10.0.0.7:80", 40, 10) + &in_vain("ping.shop") + &in_vain("10.0.0.8:80");
-    let advice = &analyze(&[], &trace)["recommendation"];
-    let config = json!({"exclude_destinations": ["ping.shop.svc.cluster.local"]});
-    assert_eq!(advice["values"], json!({"preset": "recommended", "config": config}));
-
-    let reasons = &analyze(&[], &to("api.example.com", 30, 10))["recommendation"]["reasons"];
-    assert!(
-        reasons[1].as_str().unwrap().starts_with("100% of the saving is at hosts that are not")
-    );
-}
-
-#[test]
-#[ignore = "needs helm"]
-fn helm_takes_the_values_and_gives_the_filters_what_was_weighed() {
-    let losing = to("cart", 40, 10) + &in_vain("ping.shop");
-    let other_header = losing.replace(r#""authorization":"Bearer "#, r#""x-id":""#);
-    for (mesh, trace, key) in [
-        ("", &to("cart", 40, 10), "preset: recommended"),
-        ("", &losing, "exclude_destinations:"),
-        ("--cross-zone 15%", &to("cart", 40, 10), "runtime: native"),
-        ("", &returning_and_hard_to_compress(), "references: true"),
-        (BASE, &other_header, "headers:"),
-    ] {
-        let text = run(&[&["analyze"], &flags(mesh)[..]].concat(), trace).ok();
-        let values = text.split("\n\n").find(|part| part.starts_with("# Values")).unwrap();
-        assert!(values.contains(key), "{text}");
-        let helm = Command::new("helm")
-            .args(["template", concat!(env!("CARGO_MANIFEST_DIR"), "/../istio/chart")])
-            .args(["--set", "registry=a.example", "--values", File::with(values).path()])
-            .output()
-            .unwrap();
-        assert!(helm.status.success(), "{values}: {}", String::from_utf8_lossy(&helm.stderr));
-        let findings = run(&["check"], &helm.stdout).ok();
-        assert!(findings.lines().all(|line| line.starts_with("ok:")), "{findings}");
-
-        let squeezed = |text: &str| text.replace(|c: char| " \n\\\"-[]".contains(c), "");
-        let rendered = squeezed(&String::from_utf8_lossy(&helm.stdout));
-        let config = analyze(&flags(mesh), trace)["recommendation"]["plugin_config"].take();
-        for (key, value) in config.as_object().unwrap() {
-            let setting = squeezed(&format!("{key}:{value}"));
-            assert!(rendered.replace('\'', "").contains(&setting), "{setting}");
-        }
-    }
+    let report = analyze("", to("video.shop", 100, 200_000) + &to("cart.shop", 5, 10));
+    assert_eq!(advice(&report), "do_not_install");
 }
 
 #[test]
@@ -265,70 +233,88 @@ fn withheld_destinations_are_judged_one_by_one() {
     let service = tokens(1);
     let to =
         |host, bytes| calls(&service, 50, json!({"destination": host, "response_bytes": bytes}));
-    let report = analyze(&[], &(to("cart", 10) + &to("ads", 10) + &to("video", 200_000)));
+    let report = analyze("", to("cart", 10) + &to("ads", 10) + &to("video", 200_000));
     assert_eq!(ranking(&report), json!([[null, 100, true], [null, 50, false]]));
 }
 
 #[test]
-fn more_connections_mean_less_reuse_and_a_longer_warm_up() {
-    let trace = calls(&tokens(21), 2100, json!({}));
-    let mesh = |mesh: &str| analyze(&flags(mesh), &trace);
-    let (one, many) = (mesh("--workers 1"), mesh("--workers 4 --endpoints 10"));
-    let cost = |report| on_the_hop(report, "references", "token_bytes");
-    assert!(cost(&many) > 2.0 * cost(&one));
-    assert_eq!([&one["hop"]["warm_up_requests"], &many["hop"]["warm_up_requests"]], [1, 40]);
-
-    let ahead = mesh("--workers 4 --endpoints 10 --place ahead-of-router");
-    assert_eq!(ahead["hop"]["warm_up_requests"], 4);
+fn each_step_is_for_the_hosts_where_it_pays() {
+    let rest = to("web.shop", 300, 10)
+        .replace("\"destination\"", "\"protocol\":\"http1\",\"destination\"");
+    let report = analyze("--istio --endpoints 20", returning_and_hard_to_compress() + &rest);
+    let scripts = report["recommendation"]["commands"].as_array().unwrap().iter();
+    let hosts =
+        scripts.map(|it| ["web.shop", "cart.shop"].map(|host| it.as_str().unwrap().contains(host)));
+    assert_eq!(Vec::from_iter(hosts), [[true, false], [false, false], [false, true]]);
 }
 
 #[test]
-fn http1_is_modelled_as_it_is_and_as_it_would_be_after_an_upgrade() {
-    let tokens = tokens(20);
-    let http2 = analyze(&[], &calls(&tokens, 100, json!({})));
-    let http1 = analyze(&["--protocol", "http1"], &calls(&tokens, 100, json!({})));
-    let line = "authorization: Bearer \r\n".len() as f64;
-    let mean_length = http1["token_length"]["mean"].as_f64().unwrap();
-    assert_near(&on_the_hop(&http1, "plain", "token_bytes").into(), line + mean_length);
-    assert_near(&http1["costs"][0]["token_bytes"], on_the_hop(&http2, "plain", "token_bytes"));
-    assert!(
-        on_the_hop(&http1, "plain", "http2_bytes") < 0.9 * on_the_hop(&http1, "plain", "bytes")
-    );
+#[ignore = "needs helm and shellcheck"]
+fn the_commands_are_sound_and_helm_takes_the_values() {
+    let trace = returning_and_hard_to_compress().replace("cart.shop", "cart.shop.svc.corp.example");
+    let advice = analyze("--istio --protocol http1 --endpoints 20", trace)["recommendation"].take();
+    let scripts = advice["commands"].as_array().unwrap().iter().map(|it| it.as_str().unwrap());
+    let script = crate::File::with(Vec::from_iter(scripts).join("\n"));
+    // A loop over one host is no mistake here.
+    let flags = ["--shell=bash", "--exclude=SC2043", script.path()];
+    assert!(Command::new("shellcheck").args(flags).status().unwrap().success());
 
-    let tuned = |report| plan(report, "tuned_envoy")["token_bytes"].as_f64().unwrap();
-    assert_near(&tuned(&http1).into(), tuned(&http2));
+    let values = crate::File::with(advice["values"].to_string());
+    let helm = Command::new("helm")
+        .args([
+            "template",
+            &format!("{ROOT}/istio/chart"),
+            "--set=registry=a.example",
+            "-f",
+            values.path(),
+        ])
+        .output();
+    let rendered = String::from_utf8(helm.unwrap().stdout).unwrap();
+    assert!(rendered.contains("*.svc.corp.example") && rendered.contains(r#""references":true"#));
+    run(&["check", "--strict"], rendered).ok();
+}
 
-    let upgrade = |flags| run(flags, small_calls(60, 60)).ok().contains("h2UpgradePolicy");
-    assert!(upgrade(&["analyze", "--protocol", "http1"]) && !upgrade(&["analyze"]));
+/// The figure in a column of a published benchmark, less that of no filter.
+fn published(table: &str, row: &str, column: usize) -> f64 {
+    let table = std::fs::read(format!("{ROOT}/docs/results/{table}.json")).unwrap();
+    let rows = serde_json::from_slice::<Value>(&table).unwrap()["rows"].take();
+    let row = rows.as_array().unwrap().iter().find(|it| it["name"] == row).unwrap();
+    let [with, without] = [row, &rows[0]].map(|it| it["cells"][column]["value"].as_f64().unwrap());
+    with - without
+}
+
+fn microseconds(row: &str) -> f64 {
+    published("secured", row, 1) + published("secured", row, 2)
 }
 
 #[test]
-fn money_is_the_product_of_the_rate_and_the_prices() {
+fn money_is_the_product_of_the_rate_the_prices_and_the_published_costs() {
     let prices = "--rate 2000 --price-per-gb 0.05 --cross-zone 50% --price-per-core-hour $0.10 \
                   --proxies 10 --price-per-memory-gb-hour 0.01";
-    let report = analyze(&flags(prices), &tokens(60).join("\n"));
-    let saved = on_the_hop(&report, "plain", "bytes") - on_the_hop(&report, "learned", "bytes");
-    let (money, gigabytes) = (&report["money"], saved * 2000.0 * 730.0 * 3600.0 / 1e9);
-    assert_near(&money["gb_saved"], gigabytes);
-    assert_near(&money["dollars_saved"], gigabytes * 0.5 * 0.05);
-
-    // These tokens are under 1 KB, and none repeats.
-    for (runtime, microseconds) in [("wasm", 155.6), ("native", 58.5)] {
-        let cores = microseconds * 2000.0 / 1e6;
-        assert_near(&money[runtime]["cores"], cores);
-        assert_near(&money[runtime]["net_dollars"], gigabytes * 0.025 - cores * 730.0 * 0.1);
+    let report = analyze(prices, tokens(60).join("\n"));
+    for (plan, cpu, memory) in [
+        ("wasm", "Wasm, recommended", "recommended install"),
+        ("native", "native, recommended", "recommended, native"),
+    ] {
+        let saved = figure(&report, "", "bytes") - figure(&report, plan, "bytes");
+        let worth = saved * 2000.0 * 730.0 * 3600.0 / 1e9 * 0.5 * 0.05;
+        let cores = microseconds(cpu) * 2000.0 / 1e6;
+        let gigabytes = 10.0 * published("mesh-10000", memory, 4) / 1000.0;
+        assert_near(figure(&report, plan, "memory_gb"), gigabytes);
+        assert_near(
+            figure(&report, plan, "net_dollars"),
+            worth - 730.0 * (0.1 * cores + 0.01 * gigabytes),
+        );
     }
-    let after_cpu = money["wasm"]["net_dollars"].as_f64().unwrap();
-    assert_near(&plan(&report, "recommended")["net_dollars"], after_cpu - 10.0 * 0.041 * 7.3);
 }
 
 #[test]
 fn requests_without_a_token_cost_cpu_and_save_nothing() {
     let list = tokens(60).join("\n");
-    let money = |input: &str| analyze(&[], input)["money"].take();
-    let (all, half) = (money(&list), money(&(list + &"\n{\"path\": \"/\"}".repeat(60))));
-    assert_near(&half["gb_saved"], all["gb_saved"].as_f64().unwrap() / 2.0);
-    assert_near(&half["native"]["microseconds"], (58.5 + 22.9) / 2.0);
+    let (all, half) = (analyze("", &list), analyze("", list + &"\n{\"path\": \"/\"}".repeat(60)));
+    assert_near(figure(&half, "wasm", "gb_saved"), figure(&all, "wasm", "gb_saved") / 2.0);
+    let both = microseconds("Wasm, recommended") + microseconds("floor Wasm filter");
+    assert_near(figure(&half, "wasm", "microseconds"), both / 2.0);
 }
 
 #[test]
@@ -337,18 +323,20 @@ fn the_rate_is_the_inputs_unless_it_is_given() {
     let timed = calls(&tokens, 1, json!({"t": 100})) + &calls(&tokens, 50, json!({"t": 120}));
     let burst = calls(&tokens, 1, json!({"t": 100})) + &calls(&tokens, 5, json!({"t": 100.001}));
     for (flags, input, expected) in [
-        (&[][..], &timed, json!([2.5, "input"])),
-        (&[], &(timed.clone() + &tokens[0]), json!([2.5499, "input"])),
-        (&["--rate", "7"], &timed, json!([7.0, "given"])),
-        (&[], &tokens.join("\n"), json!([1000.0, "assumed"])),
-        (&[], &burst, json!([1000.0, "assumed"])),
+        ("", &timed, json!([2.5, "input"])),
+        ("", &(timed.clone() + &tokens[0]), json!([2.5499, "input"])),
+        ("--rate 7", &timed, json!([7.0, "given"])),
+        ("", &tokens.join("\n"), json!([1000.0, "assumed"])),
+        ("", &burst, json!([1000.0, "assumed"])),
     ] {
         let money = &analyze(flags, input)["money"];
         assert_eq!(json!([money["requests_per_second"], money["rate_source"]]), expected);
     }
 
     let list = [&tokens[..]; 20].concat().join("\n");
-    let cost = |rate| on_the_hop(&analyze(&["--rate", rate], &list), "references", "token_bytes");
+    let cost = |rate| {
+        figure(&analyze(&format!("--rate {rate}"), &list), "native references", "token_bytes")
+    };
     assert!(cost("0.01") > 1.2 * cost("100"));
 }
 

@@ -5,11 +5,10 @@ use std::hash::{BuildHasher, RandomState};
 
 use anyhow::Result;
 use jwt_split_harness::{Client, Hop, Options, Request, Runtime, binary, workload};
-use jwt_split_tests::mesh::{Mesh, Traffic};
-use serde_json::{Value, json};
+use serde_json::json;
 
 use crate::captures::capture::{PREFACE, SIDECAR, Segment, USUAL, connection, literal, request};
-use crate::{issuer, on_the_hop, plan, run};
+use crate::{analyze, figure, issuer};
 
 const CALLERS: usize = 3;
 const ENDPOINTS: usize = 4;
@@ -28,77 +27,24 @@ async fn each_plan_saves_what_was_predicted_to_within_a_tenth() -> Result<()> {
         Ok((0..).map(|call: u32| random.hash_one(call) as usize % CALLERS).zip(requests).collect())
     };
     let (earlier, calls) = (calls(1000..1200, 1000)?, calls(0..100, 2500)?);
-    let flags = ["analyze", "--json", "--istio", "--endpoints", &ENDPOINTS.to_string()];
-    let report = run(&flags, capture(&calls, 1)).json();
+    let report = analyze(&format!("--istio --endpoints {ENDPOINTS}"), capture(&calls, 1));
     assert_eq!(report["callers"], CALLERS);
 
     let native = Options { runtime: Runtime::Native, ..Options::default() };
-    let tuned = Options { runtime: Runtime::Native, ..Options::tuned() };
     // A replay keeps no times, and no token expires in the capture.
-    let filters = |mut config: Value, references: bool| {
-        (config["references"], config["reference_seconds"]) = (references.into(), 3600.into());
-        Hop::split(&config).with_options(&native)
+    let filters = |references: bool| {
+        Hop::split(&json!({"references": references, "reference_seconds": 3600}))
     };
-    let recommended = |references| filters(json!({}), references);
-    let trained = |references| {
-        filters(json!({"dictionaries": report["dictionaries"], "headers": ["*"]}), references)
+    let real = async |hop: Hop, is_hashed| {
+        header_bytes(hop.with_options(&native), is_hashed, &earlier, &calls).await
     };
-    let real = async |hop, is_hashed| header_bytes(hop, is_hashed, &earlier, &calls).await;
-    let check = |what: &str, predicted: f64, real: f64| {
-        println!("{what}: predicted to save {predicted:.1}, saved {real:.1}");
-        assert!((predicted - real).abs() <= 0.1 * real, "{what}");
-    };
-
-    let [without, with] =
-        ["trained", "references"].map(|it| on_the_hop(&report, it, "token_bytes"));
-    let saved = real(trained(false), false).await? - real(trained(true), false).await?;
-    check("references", without - with, saved);
-
-    let today = real(Hop::plain().with_options(&native), false).await?;
-    let predicted = |name| plan(&report, name)["bytes"].as_f64().unwrap();
-    for (name, hop) in [
-        ("tuned_envoy", Hop::plain().with_options(&tuned)),
-        ("tuned_envoy_with_hash", Hop::plain().with_options(&tuned)),
-        ("recommended", recommended(false)),
-        ("recommended_with_references", recommended(true)),
-    ] {
-        let real = real(hop, plan(&report, name)["needs_hash"] == true).await?;
-        check(name, predicted("no_change") - predicted(name), today - real);
+    let today = real(Hop::plain(), false).await?;
+    for (plan, is_hashed) in [("native", false), ("native hash", true)] {
+        let saved = today - real(filters(is_hashed), is_hashed).await?;
+        let predicted = figure(&report, "", "bytes") - figure(&report, plan, "bytes");
+        println!("{plan}: predicted to save {predicted:.1}, saved {saved:.1}");
+        assert!((predicted - saved).abs() <= 0.1 * saved, "{plan}");
     }
-    Ok(())
-}
-
-#[tokio::test]
-#[ignore = "takes a minute"]
-async fn references_save_what_was_predicted_on_the_benchmarks_chain() -> Result<()> {
-    binary::install(binary::DEFAULT_VERSION)?;
-    // With half the calls, chance alone moves the two figures 5% apart.
-    let (traffic, random) = (Traffic::new(300, 16_000)?, RandomState::new());
-    let pods = Mesh::plain().endpoints;
-    let callers = (0..).map(|call: u32| random.hash_one(call) as usize % pods);
-    let calls: Vec<_> = callers.zip(traffic.requests.clone()).collect();
-    let flags =
-        ["analyze", "--json", "--istio", "--workers", "2", "--endpoints", &pods.to_string()];
-    // The chain's applications keep a connection for each worker.
-    let report = run(&flags, capture(&calls, 2)).json();
-    let predicted =
-        on_the_hop(&report, "trained", "bytes") - on_the_hop(&report, "references", "bytes");
-
-    let mut bytes = Vec::new();
-    for references in [false, true] {
-        let config = json!({
-            "dictionaries": report["dictionaries"],
-            "headers": ["*"],
-            "references": references,
-            "reference_seconds": 3600,
-        });
-        let mesh = Mesh::split(&config, Runtime::Native).start(&traffic).await?;
-        mesh.send_all(&traffic.requests).await?;
-        bytes.push(mesh.take_last_hop_bytes() / calls.len() as f64);
-    }
-    let saved = bytes[0] - bytes[1];
-    println!("predicted to save {predicted:.1}, saved {saved:.1}");
-    assert!((predicted - saved).abs() <= 0.1 * saved);
     Ok(())
 }
 
@@ -107,9 +53,9 @@ fn callers_that_share_a_host_are_kept_apart() -> Result<()> {
     let requests = workload::requests(&crate::tokens(20), 120)?;
     let cost = |callers: usize| {
         let calls: Vec<_> = (0..callers).cycle().zip(requests.clone()).collect();
-        let report = run(&["analyze", "--json"], capture(&calls, 1)).json();
+        let report = analyze("", capture(&calls, 1));
         assert_eq!(report["callers"], callers);
-        on_the_hop(&report, "references", "token_bytes")
+        figure(&report, "native references", "token_bytes")
     };
     assert!(cost(CALLERS) > 1.5 * cost(1));
     Ok(())
@@ -118,11 +64,15 @@ fn callers_that_share_a_host_are_kept_apart() -> Result<()> {
 #[test]
 fn the_connections_of_a_caller_take_its_workers_in_turn() -> Result<()> {
     let calls =
-        Vec::from_iter((0..CALLERS).cycle().zip(workload::requests(&crate::tokens(20), 240)?));
-    for (connections, busy_workers) in [(1, 1), (2, 2), (4, 4), (6, 4)] {
-        let report = run(&["analyze", "--json", "--workers", "4"], capture(&calls, connections));
-        assert_eq!(report.json()["hop"]["warm_up_requests"], CALLERS * busy_workers);
-    }
+        Vec::from_iter([0].into_iter().cycle().zip(workload::requests(&crate::tokens(20), 240)?));
+    let [one, two, four, eight] = [1, 2, 4, 8].map(|connections| {
+        let report = analyze("--workers 4", capture(&calls, connections));
+        figure(&report, "native references", "token_bytes")
+    });
+    assert!(
+        1.2 * one < two && 1.2 * two < four && eight < 1.1 * four,
+        "{one} {two} {four} {eight}"
+    );
     Ok(())
 }
 

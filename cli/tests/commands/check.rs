@@ -33,6 +33,21 @@ pub(crate) fn pair(egress: Value, ingress: Value) -> String {
     )
 }
 
+/// The chart with these `--set` values, and a line that starts the next document.
+pub(crate) fn chart(values: &str) -> String {
+    let helm = Command::new("helm")
+        .args([
+            "template",
+            &format!("{ROOT}/istio/chart"),
+            "--set",
+            &format!("registry=a.example,{values}"),
+        ])
+        .output()
+        .unwrap();
+    assert!(helm.status.success(), "{}", String::from_utf8_lossy(&helm.stderr));
+    String::from_utf8(helm.stdout).unwrap() + "\n---\n"
+}
+
 #[track_caller]
 pub(crate) fn assert_warnings(input: impl AsRef<[u8]>, expected: &[&str]) {
     let out = check(input).ok();
@@ -182,9 +197,31 @@ fn passes_nothing_that_it_did_not_check() {
     check(other).fails(3, "found no configuration");
     check("").fails(3, "found no configuration");
     check(r#"{"index": "never",}"#).fails(3, "not JSON: trailing comma at line 1");
-    check("index: never\nindex: auto").fails(3, "not YAML: duplicate entry");
-    check("[".repeat(3 << 20)).fails(3, "brackets are open");
+    check("index: never\nindex: auto").fails(3, "not YAML: duplicate mapping key");
+    check("[".repeat(3 << 20)).fails(3, "not YAML");
     run(&["check", ROOT], "").fails(3, "kubectl kustomize");
+}
+
+#[test]
+fn nested_aliases_are_refused() {
+    let level = |number: usize| {
+        format!("a{number}: &a{number} [{}]\n", format!("*a{}, ", number - 1).repeat(9))
+    };
+    let levels: String = (1..10).map(level).collect();
+    for first in ["x".to_owned(), "x".repeat(400_000), format!("[{}]", "x,".repeat(200_000))] {
+        check(format!("a0: &a0 {first}\n{levels}")).fails(3, "not YAML");
+    }
+}
+
+#[test]
+fn has_json_and_a_flag_that_fails_on_warnings() {
+    let mut risky = plugin("ingress", json!({}));
+    run(&["check", "--strict"], risky.to_string()).ok();
+    risky["spec"]["phase"] = "STATS".into();
+    let findings = &run(&["check", "--json"], risky.to_string()).json()["findings"];
+    assert_eq!([&findings[0]["level"], &findings[1]["level"]], ["ok", "warning"]);
+    assert_eq!(findings[1]["subject"], "standard input: WasmPlugin shop/ingress");
+    run(&["check", "--strict"], risky.to_string()).fails(5, "1 warning");
 }
 
 #[test]

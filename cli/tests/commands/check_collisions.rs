@@ -5,7 +5,7 @@ use std::process::Command;
 use jwt_split_harness::filter;
 use serde_json::{Value, json};
 
-use crate::check::{ROOT, assert_warnings, assert_wrong};
+use crate::check::{ROOT, assert_warnings, assert_wrong, chart, check};
 use crate::check_places::router_with;
 
 const ROOT_NAMESPACE: &str = "istio-system";
@@ -132,4 +132,22 @@ fn the_install_collides_with_a_second_one_only() {
     // The native module's patch keeps Wasm's off the router only by renaming it.
     let unrenamed = install.replace("jwt-split-native-router", "envoy.filters.http.router");
     assert_wrong(unrenamed, "two of its patches");
+}
+
+#[test]
+#[ignore = "needs helm"]
+fn two_installs_may_not_share_a_name() {
+    let warnings = |first: &str, second: &str| {
+        let out = check(chart(first) + &chart(second)).out;
+        Vec::from_iter(out.lines().filter(|line| line.starts_with("warning")).map(String::from))
+            .concat()
+    };
+    let [shop, bank] = ["scope.namespaces={shop}", "scope.namespaces={bank}"];
+    assert!(warnings(shop, bank).contains("the last to be applied replaces the other"));
+    assert!(warnings(shop, "scope.namespace=bank,config.index=never").contains("may get either"));
+    for (first, second) in
+        [(shop, shop), (shop, "scope.namespace=bank"), ("revision=a", "revision=b")]
+    {
+        assert_eq!(warnings(first, second), "");
+    }
 }

@@ -1,13 +1,12 @@
 //! `check` on each kind of file, with and without jwt-split in it.
 
 use std::fs;
-use std::process::Command;
 
 use jwt_split_harness::filter;
 use jwt_split_tests::fixtures::covered;
 use serde_json::{Value, json};
 
-use crate::check::{ROOT, assert_warnings, assert_wrong, check, plugin};
+use crate::check::{ROOT, assert_warnings, assert_wrong, chart, check, plugin};
 use crate::{File, run};
 
 fn shipped_egress() -> String {
@@ -158,12 +157,9 @@ fn the_rendered_chart_is_right() {
         ("scope.namespaces={shop,bank},revision=blue", 6),
         ("pluginKind=TrafficExtension,scope.namespace=shop", 4),
     ] {
-        let rendered = Command::new("helm")
-            .args(["template", &format!("{ROOT}/istio/chart"), "--set", choice])
-            .args(["--set", "registry=a.example,monitoring.dashboard=true,monitoring.alerts=true"])
-            .args(["--set-json", "config.max_token_bytes=1048576"])
-            .output();
-        let out = check(rendered.unwrap().stdout).ok();
+        let more =
+            "monitoring.dashboard=true,monitoring.alerts=true,config.max_token_bytes=1048576";
+        let out = check(chart(&format!("{choice},{more}"))).ok();
         assert_eq!(
             Vec::from_iter(out.lines().map(|line| &line[..3])),
             vec!["ok:"; filters],

@@ -4,7 +4,7 @@ use jwt_split_harness::filter;
 use jwt_split_tests::fixtures::covered;
 use serde_json::{Value, json};
 
-use crate::check::{assert_warnings, plugin};
+use crate::check::{assert_warnings, chart, plugin};
 use crate::check_places::{native, router_with};
 use crate::{File, data, run};
 
@@ -98,7 +98,7 @@ fn warns_of_envoy_routes_and_clusters_that_would_not_retry_a_miss() {
         (cluster("circuit_breakers: {thresholds: [{priority: HIGH, max_retries: 999}]}"), &["3"]),
         (
             cluster("circuit_breakers: {thresholds: [{max_retries: 999, retry_budget: {}}]}"),
-            &["set `retry_budget.min_retry_concurrency`"],
+            &["`retry_budget.min_retry_concurrency`"],
         ),
     ] {
         assert_warnings(proxy.yaml(), expected);
@@ -147,7 +147,10 @@ fn warns_of_policies_that_would_not_retry_a_miss() {
         (virtual_service("pay.example", "{attempts: 0}"), &[]),
         (http_route("{attempts: 0}"), &["HTTPRoute shop/a: `retry.attempts` is 0 for pay.shop"]),
         (http_route("{codes: [500]}"), &[]),
-        (rule("trafficPolicy: {retryBudget: {percent: 50}}"), &["`retryBudget` may allow only 3"]),
+        (
+            rule("trafficPolicy: {retryBudget: {percent: 50}}"),
+            &["`retryBudget.minRetryConcurrency` may allow only 3"],
+        ),
         (rule("trafficPolicy: {retryBudget: {minRetryConcurrency: 500}}"), &[]),
         (rule(&format!("trafficPolicy: {{{}}}", pool(0))), &[]),
         (rule(&format!("trafficPolicy: {{{}}}", pool(100))), &[]),
@@ -168,6 +171,10 @@ fn warns_of_policies_that_would_not_retry_a_miss() {
             &["only 10 retries at once to pay.shop"],
         ),
         (format!("meshConfig: {{{off}}}"), &["`defaultHttpRetryPolicy` turns"]),
+        (
+            format!("meshConfig: {{defaultTrafficPolicy: {{{}}}}}", pool(3)),
+            &["only 3 retries at once to any destination, by `defaultTrafficPolicy`"],
+        ),
         (resource("IstioOperator", &format!("meshConfig: {{{off}}}")), &["IstioOperator shop/a"]),
         (
             format!("{{kind: ConfigMap, metadata: {{name: istio}}, data: {{mesh: '{off}'}}}}"),
@@ -197,7 +204,7 @@ fn heeds_only_destinations_in_scope() {
         let mut config = scope;
         config["references"] = true.into();
         let spec = format!("host: '{host}', trafficPolicy: {{retryBudget: {{}}}}");
-        let expected: &[_] = if is_met { &["`retryBudget`"] } else { &[] };
+        let expected: &[_] = if is_met { &["`retryBudget."] } else { &[] };
         assert_warnings(mesh(&wasm(config), &resource("DestinationRule", &spec)), expected);
     }
 }
@@ -246,6 +253,17 @@ fn warns_where_envoy_would_read_what_wasm_leaves() {
             &["prints `authorization`"],
         ),
         (manager("access_log: [additional_request_headers_to_log: [authorization]]"), &["prints"]),
+        (
+            manager("local_reply_config: {body_format: {text_format: '%REQ(cookie)%'}}"),
+            &["`cookie`"],
+        ),
+        (
+            Proxy {
+                host: "response_headers_to_add: [header: {value: '%REQ(authorization)%'}]",
+                ..Proxy::sound()
+            },
+            &["a response is made with `authorization`"],
+        ),
         (manager("access_log: [format: '%REQ(:PATH)% %RESP(authorization)%']"), &[]),
     ] {
         assert_warnings(proxy.yaml(), expected);
@@ -326,5 +344,54 @@ fn warns_of_an_ambient_mesh_that_is_not_covered() {
         assert_warnings(mesh(&egress, &others), expected);
         assert_warnings(mesh(&native(&egress), &others), expected);
         assert_warnings(mesh(&wasm(covered(json!({}))), &others), &[]);
+    }
+}
+
+#[test]
+#[ignore = "needs JWT_SPLIT_DATA and helm"]
+fn warns_of_each_late_reader_wherever_wasm_runs() {
+    let readers = std::fs::read_to_string(data("faults/late-readers.yaml")).unwrap();
+    let mut each = [
+        "EnvoyFilter istio-system/budget",
+        "EnvoyFilter istio-system/error-page",
+        "VirtualService shop/refreshed-cookie",
+    ];
+    assert_warnings(chart("gateways=wasm") + &readers, &each);
+    assert_warnings(chart("") + &readers, &[]);
+
+    // No sidecar authenticates what goes out, so an error page does no harm there.
+    let in_sidecars =
+        readers.replace("GATEWAY", "SIDECAR_OUTBOUND").replace("istio-system/public", "mesh");
+    each.swap(1, 2);
+    assert_warnings(chart("") + &in_sidecars, &each[..2]);
+    assert_warnings(chart("runtime=native") + &in_sidecars, &[]);
+}
+
+#[test]
+#[ignore = "needs helm"]
+fn warns_of_a_waypoint_with_no_default_retries() {
+    for (version, expected) in [("1.30.2-distroless", &["Istio 1.30.2"][..]), ("1.30.3", &[])] {
+        let proxy =
+            format!("{{name: istio-proxy, image: 'a/proxyv2:{version}', args: [proxy, waypoint]}}");
+        let waypoint =
+            resource("Deployment", &format!("template: {{spec: {{containers: [{proxy}]}}}}"));
+        assert_warnings(chart("") + &waypoint, expected);
+        assert_warnings(chart("ambient=false") + &waypoint, &[]);
+    }
+}
+
+#[test]
+#[ignore = "needs helm"]
+fn keeps_quiet_about_namespaces_that_the_install_leaves_out() {
+    let policy = virtual_service("pay", "{attempts: 0}");
+    for (scope, expected) in [
+        ("namespaces={shop}", &["turns retries off"][..]),
+        ("namespaces={bank}", &[]),
+        ("namespace=bank", &[]),
+    ] {
+        assert_warnings(
+            chart(&format!("config.references=true,scope.{scope}")) + &policy,
+            expected,
+        );
     }
 }

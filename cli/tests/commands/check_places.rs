@@ -74,6 +74,26 @@ fn knows_the_place_however_a_filter_gets_there() {
 }
 
 #[test]
+fn warns_of_an_ingress_filter_behind_authentication() {
+    let wasm = filter::ingress(&json!({}));
+    for ingress in [native(&wasm), wasm] {
+        for name in ["envoy.filters.http.jwt_authn", "envoy.filters.http.ext_authz"] {
+            let listener =
+                |filters| json!({"route_config": {}, "http_filters": filters}).to_string();
+            assert_warnings(
+                listener(json!([{"name": name}, ingress])),
+                &["move the ingress filter"],
+            );
+            let other = listener(json!([{"name": name}]));
+            assert_warnings(
+                format!("[{other}, {}]", listener(json!([ingress, {"name": name}]))),
+                &[],
+            );
+        }
+    }
+}
+
+#[test]
 fn a_plugin_on_no_listener_runs_where_an_envoy_filter_puts_it() {
     let mut egress = plugin("egress", json!({"learn": true}));
     egress["spec"]["match"] = json!([{"mode": "SERVER", "ports": [{"number": 15000}]}]);

@@ -9,7 +9,9 @@ mod check_collisions;
 mod check_files;
 mod check_hazards;
 mod check_places;
+mod check_services;
 mod faults;
+mod follow;
 mod inspect;
 mod inspect_keys;
 mod page;
@@ -95,17 +97,24 @@ fn calls(tokens: &[String], count: usize, mut more: Value) -> String {
     tokens.iter().cycle().take(count).map(line).collect()
 }
 
-/// A figure of one format, from what `analyze --json` says of the whole hop.
+/// What `analyze --json` says, with these flags.
 #[track_caller]
-fn on_the_hop(report: &Value, format: &str, key: &str) -> f64 {
-    let mut formats = report["hop"]["formats"].as_array().unwrap().iter();
-    formats.find(|it| it["format"] == format).unwrap()[key].as_f64().unwrap()
+fn analyze(flags: &str, input: impl AsRef<[u8]>) -> Value {
+    run(&Vec::from_iter(["analyze", "--json"].into_iter().chain(flags.split_whitespace())), input)
+        .json()
 }
 
-/// One of the plans that `analyze --json` weighs, with its filters as Wasm.
+/// A plan's steps, as in `http2 native`.
+fn steps(plan: &Value) -> String {
+    let steps = plan["steps"].as_array().unwrap().iter();
+    Vec::from_iter(steps.map(|it| it["step"].as_str().unwrap())).join(" ")
+}
+
+/// A figure of the plan that has these steps.
 #[track_caller]
-fn plan<'a>(report: &'a Value, name: &str) -> &'a Value {
-    report["plans"].as_array().unwrap().iter().find(|it| it["plan"] == name).unwrap()
+fn figure(report: &Value, plan: &str, key: &str) -> f64 {
+    let mut plans = report["plans"].as_array().unwrap().iter();
+    plans.find(|it| steps(it) == plan).unwrap()[key].as_f64().unwrap()
 }
 
 fn data(name: &str) -> String {
@@ -158,13 +167,13 @@ fn unusable_input_gets_its_cause_and_code_3() {
 #[test]
 fn a_file_that_is_read_whole_may_reach_the_limit_and_past_it_is_told_so() {
     let padded = |length: usize| File::with(" ".repeat(length - 2) + "{}");
-    run(&["check", padded(4 << 20).path()], "").ok();
+    run(&["check", padded(5 << 20).path()], "").ok();
+    run(&["check", padded((256 << 20) + 1).path()], "").fails(3, "over the limit of 256 MiB");
 
     let file = padded((4 << 20) + 1);
-    let message = format!("{}: this is over the limit of 4 MiB for a configuration", file.path());
+    let message = format!("{}: this is over the limit of 4 MiB", file.path());
     for command in [
-        &["check"][..],
-        &["inspect"],
+        &["inspect"][..],
         &["inspect", "--jwks"],
         &["inspect", "--dictionary"],
         &["analyze", "--dictionary"],

@@ -42,8 +42,6 @@ pub enum Error {
     )]
     LongDocument(u64),
     /// A text that is read whole is past the size limit.
-    #[error(
-        "this is over the limit of 4 MiB for a configuration, dictionary, key set or token file"
-    )]
-    LongText,
+    #[error("this is over the limit of {0} MiB for such a file")]
+    LongText(u64),
 }

@@ -13,162 +13,71 @@ pub struct Notice {
     pub first: u64,
 }
 
-/// Why a part of the input was left out.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Problem {
-    /// A line of a list holds no JWT.
-    NoToken,
-    /// A line of a trace is not a JSON object.
-    BadJson,
-    /// A line of a trace is not a JSON object, but has whole tokens.
-    LooseJson,
-    /// A record has the keys of an HTTP archive or of tap output, but not its shape.
-    BadRecording,
-    /// A record's time or size cannot be read.
-    BadNumber,
-    /// A connection is encrypted.
-    Tls,
-    /// A connection speaks neither HTTP nor TLS.
-    OtherProtocol,
-    /// Segments of a connection are missing.
-    Gap,
-    /// A connection breaks the rules of HTTP or HPACK.
-    BadHttp,
-    /// A connection's headers or HPACK table are past the size limits.
-    Oversized,
-    /// A connection was forgotten to stay within the memory limit.
-    Crowded,
-    /// A request is missing in whole or in part, or its token may be in an HPACK entry that is.
-    Lost,
-    /// A packet was captured only in part.
-    Snapped,
-    /// A packet has a link type that is not supported.
-    LinkType,
-    /// The capture ends inside a packet.
-    CutOff,
-    /// A gzipped text ends early.
-    TextCutOff,
-    /// The capture's own framing is broken.
-    Damaged,
-    /// A request's token is in a wire form that could not be rejoined.
-    NotRejoined,
-    /// A request has only its token's name, and no earlier one on its connection had the token.
-    NameAlone,
-    /// A request's token was packed with a learned dictionary whose lessons were not seen.
-    Untaught,
+/// Each problem with what is counted, what happened to that, and the remedy.
+macro_rules! problems {
+    ($($name:ident: $unit:literal, $cause:literal, $remedy:literal;)*) => {
+        /// Why a part of the input was left out.
+        #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+        pub enum Problem {
+            $(#[doc = concat!("A ", $unit, " ", $cause, ".")] $name,)*
+        }
+
+        const WORDING: &[[&str; 3]] = &[$([$unit, $cause, $remedy]),*];
+    };
 }
 
-impl Problem {
-    /// What is counted, what happened to it, and the remedy.
-    fn wording(self) -> (&'static str, &'static str, &'static str) {
-        match self {
-            Self::NoToken => ("line", "skipped: no JWT found", "Put each token whole on one line"),
-            Self::BadJson => {
-                ("line", "skipped: not valid JSON", "Put each JSON object whole on one line")
-            }
-            Self::LooseJson => (
-                "line",
-                "read for tokens only: not valid JSON",
-                "For times, sizes and destinations to count, write strict JSON",
-            ),
-            Self::BadRecording => (
-                "line",
-                "read for tokens only: the start of an incomplete or altered HAR file or tap trace",
-                "Give it whole, as it was exported",
-            ),
-            Self::BadNumber => (
-                "line",
-                "with a time or a size that was ignored",
-                "Give `t` and sizes as plain numbers, such as 1.5, and `start_time` as \
-                 2026-01-05T10:00:00Z",
-            ),
-            Self::Tls => (
-                "connection",
-                "skipped: encrypted with TLS",
-                "Capture between the application and its sidecar (`tcpdump -i lo` in the pod), \
-                 or give a list of tokens",
-            ),
-            Self::OtherProtocol => (
-                "connection",
-                "skipped: no HTTP request found",
-                "If it carries HTTP, capture for longer; if not, filter it out by its port",
-            ),
-            Self::Gap => (
-                "connection",
-                "with missing segments, read on from the next request",
-                "Capture whole packets, with a larger buffer (`tcpdump -s 0 -B 65536`), and give \
-                 all the files of a rotated capture",
-            ),
-            Self::BadHttp => (
-                "connection",
-                "with invalid HTTP, read on from the next request",
-                "Look at that packet in Wireshark, or capture again",
-            ),
-            Self::Oversized => (
-                "connection",
-                "with a head or HPACK table of more than 1 MiB, read on from the next request",
-                "To judge the tokens in it, give them as a list",
-            ),
-            Self::Crowded => (
-                "connection",
-                "dropped and joined again midway, counting repeats: too many were open at once",
-                "Capture fewer, with a filter on the host or port",
-            ),
-            Self::Lost => (
-                "request",
-                "lost: not captured whole, or drawing on HPACK entries that were not captured",
-                "A few are usual where a connection is joined midway; if they are many, start the \
-                 capture before the client connects",
-            ),
-            Self::Snapped => (
-                "packet",
-                "cut short by the capture's snapshot length",
-                "Capture whole packets (`tcpdump -s 0`)",
-            ),
-            Self::LinkType => (
-                "packet",
-                "skipped: the link type is not Ethernet, Linux cooked, loopback or raw IP",
-                "Capture on another interface (`tcpdump -i any`)",
-            ),
-            Self::CutOff => (
-                "packet",
-                "lost: the file is cut off there, and was read up to that point",
-                "Stop tcpdump with Ctrl-C before copying the file",
-            ),
-            Self::TextCutOff => (
-                "line",
-                "lost: the file is cut off there, and was read up to that point",
-                "Let gzip finish before copying the file",
-            ),
-            Self::Damaged => (
-                "packet",
-                "unreadable: the file is damaged there, and was read up to that point",
-                "Copy it again as binary, with no terminal in between (`kubectl exec` without -t)",
-            ),
-            Self::NotRejoined => (
-                "request",
-                "with a compressed token that could not be restored",
-                "If it was compressed with a trained dictionary, give that with --dictionary",
-            ),
-            Self::Untaught => (
-                "request",
-                "with a token whose learned dictionary was taught before the recording began",
-                "Record between the application and its sidecar, or from the caller's start",
-            ),
-            Self::NameAlone => (
-                "request",
-                "with only a reference (split2), and no token seen for it on the same connection",
-                "A reference holds no token: record between the application and its sidecar, or \
-                 give --dictionary if the token itself could not be restored",
-            ),
-        }
-    }
+problems! {
+    NoToken: "line", "skipped: no JWT found",
+        "Put each token whole on one line";
+    BadJson: "line", "skipped: not valid JSON",
+        "Put each JSON object whole on one line";
+    LooseJson: "line", "read for tokens only: not valid JSON",
+        "For times, sizes and destinations to count, write strict JSON";
+    BadRecording: "line", "read for tokens only: the start of an incomplete or altered HAR file or tap trace",
+        "Give it whole, as it was exported";
+    BadNumber: "line", "with a time or a size that was ignored",
+        "Give `t` and sizes as plain numbers, such as 1.5, and `start_time` as \
+         2026-01-05T10:00:00Z";
+    Tls: "connection", "skipped: encrypted with TLS",
+        "Capture between the application and its sidecar (`tcpdump -i lo` in the pod), \
+         or give a list of tokens";
+    OtherProtocol: "connection", "skipped: no HTTP request found",
+        "If it carries HTTP, capture for longer; if not, filter it out by its port";
+    Gap: "connection", "with missing segments, read on from the next request",
+        "Capture whole packets, with a larger buffer (`tcpdump -s 0 -B 65536`), and give \
+         all the files of a rotated capture";
+    BadHttp: "connection", "with invalid HTTP, read on from the next request",
+        "Look at that packet in Wireshark, or capture again";
+    Oversized: "connection", "with a head or HPACK table of more than 1 MiB, read on from the next request",
+        "To judge the tokens in it, give them as a list";
+    Crowded: "connection", "dropped and joined again midway, counting repeats: too many were open at once",
+        "Capture fewer, with a filter on the host or port";
+    Lost: "request", "lost: not captured whole, or drawing on HPACK entries that were not captured",
+        "A few are usual where a connection is joined midway; if they are many, start the \
+         capture before the client connects";
+    Snapped: "packet", "cut short by the capture's snapshot length",
+        "Capture whole packets (`tcpdump -s 0`)";
+    LinkType: "packet", "skipped: the link type is not Ethernet, Linux cooked, loopback or raw IP",
+        "Capture on another interface (`tcpdump -i any`)";
+    CutOff: "packet", "lost: the file is cut off there, and was read up to that point",
+        "Stop tcpdump with Ctrl-C before copying the file";
+    TextCutOff: "line", "lost: the file is cut off there, and was read up to that point",
+        "Let gzip finish before copying the file";
+    Damaged: "packet", "unreadable: the file is damaged there, and was read up to that point",
+        "Copy it again as binary, with no terminal in between (`kubectl exec` without -t)";
+    NotRejoined: "request", "with a compressed token that could not be restored",
+        "If it was compressed with a trained dictionary, give that with --dictionary";
+    Untaught: "request", "with a token whose learned dictionary was taught before the recording began",
+        "Record between the application and its sidecar, or from the caller's start";
+    NameAlone: "request", "with only a reference (split2), and no token seen for it on the same connection",
+        "A reference holds no token: record between the application and its sidecar, or \
+         give --dictionary if the token itself could not be restored";
 }
 
 impl fmt::Display for Notice {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let Self { problem, count, first, .. } = *self;
-        let (unit, cause, remedy) = problem.wording();
+        let [unit, cause, remedy] = WORDING[problem as usize];
         let place = match (problem, unit) {
             (Problem::NotRejoined | Problem::NameAlone | Problem::Untaught, _) => "packet or line",
             (_, "line") => unit,

@@ -7,8 +7,8 @@ use jwt_split_core::Dictionary;
 use crate::capture::{self, Connections};
 use crate::expansion::Expansion;
 use crate::notice::Place;
-use crate::rejoin::Rejoiner;
 use crate::sink::Sink;
+use crate::text::Hops;
 use crate::unpack::{Unpacked, unpack};
 use crate::wanted::Wanted;
 use crate::{Error, Request, Summary, text};
@@ -36,15 +36,15 @@ impl Reader {
 
     /// Begins to read several inputs as one, calling `each` with every request.
     pub fn start<'a>(&'a self, each: impl FnMut(Request) + 'a) -> Reading<'a> {
-        let sink = Sink::new(Rejoiner::new(&self.wanted, &self.dictionaries), each);
-        Reading { wanted: &self.wanted, connections: Connections::default(), sink, inputs: 0 }
+        let sink = Sink::new(&self.wanted, &self.dictionaries, each);
+        Reading { connections: Connections::default(), hops: Hops::default(), sink, inputs: 0 }
     }
 }
 
 /// Several inputs read as one. A connection goes on from one capture to a later one.
 pub struct Reading<'a> {
-    wanted: &'a Wanted,
     connections: Connections,
+    hops: Hops,
     sink: Sink<'a>,
     inputs: usize,
 }
@@ -73,7 +73,7 @@ impl Reading<'_> {
         } else if capture::follows_text(&start) {
             Err(Error::ThroughTerminal)
         } else {
-            text::read(&mut whole, text::encoding(&start)?, self.wanted, &mut self.sink)
+            text::read(&mut whole, text::encoding(&start)?, &mut self.hops, &mut self.sink)
         }
     }
 }

@@ -1,75 +1,109 @@
-//! The ingress filter, with a store that forgets by size: the real one's limits are not on the wire.
+//! The ingress filter, outside a proxy. The application behind it accepts every request.
 
 use std::borrow::Cow;
 use std::cell::{Cell, RefCell};
 use std::ops::DerefMut;
 use std::time::Duration;
 
-use jwt_split_core::host::{Counter, Host, IngressExchange, IngressHost, Store, Taught};
-use jwt_split_core::{Config, Dictionary, Edit, Header, Ingress, IngressOutcome};
+use jwt_split_core::host::{Counter, Ends, Host, IngressExchange, IngressHost, Store, Taught};
+use jwt_split_core::{Config, Dictionary, Ingress, IngressOutcome};
 
-use crate::Problem;
+use crate::request::AUTHORIZATION;
+use crate::{Header, Problem, apply, borrowed};
 
-pub(crate) struct Receiver {
+/// It stands for the receivers of all connections.
+pub struct Receiver {
     ingress: Ingress,
-    /// The newer takes what is supplied. Once it is full, the older is dropped.
+    /// The newer takes what is supplied. Once it holds `forgets_past` bytes, the older is dropped.
     stores: [Option<Store>; 2],
     older_bytes: usize,
+    forgets_past: usize,
     taught: RefCell<Taught>,
+    /// The time by which tokens and dictionaries expire.
+    now: Duration,
 }
 
 impl Receiver {
-    pub(crate) fn new(dictionaries: &[Dictionary]) -> Self {
-        let mut config = Config::default();
-        config.headers = vec!["*".into()];
-        config.dictionaries = dictionaries.to_vec();
-        (config.accept_bare_parts, config.learn) = (true, true);
-        (config.references, config.reference_store_bytes) = (true, u32::MAX);
-        let ingress = Ingress::new(config);
+    /// With the limits of a real one.
+    pub fn new(config: Config) -> Self {
+        let (ingress, taught) = (Ingress::new(config), Taught::new(0).into());
+        let stores = [Store::new(&ingress, 0), None];
         Self {
-            stores: [Store::new(&ingress, 0), None],
             ingress,
+            stores,
             older_bytes: 0,
-            taught: Taught::new(0).into(),
+            forgets_past: usize::MAX,
+            taught,
+            now: Duration::ZERO,
         }
     }
 
-    /// The edits that rejoin a request. Only on a `connection` can a reference be resolved.
-    pub(crate) fn receive(
+    /// One that takes every form, and forgets by size: the real one's limits are not on the wire.
+    pub(crate) fn of_recordings(dictionaries: &[Dictionary]) -> Self {
+        let mut config = Config::default();
+        (config.dictionaries, config.accept_bare_parts) = (dictionaries.to_vec(), true);
+        (config.references, config.reference_store_bytes) = (true, u32::MAX);
+        Self { forgets_past: 8 << 20, ..Self::new(config) }
+    }
+
+    /// Lets time pass.
+    pub fn advance(&mut self, now: Duration) {
+        if now.as_secs() > self.now.as_secs() {
+            self.taught.get_mut().sweep(now);
+        }
+        self.now = now;
+    }
+
+    /// Gives the answer that the response gains. Only on a `connection` can a reference be resolved.
+    /// On failure, `authorization` is dropped.
+    pub fn restore(
         &mut self,
-        headers: &[Header<'_>],
+        headers: &mut Vec<Header>,
         connection: Option<u64>,
-    ) -> Result<Vec<Edit>, Problem> {
-        if self.ingress.store_bytes() - self.older_bytes > STORE_BYTES {
+    ) -> Result<Option<Vec<u8>>, Problem> {
+        if self.ingress.store_bytes().saturating_sub(self.older_bytes) > self.forgets_past {
             self.stores.swap(0, 1);
             self.stores[0] = Store::new(&self.ingress, 0);
             self.older_bytes = self.ingress.store_bytes();
         }
+        let mut problem = Problem::NameAlone;
         for store in &mut self.stores {
-            let host = Arrival { connection, taught: &self.taught, outcome: Cell::new(None) };
+            let host = Arrival {
+                connection,
+                now: self.now,
+                taught: &self.taught,
+                outcome: Cell::new(None),
+            };
             let mut exchange = IngressExchange::default();
-            let edits = exchange.on_request(&self.ingress, store.as_mut(), headers, &host);
+            let edits =
+                exchange.on_request(&self.ingress, store.as_mut(), &borrowed(headers), &host);
             // A lesson is taken with the response.
-            exchange.on_response_headers(&self.ingress, &host);
-            match host.outcome.get() {
-                Some(IngressOutcome::UnknownName) => {}
-                Some(IngressOutcome::Untaught) => return Err(Problem::Untaught),
-                _ => return edits.map_err(|_| Problem::NotRejoined),
+            let answer = exchange.on_response_headers(&self.ingress, &host).pop();
+            match (edits, host.outcome.get()) {
+                (Ok(edits), _) => {
+                    apply(&edits, headers);
+                    return Ok(answer.and_then(|edit| edit.value));
+                }
+                (_, Some(IngressOutcome::UnknownName)) => {}
+                (_, Some(IngressOutcome::Untaught)) => problem = Problem::Untaught,
+                _ => problem = Problem::NotRejoined,
             }
         }
-        Err(Problem::NameAlone)
+        headers.retain(|header| header.0 != AUTHORIZATION.as_bytes());
+        Err(problem)
     }
 }
 
 struct Arrival<'a> {
     connection: Option<u64>,
+    now: Duration,
     taught: &'a RefCell<Taught>,
     outcome: Cell<Option<IngressOutcome>>,
 }
 
 impl Host for Arrival<'_> {
     fn now(&self) -> Duration {
-        Duration::ZERO
+        self.now
     }
 
     fn repeats_headers(&self) -> bool {
@@ -88,6 +122,10 @@ impl IngressHost for Arrival<'_> {
         self.connection
     }
 
+    fn ends(&self) -> Ends {
+        Ends::new(Some(&self.connection.unwrap_or(0).to_le_bytes()), None)
+    }
+
     fn taught(&self) -> Option<impl DerefMut<Target = Taught>> {
         Some(self.taught.borrow_mut())
     }
@@ -100,5 +138,3 @@ impl IngressHost for Arrival<'_> {
         (0, 0)
     }
 }
-
-const STORE_BYTES: usize = 8 << 20;

@@ -1,6 +1,8 @@
 use std::net::{IpAddr, SocketAddr};
 use std::time::Duration;
 
+use jwt_split_core::Edit;
+
 /// A header's name and value.
 pub type Header = (Vec<u8>, Vec<u8>);
 
@@ -14,8 +16,14 @@ pub struct Request {
     pub path: Option<String>,
     /// What a trace or an access log calls its sender.
     pub caller: Option<String>,
+    /// What an access log calls the pod that served it, in the same terms.
+    pub endpoint: Option<String>,
     /// Its `:authority` or `Host` in lower case, or else the server's address. Lists have none.
     pub destination: Option<String>,
+    /// Whether an access log shows that a gateway or a waypoint sent it.
+    pub is_from_gateway: bool,
+    /// Whether an access log shows that it went to no Kubernetes Service, or through a tunnel.
+    pub is_out_of_reach: bool,
     /// Captures always tell it, and traces may.
     pub protocol: Option<Protocol>,
     /// The size of its body. Captures and lists have none.
@@ -30,8 +38,9 @@ pub struct Request {
     pub cookie_tokens: Vec<Vec<u8>>,
     /// Those inside the values of other headers, as in JSON.
     pub inner_tokens: Vec<Vec<u8>>,
-    /// Its headers but for the credentials, where a text lists them.
-    pub listed_headers: Vec<Header>,
+    /// Its headers in order and in lower case, but for the credentials, where the input lists them.
+    /// An HTTP/1 request line and `Host` are given as pseudo-headers.
+    pub other_headers: Vec<Header>,
     /// What only a capture can tell.
     pub captured: Option<Captured>,
 }
@@ -40,6 +49,10 @@ impl Request {
     /// The JWTs that are only a part of a header's value.
     pub fn embedded_tokens(&self) -> impl Iterator<Item = &[u8]> {
         self.cookie_tokens.iter().chain(&self.inner_tokens).map(Vec::as_slice)
+    }
+
+    pub(crate) fn has_tokens(&self) -> bool {
+        !self.credentials.is_empty() || self.embedded_tokens().next().is_some()
     }
 
     /// The value of `authorization`, or else of the first credential.
@@ -66,10 +79,6 @@ pub struct Credential {
     pub header: Option<String>,
     /// Its whole value, such as `Bearer eyJ...`, with a compressed token restored.
     pub value: Vec<u8>,
-    /// What a capture shows it to take, with the other headers of a compressed one. Otherwise 0.
-    pub wire_bytes: usize,
-    /// Whether the longest of those headers was sent as an index into the HPACK table.
-    pub hit: bool,
 }
 
 /// How a request looked on the wire.
@@ -82,13 +91,21 @@ pub struct Captured {
     pub server: SocketAddr,
     /// Tells its connection from every other, even one with the same ports.
     pub connection: u64,
-    /// Its headers in order and in lower case, but for the credentials. An HTTP/1 request line and
-    /// `Host` are given as pseudo-headers.
-    pub other_headers: Vec<Header>,
     /// The size of its header block, or of its HTTP/1 head.
     pub head_bytes: usize,
-    /// The bytes that all its headers pushed out of the HPACK table.
-    pub evicted_bytes: usize,
+}
+
+/// The headers as the core takes them.
+pub fn borrowed(headers: &[Header]) -> Vec<jwt_split_core::Header<'_>> {
+    headers.iter().map(|(name, value)| (&**name, &**value)).collect()
+}
+
+/// Makes a filter's edits as Envoy does, which moves a header to the end as it sets it.
+pub fn apply(edits: &[Edit], headers: &mut Vec<Header>) {
+    for (Edit { name, value }, adds) in Edit::steps(edits) {
+        headers.retain(|header| adds || header.0 != name.as_bytes());
+        headers.extend(value.clone().map(|value| (name.as_bytes().to_vec(), value)));
+    }
 }
 
 /// An authority, spelt one way and cut to the length of a DNS name.

@@ -4,6 +4,7 @@ use std::borrow::Cow;
 
 use base64::Engine;
 use base64::engine::general_purpose::URL_SAFE_NO_PAD;
+use jwt_split_core::Marker;
 
 /// Whether a header's value is a JWT or an inline wire form, alone or after a scheme.
 pub(crate) fn is_credential(value: &[u8]) -> bool {
@@ -11,16 +12,8 @@ pub(crate) fn is_credential(value: &[u8]) -> bool {
     let (Some(token), _scheme, None) = (words.next_back(), words.next(), words.next()) else {
         return false;
     };
-    token.starts_with(b"split1.")
+    matches!(Marker::parse(token), Some(Marker::Inline(_)))
         || str::from_utf8(token).is_ok_and(|token| is_token(token) && token.chars().all(is_in_word))
-}
-
-/// The JWTs anywhere in a header's value.
-pub(crate) fn embedded_tokens(value: &[u8]) -> Vec<Vec<u8>> {
-    if memchr::memmem::find(value, b".e").is_none() {
-        return Vec::new();
-    }
-    tokens(&with_spaces(&String::from_utf8_lossy(value))).map(Vec::from).collect()
 }
 
 /// Some frameworks keep the scheme in a cookie, with its space escaped.
@@ -55,6 +48,7 @@ pub(crate) fn credential(token: &str, header: &str) -> Vec<u8> {
     [scheme, token].concat().into_bytes()
 }
 
+/// Unlike the filters, it takes tokens of any length, and those whose signature was cut off.
 pub(crate) fn tokens(line: &str) -> impl Iterator<Item = &str> {
     words(line).filter_map(|word| {
         // `=` may be padding inside a token, or come before one as in `access_token=eyJ...`.

@@ -2,49 +2,70 @@
 
 use std::rc::Rc;
 
+use jwt_split_core::{Dictionary, Marker};
+
 use crate::expansion::Expansion;
-use crate::head::{Head, Journey};
+use crate::head::Head;
 use crate::notice::Place;
-use crate::rejoin::Rejoiner;
-use crate::{Notice, Problem, Request, Summary};
+use crate::receiver::Receiver;
+use crate::request::AUTHORIZATION;
+use crate::wanted::Wanted;
+use crate::{Notice, Problem, Request, Summary, unnamed};
 
 pub(crate) struct Sink<'a> {
     /// The line or packet that is being read.
     pub(crate) place: Place,
     pub(crate) summary: Summary,
     pub(crate) expansion: Rc<Expansion>,
-    rejoiner: Rejoiner<'a>,
+    pub(crate) wanted: &'a Wanted,
+    receiver: Receiver,
     each: Box<dyn FnMut(Request) + 'a>,
 }
 
 impl<'a> Sink<'a> {
-    pub(crate) fn new(rejoiner: Rejoiner<'a>, each: impl FnMut(Request) + 'a) -> Self {
-        Self {
-            place: Place::default(),
-            summary: Summary::default(),
-            expansion: Rc::default(),
-            rejoiner,
-            each: Box::new(each),
-        }
+    pub(crate) fn new(
+        wanted: &'a Wanted,
+        dictionaries: &[Dictionary],
+        each: impl FnMut(Request) + 'a,
+    ) -> Self {
+        let (place, summary, expansion) = Default::default();
+        let (receiver, each) = (Receiver::of_recordings(dictionaries), Box::new(each));
+        Self { place, summary, expansion, wanted, receiver, each }
     }
 
-    /// Takes a request from a text.
+    /// Restores the credentials that each stand alone, and drops those that cannot be restored.
     pub(crate) fn request(&mut self, mut request: Request) {
-        if let Some(problem) = self.rejoiner.rejoin(&mut request) {
-            self.report(problem);
-        }
+        request.credentials.retain_mut(|credential| {
+            let token = credential.value.rsplit(|&byte| byte == b' ').next();
+            if token.and_then(Marker::parse).is_none() {
+                return true;
+            }
+            // The inline form is the same in any header.
+            let mut headers = vec![(AUTHORIZATION.into(), credential.value.clone())];
+            let outcome = self.receiver.restore(&mut headers, None);
+            credential.value = headers.pop().unwrap_or_default().1;
+            outcome.map_err(|problem| self.report(problem)).is_ok()
+        });
         (self.each)(request);
     }
 
-    /// Takes a request from a capture.
-    pub(crate) fn head(&mut self, head: Head, journey: Journey) {
-        let (request, problem) = self.rejoiner.request(head, journey);
-        if let Some(problem) = problem {
-            self.report(problem);
+    /// Takes the head of a captured `request`.
+    pub(crate) fn head(&mut self, head: Head, mut request: Request) {
+        let (is_partial, mut fields) = (head.is_partial(), head.fields);
+        if is_partial {
+            unnamed::restore_names(&mut fields, self.wanted);
         }
-        if problem != Some(Problem::Lost) {
-            (self.each)(request);
+        let may_hide_token = unnamed::may_hide_token(&fields);
+        let connection = request.captured.as_ref().map(|captured| captured.connection);
+        let problem = self.receiver.restore(&mut fields, connection).err();
+        request.protocol = Some(head.protocol);
+        self.wanted.sort(fields, &mut request);
+        let may_be_lost = may_hide_token || is_partial && problem == Some(Problem::NameAlone);
+        if may_be_lost && !request.has_tokens() {
+            return self.report(Problem::Lost);
         }
+        problem.into_iter().for_each(|problem| self.report(problem));
+        self.request(request);
     }
 
     pub(crate) fn report(&mut self, problem: Problem) {

@@ -1,18 +1,18 @@
 //! Fields whose names entered the HPACK table before the capture began. An encoder names each new
 //! entry after the one before it, so such a name may never be sent again.
 
-use crate::hpack::Decoded;
+use crate::hpack::UNKNOWN;
 use crate::request::AUTHORIZATION;
-use crate::scan;
 use crate::wanted::Wanted;
+use crate::{Header, scan};
 
 /// Gives back the names that the rest of the request leaves no doubt about.
-pub(crate) fn restore_names(fields: &mut [Decoded], wanted: &Wanted) {
+pub(crate) fn restore_names(fields: &mut [Header], wanted: &Wanted) {
     if unnamed(fields).any(<[u8]>::is_empty) {
         // Any header could be in that field.
         return;
     }
-    let has = |fields: &[Decoded], name: &str| fields.iter().any(|f| f.header.0 == name.as_bytes());
+    let has = |fields: &[Header], name: &str| fields.iter().any(|f| f.0 == name.as_bytes());
     if PARTS.iter().any(|(name, _)| has(fields, name)) {
         for (name, fits) in PARTS {
             if !has(fields, name) {
@@ -28,17 +28,16 @@ pub(crate) fn restore_names(fields: &mut [Decoded], wanted: &Wanted) {
 }
 
 /// Whether an unnamed field has an unknown value too, or a token, or a token's payload.
-pub(crate) fn may_hide_token(fields: &[Decoded]) -> bool {
+pub(crate) fn may_hide_token(fields: &[Header]) -> bool {
     unnamed(fields).any(|value| value.is_empty() || is_payload(value) || scan::is_credential(value))
 }
 
-fn unnamed(fields: &[Decoded]) -> impl Iterator<Item = &[u8]> {
-    fields.iter().filter(|field| field.header.0 == Decoded::UNKNOWN).map(|field| &*field.header.1)
+fn unnamed(fields: &[Header]) -> impl Iterator<Item = &[u8]> {
+    fields.iter().filter(|field| field.0 == UNKNOWN).map(|field| &*field.1)
 }
 
-fn name_the_only(fields: &mut [Decoded], name: &str, fits: Shape) {
-    let headers = fields.iter_mut().map(|field| &mut field.header);
-    let mut fitting = headers.filter(|(name, value)| name == Decoded::UNKNOWN && fits(value));
+fn name_the_only(fields: &mut [Header], name: &str, fits: Shape) {
+    let mut fitting = fields.iter_mut().filter(|(name, value)| name == UNKNOWN && fits(value));
     if let (Some(only), None) = (fitting.next(), fitting.next()) {
         only.0 = name.into();
     }

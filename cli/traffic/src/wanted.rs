@@ -1,7 +1,10 @@
 //! Which headers count as credentials.
 
+use jwt_split_core::tokens_in;
+
+use crate::hpack::UNKNOWN;
 use crate::request::AUTHORIZATION;
-use crate::scan;
+use crate::{Credential, Header, Request, scan};
 
 /// The headers that were named. With none, any header may hold a token.
 #[derive(Default)]
@@ -13,6 +16,25 @@ impl Wanted {
         Self(
             headers.iter().filter(|_| !are_all).map(|header| header.to_ascii_lowercase()).collect(),
         )
+    }
+
+    /// Tells a request's credentials, and the tokens inside its other headers, from the rest.
+    pub(crate) fn sort(&self, headers: Vec<Header>, request: &mut Request) {
+        for (name, value) in headers {
+            if name == b":path" {
+                request.path = Some(String::from_utf8_lossy(&value).into());
+            }
+            if self.takes(&name, &value) {
+                let header = (name != UNKNOWN).then(|| String::from_utf8_lossy(&name).into());
+                request.credentials.push(Credential { header, value });
+            } else if name != UNKNOWN {
+                let found = tokens_in(&value).filter(|_| self.searches(&name));
+                let Request { cookie_tokens, inner_tokens, .. } = request;
+                let tokens = if name == b"cookie" { cookie_tokens } else { inner_tokens };
+                tokens.extend(found.map(|(_, token)| token.to_vec()));
+                request.other_headers.push((name, value));
+            }
+        }
     }
 
     pub(crate) fn named(&self) -> impl Iterator<Item = &str> {

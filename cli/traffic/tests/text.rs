@@ -5,9 +5,10 @@ use std::time::Duration;
 
 use flate2::write::GzEncoder;
 use jwt_split_traffic::{Error, Notice, Problem, Protocol, Reader, Request};
+use serde_json::{Map, Value, json};
 
-const ANN: &str = "eyJhbGciOiJIUzI1NiJ9.eyJzdWIiOiJhbm4ifQ.c2lnbmF0dXJl";
-const BOB: &str = "eyJhbGciOiJIUzI1NiJ9.eyJzdWIiOiJib2IifQ.c2lnbmF0dXJl";
+const ANN: &str = "eyJhbGciOiJIUzI1NiIsInR5cCI6IkpXVCJ9.eyJzdWIiOiJhbm4ifQ.c2lnbmF0dXJlc2lnbmF0dXJlc2lnbmF0dXJlc2lnbmF0dXJl";
+const BOB: &str = "eyJhbGciOiJIUzI1NiIsInR5cCI6IkpXVCJ9.eyJzdWIiOiJib2IifQ.c2lnbmF0dXJlc2lnbmF0dXJlc2lnbmF0dXJlc2lnbmF0dXJl";
 
 fn read(input: impl AsRef<[u8]>) -> (Vec<Request>, Vec<Notice>) {
     let mut requests = Vec::new();
@@ -144,7 +145,7 @@ fn endless_binary_and_compressed_inputs_are_refused_at_once() {
     assert!(refuse(&mut &b"\x28\xb5\x2f\xfd"[..]).to_string().contains("zstd -dc"));
     let tar = [&[0; 257][..], b"ustar"].concat();
     assert!(refuse(&mut &gzip(&tar)[..]).to_string().contains("tar file"));
-    assert!(matches!(jwt_split_traffic::read_text(io::repeat(b'a')), Err(Error::LongText)));
+    assert!(matches!(jwt_split_traffic::read_text(io::repeat(b'a'), 4), Err(Error::LongText(4))));
 }
 
 #[test]
@@ -354,4 +355,107 @@ fn json_of_any_other_shape_gives_each_of_its_tokens() {
     let text = format!("{users:#}");
     let (requests, notices) = read(text.trim_end_matches('}'));
     assert_eq!((requests.len(), notices[0].problem), (2, Problem::LooseJson));
+}
+
+const ACCESS_LOG: &str = r#"{"start_time": "1970-01-01T00:00:01.500Z", "path": "/a",
+    "protocol": "HTTP/1.1", "authority": "cart", "bytes_received": 7, "bytes_sent": 900,
+    "upstream_host": "10.0.0.2:80", "upstream_cluster": "outbound|80||cart.shop.svc.cluster.local;",
+    "upstream_local_address": "10.0.0.1:4000", "downstream_local_address": "10.96.0.7:80",
+    "downstream_remote_address": "10.0.0.1:3000", "authorization": "Bearer @"}"#;
+const ISTIO_TEXT: &str = "[1970-01-01T00:00:01.500Z] \"POST /a HTTP/1.1\" 200 - via_upstream - \
+    \"-\" 7 900 3 - \"-\" \"Mozilla/5.0 (a 1 2)\" \"id\" \"cart\" \"10.0.0.2:80\" \
+    outbound|80||cart.shop.svc.cluster.local; 10.0.0.1:4000 10.96.0.7:80 10.0.0.1:3000 - default \
+    \"Bearer @\"";
+const LOGGED: &str =
+    "t=1.5 10.0.0.1 cart.shop.svc.cluster.local /a Http1 body=7 response=900 authorization";
+
+fn logged_with(changes: Value) -> Value {
+    let mut record: Map<_, _> = serde_json::from_str(ACCESS_LOG).unwrap();
+    record.extend(changes.as_object().unwrap().clone());
+    record.into()
+}
+
+#[test]
+fn an_access_log_reads_the_same_behind_any_prefix_and_in_any_collectors_json() {
+    for line in [&logged_with(json!({})).to_string(), ISTIO_TEXT] {
+        let quoted = json!(line);
+        for text in [
+            line.to_owned(),
+            format!("[pod/web-1/istio-proxy] 1970-01-01T00:00:09.1Z {line}"),
+            format!("1970-01-01T00:00:09.1Z stdout F {line}"),
+            format!(r#"1970-01-01T00:00:09Z {{app="web", pod="web-1"}} {line}"#),
+            format!("<14>Jan  1 00:00:09 node-1 istio-proxy[7]: {line}"),
+            format!("1970-01-01T00:00:09Z\tkube.web\t{}", json!({"log": line})),
+            format!("time=9 pod=web-1 msg={quoted} stream=stdout"),
+            format!("9,web-1,\"{}\",stdout", line.replace('"', "\"\"")),
+        ] {
+            assert_eq!(outline(&text), [LOGGED], "{text}");
+        }
+        let docker = json!({"log": format!("{line}\n"), "time": "1970-01-01T00:00:09Z"});
+        for json in [
+            json!({"message": line, "host": "node-1", "path": "/var/log/pods/web.log"}),
+            json!({"event": {"original": docker.to_string()}}),
+            json!({"resourceLogs": [{"logRecords": [{"body": {"stringValue": line}}]}]}),
+            docker,
+        ] {
+            check_json(&json.to_string(), &[LOGGED]);
+        }
+        let loki = json!({"data": {"result": [{"values": [["9", line], ["9", line]]}]}});
+        check_json(&loki.to_string(), &[LOGGED; 2]);
+    }
+}
+
+#[test]
+fn an_access_log_that_a_collector_has_parsed_is_read_once() {
+    let record = logged_with(json!({}));
+    let members = || record.as_object().unwrap().iter();
+    let attribute = |(key, value)| json!({"key": key, "value": {"stringValue": value}});
+    for json in [
+        json!({"jsonPayload": record, "timestamp": "1970-01-01T00:00:09Z"}),
+        json!({"log": record.to_string(), "log_processed": record}),
+        logged_with(json!({"log": record.to_string(), "kubernetes": {"host": "node-1"}})),
+        json!({"logRecords": [{"attributes": Vec::from_iter(members().map(attribute))}]}),
+        members().map(|(key, value)| (format!("log.{key}"), value.clone())).collect(),
+    ] {
+        check_json(&json.to_string(), &[LOGGED]);
+    }
+}
+
+#[test]
+fn a_record_that_cannot_be_parsed_is_not_taken_for_a_bare_token_in_silence() {
+    let line = format!("web-1 {}", logged_with(json!({})).to_string().replace('"', "'"));
+    assert_eq!(read(line.replace('@', ANN)).1[0].problem, Problem::LooseJson);
+}
+
+#[test]
+fn a_call_that_both_ends_have_logged_counts_once() {
+    let caller = format!("{}\n", logged_with(json!({})));
+    let inbound = json!({
+        "upstream_cluster": "inbound|80||",
+        "downstream_local_address": "10.0.0.2:80",
+        "upstream_local_address": "127.0.0.6:9",
+    });
+    let receiver = format!("{}\n", logged_with(inbound));
+    for log in [
+        receiver.repeat(5),
+        receiver.repeat(5) + &caller.repeat(5),
+        caller.repeat(5) + &receiver.repeat(5),
+    ] {
+        assert_eq!(outline(&log).len(), 5);
+    }
+    assert_eq!(outline(&(receiver + &caller).repeat(5))[1..], [LOGGED; 4]);
+}
+
+#[test]
+fn an_access_log_tells_a_gateway_and_what_is_out_of_reach() {
+    for (changes, expected) in [
+        (json!({}), [false, false]),
+        (json!({"downstream_remote_address": "192.0.2.1:9"}), [true, false]),
+        (json!({"upstream_cluster": "PassthroughCluster;"}), [false, true]),
+        (json!({"upstream_cluster": "outbound|80||api.example.com"}), [false, true]),
+        (json!({"upstream_host": "envoy://connect_originate/10.0.0.2:80"}), [false, true]),
+    ] {
+        let request = &read(logged_with(changes).to_string()).0[0];
+        assert_eq!([request.is_from_gateway, request.is_out_of_reach], expected);
+    }
 }

@@ -20,5 +20,5 @@ libfuzzer_sys::fuzz_target!(|data: &[u8]| {
 
     let result = READER.read(&[&start, rest].concat()[..], |_| {});
     assert!(result.is_ok() || start.is_empty(), "damage after a capture's start is only a notice");
-    drop(read_text(rest));
+    drop(read_text(rest, 4));
 });

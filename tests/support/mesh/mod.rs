@@ -39,7 +39,7 @@ impl Mesh {
 
     /// The best that Envoy does alone: HTTP/2 on every hop, oghttp2 and a 64 KiB HPACK table.
     pub fn tuned() -> Self {
-        Self { upgrades_to_http2: true, ..Self::of(Hop::plain(), Options::tuned()) }
+        Self::of(Hop::plain(), Options::tuned()).upgraded()
     }
 
     /// Two WasmPlugins on each sidecar, with every destination covered.
@@ -58,6 +58,19 @@ impl Mesh {
         }
         mesh.gateway.filters.extend(guards("GATEWAY"));
         mesh
+    }
+
+    /// With HTTP/2 between all the proxies.
+    pub fn upgraded(self) -> Self {
+        Self { upgrades_to_http2: true, ..self }
+    }
+
+    /// Chooses endpoints by a hash of `authorization` alone.
+    pub fn hashing_on_authorization(mut self) -> Self {
+        for caller in [&mut self.gateway, &mut self.outbound] {
+            caller.balance_by_hash();
+        }
+        self
     }
 
     /// Chooses endpoints by a hash of the token, in place of least request.

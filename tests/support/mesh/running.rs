@@ -91,12 +91,9 @@ impl RunningMesh {
 
     /// The TCP payload in both directions since the last call, as a mean of the hops.
     pub fn take_hop_bytes(&self) -> f64 {
-        take_bytes(&self.pods) / HOPS.len() as f64
-    }
-
-    /// The same for the hop from checkout to cart alone.
-    pub fn take_last_hop_bytes(&self) -> f64 {
-        take_bytes(&self.pods[..self.pods.len() / HOPS.len()])
+        let traffic = self.pods.iter().map(|pod| pod.tap.take());
+        traffic.map(|it| it.request_bytes + it.response_bytes).sum::<u64>() as f64
+            / HOPS.len() as f64
     }
 
     /// What all its Envoys have used so far.
@@ -110,11 +107,6 @@ impl RunningMesh {
         let all = self.pods.iter().map(|pod| pod.sidecar.resident_bytes()).sum::<Result<u64>>()?;
         Ok(all / self.pods.len() as u64)
     }
-}
-
-fn take_bytes(pods: &[Pod]) -> f64 {
-    let traffic = pods.iter().map(|pod| pod.tap.take());
-    traffic.map(|it| it.request_bytes + it.response_bytes).sum::<u64>() as f64
 }
 
 impl Pod {

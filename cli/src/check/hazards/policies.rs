@@ -1,114 +1,174 @@
-//! Reads the traffic policies of Istio and the Gateway API.
+//! Reads the resources and settings of Istio and the Gateway API.
 
-use serde_json::Value;
+use std::sync::LazyLock;
 
-use super::hazard::{Hazard, Origin};
-use super::hosts::{qualified, service};
-use super::logs;
-use super::retries::{self, ENOUGH_ROOM};
-use crate::check::reach::target_refs;
-use crate::check::value::{field, list, number, text};
+use serde_json::{Value, json};
 
-pub(super) fn virtual_service(label: &str, resource: &Value) -> Vec<Hazard> {
-    let mut hazards = Vec::new();
-    for route in list(&resource["spec"]["http"]) {
-        for target in list(&route["route"]) {
-            let host = qualified(text(&target["destination"]["host"]), resource);
-            let origin = Origin::new(label).to(&host);
-            hazards.extend(unretried(origin, "retries", &route["retries"]));
+use super::envoy;
+use super::hazard::{Hazard, Kind, LOG, Origin, RESPONSE, floor, lacking};
+use crate::check::json::{Json, descendants, field, identity, list, members, number, text};
+use crate::check::mesh::Proxy;
+use crate::check::reach::{Reach, target_refs};
+use crate::check::scope::Scope;
+
+pub(in crate::check) static ON_GATEWAYS: LazyLock<Value> =
+    LazyLock::new(|| json!({"context": "GATEWAY"}));
+
+pub(super) fn resource<'a>(label: &'a str, resource: Json, scope: &Scope<'_>) -> Vec<Hazard<'a>> {
+    let (origin, spec) = (Origin::new(label), &resource["spec"]);
+    let to = |origin: &Origin<'a>, reference: &Value, key| {
+        origin.to(scope.host(text(&reference[key]), reference, resource))
+    };
+    // A route that is bound to gateways alone runs nowhere else.
+    let is_bound = spec.get("gateways").is_some_and(|all| !list(all).contains(&json!("mesh")));
+    let on_gateways =
+        is_bound.then_some(Reach { resource: &Value::Null, conditions: &ON_GATEWAYS });
+    let routing = Origin { reach: on_gateways, ..origin.clone() };
+
+    let mut hazards = ambient(&origin, resource, scope);
+    match text(&resource["kind"]) {
+        "VirtualService" => {
+            for route in list(&spec["http"]) {
+                for target in list(&route["route"]) {
+                    let origin = to(&routing, &target["destination"], "host");
+                    hazards.extend(retries(&origin, "retries", &route["retries"]));
+                    let responses = [route, target].map(|it| &it["headers"]["response"]);
+                    hazards
+                        .extend(responses.into_iter().flat_map(|it| origin.formats(RESPONSE, it)));
+                }
+            }
         }
+        "HTTPRoute" | "GRPCRoute" => {
+            for rule in list(&spec["rules"]) {
+                for origin in list(&rule["backendRefs"]).iter().map(|it| to(&origin, it, "name")) {
+                    // Istio gives a rule that retries at all both conditions.
+                    let fault = format!("`retry.attempts` is 0 for {}", origin.name());
+                    let is_off = number(&rule["retry"]["attempts"]) == Some(0);
+                    hazards.extend(is_off.then(|| origin.unretried(fault, "set it to 2")));
+                    let responses = descendants(rule).map(|it| &it["responseHeaderModifier"]);
+                    hazards.extend(responses.flat_map(|it| origin.formats(RESPONSE, it)));
+                }
+            }
+        }
+        // Istio makes a retry budget of it.
+        "XBackendTrafficPolicy" if spec["retryConstraint"].is_object() => {
+            let room = number(&spec["retryConstraint"]["minRetryRate"]["count"]).unwrap_or(10);
+            for origin in target_refs(spec).map(|target| to(&origin, target, "name")) {
+                hazards.extend(origin.cramped(
+                    origin.name(),
+                    "retryConstraint.minRetryRate.count",
+                    room,
+                ));
+            }
+        }
+        "DestinationRule" => {
+            let origin = to(&origin, spec, "host");
+            let subsets = list(&spec["subsets"]).iter();
+            let subsets = subsets
+                .map(|it| (format!("subset {} of {}", text(&it["name"]), origin.name()), it));
+            for (subject, owner) in [(origin.name().to_owned(), spec)].into_iter().chain(subsets) {
+                hazards.extend(traffic_policy(&origin, &subject, field(owner, "traffic_policy")));
+            }
+        }
+        "EnvoyFilter" => {
+            for (entry, reach) in outbound_patches(resource) {
+                hazards
+                    .extend(envoy::patch(&Origin { reach: Some(reach), ..origin.clone() }, entry));
+            }
+        }
+        _ => {}
     }
     hazards
 }
 
-/// Istio gives a rule that retries at all both conditions.
-pub(super) fn http_route(label: &str, resource: &Value) -> Vec<Hazard> {
-    let rules = list(&resource["spec"]["rules"]).iter();
-    let unretried = rules.filter(|rule| number(&rule["retry"]["attempts"]) == Some(0));
-    let hazard = |backend: &Value| {
-        let host = service(backend, resource);
-        Origin::new(label)
-            .to(&host)
-            .unretried(format!("`retry.attempts` is 0 for {host}"), "set it to 2")
-    };
-    unretried.flat_map(|rule| list(&rule["backendRefs"])).map(hazard).collect()
+/// Those that can apply where an egress filter runs. A waypoint's listener counts as inbound.
+pub(super) fn outbound_patches(resource: Json) -> impl Iterator<Item = (Json, Reach<'static>)> {
+    let patches = list(field(&resource["spec"], "config_patches")).iter();
+    let patches = patches.map(|entry| (entry, Reach { resource, conditions: &entry["match"] }));
+    patches.filter(|(_, it)| it.conditions["context"] != "SIDECAR_INBOUND" || it.has_waypoints())
 }
 
-/// Istio makes a retry budget of `retryConstraint`.
-pub(super) fn backend_traffic_policy(label: &str, resource: &Value) -> Vec<Hazard> {
-    let constraint = &resource["spec"]["retryConstraint"];
-    let room = number(&constraint["minRetryRate"]["count"]).unwrap_or(GATEWAY_API_FLOOR);
-    let hazard = |target: &Value| {
-        let host = service(target, resource);
-        let origin = Origin::new(label).to(&host);
-        cramped(origin, &host, "retryConstraint", "retryConstraint.minRetryRate.count", room)
-    };
-    target_refs(&resource["spec"]).filter(|_| constraint.is_object()).filter_map(hazard).collect()
-}
-
-pub(super) fn destination_rule(label: &str, resource: &Value) -> Vec<Hazard> {
-    let spec = &resource["spec"];
-    let host = qualified(text(&spec["host"]), resource);
-    let origin = Origin::new(label).to(&host);
-    let subsets = list(&spec["subsets"]).iter();
-    let subsets = subsets.map(|one| (format!("subset {} of {host}", text(&one["name"])), one));
-
-    let mut hazards = Vec::new();
-    for (subject, owner) in [(host.clone(), spec)].into_iter().chain(subsets) {
-        let policy = field(owner, "traffic_policy");
-        hazards.extend(traffic_policy(origin, &subject, policy));
-        for settings in list(field(policy, "port_level_settings")) {
-            let subject = format!("port {} of {subject}", settings["port"]["number"]);
-            hazards.extend(traffic_policy(origin, &subject, settings));
-        }
+pub(super) fn settings<'a>(label: &'a str, mesh: &Value) -> Vec<Hazard<'a>> {
+    let (origin, policy) = (Origin::new(label), field(mesh, "default_traffic_policy"));
+    let mut hazards = traffic_policy(&origin, "any destination, by `defaultTrafficPolicy`", policy);
+    hazards.extend(retries(
+        &origin,
+        "defaultHttpRetryPolicy",
+        field(mesh, "default_http_retry_policy"),
+    ));
+    for log in [field(mesh, "access_log_format"), field(mesh, "extension_providers")] {
+        hazards
+            .extend(origin.formats(LOG, log).into_iter().chain(envoy::late_readers(&origin, log)));
     }
     hazards
-}
-
-pub(super) fn mesh_config(label: &str, mesh: &Value) -> Vec<Hazard> {
-    let origin = Origin::new(label);
-    let default = field(mesh, "default_http_retry_policy");
-    let logs = [field(mesh, "access_log_format"), field(mesh, "extension_providers")];
-    let logged = logs.into_iter().flat_map(|log| logs::printed_by(origin, log));
-    unretried(origin, "defaultHttpRetryPolicy", default).into_iter().chain(logged).collect()
 }
 
 /// Istio takes a missing `attempts` for 0, and a missing `retryOn` for its default.
-fn unretried(origin: Origin<'_>, key: &str, policy: &Value) -> Option<Hazard> {
-    policy.as_object()?;
-    let destination = origin.destination_name();
-    if number(&policy["attempts"]).unwrap_or(0) == 0 {
-        let fault = format!("`{key}` turns retries off for {destination}");
+fn retries<'a>(origin: &Origin<'a>, key: &str, policy: &Value) -> Option<Hazard<'a>> {
+    if policy.is_object() && number(&policy["attempts"]).unwrap_or(0) == 0 {
+        let fault = format!("`{key}` turns retries off for {}", origin.name());
         return Some(origin.unretried(fault, "set its `attempts` to 2"));
     }
-    let conditions = Some(text(field(policy, "retry_on"))).filter(|list| !list.is_empty())?;
-    let lacking = retries::lacking(conditions)?;
-    let fault = format!("`{key}.retryOn` lacks {lacking} for {destination}");
+    let lacking = lacking(Some(text(field(policy, "retry_on"))).filter(|it| !it.is_empty())?)?;
+    let fault = format!("`{key}.retryOn` lacks {lacking} for {}", origin.name());
     Some(origin.unretried(fault, format!("add {lacking}")))
 }
 
-fn traffic_policy(origin: Origin<'_>, subject: &str, policy: &Value) -> Vec<Hazard> {
-    let cramped = match field(policy, "retry_budget") {
+fn traffic_policy<'a>(origin: &Origin<'a>, subject: &str, policy: &Value) -> Vec<Hazard<'a>> {
+    let pool = &field(policy, "connection_pool")["http"];
+    let mut hazards = Vec::from_iter(match field(policy, "retry_budget") {
         // Istio takes 0 for no limit.
-        Value::Null => number(field(&field(policy, "connection_pool")["http"], "max_retries"))
-            .filter(|&room| room > 0)
-            .and_then(|room| cramped(origin, subject, "maxRetries", "maxRetries", room)),
-        budget => {
-            cramped(origin, subject, "retryBudget", "minRetryConcurrency", retries::floor(budget))
-        }
-    };
+        Value::Null => (number(field(pool, "max_retries")).filter(|&room| room > 0))
+            .and_then(|room| origin.cramped(subject, "maxRetries", room)),
+        budget => origin.cramped(subject, "retryBudget.minRetryConcurrency", floor(budget)),
+    });
+    if number(field(pool, "max_requests_per_connection")) == Some(1) {
+        let cause = "has one request a connection, and a connection's first token travels whole";
+        let text = format!("{subject} {cause}: raise `maxRequestsPerConnection`");
+        hazards.push(origin.hazard(Kind::OneRequest, text));
+    }
     let hash = field(field(policy, "load_balancer"), "consistent_hash");
-    let hashed = field(hash, "http_header_name").as_str().map(|header| origin.hashed(header));
-    cramped.into_iter().chain(hashed).collect()
+    hazards.extend(field(hash, "http_header_name").as_str().map(|header| origin.hashed(header)));
+    for settings in list(field(policy, "port_level_settings")) {
+        let subject = format!("port {} of {subject}", settings["port"]["number"]);
+        hazards.extend(traffic_policy(origin, &subject, settings));
+    }
+    hazards
 }
 
-fn cramped(origin: Origin<'_>, subject: &str, key: &str, knob: &str, room: u64) -> Option<Hazard> {
-    (room < ENOUGH_ROOM).then(|| {
-        origin.unretried(
-            format!("`{key}` may allow only {room} retries at once to {subject}"),
-            format!("raise `{knob}` to at least {ENOUGH_ROOM}"),
-        )
-    })
+/// Signs that calls go through HBONE, which Envoy sends by way of an internal listener.
+fn ambient<'a>(origin: &Origin<'a>, resource: &Value, scope: &Scope<'_>) -> Vec<Hazard<'a>> {
+    let ([namespace, name], spec) = (identity(resource), &resource["spec"]);
+    let owners = [resource, &spec["template"]];
+    let mut labels = owners.into_iter().flat_map(|it| members(&it["metadata"]["labels"]));
+    let label = labels.find(|&(key, value)| match key.as_str() {
+        "istio.io/dataplane-mode" => value == "ambient",
+        "istio.io/use-waypoint" => value != "none",
+        "istio.io/ingress-use-waypoint" => value == "true" || value == true,
+        _ => false,
+    });
+    let waypoint = (spec["gatewayClassName"] == "istio-waypoint").then(|| "a waypoint".to_owned());
+    let everything = scope.in_namespace("*", if namespace.is_empty() { "*" } else { namespace });
+    let hosts = match text(&resource["kind"]) {
+        "Namespace" => vec![scope.in_namespace("*", name)],
+        "Service" => vec![scope.host(name, &Value::Null, resource)],
+        "ServiceEntry" => list(&spec["hosts"]).iter().map(|host| text(host).to_owned()).collect(),
+        _ => vec![everything.clone()],
+    };
+    let mut hazards = Vec::new();
+    if let Some(sign) = waypoint.or(label.map(|(key, _)| format!("the label `{key}`"))) {
+        let tunnel =
+            |host| origin.to(host).tunnelled(format!("{sign} implies an HBONE tunnel to {host}"));
+        hazards.extend(hosts.iter().map(tunnel));
+    }
+    let proxy =
+        owners.into_iter().find_map(Proxy::of).filter(|it| it.arguments.contains(&"waypoint"));
+    if let Some((minor, patch)) = proxy.and_then(|it| it.version()).filter(|&it| it < (30, 3)) {
+        let text = format!(
+            "this waypoint has Istio 1.{minor}.{patch}, and retries nothing by default. With an \
+             egress filter it would fail the calls that a receiver refuses: upgrade it to 1.30.3"
+        );
+        hazards.push(origin.to(everything).hazard(Kind::OldWaypoint, text));
+    }
+    hazards
 }
-
-const GATEWAY_API_FLOOR: u64 = 10;

@@ -10,10 +10,10 @@ use super::http2::Http2;
 use super::ledger::Ledger;
 use super::parser::Parser;
 use super::proxy_protocol;
-use crate::head::{Head, Journey};
+use crate::head::Head;
 use crate::notice::Place;
 use crate::sink::Sink;
-use crate::{Problem, Protocol, request};
+use crate::{Captured, Problem, Protocol, Request, request};
 
 pub(super) struct Conversation {
     id: u64,
@@ -242,7 +242,10 @@ impl Conversation {
         (self.foreign, self.ledger.client, self.latest) = (None, Some(side), Some(head.number));
         self.ledger.open(head.number, &destination);
         self.ledger.book(side, None, &mut sink.summary);
-        sink.head(head, Journey { time, client, server, connection: self.id, destination });
+        let captured =
+            Captured { client: client.ip(), server, connection: self.id, head_bytes: head.bytes };
+        let (time, destination, captured) = (Some(time), Some(destination), Some(captured));
+        sink.head(head, Request { time, destination, captured, ..Request::default() });
     }
 
     fn fail(&mut self, side: usize, problem: Problem, place: Place) {

@@ -2,8 +2,8 @@
 
 use super::event::{Event, MAX_HEAD_BYTES, Step, pass};
 use crate::head::Head;
-use crate::hpack::{Decoded, Decoder};
-use crate::{Problem, Protocol};
+use crate::hpack::Decoder;
+use crate::{Header, Problem, Protocol};
 
 pub(super) const PREFACE: &[u8] = b"PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n";
 
@@ -196,8 +196,8 @@ impl Http2 {
     }
 }
 
-fn has_any(fields: &[Decoded], names: &[&str]) -> bool {
-    fields.iter().any(|field| names.iter().any(|name| field.header.0 == name.as_bytes()))
+fn has_any(fields: &[Header], names: &[&str]) -> bool {
+    fields.iter().any(|field| names.iter().any(|name| field.0 == name.as_bytes()))
 }
 
 /// A HEADERS frame's payload without its padding and priority.

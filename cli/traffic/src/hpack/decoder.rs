@@ -1,12 +1,16 @@
-//! A decoder that also tells how each field was sent, which no HPACK crate does.
+//! A decoder that can join a connection midway, which no HPACK crate does.
 
 use std::collections::VecDeque;
 
-use super::dynamic_table::{DEFAULT_TABLE_BYTES, entry_bytes};
-use super::huffman;
-use super::static_table::STATIC_TABLE;
+use httlib_huffman::DecoderSpeed;
+
+use super::{STATIC_TABLE, TABLE_BYTES, entry_bytes};
 use crate::{Header, Problem};
 
+/// Stands for a name or value in an entry from before the capture.
+pub(crate) const UNKNOWN: &[u8] = b"";
+
+#[derive(Default)]
 pub(crate) struct Decoder {
     /// Newest first.
     table: VecDeque<Header>,
@@ -19,29 +23,9 @@ pub(crate) struct Decoder {
     pub(crate) decoded_bytes: usize,
 }
 
-pub(crate) struct Decoded {
-    pub(crate) header: Header,
-    pub(crate) wire_bytes: usize,
-    /// Whether name and value were sent as one index.
-    pub(crate) hit: bool,
-    /// The table bytes that this field pushed out.
-    pub(crate) evicted_bytes: usize,
-}
-
-impl Decoded {
-    /// Stands for a name or value in an entry from before the capture.
-    pub(crate) const UNKNOWN: &[u8] = b"";
-}
-
 impl Decoder {
     pub(crate) fn new() -> Self {
-        Self {
-            table: VecDeque::new(),
-            used: 0,
-            capacity: DEFAULT_TABLE_BYTES,
-            is_joined: false,
-            decoded_bytes: 0,
-        }
+        Self { capacity: TABLE_BYTES, ..Self::default() }
     }
 
     /// For a table of unknown size and content. Keeping more than the sender does is harmless.
@@ -52,17 +36,16 @@ impl Decoder {
     /// Stops keeping entries just in case the table is larger than usual.
     pub(crate) fn shed(&mut self) {
         if self.is_joined {
-            self.capacity = self.capacity.min(DEFAULT_TABLE_BYTES);
+            self.capacity = self.capacity.min(TABLE_BYTES);
             self.evict();
             self.table.shrink_to_fit();
         }
     }
 
-    pub(crate) fn decode(&mut self, mut block: &[u8]) -> Result<Vec<Decoded>, Problem> {
+    pub(crate) fn decode(&mut self, mut block: &[u8]) -> Result<Vec<Header>, Problem> {
         let mut fields = Vec::new();
         let mut list_bytes = 0;
         while let Some(&first) = block.first() {
-            let before = block.len();
             let header = match first {
                 0x80.. => self.entry(integer(&mut block, 7)?)?,
                 0x40.. => self.literal(&mut block, 6)?,
@@ -74,21 +57,17 @@ impl Decoder {
                 _ => self.literal(&mut block, 4)?,
             };
             let size = entry_bytes(&header.0, &header.1);
-            let mut evicted_bytes = 0;
             if matches!(first, 0x40..0x80) {
                 self.table.push_front(header.clone());
                 self.used += size;
-                let evicted_here = self.evict();
-                // A table that has been in use for a while is full.
-                evicted_bytes = if self.is_joined { size } else { evicted_here };
+                self.evict();
             }
             list_bytes += size;
             self.decoded_bytes += size;
             if list_bytes.max(self.used) > MAX_BYTES {
                 return Err(Problem::Oversized);
             }
-            let wire_bytes = before - block.len();
-            fields.push(Decoded { header, wire_bytes, hit: first >= 0x80, evicted_bytes });
+            fields.push(header);
         }
         Ok(fields)
     }
@@ -116,20 +95,18 @@ impl Decoder {
             None => Ok(STATIC_TABLE[position]),
             Some(age) => match self.table.get(age) {
                 Some((name, value)) => Ok((name, value)),
-                None if self.is_joined => Ok((Decoded::UNKNOWN, Decoded::UNKNOWN)),
+                None if self.is_joined => Ok((UNKNOWN, UNKNOWN)),
                 None => Err(Problem::BadHttp),
             },
         }
     }
 
-    fn evict(&mut self) -> usize {
-        let before = self.used;
+    fn evict(&mut self) {
         while self.used > self.capacity
             && let Some((name, value)) = self.table.pop_back()
         {
             self.used -= entry_bytes(&name, &value);
         }
-        before - self.used
     }
 }
 
@@ -152,7 +129,12 @@ fn string(block: &mut &[u8]) -> Result<Vec<u8>, Problem> {
     let is_huffman = block.first().is_some_and(|&byte| byte >= 0x80);
     let length = integer(block, 7)?;
     let bytes = block.split_off(..length).ok_or(Problem::BadHttp)?;
-    if is_huffman { huffman::decode(bytes).ok_or(Problem::BadHttp) } else { Ok(bytes.to_vec()) }
+    if !is_huffman {
+        return Ok(bytes.to_vec());
+    }
+    let mut text = Vec::with_capacity(2 * length);
+    httlib_huffman::decode(bytes, &mut text, DecoderSpeed::FiveBits).or(Err(Problem::BadHttp))?;
+    Ok(text)
 }
 
 /// The limit on one decoded header list, and on what a table holds. Envoy's own is 60 KiB.
@@ -165,7 +147,7 @@ mod tests {
     use super::*;
 
     fn decode(decoder: &mut Decoder, block: &[u8]) -> Vec<String> {
-        let fields = decoder.decode(block).unwrap().into_iter().map(|field| field.header);
+        let fields = decoder.decode(block).unwrap().into_iter();
         fields.map(|(n, v)| format!("{}: {}", n.escape_ascii(), v.escape_ascii())).collect()
     }
 
@@ -180,6 +162,17 @@ mod tests {
         assert_eq!(second[..4], common);
         assert_eq!(second[4], "cache-control: no-cache");
         assert_eq!(decoder.used, 110);
+    }
+
+    #[test]
+    fn any_two_bytes_survive_huffman_and_none_make_it_panic() {
+        for pair in (0..=u16::MAX).map(u16::to_be_bytes) {
+            let mut encoded = vec![0];
+            httlib_huffman::encode(&pair, &mut encoded).unwrap();
+            encoded[0] = 0x7f + encoded.len() as u8;
+            assert_eq!(string(&mut &encoded[..]), Ok(pair.to_vec()));
+            let _ = string(&mut &[0x84, 0xff, 0xff, pair[0], pair[1]][..]);
+        }
     }
 
     #[test]

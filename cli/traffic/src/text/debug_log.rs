@@ -43,8 +43,7 @@ impl DebugLog {
         }
         let request = listed::request(headers.iter().map(|(n, v)| (&**n, &**v)), wanted);
         // Trailers are listed in the same way.
-        let has_token = request.credential().or(request.embedded_tokens().next()).is_some();
-        (has_token || has(":method") || has(":authority")).then_some(request)
+        (request.has_tokens() || has(":method") || has(":authority")).then_some(request)
     }
 }
 

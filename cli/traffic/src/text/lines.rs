@@ -25,11 +25,11 @@ pub(crate) fn encoding(start: &[u8]) -> Result<Option<&'static Encoding>, Error>
     }
 }
 
-/// Reads a text of up to 4 MiB whole, from UTF-8 or UTF-16, without its byte order mark.
-pub fn read_text(input: impl Read) -> Result<String, Error> {
-    let mut bytes = Vec::new();
-    if input.take(MAX_TEXT_BYTES + 1).read_to_end(&mut bytes)? as u64 > MAX_TEXT_BYTES {
-        return Err(Error::LongText);
+/// Reads a text whole, from UTF-8 or UTF-16, without its byte order mark.
+pub fn read_text(input: impl Read, most_mebibytes: u64) -> Result<String, Error> {
+    let (mut bytes, most) = (Vec::new(), most_mebibytes << 20);
+    if input.take(most + 1).read_to_end(&mut bytes)? as u64 > most {
+        return Err(Error::LongText(most_mebibytes));
     }
     let (text, ..) = encoding(&bytes).map_err(|_| Error::NotText)?.unwrap_or(UTF_8).decode(&bytes);
     Ok(without_colours(text).into_owned())
@@ -106,5 +106,3 @@ pub(super) fn without_colours(text: Cow<'_, str>) -> Cow<'_, str> {
     });
     Cow::Owned([plain].into_iter().chain(rest).collect())
 }
-
-const MAX_TEXT_BYTES: u64 = 4 << 20;

@@ -22,7 +22,10 @@ pub(super) fn requests<'a>(line: &'a str, wanted: &'a Wanted) -> impl Iterator<I
         let has_scheme = before.trim_end_matches(scan::is_blank).ends_with("bearer");
         let is_header_guessed = header.is_none() && !has_scheme && wanted.named().next().is_none();
         let header = Some(header.unwrap_or(wanted.usual())).filter(|h| wanted.allows(h.as_bytes()));
-        let found = header.map(|name| credential(name.to_owned(), scan::credential(token, name)));
+        let found = header.map(|name| Credential {
+            header: Some(name.to_owned()),
+            value: scan::credential(token, name),
+        });
         Request {
             credentials: found.into_iter().collect(),
             is_header_guessed,
@@ -37,10 +40,6 @@ pub(super) fn is_header(name: &str, wanted: &Wanted) -> bool {
         || name.starts_with("x-")
         || name.ends_with("-authorization")
         || (name.contains('-') && name.contains("jwt"))
-}
-
-pub(super) fn credential(header: String, value: Vec<u8>) -> Credential {
-    Credential { header: Some(header), value, wire_bytes: 0, hit: false }
 }
 
 /// Whether `text` has the word that a header, a log's key or curl's option has for cookies.

@@ -1,9 +1,11 @@
 //! Traces, logs, HTTP archives and token lists. Each record is judged on its own, so they may be
 //! mixed.
 
+mod collected;
 mod debug_log;
 mod document;
 mod har;
+mod hops;
 mod lines;
 mod list;
 mod listed;
@@ -13,27 +15,28 @@ mod trace;
 use std::io::Read;
 
 use encoding_rs::Encoding;
+use serde_json::Value;
 use serde_json::value::RawValue;
 
 use self::debug_log::DebugLog;
 use self::document::Document;
+pub(crate) use self::hops::Hops;
 use self::lines::Lines;
 pub(crate) use self::lines::encoding;
 pub use self::lines::read_text;
-use self::trace::Line;
+use self::trace::Record;
 use crate::sink::Sink;
 use crate::unpack::is_cut_off;
-use crate::wanted::Wanted;
 use crate::{Error, Problem, scan};
 
 pub(crate) fn read(
     input: &mut dyn Read,
     encoding: Option<&'static Encoding>,
-    wanted: &Wanted,
+    hops: &mut Hops,
     sink: &mut Sink<'_>,
 ) -> Result<(), Error> {
     let mut lines = Lines::new(input, encoding);
-    let mut text = Text { wanted, sink, debug_log: DebugLog::default(), may_be_title: true };
+    let mut text = Text { hops, sink, debug_log: DebugLog::default(), may_be_title: true };
     let mut document = None::<Document>;
     let mut number = 0;
     loop {
@@ -67,7 +70,7 @@ pub(crate) fn read(
 }
 
 struct Text<'a, 's> {
-    wanted: &'a Wanted,
+    hops: &'a mut Hops,
     sink: &'a mut Sink<'s>,
     debug_log: DebugLog,
     may_be_title: bool,
@@ -76,23 +79,18 @@ struct Text<'a, 's> {
 impl Text<'_, '_> {
     fn document(&mut self, document: &Document) -> Result<(), Error> {
         self.sink.place.number = document.first_line;
-        if self.recording(&document.text) {
+        let json = document::bare(&document.text);
+        if self.recording(json) {
             return Ok(());
         }
-        let is_short = document.text.len() <= MAX_LINE_BYTES;
-        match is_short.then(|| trace::parse(&document.text, self.wanted)) {
-            // With no path, destination or time, it may as well hold the tokens of many.
-            Some(Line::Request { request, bad_number }) if trace::is_one_request(&request) => {
-                self.record(Line::Request { request, bad_number }, "");
-                Ok(())
-            }
-            Some(Line::NotHttp) => Ok(()),
-            Some(Line::Loose | Line::Broken) => {
-                self.sink.report(Problem::LooseJson);
-                self.line_by_line(document)
-            }
-            _ => self.line_by_line(document),
-        }
+        let Ok(json) = serde_json::from_str(json) else {
+            self.sink.report(Problem::LooseJson);
+            return self.line_by_line(document);
+        };
+        // With no path, destination or time, it may as well hold the tokens of many.
+        let mut records = self.records(&json);
+        records.retain(|record| record.request.as_ref().is_none_or(trace::is_one_request));
+        if self.take(records) { Ok(()) } else { self.line_by_line(document) }
     }
 
     fn line_by_line(&mut self, document: &Document) -> Result<(), Error> {
@@ -109,7 +107,7 @@ impl Text<'_, '_> {
         if !self.debug_log.is_next_message(line) && self.debug_log.take(line) {
             return Ok(());
         }
-        if let Some(request) = self.debug_log.end(line, self.wanted) {
+        if let Some(request) = self.debug_log.end(line, self.sink.wanted) {
             self.sink.request(request);
         }
         let is_comment = line.starts_with('#') || line.starts_with("//");
@@ -125,27 +123,47 @@ impl Text<'_, '_> {
     }
 
     fn record_or_recording(&mut self, line: &str) -> Result<(), Error> {
-        if self.recording(line) {
+        let (json, may_be_title) = (document::bare(line), std::mem::take(&mut self.may_be_title));
+        if self.recording(json) {
+            return Ok(());
+        }
+        let parsed = json.starts_with('{').then(|| serde_json::from_str(json).ok());
+        let is_bad_json = matches!(parsed, Some(None));
+        let records = self.records(&parsed.flatten().unwrap_or_else(|| line.into()));
+        if self.take(records) {
             return Ok(());
         }
         if line.len() > MAX_LINE_BYTES {
             return Err(Error::LongLine(self.sink.place.number));
         }
-        self.record(trace::parse(line, self.wanted), line);
+        // A token in it may be cut off, so none is taken.
+        if is_bad_json && !json.ends_with('}') {
+            self.sink.report(Problem::BadJson);
+            return Ok(());
+        }
+        let line = &*scan::with_spaces(line);
+        let mut requests = list::requests(line, self.sink.wanted).peekable();
+        if requests.peek().is_some() {
+            if is_bad_json || line.contains("bytes_sent") {
+                self.sink.report(Problem::LooseJson);
+            }
+        } else if !self.debug_log.is_seen && (!may_be_title || scan::has_long_word(line)) {
+            self.sink.report(Problem::NoToken);
+        }
+        requests.for_each(|request| self.sink.request(request));
         Ok(())
     }
 
     /// Reads `json` if it is an HTTP archive or tap output.
     fn recording(&mut self, json: &str) -> bool {
-        let json = document::bare(json);
         if !json.starts_with('{') {
             return false;
         }
-        if let Some(requests) = tap::parse(json, self.wanted) {
+        if let Some(requests) = tap::parse(json, self.sink.wanted) {
             requests.for_each(|request| self.sink.request(request));
             return true;
         }
-        if let Some(requests) = har::parse(json, self.wanted) {
+        if let Some(requests) = har::parse(json, self.sink.wanted) {
             requests.for_each(|request| self.sink.request(request));
             return true;
         }
@@ -155,30 +173,26 @@ impl Text<'_, '_> {
         false
     }
 
-    fn record(&mut self, kind: Line, line: &str) {
-        let may_be_title = std::mem::take(&mut self.may_be_title);
-        match kind {
-            Line::Request { request, bad_number } => {
-                if bad_number {
-                    self.sink.report(Problem::BadNumber);
-                }
-                self.sink.request(*request);
+    /// Those of an access log inside `json`, or else `json` as the record of a trace.
+    fn records(&self, json: &Value) -> Vec<Record> {
+        let mut objects = collected::in_json(json, 0);
+        objects.extend(json.as_object().filter(|_| objects.is_empty()).cloned());
+        objects.iter().filter_map(|object| trace::parse(object, self.sink.wanted)).collect()
+    }
+
+    /// Tells whether there were any.
+    fn take(&mut self, records: Vec<Record>) -> bool {
+        let has_any = !records.is_empty();
+        for Record { request, has_bad_number, hop } in records {
+            let Some(request) = request else { continue };
+            if has_bad_number {
+                self.sink.report(Problem::BadNumber);
             }
-            Line::NotHttp => {}
-            Line::Broken => self.sink.report(Problem::BadJson),
-            Line::Loose | Line::Other => {
-                let line = &*scan::with_spaces(line);
-                let mut requests = list::requests(line, self.wanted).peekable();
-                if requests.peek().is_some() {
-                    if matches!(kind, Line::Loose) {
-                        self.sink.report(Problem::LooseJson);
-                    }
-                } else if !self.debug_log.is_seen && (!may_be_title || scan::has_long_word(line)) {
-                    self.sink.report(Problem::NoToken);
-                }
-                requests.for_each(|request| self.sink.request(request));
+            if hop.is_none_or(|hop| self.hops.is_new(hop)) {
+                self.sink.request(request);
             }
         }
+        has_any
     }
 }
 

@@ -1,5 +1,6 @@
-//! One record of a trace, or of a JSON access log with the keys of Istio or Envoy Gateway.
+//! One record of a trace, or of an access log with the keys of Istio or Envoy Gateway.
 
+use std::net::SocketAddr;
 use std::time::Duration;
 
 use serde_json::{Map, Value};
@@ -7,77 +8,73 @@ use time::OffsetDateTime;
 use time::format_description::well_known::Rfc3339;
 
 use super::debug_log::MAX_HEADERS;
+use super::hops::Hop;
 use super::lines::without_colours;
-use super::{document, list};
+use super::list;
 use crate::wanted::Wanted;
-use crate::{Protocol, Request, request, scan};
+use crate::{Credential, Protocol, Request, request, scan};
 
-pub(super) enum Line {
-    Request {
-        request: Box<Request>,
-        bad_number: bool,
-    },
-    /// An access log's record of a TCP connection.
-    NotHttp,
-    /// Begins like a JSON object but is none. A token in it may be cut off, so none is taken.
-    Broken,
-    /// Has both braces, so its tokens are whole, but is no JSON object.
-    Loose,
-    /// Not a line of a trace, though it may hold tokens.
-    Other,
+pub(super) struct Record {
+    /// `None` for a TCP connection.
+    pub(super) request: Option<Request>,
+    pub(super) has_bad_number: bool,
+    pub(super) hop: Option<Hop>,
 }
 
-pub(super) fn parse(line: &str, wanted: &Wanted) -> Line {
-    let line = document::bare(line);
-    if !line.starts_with('{') {
-        return Line::Other;
-    }
-    let object: Map<String, Value> = match serde_json::from_str(line) {
-        Ok(object) => object,
-        Err(_) if line.ends_with('}') => return Line::Loose,
-        Err(_) => return Line::Broken,
-    };
+/// `None` if it is no record, though it may hold tokens.
+pub(super) fn parse(object: &Map<String, Value>, wanted: &Wanted) -> Option<Record> {
     let field = |name: &str| {
         let (_, value) = object.iter().find(|(key, _)| key.trim().eq_ignore_ascii_case(name))?;
         Some(value).filter(|value| !value.is_null() && !value.as_str().is_some_and(is_absent))
     };
     let first = |names: &[&str]| names.iter().find_map(|name| field(name));
     let text = |names: &[&str]| first(names).and_then(Value::as_str).map(str::trim);
+    let address = |name| text(&[name])?.parse::<SocketAddr>().ok();
 
     let seconds = field("t").map(|t| Duration::try_from_secs_f64(number(t)?).ok());
     let time = seconds.or_else(|| field("start_time").map(|time| timestamp(time.as_str()?)));
     let sizes = [["body_bytes", "bytes_received"], ["response_bytes", "bytes_sent"]]
         .map(|names| first(&names).map(|bytes| number(bytes).map(|bytes| bytes as u64)));
+
     // Istio's clusters are `direction|port|subset|host`. At a gateway, only they name the service.
     let cluster = text(&["upstream_cluster"]).unwrap_or_default();
-    let service = cluster.strip_prefix("outbound|").and_then(|rest| rest.split(['|', ';']).nth(2));
+    let service = cluster.split(['|', ';']).nth(3).filter(|host| !host.is_empty());
     let destination =
         text(&["destination"]).or(service).or(text(&["authority", ":authority", "host"]));
-    let callers_address = match cluster.starts_with("inbound") {
-        true => text(&["downstream_remote_address"]),
-        false => text(&["upstream_local_address"]),
+    let is_inbound = cluster.starts_with("inbound|") || cluster.starts_with("InboundPassthrough");
+    let (client, own) = (address("downstream_remote_address"), address("upstream_local_address"));
+    let (caller, receiver) = match is_inbound {
+        true => (client, address("downstream_local_address")),
+        false => (own, address("upstream_host")),
     };
+    // A sidecar's client is the application in its own pod.
+    let is_relayed = client.zip(own).is_some_and(|(client, own)| client.ip() != own.ip());
     let mut request = Request {
         time: time.flatten(),
         path: text(&["path", ":path", "x-envoy-origin-path"]).map(str::to_owned),
-        caller: text(&["caller"]).or(callers_address.map(host)).map(str::to_owned),
+        caller: text(&["caller"]).map(str::to_owned).or(caller.map(|it| it.ip().to_string())),
+        endpoint: receiver.map(|it| it.ip().to_string()),
         destination: destination.map(|name| request::destination(name.as_bytes())),
+        is_from_gateway: service.is_some() && is_relayed,
+        is_out_of_reach: cluster.starts_with("Passthrough")
+            || cluster.starts_with("BlackHole")
+            || service.is_some_and(|host| !host.contains(".svc."))
+            || text(&["upstream_host"]).is_some_and(|host| host.starts_with("envoy://")),
         protocol: text(&["upstream_protocol", "protocol"]).and_then(protocol),
         body_bytes: sizes[0].flatten(),
         response_bytes: sizes[1].flatten(),
         ..Request::default()
     };
-    add_tokens(&mut request, &object, line, wanted);
-    if request.credentials.is_empty() && request.cookie_tokens.is_empty() && request.path.is_none()
-    {
-        match (seconds, time, request.protocol) {
-            (None, None, _) => return Line::Other,
-            (None, Some(_), None) => return Line::NotHttp,
-            _ => {}
-        }
-    }
-    let bad_number = time == Some(None) || sizes.contains(&Some(None));
-    Line::Request { request: Box::new(request), bad_number }
+    add_tokens(&mut request, object, wanted);
+    let is_request = request.has_tokens()
+        || request.path.is_some()
+        || seconds.is_some()
+        || time.is_some() && request.protocol.is_some();
+    (is_request || time.is_some()).then(|| Record {
+        request: is_request.then_some(request),
+        has_bad_number: time == Some(None) || sizes.contains(&Some(None)),
+        hop: caller.zip(receiver).map(|(caller, to)| Hop { ends: (caller.ip(), to), is_inbound }),
+    })
 }
 
 /// Whether it has anything but tokens.
@@ -86,17 +83,16 @@ pub(super) fn is_one_request(request: &Request) -> bool {
     request.time.is_some() || request.path.is_some() || request.destination.is_some() || has_sizes
 }
 
-fn add_tokens(request: &mut Request, object: &Map<String, Value>, line: &str, wanted: &Wanted) {
+fn add_tokens(request: &mut Request, object: &Map<String, Value>, wanted: &Wanted) {
     for (key, value) in object {
         let Some(value) = value.as_str().filter(|value| !is_absent(value)) else { continue };
         let (name, value) = (header_name(key, wanted), without_colours(value.into()));
-        if name == "cookie" {
-            let tokens = scan::embedded_tokens(value.as_bytes());
-            request.cookie_tokens.extend(tokens.into_iter().filter(|_| wanted.searches(b"cookie")));
+        if name == "cookie" && wanted.searches(b"cookie") {
+            request.cookie_tokens.extend(scan::tokens(&scan::with_spaces(&value)).map(Vec::from));
         } else if list::is_header(&name, wanted) {
             let value = scan::tidy(&value, &name);
             if wanted.takes(name.as_bytes(), &value) {
-                request.credentials.push(list::credential(name, value));
+                request.credentials.push(Credential { header: Some(name), value });
             }
         }
     }
@@ -104,8 +100,8 @@ fn add_tokens(request: &mut Request, object: &Map<String, Value>, line: &str, wa
         return;
     }
     // Logs keep tokens under names of their own, or deeper down.
-    let line = scan::with_spaces(line);
-    for found in list::requests(&line, wanted).take(MAX_HEADERS) {
+    let json = serde_json::to_string(object).unwrap_or_default();
+    for found in list::requests(&scan::with_spaces(&json), wanted).take(MAX_HEADERS) {
         for token in found.cookie_tokens {
             if !request.cookie_tokens.contains(&token) {
                 request.cookie_tokens.push(token);
@@ -131,11 +127,6 @@ fn header_name(key: &str, wanted: &Wanted) -> String {
 /// Envoy writes a dash for what a request lacks.
 fn is_absent(value: &str) -> bool {
     matches!(value, "" | "-")
-}
-
-/// An address without its port.
-fn host(address: &str) -> &str {
-    address.rsplit_once(':').map_or(address, |(host, _)| host)
 }
 
 pub(super) fn timestamp(text: &str) -> Option<Duration> {

@@ -43,12 +43,11 @@ fn a_request_is_given_in_the_terms_of_http_2() {
     );
     let request = &read(&USUAL.file(&dialogue(40000, &[Client(&head)], 1400))).0[0];
     let captured = request.captured.as_ref().unwrap();
-    let lines = captured.other_headers.iter().map(|(name, value)| [&name[..], value].join(&b' '));
+    let lines = request.other_headers.iter().map(|(name, value)| [&name[..], value].join(&b' '));
     let expected = ":method PROPFIND,:scheme http,:path /a?b,:authority Shop:80,accept */*";
     assert_eq!(lines.collect::<Vec<_>>().join(&b','), expected.as_bytes());
     assert_eq!(request.destination.as_deref(), Some("shop:80"));
     assert_eq!((request.protocol, captured.head_bytes), (Some(Protocol::Http1), head.len()));
-    assert_eq!(request.credentials[0].wire_bytes, "AUTHORIZATION: \n".len() + ANN.len());
 }
 
 #[test]

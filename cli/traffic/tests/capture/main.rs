@@ -64,18 +64,11 @@ fn reads_every_link_type_ip_version_container_and_byte_order() {
             println!("{layout:?}");
             let file = layout.file(&segments);
             check(&file, &ALL, &[]);
-            assert_eq!(read(&file).0[0].time, Some(Duration::from_millis(2)));
+            let first = &read(&file).0[0];
+            assert_eq!(first.time, Some(Duration::from_millis(2)));
+            assert_eq!(first.path.as_deref(), Some("/"));
         }
     }
-}
-
-#[test]
-fn tells_how_each_token_was_sent() {
-    let (requests, _) = read(&USUAL.file(&connection(40000, &conversation(), 1000)));
-    let sent = requests.iter().flat_map(|r| &r.credentials).map(|c| (c.wire_bytes, c.hit));
-    let whole = literal("authorization", ANN).len();
-    assert_eq!(sent.collect::<Vec<_>>(), [(whole, false), (whole, false), (1, true)]);
-    assert_eq!(requests[0].path.as_deref(), Some("/"));
 }
 
 #[test]

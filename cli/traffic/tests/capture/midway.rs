@@ -84,7 +84,7 @@ fn an_entry_whose_name_is_from_before_the_capture_still_takes_its_place() {
     let requests = read(&file).0;
     assert_eq!(requests[2].credentials[0].header, None);
     assert_eq!(requests[0].destination.as_deref(), Some("1.1.1.1:7070"));
-    assert_eq!(requests[0].captured.as_ref().unwrap().other_headers.len(), 2);
+    assert_eq!(requests[0].other_headers.len(), 2);
 }
 
 #[test]

@@ -91,7 +91,9 @@ fn a_list_is_rejoined_in_every_place() {
     for request in requests {
         assert_eq!(request.credential(), Some(credential));
         assert_eq!(request.cookie_tokens, [&credential["Bearer ".len()..]]);
-        assert_eq!(request.inner_tokens.len(), 2);
+        let json = golden["headers"][3][1].as_str().unwrap().as_bytes();
+        assert_eq!(request.inner_tokens, request.cookie_tokens);
+        assert_eq!(request.other_headers.last().unwrap().1, json);
     }
 }
 

@@ -34,11 +34,11 @@ fn all_headers_are_searched_unless_some_are_named() {
 
 #[test]
 fn tokens_in_cookies_are_kept_apart() {
-    let tokens = [ANN, BOB].map(|credential| &credential["Bearer ".len()..]);
+    let tokens = [ANN, BOB].map(|it| it["Bearer ".len()..].to_owned() + &"c2ln".repeat(12));
     let first = format!("theme=dark; session={}; ga=GA1.2.3", tokens[0]);
-    for file in both_versions(&[("cookie", &first), ("cookie", tokens[1])]) {
+    for file in both_versions(&[("cookie", &first), ("cookie", &tokens[1])]) {
         let request = &read(&file).0[0];
         assert!(request.credentials.is_empty());
-        assert_eq!(request.cookie_tokens, tokens.map(str::as_bytes));
+        assert_eq!(request.cookie_tokens, tokens.each_ref().map(String::as_bytes));
     }
 }

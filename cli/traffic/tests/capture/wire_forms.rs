@@ -58,8 +58,7 @@ fn every_wire_form_is_rejoined() {
     ] {
         for file in both_versions(headers) {
             check(&file, &[ANN], &[]);
-            let only_pseudo_headers =
-                read(&file).0[0].captured.as_ref().unwrap().other_headers.len();
+            let only_pseudo_headers = read(&file).0[0].other_headers.len();
             assert_eq!(only_pseudo_headers, 3);
         }
     }

@@ -5,7 +5,7 @@ use std::{fs, path::PathBuf};
 use anyhow::{Result, ensure};
 use base64::prelude::{BASE64_URL_SAFE_NO_PAD, Engine};
 use jwt_split_core::{Dictionary, packed};
-use jwt_split_traffic::hpack::{Codec, DEFAULT_TABLE_BYTES, Encoder, Field};
+use jwt_split_traffic::hpack::Encoder;
 
 use crate::{
     Bench,
@@ -69,9 +69,9 @@ fn mean_costs(tokens: &[String]) -> Result<[f64; 5]> {
             packed::pack(token.as_bytes(), &trained)?,
         ];
         for (mean, form) in means.iter_mut().zip(forms) {
-            let field = Field::new(b"authorization", &[b"Bearer ", form.as_slice()].concat());
-            *mean += Encoder::new(Codec::Nghttp2, DEFAULT_TABLE_BYTES).send(&field).bytes as f64
-                / unseen.len() as f64;
+            let credential = [b"Bearer ", form.as_slice()].concat();
+            let bytes = Encoder::default().send(b"authorization", &credential);
+            *mean += bytes as f64 / unseen.len() as f64;
         }
     }
     Ok(means)

@@ -5,7 +5,6 @@ use httparse::{EMPTY_HEADER, Header};
 use super::exchanges::Kind;
 use crate::Protocol;
 use crate::head::Head;
-use crate::hpack::Decoded;
 
 pub(super) enum Message {
     Request { head: Head, kind: Kind, body: Body, expects_continue: bool },
@@ -49,11 +48,10 @@ fn request<'a>(text: &'a [u8], room: &mut [Header<'a>]) -> Option<Message> {
         None => target,
     };
     let pseudo = [(":method", method), (":scheme", "http"), (":path", path)];
-    let mut fields = Vec::from(pseudo.map(|(name, value)| field(name, value.as_bytes(), 0)));
-    fields.extend(last(headers, "host").map(|host| field(":authority", host, 0)));
-    let lines = text.split_inclusive(|&byte| byte == b'\n').skip(1);
-    let others = headers.iter().zip(lines).filter(|(h, _)| !h.name.eq_ignore_ascii_case("host"));
-    fields.extend(others.map(|(header, line)| field(header.name, header.value, line.len())));
+    let mut fields = Vec::from(pseudo.map(|(name, value)| field(name, value.as_bytes())));
+    fields.extend(last(headers, "host").map(|host| field(":authority", host)));
+    let others = headers.iter().filter(|header| !header.name.eq_ignore_ascii_case("host"));
+    fields.extend(others.map(|header| field(header.name, header.value)));
 
     Some(Message::Request {
         head: Head { protocol: Protocol::Http1, number: 0, bytes: text.len(), fields },
@@ -68,9 +66,8 @@ fn request<'a>(text: &'a [u8], room: &mut [Header<'a>]) -> Option<Message> {
     })
 }
 
-fn field(name: &str, value: &[u8], wire_bytes: usize) -> Decoded {
-    let header = (name.to_ascii_lowercase().into_bytes(), value.to_vec());
-    Decoded { header, wire_bytes, hit: false, evicted_bytes: 0 }
+fn field(name: &str, value: &[u8]) -> crate::Header {
+    (name.to_ascii_lowercase().into_bytes(), value.to_vec())
 }
 
 fn body(headers: &[Header<'_>], otherwise: Body) -> Option<Body> {

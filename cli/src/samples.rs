@@ -3,13 +3,11 @@
 use std::collections::BTreeMap;
 
 use indicatif::{ProgressBar, ProgressStyle};
+use jwt_split_analyze::{Jwt, hash};
 use jwt_split_core::{Dictionary, TrainError, Trainer, packed};
 use jwt_split_traffic::hpack::string_bytes;
 
-use crate::read::distinct;
-use crate::read::jwt::Jwt;
-
-pub struct Samples {
+pub(crate) struct Samples {
     all: Trainer,
     /// Gets four subjects in five.
     most: Trainer,
@@ -19,16 +17,16 @@ pub struct Samples {
 }
 
 /// Mean HPACK bytes of a token that is sent whole.
-pub struct Estimate {
-    pub plain: f64,
-    pub built_in: f64,
-    pub trained: f64,
+pub(crate) struct Estimate {
+    pub(crate) plain: f64,
+    pub(crate) built_in: f64,
+    pub(crate) trained: f64,
     /// How many tokens were measured.
-    pub tokens: u64,
+    pub(crate) tokens: u64,
 }
 
 impl Samples {
-    pub fn new(min_subjects: usize, max_bytes: usize, excluded_claims: &[String]) -> Self {
+    pub(crate) fn new(min_subjects: usize, max_bytes: usize, excluded_claims: &[String]) -> Self {
         let trainer = || {
             Trainer::new()
                 .min_subjects(min_subjects)
@@ -39,7 +37,7 @@ impl Samples {
     }
 
     /// Says whether the token was usable.
-    pub fn add(&mut self, jwt: &Jwt<'_>) -> bool {
+    pub(crate) fn add(&mut self, jwt: &Jwt<'_>) -> bool {
         let token = jwt.whole();
         if self.all.add(&token).is_err() {
             return false;
@@ -52,17 +50,17 @@ impl Samples {
         self.most.add(&token).is_ok()
     }
 
-    pub fn subjects(&self) -> usize {
+    pub(crate) fn subjects(&self) -> usize {
         self.all.subjects()
     }
 
     /// The dictionary from all the samples.
-    pub fn train(&self) -> Result<Dictionary, TrainError> {
+    pub(crate) fn train(&self) -> Result<Dictionary, TrainError> {
         train(&self.all, "Training")
     }
 
     /// What to expect for new users, if there are subjects enough to hold some out.
-    pub fn held_out_estimate(&self) -> Option<Estimate> {
+    pub(crate) fn held_out_estimate(&self) -> Option<Estimate> {
         let held_out_subjects = self.all.subjects().saturating_sub(self.most.subjects());
         // A full trainer keeps a sample of the subjects, so the difference says nothing then.
         let enough = held_out_subjects >= MIN_HELD_OUT || self.most.subjects() >= 20 * MIN_HELD_OUT;
@@ -73,13 +71,8 @@ impl Samples {
     }
 
     /// What `dictionary` does to the samples themselves.
-    pub fn own_estimate(&self, dictionary: &Dictionary) -> Estimate {
+    pub(crate) fn own_estimate(&self, dictionary: &Dictionary) -> Estimate {
         self.any.measure(dictionary)
-    }
-
-    /// The bytes that a token gains when `dictionary` was trained without its subject.
-    pub fn optimism(&self, dictionary: &Dictionary) -> Option<f64> {
-        Some(self.held_out_estimate()?.trained - self.held_out.measure(dictionary).trained)
     }
 }
 
@@ -105,7 +98,7 @@ struct Pool {
 
 impl Pool {
     fn add(&mut self, token: &[u8]) {
-        let hash = distinct::hash(token);
+        let hash = hash(token);
         if self.first_dropped.is_some_and(|dropped| hash >= dropped) {
             return;
         }
