@@ -74,15 +74,21 @@ impl Checkout {
     }
 
     pub(crate) fn make(&self, arguments: &[&str]) -> Result<String> {
-        run(Command::new("make")
+        let flags = ["--file=istio/images.mk", "--assume-old=modules", "--assume-old=cross-module"];
+        run(self.command("make").args(flags).args(arguments))
+    }
+
+    /// A program that runs in it, with none of the user's logins.
+    pub(crate) fn command(&self, program: &str) -> Command {
+        let mut command = Command::new(program);
+        command
             .current_dir(&self.0)
-            .args(["--file=istio/images.mk", "--assume-old=modules", "--assume-old=cross-module"])
-            .args(arguments)
             // Under `make test` it would take itself for a part of that run.
             .env_remove("MAKEFLAGS")
             .env_remove("MAKELEVEL")
             .env("REGISTRY_AUTH_FILE", self.path("no-logins.json"))
-            .env("DOCKER_CONFIG", self.path("no-logins")))
+            .env("DOCKER_CONFIG", self.path("no-logins"));
+        command
     }
 
     pub(crate) fn push(&self, registry: &str) -> Result<String> {

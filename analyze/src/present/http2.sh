@@ -1,5 +1,5 @@
-# Every pod of these services must have a sidecar. If one has a DestinationRule,
-# even by a wildcard, put the policy in that one. See docs/http2.md.
+# Each service needs a port named http, and a sidecar in every pod. If it has a
+# DestinationRule, even by a wildcard, put the policy there. See docs/http2.md.
 kubectl apply -f istio/http2.yaml && sleep 10
 for host in HOSTS; do
 IFS=. read -r name namespace _ <<< "$host"

@@ -7,6 +7,7 @@ mod changes;
 mod cluster;
 mod failures;
 mod hashing;
+mod http2;
 mod images;
 mod kubelet;
 mod lifecycle;

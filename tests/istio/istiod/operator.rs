@@ -41,6 +41,18 @@ impl Operator {
         self.cluster.api.kubectl(&self.checkout, arguments)
     }
 
+    /// Runs a script in the checkout, as if it had been pasted.
+    pub(super) fn shell(&self, script: &str, variables: &[(&str, &str)]) -> Result<String> {
+        run(self
+            .checkout
+            .command("bash")
+            .args(["-e", "-c", script])
+            .envs(variables.iter().copied())
+            .envs([("SKOPEO_FLAGS", "--dest-tls-verify=false"), ("CRANE_FLAGS", "--insecure")])
+            .env("KUBECONFIG", self.cluster.api.kubeconfig())
+            .env("HOME", self.checkout.path("")))
+    }
+
     /// Runs `jwt-split ARGUMENTS` on a file that holds `input`.
     pub(super) fn jwt_split(&self, arguments: &str, input: &str) -> Result<String> {
         let file = self.checkout.path("input");

@@ -45,11 +45,25 @@ impl Proxy<'_> {
 
     /// The TCP payload that the caller's open connections have brought, by mutual TLS or HBONE.
     pub(super) fn bytes_from(&self, caller: &Self) -> Result<u64> {
+        Ok(self.socket_counts(caller, &["bytes_received"])?.iter().sum())
+    }
+
+    /// The TCP payload of each of those connections, both ways.
+    pub(super) fn connections_from(&self, caller: &Self) -> Result<Vec<u64>> {
+        self.socket_counts(caller, &["bytes_received", "bytes_sent"])
+    }
+
+    fn socket_counts(&self, caller: &Self, keys: &[&str]) -> Result<Vec<u64>> {
         let filter = format!("( sport = 15006 or sport = 15008 ) and dst {}", caller.address());
-        let sockets = run(self.0.sandbox.command("ss").args(["-Hti", &filter]))?;
-        let counts =
-            sockets.split_whitespace().filter_map(|word| word.strip_prefix("bytes_received:"));
-        Ok(counts.map(str::parse::<u64>).sum::<Result<_, _>>()?)
+        let sockets = run(self.0.sandbox.command("ss").args(["-HOti", &filter]))?;
+        let sum = |socket: &str| {
+            let counts = socket.split_whitespace().filter_map(|word| word.split_once(':'));
+            counts
+                .filter(|(key, _)| keys.contains(key))
+                .map(|(_, count)| count.parse::<u64>())
+                .sum()
+        };
+        Ok(sockets.lines().map(sum).collect::<Result<_, _>>()?)
     }
 
     pub(super) fn log(&self) -> Result<String> {

@@ -1,6 +1,6 @@
 use std::fs;
 use std::net::SocketAddr;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use anyhow::Result;
@@ -98,8 +98,11 @@ impl ApiServer {
 
     /// Runs `helm ARGUMENTS` in the checkout.
     pub(crate) fn helm(&self, checkout: &Checkout, arguments: &str) -> Result<String> {
-        let kubeconfig = self.folder.path().join("kubeconfig");
-        run(checkout.helm().env("KUBECONFIG", kubeconfig).args(arguments.split_whitespace()))
+        run(checkout.helm().env("KUBECONFIG", self.kubeconfig()).args(arguments.split_whitespace()))
+    }
+
+    pub(crate) fn kubeconfig(&self) -> PathBuf {
+        self.folder.path().join("kubeconfig")
     }
 
     /// What istiod would read.

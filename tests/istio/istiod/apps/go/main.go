@@ -58,6 +58,9 @@ func credentialHeaders(received metadata.MD) string {
 }
 
 func main() {
+	go serveREST("8080", os.Getenv("NEXT_REST"))
+	go serveREST("8081", "")
+
 	// The sidecar encrypts.
 	plaintext := grpc.WithTransportCredentials(insecure.NewCredentials())
 	next, err := grpc.NewClient("passthrough:///"+os.Getenv("NEXT"), plaintext)
