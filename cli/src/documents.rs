@@ -1,6 +1,8 @@
 //! Reads a file's JSON values or YAML documents.
 
 use std::path::Path;
+use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::Ordering::Relaxed;
 
 use anyhow::{Context, Result, anyhow};
 use serde_json::Value;
@@ -33,13 +35,19 @@ fn json(text: &str) -> Result<Vec<Value>> {
     Ok(serde_json::Deserializer::from_str(text).into_iter().collect::<Result<_, _>>()?)
 }
 
+/// How many more nodes, and bytes of scalars, YAML may come to. Each text adds its own size, so
+/// this is what aliases may add to all of them, even those inside ConfigMaps.
+static ALLOWANCE: [AtomicUsize; 2] = [AtomicUsize::new(500_000), AtomicUsize::new(8 << 20)];
+
 fn yaml(text: &str) -> Result<Vec<Value>> {
-    // Aliases may multiply a file's size, but only so far. Nothing else outgrows its text.
-    let most = 8 * text.len() + (1 << 20);
+    // Envoy heeds one tag only, on a key whose value is there to hold anchors.
+    let text = text.replace("!ignore ", IGNORED);
+    let [nodes, bytes] =
+        ALLOWANCE.each_ref().map(|it| it.fetch_add(text.len(), Relaxed) + text.len());
     let options = serde_saphyr::options! {
         budget: serde_saphyr::budget! {
-            max_events: most, max_nodes: most, max_documents: most, max_total_scalar_bytes: most,
-            max_aliases: most, max_anchors: most, max_merge_keys: most, max_depth: 128,
+            max_nodes: nodes, max_events: 2 * nodes, max_total_scalar_bytes: bytes, max_depth: 128,
+            max_documents: nodes, max_aliases: nodes, max_anchors: nodes, max_merge_keys: nodes,
             enforce_alias_anchor_ratio: false,
         },
         strict_booleans: true,
@@ -47,8 +55,10 @@ fn yaml(text: &str) -> Result<Vec<Value>> {
         // A line of the file may hold a token.
         with_snippet: false,
     };
-    // Envoy heeds one tag only, on a key whose value is there to hold anchors.
-    let text = text.replace("!ignore ", IGNORED);
+    let options = options.with_budget_report(move |used| {
+        ALLOWANCE[0].store(nodes.saturating_sub(used.nodes), Relaxed);
+        ALLOWANCE[1].store(bytes.saturating_sub(used.total_scalar_bytes), Relaxed);
+    });
     let mut documents: Vec<Value> = serde_saphyr::from_multiple_with_options(&text, options)
         .map_err(|error| {
             anyhow!(error.render_with_formatter(&serde_saphyr::UserMessageFormatter))

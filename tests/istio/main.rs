@@ -22,3 +22,4 @@ mod recommended;
 mod runtimes;
 mod servers;
 mod tools;
+mod tune;

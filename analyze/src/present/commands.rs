@@ -41,14 +41,14 @@ pub(super) fn of(plan: &Plan, prediction: &Prediction) -> Vec<String> {
         format!("helm upgrade {RELEASE} --reuse-values \\\n  --set config.references=true");
     let script = |(number, &Taken { step, saved_bytes, added_dollars })| {
         let commands = match step {
-            Step::Http2 => for_each(prediction, |usage| usage.upgradable > 0.0, HTTP2),
-            Step::Wasm => format!("istio/images/push.sh \"${{REGISTRY:?}}\"\n{install}"),
-            Step::Native => format!("{PUSH_NATIVE}\n{install}\n{USE_NATIVE}"),
+            Step::Http2 => tune("http2", prediction, |usage| usage.upgradable > 0.0),
+            Step::Wasm => format!("{PUSH}\n{install}"),
+            Step::Native => format!("{PUSH} {PROXY_IMAGE}\n{install}\n{USE_NATIVE}"),
             Step::References => references.clone(),
-            Step::Hash => format!(
-                "{references}\n{}",
-                for_each(prediction, |usage| usage.is_hashed(plan.setup), HASH)
-            ),
+            Step::Hash => {
+                let hash = tune("hash", prediction, |usage| usage.is_hashed(plan.setup));
+                format!("{references}\n{hash}")
+            }
         };
         let (title, bytes, money) = (words(step).1, whole(saved_bytes), dollars(added_dollars));
         format!("# Step {number}, {title}: {bytes} bytes a request, {money} a month\n{commands}")
@@ -56,25 +56,20 @@ pub(super) fn of(plan: &Plan, prediction: &Prediction) -> Vec<String> {
     (1..).zip(&plan.steps).map(script).collect()
 }
 
-/// Fills in a script's loop over services. A variable stands for what the input does not tell.
-fn for_each(prediction: &Prediction, takes: impl Fn(&Usage) -> bool, script: &str) -> String {
-    let domain = prediction.domains.first().map_or("cluster.local", String::as_str);
-    let full_name = |host: &Option<String>| match host.as_deref().and_then(Service::of) {
-        Some(it) => {
-            let namespace = it.namespace.unwrap_or("${NAMESPACE:?}");
-            format!("{}.{namespace}.svc.{}", it.name, it.domain.unwrap_or(domain))
-        }
-        None => "${OTHER_SERVICES:?full names}".to_owned(),
+/// For the hosts that the step `takes`. A variable stands for what the input does not tell.
+fn tune(step: &str, prediction: &Prediction, takes: impl Fn(&Usage) -> bool) -> String {
+    let argument = |host: &Option<String>| match host.as_deref().map(|it| (it, Service::of(it))) {
+        Some((host, Some(Service { namespace: Some(_), .. }))) => host.to_owned(),
+        Some((host, Some(_))) => format!("{host}.\"${{NAMESPACE:?}}\""),
+        _ => "${OTHER_SERVICES:?as SERVICE.NAMESPACE}".to_owned(),
     };
     let hosts = prediction.hosts.iter().filter(|(_, usage)| takes(usage));
-    let names = BTreeSet::from_iter(hosts.map(|(host, _)| full_name(host)));
-    script.trim_end().replace("HOSTS", &Vec::from_iter(names).join(" \\\n  "))
+    let arguments = BTreeSet::from_iter(hosts.map(|(host, _)| argument(host)));
+    format!("istio/tune.sh {step} {}", Vec::from_iter(arguments).join(" \\\n  "))
 }
 
 const RELEASE: &str = "jwt-split istio/chart -n istio-system";
-const PUSH_NATIVE: &str =
-    r#"istio/images/push.sh "${REGISTRY:?}" "${PROXY_IMAGE:?Istio 1.31 or 1.32}""#;
+const PUSH: &str = r#"istio/images/push.sh "${REGISTRY:?}""#;
+const PROXY_IMAGE: &str = r#""${PROXY_IMAGE:?Istio 1.31 or 1.32}""#;
 const USE_NATIVE: &str =
     "# Set Istio's global.proxy.image to the printed image, and restart your pods.";
-const HTTP2: &str = include_str!("http2.sh");
-const HASH: &str = include_str!("hash.sh");

@@ -10,10 +10,9 @@ pub(super) fn host(authority: &str) -> String {
     host.trim_end_matches('.').to_ascii_lowercase()
 }
 
-/// Its parts hold only letters, digits, `-` and `.`, so they are safe in a shell and in YAML.
+/// Its host holds only letters, digits, `-` and `.`, so it is safe in a shell and in YAML.
 #[derive(Debug, PartialEq)]
 pub(crate) struct Service<'a> {
-    pub(crate) name: &'a str,
     /// Callers leave out what Kubernetes' search domains add.
     pub(crate) namespace: Option<&'a str>,
     pub(crate) domain: Option<&'a str>,
@@ -33,7 +32,7 @@ impl<'a> Service<'a> {
             _ => false,
         };
         let [namespace, domain] = [1, 3].map(|position| labels.get(position).copied());
-        is_service.then_some(Self { name: labels[0], namespace, domain })
+        is_service.then_some(Self { namespace, domain })
     }
 }
 
@@ -48,7 +47,7 @@ mod tests {
             ("ann:secret@cart.shop.svc", Some("shop"), None),
             ("cart.shop.svc.corp.example.", Some("shop"), Some("corp.example")),
         ] {
-            let expected = Service { name: "cart", namespace, domain };
+            let expected = Service { namespace, domain };
             assert_eq!(Service::of(&host(authority)), Some(expected));
         }
         for authority in ["", "*.shop", "10.0.0.7:80", "[::1]:80", "example.com", "a\"\n- b"] {

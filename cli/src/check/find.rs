@@ -22,6 +22,8 @@ pub(super) struct Found {
     /// The filters that get their configuration by discovery, perhaps in another file.
     slots: Vec<(&'static str, Site)>,
     documents: usize,
+    /// One inside another is no resource, and could multiply the input at each level.
+    is_in_config_map: bool,
 }
 
 /// What encloses a value.
@@ -120,8 +122,10 @@ impl Found {
             matches!(kind, "WasmPlugin" | "TrafficExtension") || wasm.get("pluginConfig").is_some();
         if is_istio_plugin && value["spec"].get("lua").is_none() {
             return self.plugins.extend(declarations::istio(label, value, wasm, site));
-        } else if kind == "ConfigMap" {
-            return self.add_config_map(label, name, &value["data"]);
+        } else if kind == "ConfigMap" && !self.is_in_config_map {
+            self.is_in_config_map = true;
+            self.add_config_map(label, name, &value["data"]);
+            return self.is_in_config_map = false;
         } else if matches!(kind, "Service" | "Pod") {
             return;
         }

@@ -255,8 +255,7 @@ fn the_commands_are_sound_and_helm_takes_the_values() {
     let advice = analyze("--istio --protocol http1 --endpoints 20", trace)["recommendation"].take();
     let scripts = advice["commands"].as_array().unwrap().iter().map(|it| it.as_str().unwrap());
     let script = crate::File::with(Vec::from_iter(scripts).join("\n"));
-    // A loop over one host is no mistake here.
-    let flags = ["--shell=bash", "--exclude=SC2043", script.path()];
+    let flags = ["--shell=bash", script.path()];
     assert!(Command::new("shellcheck").args(flags).status().unwrap().success());
 
     let values = crate::File::with(advice["values"].to_string());

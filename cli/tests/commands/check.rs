@@ -209,8 +209,13 @@ fn nested_aliases_are_refused() {
     };
     let levels: String = (1..10).map(level).collect();
     for first in ["x".to_owned(), "x".repeat(400_000), format!("[{}]", "x,".repeat(200_000))] {
-        check(format!("a0: &a0 {first}\n{levels}")).fails(3, "not YAML");
+        check(format!("a0: &a0 {first}\n{levels}")).fails(3, "too large");
     }
+    // Each of these would fit alone.
+    let file = format!("a0: &a0 {{a: b}}\n{}", String::from_iter((1..6).map(level)));
+    let data =
+        Value::from_iter((0..1000).map(|number| (format!("jwt-split-{number}.yaml"), &*file)));
+    assert_wrong(json!({"kind": "ConfigMap", "data": data}).to_string(), "too large");
 }
 
 #[test]

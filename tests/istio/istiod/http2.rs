@@ -40,8 +40,12 @@ async fn advice(mut operator: Operator) -> Result<()> {
 
     operator.shell(hash, &[])?;
     operator.cluster.sync().await?;
+    // It has taken the place of a wildcard rule.
     let rule = operator.kubectl("-n shop get destinationrule jwt-split-feed -o json")?;
-    ensure!(rule.contains("UPGRADE") && rule.contains("consistentHash"), "{rule}");
+    ensure!(
+        ["outlierDetection", "UPGRADE", "consistentHash"].iter().all(|it| rule.contains(it)),
+        "{rule}"
+    );
     let clusters =
         operator.cluster.proxy("web")?.admin("config_dump?resource=dynamic_active_clusters")?;
     ensure!(clusters.contains("hash_balance_factor"));
