@@ -45,13 +45,12 @@ impl Report {
             RateSource::Assumed => " (assumed)",
         };
         let rate = amount(tariff.rate.requests_per_second);
-        let [wasm, native] = [wasm_break_even, native_break_even].map(|share| {
-            share.map_or("never".to_owned(), |share| format!("from {}", percent(share)))
-        });
+        let [wasm, native] = [wasm_break_even, native_break_even]
+            .map(|share| share.map_or("no share".to_owned(), percent));
         let remark = format!(
-            "{} of calls cross zones (--cross-zone), at ${} a GB. The filters pay {wasm} in Wasm, \
-             and {native} natively. Keeping every call in its zone would save {} a month, in \
-             place of any plan.",
+            "{} of calls cross zones (--cross-zone), at ${} a GB. The filters break even at \
+             {wasm} in Wasm, and at {native} natively. Keeping every call in its zone would save \
+             {} a month, in place of any plan.",
             percent(tariff.prices.cross_zone),
             tariff.prices.price_per_gb,
             dollars(zone_local_dollars),

@@ -112,23 +112,23 @@ impl<'a> Case<'a> {
         let Month { cpu_dollars, memory_dollars, .. } = with.month;
         let worth = with.month.dollars_saved - without.month.dollars_saved;
         let share = self.share(with.saving - without.saving);
-        if !with.is_material
-            || worth <= 0.0 && with.bytes >= without.bytes
-            || worth > with.month.dollars_spent()
-        {
+        if !with.is_material || with.bytes >= without.bytes {
             return format!(
                 "Do not install jwt-split: it would save only {share} of the bytes on the hop."
             );
         }
         // Memory is the one cost that does not grow with the rate.
         let rate = memory_dollars / (worth - cpu_dollars) * self.tariff.rate.requests_per_second;
-        let pays = format!(" It pays from {} requests a second.", whole(rate.ceil()));
+        let outlook = match (worth > with.month.dollars_spent(), worth > cpu_dollars) {
+            (true, _) => " That leaves too little to be worth a step.".to_owned(),
+            (_, true) => format!(" It pays from {} requests a second.", whole(rate.ceil())),
+            _ => String::new(),
+        };
         format!(
             "Do not install jwt-split: the native module would save {share} of the bytes on the \
-             hop, but they are worth {} a month, and its CPU and memory cost {}.{}",
+             hop, but they are worth {} a month, and its CPU and memory cost {}.{outlook}",
             dollars(worth),
             dollars(with.month.dollars_spent()),
-            if worth > cpu_dollars { &pays } else { "" }
         )
     }
 
