@@ -99,7 +99,8 @@ async fn it_costs_little_more_than_a_trained_dictionary(options: Options) -> Res
 
 async fn one_lesson_serves_all_of_a_receivers_workers(options: Options) -> Result<()> {
     let options = Options { workers: 3, ..options };
-    let (pod, (_, tokens)) = (Pod::start(&on(), &options).await?, fixtures::users(USERS)?);
+    // Just enough for a first dictionary. With more, a worker's sample depends on when it wakes.
+    let (pod, (_, tokens)) = (Pod::start(&on(), &options).await?, fixtures::users(24)?);
     let caller = pod::caller(&on(), &options).start(&[pod.address()]).await?;
     let clients = [(); 3].map(|()| Client::new(caller.address()));
     for client in &clients {
