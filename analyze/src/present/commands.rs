@@ -6,7 +6,6 @@ use jwt_split_core::Config;
 use serde_json::{Value, json};
 
 use super::figures::{dollars, whole};
-use super::verdict::words;
 use crate::simulate::plan::{Plan, Step, Taken};
 use crate::simulate::service::Service;
 use crate::simulate::simulation::Prediction;
@@ -50,7 +49,7 @@ pub(super) fn of(plan: &Plan, prediction: &Prediction) -> Vec<String> {
                 format!("{references}\n# It replaces least request: see docs/hashing.md.\n{hash}")
             }
         };
-        let (title, bytes, money) = (words(step).1, whole(saved_bytes), dollars(added_dollars));
+        let (title, bytes, money) = (step.phrase(), whole(saved_bytes), dollars(added_dollars));
         format!("# Step {number}, {title}: {bytes} bytes a request, {money} a month\n{commands}")
     };
     (1..).zip(&plan.steps).map(script).collect()

@@ -21,7 +21,7 @@ pub struct Report {
     pub(super) recommendation: Recommendation,
     pub(super) plans: Vec<Plan>,
     pub(super) money: Money,
-    /// Under the advised plan or, if that has no filters, under the best that has.
+    /// Under the best plan, with the native module added if it has no filters.
     pub(super) destinations: Vec<Destination>,
     #[serde(flatten)]
     pub(super) traffic: Traffic,

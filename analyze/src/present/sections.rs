@@ -4,7 +4,6 @@ use super::chart::{Bar, Chart};
 use super::figures::{amount, dollars, percent, whole};
 use super::report::{Money, Report};
 use super::table::{Table, printable};
-use super::verdict::words;
 use crate::read::census::{Lengths, Share, Traffic};
 use crate::read::words::count;
 use crate::simulate::clock::RateSource;
@@ -167,7 +166,7 @@ impl Traffic {
 }
 
 fn label(plan: &Plan) -> String {
-    let steps = Vec::from_iter(plan.steps.iter().map(|taken| words(taken.step).0));
+    let steps = Vec::from_iter(plan.steps.iter().map(|taken| taken.step.label()));
     if steps.is_empty() { "no change".to_owned() } else { steps.join(" + ") }
 }
 

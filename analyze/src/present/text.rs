@@ -18,7 +18,9 @@ impl Report {
             section(self.plan_section()),
             Vec::from_iter([paragraph(&self.basis())].into_iter().chain(notes)).join("\n"),
         ];
-        parts.extend(self.detail_sections().into_iter().filter(|_| has_details).map(section));
+        if has_details {
+            parts.extend(self.detail_sections().into_iter().map(section));
+        }
         parts.extend(self.recommendation.commands.iter().cloned());
         parts.join("\n\n")
     }

@@ -8,7 +8,7 @@ use super::figures::{dollars, percent, whole};
 use crate::read::census::Traffic;
 use crate::read::sums::rounded;
 use crate::simulate::money::{Month, Tariff};
-use crate::simulate::plan::{Plan, Step, best};
+use crate::simulate::plan::{Plan, best};
 use crate::simulate::runtime::Runtime;
 use crate::simulate::simulation::Prediction;
 use crate::simulate::usage::Setup;
@@ -166,16 +166,5 @@ fn find(plans: &[Plan], setup: Setup) -> &Plan {
 }
 
 fn name(plan: &Plan) -> String {
-    Vec::from_iter(plan.steps.iter().map(|taken| words(taken.step).1)).join(", then ")
-}
-
-/// For a table, and for a sentence.
-pub(super) fn words(step: Step) -> (&'static str, &'static str) {
-    match step {
-        Step::Http2 => ("HTTP/2", "HTTP/2 between the proxies"),
-        Step::Wasm => ("Wasm", "the Wasm filters"),
-        Step::Native => ("native", "the native module"),
-        Step::Hash => ("hash", "a hash on the token"),
-        Step::References => ("references", "references"),
-    }
+    Vec::from_iter(plan.steps.iter().map(|taken| taken.step.phrase())).join(", then ")
 }

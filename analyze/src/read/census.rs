@@ -131,7 +131,8 @@ impl Census {
     pub(crate) fn finish(self, summary: &Summary) -> Option<Traffic> {
         let (counts, tokens) = (&self.counts, self.tokens.count);
         let distinct_tokens = (self.distinct.estimate() as u64).min(tokens);
-        let is_one_way = summary.total().sent > 0 && summary.total().received == 0;
+        let captured = summary.total();
+        let is_one_way = captured.sent > 0 && captured.received == 0;
         let lacks_sizes = counts.unsized_requests * 10 > self.requests || is_one_way;
         let lacks_names = counts.guessed_headers * 10 > counts.requests_with_token;
         let doubts = [

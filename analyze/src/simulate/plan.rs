@@ -44,6 +44,30 @@ pub(crate) enum Step {
     References,
 }
 
+impl Step {
+    /// For a table.
+    pub(crate) fn label(self) -> &'static str {
+        match self {
+            Self::Http2 => "HTTP/2",
+            Self::Wasm => "Wasm",
+            Self::Native => "native",
+            Self::Hash => "hash",
+            Self::References => "references",
+        }
+    }
+
+    /// For a sentence.
+    pub(crate) fn phrase(self) -> &'static str {
+        match self {
+            Self::Http2 => "HTTP/2 between the proxies",
+            Self::Wasm => "the Wasm filters",
+            Self::Native => "the native module",
+            Self::Hash => "a hash on the token",
+            Self::References => "references",
+        }
+    }
+}
+
 impl Prediction {
     /// The first has no step, and each comes after those that it builds on.
     pub(crate) fn plans(&self, tariff: &Tariff) -> Vec<Plan> {
@@ -63,22 +87,24 @@ impl Prediction {
     }
 
     fn plan(&self, setup: Setup, tariff: &Tariff) -> Plan {
-        let saved = |setup| self.mean(|usage| usage.saved_bytes(setup));
-        let month = |setup| tariff.month(&self.all, saved(setup), setup);
-
         let has_hash = self.hosts.iter().any(|(_, usage)| usage.is_hashed(setup));
         let filters = if setup.runtime == Some(Runtime::Wasm) { Step::Wasm } else { Step::Native };
-        let (mut steps, mut before) = (Vec::new(), Setup::default());
+        // Each is of the steps so far, and in the end of the whole plan.
+        let (mut steps, mut before, mut saved) = (Vec::new(), Setup::default(), 0.0);
+        let mut month = tariff.month(&self.all, saved, before);
         for (step, after) in [
             (Step::Http2, Setup { http2: setup.http2, ..before }),
             (filters, Setup { references: false, ..setup }),
             (if has_hash { Step::Hash } else { Step::References }, setup),
         ] {
-            if after != before {
-                let added_dollars = rounded(month(after).net_dollars - month(before).net_dollars);
-                let saved_bytes = rounded(saved(after) - saved(before));
-                steps.push(Taken { step, saved_bytes, added_dollars });
+            if after == before {
+                continue;
             }
+            let (saved_before, net_before) = (saved, month.net_dollars);
+            saved = self.mean(|usage| usage.saved_bytes(after));
+            month = tariff.month(&self.all, saved, after);
+            let added_dollars = rounded(month.net_dollars - net_before);
+            steps.push(Taken { step, saved_bytes: rounded(saved - saved_before), added_dollars });
             before = after;
         }
 
@@ -89,11 +115,11 @@ impl Prediction {
             steps,
             runtime: setup.runtime,
             token_bytes: rounded(token_bytes / self.all.with_token),
-            bytes: rounded(today - saved(setup)),
-            saving: rounded(saved(setup) / today),
-            month: month(setup),
+            bytes: rounded(today - saved),
+            saving: rounded(saved / today),
+            month,
             setup,
-            is_material: saved(setup) > 0.1 * today || paying >= 0.1,
+            is_material: saved > 0.1 * today || paying >= 0.1,
         }
     }
 }

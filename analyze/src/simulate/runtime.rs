@@ -1,5 +1,7 @@
 //! The CPU and memory that the filters cost, read from the published benchmarks.
 
+use std::sync::LazyLock;
+
 use serde::Serialize;
 use serde_json::Value;
 
@@ -28,15 +30,14 @@ impl Runtime {
                 ["native, recommended", "native, nothing to compress", "recommended, native"]
             }
         };
-        let time = |row| added(CPU, row, "caller, µs") + added(CPU, row, "receiver, µs");
-        let megabytes = added(MESH, loaded, "memory, MB");
+        let time = |row| added(&CPU, row, "caller, µs") + added(&CPU, row, "receiver, µs");
+        let megabytes = added(&MESH, loaded, "memory, MB");
         Costs { compressing: time(compressing), passing: time(passing), megabytes }
     }
 }
 
 /// A figure of a benchmark's table, less that of no filter.
-fn added(table: &str, row: &str, column: &str) -> f64 {
-    let table: Value = serde_json::from_str(table).unwrap_or_default();
+fn added(table: &Value, row: &str, column: &str) -> f64 {
     let figure = |row: &str| {
         let column = table["columns"].as_array()?.iter().position(|name| name == column)?;
         let row = table["rows"].as_array()?.iter().find(|it| it["name"] == row)?;
@@ -46,5 +47,11 @@ fn added(table: &str, row: &str, column: &str) -> f64 {
     with - without
 }
 
-const CPU: &str = include_str!("../../../docs/results/secured.json");
-const MESH: &str = include_str!("../../../docs/results/mesh-10000.json");
+fn parse(table: &str) -> Value {
+    serde_json::from_str(table).expect("every test reads these")
+}
+
+static CPU: LazyLock<Value> =
+    LazyLock::new(|| parse(include_str!("../../../docs/results/secured.json")));
+static MESH: LazyLock<Value> =
+    LazyLock::new(|| parse(include_str!("../../../docs/results/mesh-10000.json")));

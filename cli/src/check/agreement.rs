@@ -16,25 +16,19 @@ pub(super) fn warnings(plugins: &[Plugin], schema: &Value) -> Vec<Finding> {
         plugins.filter_map(|plugin| Some((plugin, plugin.config.as_ref().ok()?))).collect()
     };
     let (egresses, ingresses) = (side(Role::Egress), side(Role::Ingress));
-    let of_egresses = egresses.iter().map(|&(plugin, config)| {
-        (
-            plugin,
-            [
-                cannot_restore(config, &ingresses),
-                misplaced_keys(config, "Ingress:", &ingresses, schema),
-            ],
-        )
-    });
-    let of_ingresses = ingresses.iter().map(|&(plugin, config)| {
-        (
-            plugin,
-            [never_sent(config, &egresses), misplaced_keys(config, "Egress:", &egresses, schema)],
-        )
-    });
-    let findings = of_egresses.chain(of_ingresses).flat_map(|(plugin, texts)| {
-        texts.concat().into_iter().map(|text| Finding::new("warning", &plugin.label, text))
-    });
-    findings.collect()
+    let mut findings = Vec::new();
+    let mut warn = |plugin: &Plugin, texts: Vec<String>| {
+        findings.extend(texts.iter().map(|text| Finding::new("warning", &plugin.label, text)));
+    };
+    for &(plugin, config) in &egresses {
+        warn(plugin, cannot_restore(config, &ingresses));
+        warn(plugin, misplaced_keys(config, "Ingress:", &ingresses, schema));
+    }
+    for &(plugin, config) in &ingresses {
+        warn(plugin, never_sent(config, &egresses));
+        warn(plugin, misplaced_keys(config, "Egress:", &egresses, schema));
+    }
+    findings
 }
 
 /// What this egress filter would send, and some ingress filter would not take.

@@ -79,8 +79,11 @@ impl Found {
     }
 
     fn add_bare(&mut self, label: String, role: Option<Role>, document: &Value) -> bool {
-        let plugin = || Plugin::parse(label, role, &document.to_string(), Site::default());
-        is_configuration(document).then(|| self.plugins.push(plugin())).is_some()
+        let is_bare = is_configuration(document);
+        if is_bare {
+            self.plugins.push(Plugin::parse(label, role, &document.to_string(), Site::default()));
+        }
+        is_bare
     }
 
     /// Most hold other programs' files, which may share keys with ours, or be no YAML at all.
@@ -91,13 +94,15 @@ impl Found {
             let role = Role::named_by(key).or_else(|| Role::named_by(name));
             let must_parse = documents::is_json_by_name(key.as_ref()).is_some()
                 && (is_named_ours || mentions_us(content));
-            let documents = documents::parse(key.as_ref(), content).unwrap_or_else(|error| {
-                let plugin = Plugin::parse(label.clone(), None, "", Site::default());
-                self.plugins.extend(
-                    must_parse.then(|| Plugin { config: Err(format!("{error:#}")), ..plugin }),
-                );
-                Vec::new()
-            });
+            let documents = match documents::parse(key.as_ref(), content) {
+                Ok(documents) => documents,
+                Err(error) if must_parse => {
+                    let plugin = Plugin::parse(label, None, "", Site::default());
+                    self.plugins.push(Plugin { config: Err(format!("{error:#}")), ..plugin });
+                    continue;
+                }
+                Err(_) => continue,
+            };
             for document in &*documents.leak() {
                 if key == "mesh" && !is_named_ours {
                     self.mesh.settings.push((label.clone(), document));
@@ -125,7 +130,8 @@ impl Found {
         } else if kind == "ConfigMap" && !self.is_in_config_map {
             self.is_in_config_map = true;
             self.add_config_map(label, name, &value["data"]);
-            return self.is_in_config_map = false;
+            self.is_in_config_map = false;
+            return;
         } else if matches!(kind, "Service" | "Pod") {
             return;
         }

@@ -16,10 +16,12 @@ pub(super) struct Mesh {
 impl Mesh {
     /// Keeps `value` if it is of such a kind, and tells whether it is.
     pub(super) fn add(&mut self, label: &str, value: Json) -> bool {
-        let kind =
-            value["kind"].as_str().filter(|&kind| KINDS.split_whitespace().any(|it| it == kind));
-        kind.map(|kind| self.resources.entry(kind).or_default().push((label.into(), value)))
-            .is_some()
+        let kind = text(&value["kind"]);
+        let is_kept = KINDS.contains(&kind);
+        if is_kept {
+            self.resources.entry(kind).or_default().push((label.into(), value));
+        }
+        is_kept
     }
 
     pub(super) fn len(&self) -> usize {
@@ -70,7 +72,25 @@ impl<'a> Proxy<'a> {
     }
 }
 
-const KINDS: &str = "WasmPlugin TrafficExtension EnvoyFilter VirtualService DestinationRule \
-    ServiceEntry RequestAuthentication AuthorizationPolicy Gateway HTTPRoute GRPCRoute \
-    XBackendTrafficPolicy EnvoyExtensionPolicy EnvoyProxy Namespace Service Pod Deployment \
-    StatefulSet DaemonSet";
+const KINDS: &[&str] = &[
+    "WasmPlugin",
+    "TrafficExtension",
+    "EnvoyFilter",
+    "VirtualService",
+    "DestinationRule",
+    "ServiceEntry",
+    "RequestAuthentication",
+    "AuthorizationPolicy",
+    "Gateway",
+    "HTTPRoute",
+    "GRPCRoute",
+    "XBackendTrafficPolicy",
+    "EnvoyExtensionPolicy",
+    "EnvoyProxy",
+    "Namespace",
+    "Service",
+    "Pod",
+    "Deployment",
+    "StatefulSet",
+    "DaemonSet",
+];

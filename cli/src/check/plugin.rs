@@ -84,6 +84,10 @@ impl Role {
 
     /// The filter of the native module that has this name.
     pub(super) fn selected_by(filter_name: &str) -> Option<Self> {
-        Self::named_by(filter_name).filter(|_| matches!(filter_name, "egress" | "ingress"))
+        match filter_name {
+            "egress" => Some(Self::Egress),
+            "ingress" => Some(Self::Ingress),
+            _ => None,
+        }
     }
 }

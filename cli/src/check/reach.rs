@@ -2,6 +2,7 @@
 
 use std::cell::RefCell;
 use std::collections::HashMap;
+use std::sync::LazyLock;
 
 use regex::bytes::RegexBuilder;
 use serde_json::{Value, json};
@@ -33,6 +34,16 @@ impl<'a> Reach<'a> {
         Self { resource, conditions: &Value::Null }
     }
 
+    /// Only the gateways among those that `resource` applies to.
+    pub(super) fn gateways_of(resource: &'a Value) -> Self {
+        static CONDITIONS: LazyLock<Value> = LazyLock::new(|| json!({"context": "GATEWAY"}));
+        Self { resource, conditions: &CONDITIONS }
+    }
+
+    pub(super) fn any_gateway() -> Self {
+        Self::gateways_of(&Value::Null)
+    }
+
     /// Whether one listener of one proxy could get both.
     pub(super) fn overlaps(self, other: Reach<'_>, root_namespace: &str) -> bool {
         let [[own, _], [others, _]] = [self.resource, other.resource].map(identity);
@@ -47,11 +58,6 @@ impl<'a> Reach<'a> {
             && can_both_match(self.revision(), other.revision())
             && (self.resource.is_null()
                 || self.targets().any(|ours| other.targets().any(|theirs| meet(ours, theirs))))
-    }
-
-    /// Whether it reaches some proxy that fits these conditions.
-    pub(super) fn meets(self, conditions: &Value) -> bool {
-        can_both_match(self.conditions, conditions)
     }
 
     pub(super) fn has_waypoints(self) -> bool {

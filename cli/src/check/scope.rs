@@ -52,9 +52,9 @@ impl<'a> Scope<'a> {
         format!("{name}.{namespace}{}", self.suffix)
     }
 
-    /// Whether a filter in this role is installed for that proxy. True if Istio installs none.
-    pub(super) fn has_filter(&self, role: Role, proxy: Reach<'_>) -> bool {
-        let plugins = self.plugins.iter().filter(|plugin| plugin.role == Some(role));
+    /// Whether an ingress filter is installed for that proxy. True if Istio installs none.
+    pub(super) fn has_ingress(&self, proxy: Reach<'_>) -> bool {
+        let plugins = self.plugins.iter().filter(|plugin| plugin.role == Some(Role::Ingress));
         let mut reaches = plugins.flat_map(|it| &it.sites).filter_map(|site| site.reach).peekable();
         reaches.peek().is_none() || reaches.any(|reach| reach.overlaps(proxy, self.root_namespace))
     }
@@ -65,7 +65,7 @@ impl<'a> Scope<'a> {
         namespace.is_none_or(|(_, namespace)| {
             let resource = &json!({"metadata": {"namespace": namespace}});
             let conditions = &json!({"proxy": {"metadata": {"NAMESPACE": namespace}}});
-            namespace == "*" || self.has_filter(Role::Ingress, Reach { resource, conditions })
+            namespace == "*" || self.has_ingress(Reach { resource, conditions })
         })
     }
 }

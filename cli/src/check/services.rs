@@ -7,10 +7,10 @@ use jwt_split_core::Config;
 use serde::Serialize;
 use serde_json::{Value, json};
 
-use super::hazards::{Hazard, Kind, ON_GATEWAYS};
+use super::hazards::{Hazard, Kind};
 use super::json::{Json, descendants, identity, list, members, text};
 use super::mesh::{Mesh, Proxy};
-use super::plugin::{Plugin, Role};
+use super::plugin::Plugin;
 use super::reach::{Reach, selects};
 use super::scope::Scope;
 use super::site::Place;
@@ -166,7 +166,7 @@ fn receiver(scope: &Scope<'_>, resource: &Value) -> Option<Reason> {
         let version = version.map(|(minor, patch)| format!(r"^1\.{minor}\.{patch}$"));
         let metadata = json!({"NAMESPACE": namespace, "JWT_SPLIT": runtime});
         let conditions = &json!({"context": "SIDECAR_INBOUND", "proxy": {"metadata": metadata, "proxyVersion": version}});
-        scope.has_filter(Role::Ingress, Reach { resource, conditions })
+        scope.has_ingress(Reach { resource, conditions })
     };
     let is_ambient =
         resource["metadata"]["annotations"]["ambient.istio.io/redirection"] == "enabled";
@@ -192,16 +192,23 @@ fn behind_idle_gateways(scope: &Scope<'_>, mesh: &Mesh) -> HashSet<String> {
     let proxies = mesh.of_kind("Pod").filter_map(|(_, pod)| Proxy::of(pod));
     let gateways = Vec::from_iter(proxies.filter(|proxy| proxy.arguments.contains(&"router")));
     let mut in_wasm = scope.egresses().filter(|(it, _)| it.is_wasm).flat_map(|(it, _)| &it.sites);
-    let has_filter = in_wasm.any(|site| site.reach.is_none_or(|it| it.meets(&ON_GATEWAYS)))
-        || !gateways.is_empty() && gateways.iter().all(Proxy::is_native);
+    let has_gateways = |reach| Reach::any_gateway().overlaps(reach, scope.root_namespace);
     let mut hosts = HashSet::new();
-    for (_, resource) in mesh.all().filter(|_| !has_filter) {
+    if in_wasm.any(|site| site.reach.is_none_or(has_gateways))
+        || !gateways.is_empty() && gateways.iter().all(Proxy::is_native)
+    {
+        return hosts;
+    }
+    for (_, resource) in mesh.all() {
         let spec = &resource["spec"];
         let is_bound = list(&spec["gateways"]).iter().any(|gateway| gateway != "mesh")
             || list(&spec["parentRefs"])
                 .iter()
                 .any(|it| it.get("kind").is_none_or(|kind| kind == "Gateway"));
-        for part in descendants(spec).take_while(|_| is_bound) {
+        if !is_bound {
+            continue;
+        }
+        for part in descendants(spec) {
             let backends = list(&part["backendRefs"]).iter().map(|it| (&it["name"], it));
             let targets = backends.chain([(&part["destination"]["host"], &Value::Null)]);
             hosts.extend(

@@ -28,10 +28,11 @@ impl Wanted {
                 let header = (name != UNKNOWN).then(|| String::from_utf8_lossy(&name).into());
                 request.credentials.push(Credential { header, value });
             } else if name != UNKNOWN {
-                let found = tokens_in(&value).filter(|_| self.searches(&name));
-                let Request { cookie_tokens, inner_tokens, .. } = request;
-                let tokens = if name == b"cookie" { cookie_tokens } else { inner_tokens };
-                tokens.extend(found.map(|(_, token)| token.to_vec()));
+                if self.searches(&name) {
+                    let Request { cookie_tokens, inner_tokens, .. } = request;
+                    let tokens = if name == b"cookie" { cookie_tokens } else { inner_tokens };
+                    tokens.extend(tokens_in(&value).map(|(_, token)| token.to_vec()));
+                }
                 request.other_headers.push((name, value));
             }
         }

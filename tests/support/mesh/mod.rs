@@ -66,17 +66,18 @@ impl Mesh {
     }
 
     /// Chooses endpoints by a hash of `authorization` alone.
-    pub fn hashing_on_authorization(mut self) -> Self {
-        for caller in [&mut self.gateway, &mut self.outbound] {
-            caller.balance_by_hash();
-        }
-        self
+    pub fn hashing_on_authorization(self) -> Self {
+        self.hashing_also_on(&[])
     }
 
     /// Chooses endpoints by a hash of the token, in place of least request.
-    pub fn hashing(mut self) -> Self {
+    pub fn hashing(self) -> Self {
+        self.hashing_also_on(&[json!({"cookie": {"name": traffic::SESSION_COOKIE}})])
+    }
+
+    fn hashing_also_on(mut self, policies: &[Value]) -> Self {
         for caller in [&mut self.gateway, &mut self.outbound] {
-            caller.balance_by_hash().push(json!({"cookie": {"name": traffic::SESSION_COOKIE}}));
+            caller.balance_by_hash().extend_from_slice(policies);
         }
         self
     }

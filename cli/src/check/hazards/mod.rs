@@ -9,7 +9,6 @@ use jwt_split_core::Config;
 
 pub(super) use self::envoy::authenticates;
 pub(super) use self::hazard::{Hazard, Kind};
-pub(super) use self::policies::ON_GATEWAYS;
 pub(super) use self::proxies::Proxies;
 use super::Finding;
 use super::mesh::Mesh;
@@ -49,7 +48,7 @@ fn authenticators(mesh: &Mesh) -> Vec<Reach<'static>> {
     let policies = mesh.of_kind("RequestAuthentication").chain(custom);
     let patches = mesh.of_kind("EnvoyFilter").flat_map(|(_, it)| policies::outbound_patches(it));
     let patches = patches.filter(|(entry, _)| authenticates(&entry["patch"]["value"]));
-    let policies = policies.map(|(_, resource)| Reach { resource, conditions: &ON_GATEWAYS });
+    let policies = policies.map(|(_, resource)| Reach::gateways_of(resource));
     policies.chain(patches.map(|(_, reach)| reach)).collect()
 }
 

@@ -1,7 +1,5 @@
 //! Reads the resources and settings of Istio and the Gateway API.
 
-use std::sync::LazyLock;
-
 use serde_json::{Value, json};
 
 use super::envoy;
@@ -11,9 +9,6 @@ use crate::check::mesh::Proxy;
 use crate::check::reach::{Reach, target_refs};
 use crate::check::scope::Scope;
 
-pub(in crate::check) static ON_GATEWAYS: LazyLock<Value> =
-    LazyLock::new(|| json!({"context": "GATEWAY"}));
-
 pub(super) fn resource<'a>(label: &'a str, resource: Json, scope: &Scope<'_>) -> Vec<Hazard<'a>> {
     let (origin, spec) = (Origin::new(label), &resource["spec"]);
     let to = |origin: &Origin<'a>, reference: &Value, key| {
@@ -21,9 +16,7 @@ pub(super) fn resource<'a>(label: &'a str, resource: Json, scope: &Scope<'_>) ->
     };
     // A route that is bound to gateways alone runs nowhere else.
     let is_bound = spec.get("gateways").is_some_and(|all| !list(all).contains(&json!("mesh")));
-    let on_gateways =
-        is_bound.then_some(Reach { resource: &Value::Null, conditions: &ON_GATEWAYS });
-    let routing = Origin { reach: on_gateways, ..origin.clone() };
+    let routing = Origin { reach: is_bound.then(Reach::any_gateway), ..origin.clone() };
 
     let mut hazards = ambient(&origin, resource, scope);
     match text(&resource["kind"]) {

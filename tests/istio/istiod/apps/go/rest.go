@@ -11,7 +11,7 @@ import (
 )
 
 // serveREST speaks HTTP/1.1 alone. It passes each request on to the host next, at the port that the
-// query names. With no such host it replies with the credential, or echoes a WebSocket.
+// query names. With no such host it replies with the credential's length, or echoes a WebSocket.
 func serveREST(port, next string) {
 	routes := http.NewServeMux()
 	if next != "" {
