@@ -1,29 +1,29 @@
-//! Why a token was not split or rejoined. No error holds any part of a token.
+//! Why a token was not compressed or restored. No error holds any part of a token.
 
 use thiserror::Error;
 
 /// Why a token travels as it came.
 #[derive(Clone, Copy, Debug, Eq, Error, PartialEq)]
 #[non_exhaustive]
-pub enum SplitError {
+pub enum CompressError {
     /// It is not three segments of which the first is a JSON object.
     #[error("not a signed JWT (three dot-separated segments)")]
     NotJwt,
     /// The format cannot carry it byte for byte.
     #[error("this format cannot carry the token's spelling exactly")]
     Inexact,
-    /// The wire form would be no shorter.
+    /// The compressed token would be no shorter.
     #[error("the token would not get smaller")]
     NotSmaller,
-    /// It is longer than the receiver rebuilds, or than 1 MiB.
+    /// It is longer than the receiver restores, or than 1 MiB.
     #[error("the token is over the size limit")]
     TooLarge,
 }
 
-/// Why a wire form gives no token.
+/// Why a compressed token cannot be restored.
 #[derive(Clone, Copy, Debug, Eq, Error, PartialEq)]
 #[non_exhaustive]
-pub enum JoinError {
+pub enum RestoreError {
     /// A character is outside the format's alphabet, or the text ends in mid-byte.
     #[error("damaged wire value: cut off, or a character outside its alphabet")]
     Characters,
@@ -59,7 +59,7 @@ pub enum JoinError {
     Untaught,
 }
 
-impl JoinError {
+impl RestoreError {
     /// Whether the credential may be fine, so that the caller should try again.
     pub fn is_retryable(self) -> bool {
         matches!(

@@ -1,12 +1,15 @@
 //! The compact JWS form: three base64url segments.
 
+use alloc::{vec, vec::Vec};
 use core::iter;
 
 use base64::Engine;
+use subtle::ConstantTimeEq;
+use xxhash_rust::xxh64::xxh64;
 
-use crate::SplitError;
+use crate::error::{CompressError, RestoreError};
 
-/// No configuration splits or rejoins a longer token.
+/// No configuration compresses or restores a longer token.
 pub(crate) const MAX_TOKEN_LEN: usize = 1 << 20;
 
 pub(crate) struct Segments<'a> {
@@ -17,9 +20,9 @@ pub(crate) struct Segments<'a> {
 
 impl<'a> Segments<'a> {
     /// Looks at the shape only. Other secrets must stay where HPACK never indexes them.
-    pub(crate) fn parse(token: &'a [u8]) -> Result<Self, SplitError> {
+    pub(crate) fn parse(token: &'a [u8]) -> Result<Self, CompressError> {
         if token.len() > MAX_TOKEN_LEN {
-            return Err(SplitError::TooLarge);
+            return Err(CompressError::TooLarge);
         }
         let segments = || {
             let mut dots = memchr::memchr_iter(b'.', token);
@@ -32,13 +35,45 @@ impl<'a> Segments<'a> {
                 signature: token.get(second + 1..)?,
             })
         };
-        starts_object(token).then(segments).flatten().ok_or(SplitError::NotJwt)
+        starts_object(token).then(segments).flatten().ok_or(CompressError::NotJwt)
     }
+}
+
+/// A quick hash of the end of a token or of its packed data, where the signature is. It finds
+/// things and proves nothing.
+pub(crate) fn fingerprint(text: &[u8], seed: u64) -> u64 {
+    xxh64(text.last_chunk::<24>().map_or(text, |end| end), seed)
+}
+
+/// Compares two tokens, and does not tell by its speed where they differ. A word at a time, since
+/// each step is opaque to the compiler.
+pub(crate) fn is_same(a: &[u8], b: &[u8]) -> bool {
+    let ((a_words, a_rest), (b_words, b_rest)) = (a.as_chunks(), b.as_chunks());
+    let words = a_words.iter().zip(b_words);
+    // Most pairs are one place twice, or have other signatures.
+    core::ptr::eq(a, b)
+        || (a.len(), fingerprint(a, 0)) == (b.len(), fingerprint(b, 0))
+            && bool::from(words.fold(a_rest.ct_eq(b_rest), |same, (&a, &b)| {
+                same & u64::from_ne_bytes(a).ct_eq(&u64::from_ne_bytes(b))
+            }))
 }
 
 /// The ways that base64 spells `{` followed by white space or a quote.
 pub(crate) fn starts_object(segment: &[u8]) -> bool {
     matches!(segment, [b'e', b'w' | b'y', ..])
+}
+
+pub(crate) fn is_base64url(byte: u8) -> bool {
+    #[expect(clippy::indexing_slicing, reason = "evaluated by the compiler")]
+    static TABLE: [bool; 256] = {
+        let (mut table, mut byte) = ([false; 256], 0u8);
+        while byte.is_ascii() {
+            table[byte as usize] = byte.is_ascii_alphanumeric() || byte == b'-' || byte == b'_';
+            byte += 1;
+        }
+        table
+    };
+    TABLE.get(usize::from(byte)) == Some(&true)
 }
 
 /// The strings in the first member of this name in a token's text: its value, or those of its list.
@@ -58,18 +93,40 @@ pub(crate) fn strings_of<'a>(text: &'a [u8], name: &[u8; 3]) -> impl Iterator<It
     })
 }
 
-/// Decodes only what [`encode`] gives back exactly: no stray bits, and full padding or none.
-pub(crate) fn decode(segment: &[u8], out: &mut [u8]) -> Result<usize, SplitError> {
-    engine(segment.ends_with(b"=")).decode_slice(segment, out).map_err(|_| SplitError::Inexact)
+/// Decodes only what [`assemble`] gives back exactly: no stray bits, and full padding or none.
+pub(crate) fn decode(segment: &[u8], out: &mut [u8]) -> Result<usize, CompressError> {
+    engine(segment.ends_with(b"=")).decode_slice(segment, out).map_err(|_| CompressError::Inexact)
 }
 
-/// `out` must have room for [`encoded_len`] bytes, which is the number returned.
-pub(crate) fn encode(bytes: &[u8], padded: bool, out: &mut [u8]) -> usize {
-    engine(padded).encode_slice(bytes, out).unwrap_or_default()
+/// One of the three segments of a token that is being restored.
+pub(crate) enum Segment<'a> {
+    Encoded(&'a [u8]),
+    Decoded { bytes: &'a [u8], is_padded: bool },
 }
 
-pub(crate) fn encoded_len(bytes: &[u8], padded: bool) -> usize {
-    if padded { bytes.len().div_ceil(3) * 4 } else { (bytes.len() * 4).div_ceil(3) }
+/// The token, unless it would be longer than `max_len`.
+pub(crate) fn assemble(
+    segments: &[Segment<'_>; 3],
+    max_len: usize,
+) -> Result<Vec<u8>, RestoreError> {
+    let len_of = |segment: &Segment<'_>| match *segment {
+        Segment::Encoded(text) => text.len(),
+        Segment::Decoded { bytes, is_padded: true } => bytes.len().div_ceil(3) * 4,
+        Segment::Decoded { bytes, .. } => (bytes.len() * 4).div_ceil(3),
+    };
+    let len = segments.iter().map(len_of).sum::<usize>() + 2;
+    // The dots that no segment overwrites are the separators.
+    let mut token = (len <= max_len).then(|| vec![b'.'; len]).ok_or(RestoreError::TooLarge)?;
+    let mut start = 0;
+    for segment in segments {
+        let out = token.get_mut(start..start + len_of(segment)).unwrap_or_default();
+        start += out.len() + 1;
+        match *segment {
+            Segment::Encoded(text) => out.iter_mut().zip(text).for_each(|(to, from)| *to = *from),
+            Segment::Decoded { bytes, is_padded } => _ = engine(is_padded).encode_slice(bytes, out),
+        }
+    }
+    Ok(token)
 }
 
 #[cfg(all(feature = "simd", any(target_arch = "x86_64", target_arch = "aarch64")))]

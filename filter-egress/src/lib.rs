@@ -1,4 +1,4 @@
-//! The caller's filter: host calls around `jwt_split_core::host::EgressExchange`.
+//! The caller's filter: host calls around `jwt_split_core::EgressExchange`.
 //!
 //! Before implementing another callback, take it off the list of unused ones in `modules/`.
 
@@ -6,10 +6,7 @@ mod trainer;
 
 use std::{cell::RefCell, rc::Rc};
 
-use jwt_split_core::{
-    Egress,
-    host::{EgressExchange, Learner, Side},
-};
+use jwt_split_core::{Egress, EgressExchange, Learner, Side};
 use jwt_split_filter_host::{Proxy, RequestHeaders, apply, load_config};
 use proxy_wasm::{
     traits::{Context, HttpContext, RootContext},

@@ -2,7 +2,8 @@
 
 use std::time::Duration;
 
-use jwt_split_core::host::{EgressHost, Host, Training};
+use jwt_split_core::Training;
+use jwt_split_core::host::{EgressHost, Host};
 use jwt_split_filter_host::{Pace, Proxy};
 
 #[derive(Default)]

@@ -1,6 +1,6 @@
 //! Loads the plugin's configuration and reports on it.
 
-use jwt_split_core::{Config, ConfigError, host::Side};
+use jwt_split_core::{Config, ConfigError, Side};
 use proxy_wasm::{hostcalls, traits::RootContext, types::MetricType};
 
 /// Logs what it holds, or what is wrong with it, and sets its gauges.

@@ -2,7 +2,7 @@
 
 use std::cell::Cell;
 
-use jwt_split_core::host::{Counter, Counters, Side};
+use jwt_split_core::{Counter, Counters, Side};
 use proxy_wasm::{hostcalls, types::MetricType};
 
 /// Counts in the VM and tells Envoy on a timer, which takes host calls off the request path.

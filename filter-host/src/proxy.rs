@@ -8,10 +8,8 @@ use std::{
     time::{Duration, UNIX_EPOCH},
 };
 
-use jwt_split_core::host::{
-    ConnectionIds, Counter, EgressHost, Ends, Host, Identities, IngressHost, Learner, Place, Side,
-    Taught,
-};
+use jwt_split_core::host::{EgressHost, Host, IngressHost};
+use jwt_split_core::{ConnectionIds, Counter, Endpoint, Ends, Identities, Learner, Side, Taught};
 use proxy_wasm::{
     hostcalls,
     types::{LogLevel, MapType},
@@ -63,20 +61,24 @@ impl Host for Proxy {
         now.duration_since(UNIX_EPOCH).unwrap_or_default()
     }
 
+    fn downstream_connection(&self) -> Option<u64> {
+        Some(u64::from_le_bytes(*property("connection\0id")?.first_chunk()?))
+    }
+
+    fn response_header(&self, name: &str) -> Option<Cow<'_, [u8]>> {
+        hostcalls::get_map_value_bytes(MapType::HttpResponseHeaders, name).ok()?.map(Cow::Owned)
+    }
+
     fn count(&self, counter: Counter, amount: u64) {
         self.metrics.add(counter, amount);
         self.timer.at_least(Pace::Slow);
-    }
-
-    fn repeats_headers(&self) -> bool {
-        true
     }
 
     fn warn(&self, message: &str) {
         let _ = hostcalls::log(LogLevel::Warn, message);
     }
 
-    fn set_filter_state(&self, key: &'static str, value: &str) {
+    fn set_filter_state(&self, key: &str, value: &str) {
         // Envoy puts the prefix back.
         calls::set_property(key.strip_prefix("wasm.").unwrap_or(key), value.as_bytes());
     }
@@ -101,18 +103,14 @@ impl EgressHost for Proxy {
         calls::property("metadata\0filter_metadata\0envoy.filters.http.jwt_authn") != Ok(None)
     }
 
-    /// Envoy tells a plugin nothing of its place, but has an endpoint for it only upstream.
-    fn place(&self) -> Place {
-        match self.endpoint().as_deref() {
-            None => Place::AheadOfRouter,
-            // Only a connection over IP has a local address of its own.
-            Some(ip @ [b'0'..=b'9' | b'[', ..]) => Place::upstream(ip, ConnectionIds::Reused),
-            Some(other) => Place::upstream(other, ConnectionIds::Shared),
-        }
-    }
-
-    fn endpoint(&self) -> Option<Cow<'_, [u8]>> {
-        property("upstream\0address")
+    fn endpoint(&self) -> Option<Endpoint> {
+        let address = property("upstream\0address")?;
+        // Only a connection over IP has a local address of its own.
+        let is_ip = matches!(*address, [b'0'..=b'9' | b'[', ..]);
+        Some(Endpoint::new(
+            &address,
+            if is_ip { ConnectionIds::Reused } else { ConnectionIds::Shared },
+        ))
     }
 
     fn connection(&self) -> Option<u64> {
@@ -126,20 +124,12 @@ impl EgressHost for Proxy {
         })
     }
 
-    fn is_mirror(&self) -> bool {
-        self.downstream_connection().is_none()
-    }
-
     fn learner(&self) -> Option<impl DerefMut<Target = Learner>> {
         RefMut::filter_map(self.learner.try_borrow_mut().ok()?, Option::as_mut).ok()
     }
 
     fn wake_trainer(&self) {
         self.timer.at_least(Pace::Fast);
-    }
-
-    fn response_header(&self, name: &str) -> Option<Cow<'_, [u8]>> {
-        hostcalls::get_map_value_bytes(MapType::HttpResponseHeaders, name).ok()?.map(Cow::Owned)
     }
 
     fn is_local_reply(&self) -> bool {
@@ -149,10 +139,6 @@ impl EgressHost for Proxy {
 }
 
 impl IngressHost for Proxy {
-    fn downstream_connection(&self) -> Option<u64> {
-        Some(u64::from_le_bytes(*property("connection\0id")?.first_chunk()?))
-    }
-
     fn ends(&self) -> Ends {
         let id = self.downstream_connection();
         let slot = id.and_then(|id| self.ends.get(id as usize % self.ends.len()));
@@ -172,10 +158,6 @@ impl IngressHost for Proxy {
 
     fn taught(&self) -> Option<impl DerefMut<Target = Taught>> {
         self.taught.as_ref()?.try_borrow_mut().ok()
-    }
-
-    fn outgoing_header(&self, name: &str) -> Option<Cow<'_, [u8]>> {
-        self.response_header(name)
     }
 
     fn response_size(&self) -> (usize, usize) {

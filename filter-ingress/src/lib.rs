@@ -1,4 +1,4 @@
-//! The receiver's filter: host calls around `jwt_split_core::host::IngressExchange`.
+//! The receiver's filter: host calls around `jwt_split_core::IngressExchange`.
 //!
 //! Before implementing another callback, take it off the list of unused ones in `modules/`.
 
@@ -7,10 +7,7 @@ mod shared;
 
 use std::rc::Rc;
 
-use jwt_split_core::{
-    ConfigError,
-    host::{IngressExchange, Side},
-};
+use jwt_split_core::{ConfigError, IngressExchange, Side};
 use jwt_split_filter_host::{RequestHeaders, apply, load_config, reply};
 use proxy_wasm::{
     traits::{Context, HttpContext, RootContext},
@@ -80,9 +77,9 @@ impl HttpContext for Stream {
     }
 
     fn on_http_response_headers(&mut self, count: usize, _: bool) -> Action {
-        if let Some(Plugin { ingress, proxy, .. }) = self.plugin.as_deref() {
+        if let Some(Plugin { proxy, .. }) = self.plugin.as_deref() {
             proxy.response_header_count.set(count);
-            apply(MapType::HttpResponseHeaders, &self.exchange.on_response_headers(ingress, proxy));
+            apply(MapType::HttpResponseHeaders, &self.exchange.on_response(proxy));
         }
         Action::Continue
     }
@@ -92,8 +89,8 @@ impl Context for Stream {}
 
 impl Drop for Stream {
     fn drop(&mut self) {
-        if let Some(Plugin { ingress, proxy, .. }) = self.plugin.as_deref() {
-            self.exchange.on_end(ingress, proxy);
+        if let Some(Plugin { proxy, .. }) = self.plugin.as_deref() {
+            self.exchange.on_end(proxy);
         }
     }
 }

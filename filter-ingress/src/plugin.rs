@@ -8,10 +8,8 @@ use std::{
     rc::{Rc, Weak},
 };
 
-use jwt_split_core::{
-    Config, Ingress,
-    host::{Host, IngressHost, Side, Store, Taught},
-};
+use jwt_split_core::host::{Host, IngressHost};
+use jwt_split_core::{Config, Ingress, Side, Store, Taught};
 use jwt_split_filter_host::{Gauge, Pace, Proxy};
 
 use crate::shared::Shared;
@@ -45,7 +43,7 @@ impl Plugin {
 
         let plugin = Rc::new(Self { ingress, proxy, memory });
         if let Some(store @ None) = plugin.store().as_deref_mut() {
-            *store = Store::new(&plugin.ingress, seed);
+            *store = plugin.ingress.new_store(seed);
         }
         // The old plugin's timer ends with it, and tokens may be waiting to be wiped.
         plugin.proxy.timer.at_least(Pace::Slow);

@@ -1,6 +1,6 @@
 //! Envoy's shared data, which belongs to the process.
 
-use jwt_split_core::host::SharedData;
+use jwt_split_core::SharedData;
 use proxy_wasm::hostcalls;
 
 pub(crate) struct Shared;

@@ -2,10 +2,7 @@
 
 use std::sync::{Arc, Mutex, MutexGuard};
 
-use jwt_split_core::{
-    Config, Egress, Ingress,
-    host::{Counters, EgressExchange, IngressExchange, Side},
-};
+use jwt_split_core::{Config, Counters, Egress, EgressExchange, Ingress, IngressExchange, Side};
 use thread_local::ThreadLocal;
 
 use crate::{
@@ -122,11 +119,11 @@ impl<'a> Stream<'a> {
     }
 
     pub(crate) fn on_scheduled(&mut self, call: &mut Call<'_>) {
-        self.restore(call);
+        self.undo(call);
     }
 
     pub(crate) fn on_response(&mut self, call: &mut Call<'_>) {
-        self.restore(call);
+        self.undo(call);
         let edits = match &mut self.exchange {
             Exchange::Egress(config, exchange) if exchange.is_open() => {
                 call.choose_route();
@@ -134,27 +131,25 @@ impl<'a> Stream<'a> {
                 exchange.on_response(&mut self.filter.egress(*config), &proxy)
             }
             Exchange::Egress(..) => return,
-            Exchange::Ingress(ingress, exchange) => {
-                exchange.on_response_headers(ingress, &self.filter.proxy(call))
-            }
+            Exchange::Ingress(_, exchange) => exchange.on_response(&self.filter.proxy(call)),
         };
         call.apply(Map::Response, &edits);
     }
 
     /// Envoy calls this only ahead of the router: before it logs, and before it redirects.
     pub(crate) fn on_complete(&mut self, call: &mut Call<'_>) {
-        self.restore(call);
-        if let Exchange::Ingress(ingress, exchange) = &mut self.exchange {
-            exchange.on_end(ingress, &self.filter.proxy(call));
+        self.undo(call);
+        if let Exchange::Ingress(_, exchange) = &mut self.exchange {
+            exchange.on_end(&self.filter.proxy(call));
         }
     }
 
-    fn restore(&mut self, call: &mut Call<'_>) {
+    fn undo(&mut self, call: &mut Call<'_>) {
         if let Exchange::Egress(_, exchange) = &mut self.exchange
             && exchange.has_edited()
         {
             let proxy = self.filter.proxy(call);
-            let edits = exchange.restore(&call.headers(Map::Request), &proxy);
+            let edits = exchange.undo(&call.headers(Map::Request), &proxy);
             call.apply(Map::Request, &edits);
         }
     }

@@ -8,7 +8,7 @@ use std::{
     thread,
 };
 
-use jwt_split_core::host::{Side, Store};
+use jwt_split_core::{Side, Store};
 
 use crate::{
     envoy::Stats,

@@ -5,10 +5,7 @@ use std::{
     time::{Duration, Instant},
 };
 
-use jwt_split_core::{
-    Config, ConfigError, Ingress,
-    host::{Learner, Side},
-};
+use jwt_split_core::{Config, ConfigError, Ingress, Learner, Side};
 use serde_json::Value;
 
 use crate::{

@@ -2,9 +2,9 @@
 
 use std::{borrow::Cow, ops::DerefMut, sync::Mutex, time::Duration};
 
-use jwt_split_core::host::{
-    ConnectionIds, Counter, Counters, EgressHost, Ends, Host, Identities, IngressHost, Learner,
-    Place, Side, Taught,
+use jwt_split_core::host::{EgressHost, Host, IngressHost};
+use jwt_split_core::{
+    ConnectionIds, Counter, Counters, Endpoint, Ends, Identities, Learner, Side, Taught,
 };
 
 use crate::{
@@ -39,21 +39,25 @@ impl Host for Proxy<'_> {
         plugin::now()
     }
 
+    fn downstream_connection(&self) -> Option<u64> {
+        self.call.number(Attribute::ConnectionId)
+    }
+
+    fn response_header(&self, name: &str) -> Option<Cow<'_, [u8]>> {
+        self.call.header(Map::Response, name).map(Cow::Borrowed)
+    }
+
     fn count(&self, counter: Counter, amount: u64) {
         if let Some(&Some(id)) = self.counters.get(counter) {
             self.call.count(id, amount);
         }
     }
 
-    fn repeats_headers(&self) -> bool {
-        true
-    }
-
     fn warn(&self, message: &str) {
         envoy::log(Level::Warn, message);
     }
 
-    fn set_filter_state(&self, key: &'static str, value: &str) {
+    fn set_filter_state(&self, key: &str, value: &str) {
         self.call.set_readable_state(key, value);
     }
 
@@ -67,19 +71,17 @@ impl Host for Proxy<'_> {
 }
 
 impl EgressHost for Proxy<'_> {
-    /// Never stale: the hook has made Envoy choose the route, and a module's edits do not clear it.
     fn cluster(&self) -> Option<Cow<'_, [u8]>> {
         self.call.cluster().map(Cow::Borrowed)
     }
 
-    /// Envoy tells a module nothing of its place, but has an endpoint for it only upstream.
-    fn place(&self) -> Place {
-        let upstream = |address| Place::upstream(address, ConnectionIds::Unique);
-        self.call.text(Attribute::UpstreamAddress).map_or(Place::AheadOfRouter, upstream)
+    /// The hook has made Envoy choose the route, and a module's edits do not clear it.
+    fn cluster_may_be_stale(&self) -> bool {
+        false
     }
 
-    fn endpoint(&self) -> Option<Cow<'_, [u8]>> {
-        self.call.text(Attribute::UpstreamAddress).map(Cow::Borrowed)
+    fn endpoint(&self) -> Option<Endpoint> {
+        Some(Endpoint::new(self.call.text(Attribute::UpstreamAddress)?, ConnectionIds::Unique))
     }
 
     fn connection(&self) -> Option<u64> {
@@ -91,10 +93,6 @@ impl EgressHost for Proxy<'_> {
         self.identities_in(UpstreamUriSanLocalCertificate, UpstreamUriSanPeerCertificate)
     }
 
-    fn is_mirror(&self) -> bool {
-        self.downstream_connection().is_none()
-    }
-
     fn learner(&self) -> Option<impl DerefMut<Target = Learner>> {
         self.learner.map(lock)
     }
@@ -103,20 +101,12 @@ impl EgressHost for Proxy<'_> {
         trainer::wake();
     }
 
-    fn response_header(&self, name: &str) -> Option<Cow<'_, [u8]>> {
-        self.call.header(Map::Response, name).map(Cow::Borrowed)
-    }
-
     fn is_local_reply(&self) -> bool {
         self.call.text(Attribute::ResponseCodeDetails).is_some_and(|text| text != b"via_upstream")
     }
 }
 
 impl IngressHost for Proxy<'_> {
-    fn downstream_connection(&self) -> Option<u64> {
-        self.call.number(Attribute::ConnectionId)
-    }
-
     fn ends(&self) -> Ends {
         use Attribute::{ConnectionUriSanLocalCertificate, ConnectionUriSanPeerCertificate};
         Ends::new(
@@ -127,10 +117,6 @@ impl IngressHost for Proxy<'_> {
 
     fn taught(&self) -> Option<impl DerefMut<Target = Taught>> {
         Some(stores::taught())
-    }
-
-    fn outgoing_header(&self, name: &str) -> Option<Cow<'_, [u8]>> {
-        self.response_header(name)
     }
 
     fn response_size(&self) -> (usize, usize) {

@@ -5,10 +5,7 @@ use std::{
     time::{Duration, SystemTime, UNIX_EPOCH},
 };
 
-use jwt_split_core::{
-    Ingress,
-    host::{Store, Taught},
-};
+use jwt_split_core::{Ingress, Store, Taught};
 use thread_local::ThreadLocal;
 
 use crate::lock::lock;
@@ -24,7 +21,7 @@ static SEED: LazyLock<u64> = LazyLock::new(|| {
 pub(crate) fn local(ingress: &Ingress) -> MutexGuard<'static, Option<Store>> {
     let mut store = lock(STORES.get_or_default());
     if store.is_none() {
-        *store = Store::new(ingress, *SEED);
+        *store = ingress.new_store(*SEED);
     }
     store
 }

@@ -1,7 +1,7 @@
 //! What a receiver makes of lessons that no filter wrote.
 
 use anyhow::{Context, Result};
-use jwt_split_core::host::Taught;
+use jwt_split_core::Taught;
 use jwt_split_harness::{Client, Options, Protocol, Runtime};
 use jwt_split_tests::fixtures::{self, counter, echo};
 use jwt_split_tests::learning::{USERS, teach, teach_as};

@@ -3,7 +3,7 @@
 use anyhow::{Context, Result};
 use base64::prelude::{BASE64_URL_SAFE_NO_PAD, Engine};
 use http::HeaderValue;
-use jwt_split_core::{JoinError, packed};
+use jwt_split_core::{RestoreError, packed};
 use jwt_split_harness::{Client, Envoy, Protocol, wait_for};
 use sha2::{Digest, Sha256};
 
@@ -15,7 +15,7 @@ pub const USERS: u64 = 32;
 /// Whether the credential is an inline form that a learned dictionary packed.
 pub fn is_learned(credential: &HeaderValue) -> bool {
     let wire = credential.as_bytes().strip_prefix(b"Bearer ").unwrap_or_default();
-    packed::unpack(wire, &[], 1 << 20) == Err(JoinError::Untaught)
+    packed::unpack(wire, &[], 1 << 20) == Err(RestoreError::Untaught)
 }
 
 /// Makes gRPC calls with these tokens until the caller has used a learned dictionary.

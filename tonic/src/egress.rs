@@ -12,9 +12,10 @@ use std::{
 
 use bytes::Bytes;
 use http::{HeaderMap, Request, Response};
+use jwt_split_core::host::{EgressHost, Host};
 use jwt_split_core::{
-    Config, Egress, EgressOutcome, TokenBytes,
-    host::{Counter, Counters, EgressExchange, EgressHost, Host, Side, Total},
+    Config, Counter, Counters, Egress, EgressExchange, EgressOutcome, Endpoint, Identities, Side,
+    Total,
 };
 use tonic::body::Body;
 use tower_layer::Layer;
@@ -25,6 +26,15 @@ use crate::{BoxError, ResponseFuture, headers};
 /// Splits the tokens of one channel's calls. Clones share what negotiation has learned.
 #[derive(Clone)]
 pub struct EgressLayer(Arc<Shared>);
+
+/// The length of some tokens, before HPACK.
+#[derive(Clone, Copy, Debug, Default, Eq, PartialEq)]
+pub struct TokenBytes {
+    /// As the application wrote them.
+    pub whole: usize,
+    /// Compressed: markers and the values of side headers.
+    pub split: usize,
+}
 
 struct Shared {
     host: String,
@@ -137,7 +147,7 @@ impl Shared {
     }
 }
 
-/// A channel reports its own failures as errors, so no response is a local reply.
+/// A layer sees neither its endpoints nor its connections.
 struct Channel<'a> {
     shared: &'a Shared,
     response: Option<&'a Response<Body>>,
@@ -146,6 +156,21 @@ struct Channel<'a> {
 impl Host for Channel<'_> {
     fn now(&self) -> Duration {
         self.shared.created.elapsed()
+    }
+
+    fn response_header(&self, name: &str) -> Option<Cow<'_, [u8]>> {
+        headers::of_response(self.response?, name)
+    }
+
+    fn downstream_connection(&self) -> Option<u64> {
+        None
+    }
+
+    /// A retry gets the request as the application wrote it, so there is nothing to undo.
+    fn leave_note(&self, _: Vec<u8>) {}
+
+    fn note(&self) -> Option<Cow<'_, [u8]>> {
+        None
     }
 
     fn count(&self, counter: Counter, amount: u64) {
@@ -160,7 +185,24 @@ impl EgressHost for Channel<'_> {
         Some(self.shared.host.as_bytes().into())
     }
 
-    fn response_header(&self, name: &str) -> Option<Cow<'_, [u8]>> {
-        headers::of_response(self.response?, name)
+    fn cluster_may_be_stale(&self) -> bool {
+        false
+    }
+
+    fn endpoint(&self) -> Option<Endpoint> {
+        None
+    }
+
+    fn connection(&self) -> Option<u64> {
+        None
+    }
+
+    fn identities(&self) -> Option<Identities<'_>> {
+        None
+    }
+
+    /// A channel reports its own failures as errors.
+    fn is_local_reply(&self) -> bool {
+        false
     }
 }

@@ -13,10 +13,8 @@ use std::{
 
 use bytes::Bytes;
 use http::{HeaderValue, Request, Response, StatusCode};
-use jwt_split_core::{
-    Config, Ingress, Rejection,
-    host::{Counter, Ends, Host, IngressExchange, IngressHost},
-};
+use jwt_split_core::host::{Host, IngressHost};
+use jwt_split_core::{Config, Counter, Ends, Ingress, IngressExchange, Rejection};
 use tonic::{Code, Status, body::Body, transport::server::TcpConnectInfo};
 use tower_layer::Layer;
 use tower_service::Service;
@@ -68,7 +66,7 @@ where
     }
 
     fn call(&mut self, mut request: Request<In>) -> Self::Future {
-        let mut call = Call { ingress: Arc::clone(&self.ingress), exchange: Default::default() };
+        let mut call = Call::default();
         let list = headers::list(request.headers());
         let address = request.extensions().get().and_then(TcpConnectInfo::local_addr);
         match call.exchange.on_request(&self.ingress, None, &list, &Server::Request(address)) {
@@ -87,14 +85,14 @@ where
     }
 }
 
+#[derive(Default)]
 struct Call {
-    ingress: Arc<Ingress>,
     exchange: IngressExchange,
 }
 
 impl Call {
     fn answer(&mut self, response: &mut Response<Body>) {
-        let edits = self.exchange.on_response_headers(&self.ingress, &Server::Response(response));
+        let edits = self.exchange.on_response(&Server::Response(response));
         headers::apply_to_response(response, edits);
     }
 
@@ -115,7 +113,7 @@ impl Call {
 
     fn answer_status(&mut self, status: &mut Status) {
         let response = status.clone().into_http();
-        let edits = self.exchange.on_response_headers(&self.ingress, &Server::Response(&response));
+        let edits = self.exchange.on_response(&Server::Response(&response));
         let code = edits.iter().find(|edit| edit.name == "grpc-status");
         if let Some(code) = code.and_then(|edit| edit.value.as_deref()).map(Code::from_bytes) {
             *status = Status::with_metadata(code, status.message(), status.metadata().clone());
@@ -145,11 +143,21 @@ impl Host for Server<'_> {
         Duration::ZERO
     }
 
-    fn count(&self, _: Counter, _: u64) {}
-
-    fn repeats_headers(&self) -> bool {
-        true
+    fn response_header(&self, name: &str) -> Option<Cow<'_, [u8]>> {
+        headers::of_response(self.response()?, name)
     }
+
+    fn downstream_connection(&self) -> Option<u64> {
+        None
+    }
+
+    fn leave_note(&self, _: Vec<u8>) {}
+
+    fn note(&self) -> Option<Cow<'_, [u8]>> {
+        None
+    }
+
+    fn count(&self, _: Counter, _: u64) {}
 }
 
 impl IngressHost for Server<'_> {
@@ -158,10 +166,6 @@ impl IngressHost for Server<'_> {
         // A socket for both families sees an IPv4 caller at an IPv6 address.
         let address = SocketAddr::new(address.ip().to_canonical(), address.port());
         Ends::new(Some(address.to_string().as_bytes()), None)
-    }
-
-    fn outgoing_header(&self, name: &str) -> Option<Cow<'_, [u8]>> {
-        headers::of_response(self.response()?, name)
     }
 
     fn response_size(&self) -> (usize, usize) {

@@ -36,11 +36,11 @@ mod ingress;
 use std::pin::Pin;
 
 pub use jwt_split_core::{
-    Config, ConfigError, Dictionary, DictionaryError, EgressOutcome, Format, Index, TokenBytes,
+    Config, ConfigError, Dictionary, DictionaryError, EgressOutcome, Format, Index,
 };
 
 pub use crate::{
-    egress::{EgressLayer, EgressService},
+    egress::{EgressLayer, EgressService, TokenBytes},
     ingress::{IngressLayer, IngressService},
 };
 

@@ -6,8 +6,11 @@ use std::iter;
 use std::ops::DerefMut;
 use std::time::Duration;
 
-use jwt_split_core::host::{Counter, EgressExchange, EgressHost, Host, Learner};
-use jwt_split_core::{Config, Egress, EgressOutcome};
+use jwt_split_core::host::{EgressHost, Host};
+use jwt_split_core::{
+    Config, ConnectionIds, Counter, Egress, EgressExchange, EgressOutcome, Endpoint, Identities,
+    Learner,
+};
 use jwt_split_traffic::{Header, Receiver, apply, borrowed};
 
 /// One pair stands for all, since each caller would learn much the same dictionaries.
@@ -104,8 +107,21 @@ impl Host for Call<'_> {
         self.departure.time
     }
 
-    fn repeats_headers(&self) -> bool {
-        true
+    fn response_header(&self, name: &str) -> Option<Cow<'_, [u8]>> {
+        match name {
+            ANSWER => self.answer.as_deref().map(Cow::from),
+            _ => (name == ":status").then_some(b"200".into()),
+        }
+    }
+
+    fn downstream_connection(&self) -> Option<u64> {
+        Some(0)
+    }
+
+    fn leave_note(&self, _: Vec<u8>) {}
+
+    fn note(&self) -> Option<Cow<'_, [u8]>> {
+        None
     }
 
     fn count(&self, counter: Counter, _: u64) {
@@ -120,12 +136,24 @@ impl EgressHost for Call<'_> {
         Some(self.departure.service.to_le_bytes().to_vec().into())
     }
 
-    fn endpoint(&self) -> Option<Cow<'_, [u8]>> {
-        self.connection().map(|connection| connection.to_le_bytes().to_vec().into())
+    fn cluster_may_be_stale(&self) -> bool {
+        false
+    }
+
+    fn endpoint(&self) -> Option<Endpoint> {
+        Some(Endpoint::new(&self.departure.connection().to_le_bytes(), ConnectionIds::Unique))
     }
 
     fn connection(&self) -> Option<u64> {
         Some(self.departure.connection())
+    }
+
+    fn identities(&self) -> Option<Identities<'_>> {
+        None
+    }
+
+    fn is_local_reply(&self) -> bool {
+        false
     }
 
     fn learner(&self) -> Option<impl DerefMut<Target = Learner>> {
@@ -134,13 +162,6 @@ impl EgressHost for Call<'_> {
 
     fn wake_trainer(&self) {
         self.wakes_trainer.set(true);
-    }
-
-    fn response_header(&self, name: &str) -> Option<Cow<'_, [u8]>> {
-        match name {
-            ANSWER => self.answer.as_deref().map(Cow::from),
-            _ => (name == ":status").then_some(b"200".into()),
-        }
     }
 }
 

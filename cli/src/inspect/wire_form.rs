@@ -1,7 +1,7 @@
 //! Finds a wire form in a log's text, and rejoins it.
 
 use anyhow::{Result, anyhow};
-use jwt_split_core::{Config, Dictionary, JoinError, Marker, packed, parts};
+use jwt_split_core::{Config, Dictionary, Marker, RestoreError, packed, parts};
 use serde_json::Value;
 
 pub(super) struct Rejoined {
@@ -19,12 +19,15 @@ pub(super) fn rejoin(text: &str, held: &[Dictionary]) -> Option<Result<Rejoined>
     let rejoined = match SideHeaders::find(text) {
         Some(found) => found.and_then(|sides| sides.rejoin(text, held)),
         None if names(text).next().is_some() || text.contains("split3.") => {
-            Err(JoinError::UnknownName)
+            Err(RestoreError::UnknownName)
         }
-        None if text.contains("Bearer split1") => Err(JoinError::MissingHeader),
+        None if text.contains("Bearer split1") => Err(RestoreError::MissingHeader),
         // The value of `x-jwt-packed` alone has no prefix, but its checksum gives it away.
         None => Some(unpack(text.trim(), held).map(unnamed)).filter(|result| {
-            matches!(result, Ok(_) | Err(JoinError::UnknownDictionary(_) | JoinError::Untaught))
+            matches!(
+                result,
+                Ok(_) | Err(RestoreError::UnknownDictionary(_) | RestoreError::Untaught)
+            )
         })?,
     };
     Some(rejoined.map_err(advise))
@@ -38,7 +41,7 @@ struct SideHeaders<'a> {
 }
 
 impl<'a> SideHeaders<'a> {
-    fn find(text: &'a str) -> Option<Result<Self, JoinError>> {
+    fn find(text: &'a str) -> Option<Result<Self, RestoreError>> {
         let at = |rest: &str, headers| Self { headers, offset: text.len() - rest.len() };
         if let Some(rest) = after_name(text, PACKED) {
             // Of a list, the first token that is more than a name.
@@ -50,17 +53,17 @@ impl<'a> SideHeaders<'a> {
         }
         match PARTS.map(|name| after_name(text, name)) {
             [Some(header), Some(payload), Some(signature)] => {
-                Some(json_object(payload).ok_or(JoinError::Malformed).map(|payload| {
+                Some(json_object(payload).ok_or(RestoreError::Malformed).map(|payload| {
                     let values = [word(header), payload, word(signature)];
                     at(header, PARTS.into_iter().zip(values).collect())
                 }))
             }
             [None, None, None] => None,
-            _ => Some(Err(JoinError::MissingHeader)),
+            _ => Some(Err(RestoreError::MissingHeader)),
         }
     }
 
-    fn rejoin(&self, text: &str, held: &[Dictionary]) -> Result<Rejoined, JoinError> {
+    fn rejoin(&self, text: &str, held: &[Dictionary]) -> Result<Rejoined, RestoreError> {
         let token = match self.headers[..] {
             [(_, header), (_, payload), (_, signature)] => {
                 parts::join(header.as_bytes(), payload.as_bytes(), signature.as_bytes())?
@@ -73,12 +76,12 @@ impl<'a> SideHeaders<'a> {
         let is_named = nearest.iter().any(|marker| marker.names(&token));
         match is_named || nearest.is_empty() {
             true => Ok(Rejoined { token, is_named }),
-            false => Err(JoinError::WrongName),
+            false => Err(RestoreError::WrongName),
         }
     }
 }
 
-fn unpack(data: &str, held: &[Dictionary]) -> Result<Vec<u8>, JoinError> {
+fn unpack(data: &str, held: &[Dictionary]) -> Result<Vec<u8>, RestoreError> {
     let limit = Config::default().max_token_bytes as usize;
     packed::unpack(format!("split1.{data}").as_bytes(), held, limit.max(data.len() * 64))
 }
@@ -90,22 +93,22 @@ fn names(text: &str) -> impl Iterator<Item = Marker<'_>> {
     markers.filter(|marker| matches!(marker, Marker::Named([_, ..])))
 }
 
-fn advise(error: JoinError) -> anyhow::Error {
+fn advise(error: RestoreError) -> anyhow::Error {
     match error {
-        JoinError::UnknownDictionary(id) => {
+        RestoreError::UnknownDictionary(id) => {
             anyhow!("this was compressed with dictionary {id:08x}; give that one with --dictionary")
         }
-        JoinError::Untaught => anyhow!(
+        RestoreError::Untaught => anyhow!(
             "this was compressed with a dictionary that the caller learned (`learn`), which only \
              the two proxies hold. Take the token from either application, or give the line that its \
              `x-jwt-split-offer: learn` headers spell with --dictionary"
         ),
-        JoinError::MissingHeader => anyhow!("the token is in other headers; include {SIDES}"),
-        JoinError::UnknownName => anyhow!(
+        RestoreError::MissingHeader => anyhow!("the token is in other headers; include {SIDES}"),
+        RestoreError::UnknownName => anyhow!(
             "this is only a token's name, and holds no token. If the request had {SIDES}, include \
              them. If not, it was a reference: the token crossed earlier on the same connection"
         ),
-        JoinError::WrongName => anyhow!(
+        RestoreError::WrongName => anyhow!(
             "the name (split2) is not that of the token in the other headers, so the ingress \
              filter would refuse it; copy whole values, from one request"
         ),

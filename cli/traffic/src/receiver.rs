@@ -5,8 +5,10 @@ use std::cell::{Cell, RefCell};
 use std::ops::DerefMut;
 use std::time::Duration;
 
-use jwt_split_core::host::{Counter, Ends, Host, IngressExchange, IngressHost, Store, Taught};
-use jwt_split_core::{Config, Dictionary, Ingress, IngressOutcome};
+use jwt_split_core::host::{Host, IngressHost};
+use jwt_split_core::{
+    Config, Counter, Dictionary, Ends, Ingress, IngressExchange, IngressOutcome, Store, Taught,
+};
 
 use crate::request::AUTHORIZATION;
 use crate::{Header, Problem, apply, borrowed};
@@ -27,7 +29,7 @@ impl Receiver {
     /// With the limits of a real one.
     pub fn new(config: Config) -> Self {
         let (ingress, taught) = (Ingress::new(config), Taught::new(0).into());
-        let stores = [Store::new(&ingress, 0), None];
+        let stores = [ingress.new_store(0), None];
         Self {
             ingress,
             stores,
@@ -63,7 +65,7 @@ impl Receiver {
     ) -> Result<Option<Vec<u8>>, Problem> {
         if self.ingress.store_bytes().saturating_sub(self.older_bytes) > self.forgets_past {
             self.stores.swap(0, 1);
-            self.stores[0] = Store::new(&self.ingress, 0);
+            self.stores[0] = self.ingress.new_store(0);
             self.older_bytes = self.ingress.store_bytes();
         }
         let mut problem = Problem::NameAlone;
@@ -78,7 +80,7 @@ impl Receiver {
             let edits =
                 exchange.on_request(&self.ingress, store.as_mut(), &borrowed(headers), &host);
             // A lesson is taken with the response.
-            let answer = exchange.on_response_headers(&self.ingress, &host).pop();
+            let answer = exchange.on_response(&host).pop();
             match (edits, host.outcome.get()) {
                 (Ok(edits), _) => {
                     apply(&edits, headers);
@@ -106,8 +108,18 @@ impl Host for Arrival<'_> {
         self.now
     }
 
-    fn repeats_headers(&self) -> bool {
-        true
+    fn downstream_connection(&self) -> Option<u64> {
+        self.connection
+    }
+
+    fn response_header(&self, name: &str) -> Option<Cow<'_, [u8]>> {
+        (name == ":status").then_some(b"200".into())
+    }
+
+    fn leave_note(&self, _: Vec<u8>) {}
+
+    fn note(&self) -> Option<Cow<'_, [u8]>> {
+        None
     }
 
     fn count(&self, counter: Counter, _: u64) {
@@ -118,20 +130,12 @@ impl Host for Arrival<'_> {
 }
 
 impl IngressHost for Arrival<'_> {
-    fn downstream_connection(&self) -> Option<u64> {
-        self.connection
-    }
-
     fn ends(&self) -> Ends {
         Ends::new(Some(&self.connection.unwrap_or(0).to_le_bytes()), None)
     }
 
     fn taught(&self) -> Option<impl DerefMut<Target = Taught>> {
         Some(self.taught.borrow_mut())
-    }
-
-    fn outgoing_header(&self, name: &str) -> Option<Cow<'_, [u8]>> {
-        (name == ":status").then_some(b"200".into())
     }
 
     fn response_size(&self) -> (usize, usize) {

@@ -12,7 +12,7 @@ use super::{
     time::Clock,
     uuid,
 };
-use crate::JoinError;
+use crate::error::RestoreError;
 
 /// Appends to the empty `text`. Work is linear in the input and in `max_len`.
 pub(crate) fn read_text(
@@ -20,17 +20,17 @@ pub(crate) fn read_text(
     codebook: &Codebook,
     max_len: usize,
     text: &mut Vec<u8>,
-) -> Result<(), JoinError> {
+) -> Result<(), RestoreError> {
     let phrases = &codebook.phrases;
     let mut context = phrases.first_context();
     let mut clock = Clock::new();
     loop {
         let Step { kind, argument } =
-            read_step(bits, context, codebook).ok_or(JoinError::Malformed)?;
+            read_step(bits, context, codebook).ok_or(RestoreError::Malformed)?;
         if bits.overran() {
-            return Err(JoinError::Malformed);
+            return Err(RestoreError::Malformed);
         }
-        let room = max_len.checked_sub(text.len()).ok_or(JoinError::TooLarge)?;
+        let room = max_len.checked_sub(text.len()).ok_or(RestoreError::TooLarge)?;
         let len = argument as usize;
         match kind {
             Kind::End => return Ok(()),
@@ -48,11 +48,11 @@ pub(crate) fn read_text(
                 uuid::read(argument, bits, text);
                 Some(())
             }
-            _ if len > room => return Err(JoinError::TooLarge),
+            _ if len > room => return Err(RestoreError::TooLarge),
             Kind::Copy => copy(bits.take(index_width(text.len())) as usize, len, text),
             _ => run::read(kind, len, bits, text),
         }
-        .ok_or(JoinError::Malformed)?;
+        .ok_or(RestoreError::Malformed)?;
     }
 }
 

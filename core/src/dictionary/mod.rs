@@ -2,8 +2,6 @@
 
 pub(crate) mod built_in;
 pub(crate) mod contents;
-mod learned;
-mod shelf;
 
 use alloc::{string::String, sync::Arc, vec::Vec};
 use core::{fmt, str::FromStr};
@@ -13,14 +11,8 @@ use thiserror::Error;
 use xxhash_rust::xxh64::xxh64;
 
 use self::contents::Contents;
-pub(crate) use self::{
-    learned::Learned,
-    shelf::{Held, Shelf},
-};
-use crate::{
-    codec::{codebook::Codebook, context::Context, phrases::Phrase},
-    wire::Name,
-};
+use crate::codec::{codebook::Codebook, context::Context, phrases::Phrase};
+use crate::wire::name::Name;
 
 /// What an issuer always says, held at both ends so that it never travels.
 ///
@@ -62,18 +54,8 @@ impl Dictionary {
         self.0.codebook.phrases.trained()
     }
 
-    pub(crate) fn built_in_id() -> u32 {
-        id_of(&Contents::default().to_bytes())
-    }
-
     pub(crate) fn from_contents(contents: &Contents) -> Option<Self> {
         Self::from_stored(contents, contents.to_bytes())
-    }
-
-    /// Only what unpacking needs of a line, which must be just as it was printed.
-    pub(crate) fn open_to_unpack(line: &[u8]) -> Option<Codebook> {
-        let contents = Contents::from_bytes(&body_of(line.strip_prefix(LINE_PREFIX.as_bytes())?)?)?;
-        Some(built_in::codebook_to_decode(&contents.phrases, contents.build_contexts()?))
     }
 
     /// What it goes by if it is taught.
@@ -143,6 +125,23 @@ impl PartialEq for Dictionary {
 }
 
 impl Eq for Dictionary {}
+
+/// A dictionary that a caller learned from its own traffic. Any caller can teach one, so it goes by
+/// a cryptographic hash and not by its id.
+pub(crate) struct Learned {
+    pub(crate) name: Name,
+    pub(crate) dictionary: Dictionary,
+}
+
+impl Learned {
+    /// Only what unpacking needs of a line, if it is the one with this name.
+    pub(crate) fn open(name: Name, line: &[u8]) -> Option<Codebook> {
+        let encoded =
+            line.strip_prefix(LINE_PREFIX.as_bytes()).filter(|_| Name::of(line) == name)?;
+        let contents = Contents::from_bytes(&body_of(encoded)?)?;
+        Some(built_in::codebook_to_decode(&contents.phrases, contents.build_contexts()?))
+    }
+}
 
 /// Why a line is not a usable dictionary.
 #[derive(Clone, Copy, Debug, Eq, Error, PartialEq)]

@@ -6,11 +6,8 @@
 
 use alloc::{vec, vec::Vec};
 
-use super::fingerprint;
-use crate::{
-    Header,
-    wire::{PACKED, is_never_indexed},
-};
+use crate::jws::fingerprint;
+use crate::wire::header::{Header, PACKED};
 
 /// When recent tokens entered their tables, for all peers. It holds only short hashes.
 pub(super) struct Sightings(Vec<Sighting>);
@@ -97,8 +94,7 @@ impl Traffic {
         let mut traffic = Self::default();
         for &(name, value) in headers {
             match name {
-                b":method" | b":scheme" | b":path" | b"content-length" => {}
-                _ if is_never_indexed(name) => {}
+                b":method" | b":scheme" | b":path" | b"content-length" | b"authorization" => {}
                 b"x-request-id" | b"traceparent" | b"grpc-timeout" | b"x-b3-traceid"
                 | b"x-b3-spanid" | b"x-b3-parentspanid" => {
                     traffic.one_off += entry_size(name, value);

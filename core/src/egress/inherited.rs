@@ -2,66 +2,68 @@
 
 use alloc::vec::Vec;
 
-use super::note;
-use crate::{
-    Config, Edit, Header,
-    host::{EgressHost, Place},
-    wire::{self, Location, Marker, Offer, has, listing},
-};
+use super::note::{Note, Place};
+use super::tokens::Tokens;
+use crate::host::EgressHost;
+use crate::wire::header::{AUTHORIZATION, Edit, Header, OFFER, PACKED, PARTS, REDIRECTED, has};
+use crate::wire::marker::{Marker, NAMED_PREFIX};
+use crate::wire::{list, offer::Offer, span::Span};
 
 pub(super) enum Inherited {
     Nothing,
     /// This filter saw an earlier attempt. These edits undo whatever is left of that.
     Own(Vec<Edit>),
-    /// Someone else's wire form, which goes on with these edits.
-    WireForm(Vec<Edit>),
+    /// Tokens that someone else compressed, which go on with these edits.
+    Compressed(Vec<Edit>),
     /// Someone else's offer, which these edits remove.
     Offer(Vec<Edit>),
 }
 
 impl Inherited {
     pub(super) fn find(
-        headers: &[Header<'_>],
-        config: &Config,
-        has_embedded: bool,
+        request: &[Header<'_>],
+        tokens: &Tokens<'_>,
         host: &impl EgressHost,
     ) -> Self {
-        let offer = Offer::find(headers);
-        let has_name = Location::in_authorization(headers).any(Location::may_hold_name)
-            || listing::find(headers).is_some();
-        let credentials = || Location::credentials(headers, &config.headers);
-        let has_marker = has_name || credentials().any(|it| Marker::parse(it.text()).is_some());
+        let offer = Offer::find(request);
         // An earlier attempt may have left no trace in the headers.
-        if (offer.is_some()
-            || has_embedded
-            || credentials().next().is_some()
-            || has(headers, wire::PACKED))
-            && let Some(edits) = undo_own(headers, host)
+        let has_tokens = !tokens.credentials.is_empty() || !tokens.anywhere.is_empty();
+        if (has_tokens || offer.is_some() || has(request, PACKED))
+            && let Some(edits) = undo_own(request, host)
         {
             return Self::Own(edits);
         }
 
-        let no_offer = offer.map(|_| Edit::remove(wire::OFFER));
+        let has_name = list::find(request).is_some()
+            || Span::credentials(request, AUTHORIZATION).any(may_hold_name);
+        let has_marker =
+            has_name || tokens.credentials.iter().any(|span| Marker::parse(span.text).is_some());
+        let no_offer = offer.iter().map(|_| Edit::remove(OFFER));
         match offer {
             // A route further on may yet drop the marker.
-            Some(Offer::Parts) if has_marker => Self::WireForm(Vec::new()),
+            Some(Offer::Parts) if has_marker => Self::Compressed(Vec::new()),
             // This filter's connections hold other clients' tokens. An offer keeps them out of reach.
-            _ if has_name => Self::WireForm([Offer::Plain.edit()].into()),
-            _ if has_marker => Self::WireForm(no_offer.into_iter().collect()),
+            _ if has_name => Self::Compressed([Offer::Plain.edit()].into()),
+            _ if has_marker => Self::Compressed(no_offer.collect()),
             // Without their offer, these could be taken for the thesis's bare parts.
             Some(Offer::Parts) => {
-                Self::Offer(wire::PARTS.map(Edit::remove).into_iter().chain(no_offer).collect())
+                Self::Offer(PARTS.map(Edit::remove).into_iter().chain(no_offer).collect())
             }
-            Some(_) => Self::Offer(no_offer.into_iter().collect()),
+            Some(_) => Self::Offer(no_offer.collect()),
             None => Self::Nothing,
         }
     }
 }
 
-fn undo_own(headers: &[Header<'_>], host: &impl EgressHost) -> Option<Vec<Edit>> {
-    let note = host.note()?;
-    let place = host.place();
-    // With no redirect, a note ahead of the router is from a second filter in the same chain.
-    let runs_again = place != Place::AheadOfRouter || has(headers, wire::REDIRECTED);
-    (runs_again && note::is_from(place, &note)).then(|| note::undo(&note, headers))?
+fn undo_own(request: &[Header<'_>], host: &impl EgressHost) -> Option<Vec<Edit>> {
+    let (note, place) = (Note::find(host)?, Place::of(host.endpoint()));
+    // With no redirect, a note from before routing is that of a second filter in the same chain.
+    let runs_again = place == Place::AfterLoadBalancing || has(request, REDIRECTED);
+    (runs_again && note.is_from(place)).then(|| note.undo(request))?
+}
+
+/// Looser than the ingress filter's reading, since HTTP/1.1 trims a value on the way there.
+fn may_hold_name(credential: Span<'_>) -> bool {
+    let trimmed = Span { text: credential.text.trim_ascii_start(), ..credential };
+    trimmed.without_scheme().text.starts_with(NAMED_PREFIX)
 }

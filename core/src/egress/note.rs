@@ -3,101 +3,104 @@
 //! The note lives and dies with the request, so the filter holds no token for it, and nothing that
 //! a client sends can be mistaken for the filter's own work.
 
-use alloc::{borrow::Cow, vec::Vec};
+use alloc::vec::Vec;
 
 use xxhash_rust::xxh64::xxh64;
 
-use crate::{
-    Edit, Header,
-    host::Place,
-    wire::{Name, OFFER, PACKED, has, listing, values},
-};
+use crate::host::Host;
+use crate::wire::header::{Edit, Header, OFFER, PACKED, has, values};
+use crate::wire::swap::{Home, Swaps};
+use crate::wire::{ends::Endpoint, name::Name, span::Span};
 
-/// The place and the attempt, then for each header that `edits` set: its name, a hash of its new
-/// value, and its old value.
-pub(super) fn write(place: Place, attempt: u64, headers: &[Header<'_>], edits: &[Edit]) -> Vec<u8> {
-    let old_value = |edit: &Edit| values(headers, &edit.name).next().unwrap_or_default();
-    let len: usize = edits.iter().map(|edit| edit.name.len() + old_value(edit).len() + 16).sum();
-    let mut note = Vec::with_capacity(9 + len);
-    note.push(code(place));
-    note.extend(attempt.to_le_bytes());
-    for edit in edits {
-        let Some(new_value) = &edit.value else { continue };
-        put(&mut note, edit.name.as_bytes());
-        note.extend(xxh64(new_value, 0).to_le_bytes());
-        put(&mut note, old_value(edit));
+/// Where an egress filter runs, which decides how often it sees a request.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Place {
+    /// Once, unless it is redirected. The filter cannot see its connection.
+    BeforeRouting = 1,
+    /// For each attempt.
+    AfterLoadBalancing = 2,
+}
+
+/// The place, the attempt, and what to put back. A retry during an upgrade reaches the next
+/// release's module, so the layout stays as it is.
+pub(super) struct Note(Vec<u8>);
+
+impl Place {
+    pub(super) fn of(endpoint: Option<Endpoint>) -> Self {
+        endpoint.map_or(Self::BeforeRouting, |_| Self::AfterLoadBalancing)
     }
-    note
 }
 
-/// The same for a request with a list: an empty name, and then each token's name and text.
-pub(super) fn write_listed(place: Place, attempt: u64, tokens: &[(Name, &[u8])]) -> Vec<u8> {
-    let mut note = write(place, attempt, &[], &[]);
-    note.reserve(tokens.iter().map(|(_, token)| token.len() + 32).sum());
-    put(&mut note, b"");
-    for (name, token) in tokens {
-        put(&mut note, &name.text());
-        put(&mut note, token);
+impl Note {
+    pub(super) fn new(place: Place, attempt: u64) -> Self {
+        Self([&[place as u8][..], &attempt.to_le_bytes()].concat())
     }
-    note
-}
 
-pub(super) fn is_from(place: Place, note: &[u8]) -> bool {
-    note.first() == Some(&code(place))
-}
-
-pub(super) fn attempt(note: &[u8]) -> Option<u64> {
-    Some(u64::from_le_bytes(*note.get(1..)?.first_chunk()?))
-}
-
-/// Puts back each header that still has the value that was written: a route may have removed or
-/// replaced one since. Any offer goes too.
-pub(super) fn undo(note: &[u8], headers: &[Header<'_>]) -> Option<Vec<Edit>> {
-    let rest = note.get(9..)?;
-    let mut edits = match rest.strip_prefix(&[0; 4]) {
-        Some(tokens) => undo_list(tokens, headers)?,
-        None => undo_edits(rest, headers)?,
-    };
-    edits.extend(has(headers, OFFER).then(|| Edit::remove(OFFER)));
-    Some(edits)
-}
-
-fn undo_list(mut rest: &[u8], headers: &[Header<'_>]) -> Option<Vec<Edit>> {
-    let mut tokens = Vec::new();
-    while !rest.is_empty() {
-        tokens.push((Name::parse(take(&mut rest)?)?, take(&mut rest)?));
-    }
-    let mut edits =
-        listing::edits(headers, &listing::restoring(headers, &tokens, usize::MAX).ok()?);
-    edits.extend(has(headers, PACKED).then(|| Edit::remove(PACKED)));
-    Some(edits)
-}
-
-fn undo_edits(mut rest: &[u8], headers: &[Header<'_>]) -> Option<Vec<Edit>> {
-    let mut edits = Vec::new();
-    while !rest.is_empty() {
-        let name = str::from_utf8(take(&mut rest)?).ok()?;
-        let written = u64::from_le_bytes(*rest.split_off(..8)?.first_chunk()?);
-        let old_value = Some(take(&mut rest)?).filter(|value| !value.is_empty());
-        if values(headers, name).any(|value| xxh64(value, 0) == written) {
-            edits.push(Edit { name: Cow::Owned(name.into()), value: old_value.map(Vec::from) });
+    /// For each header that `edits` set: its name, a hash of its new value, and its old value.
+    pub(super) fn with_edits(mut self, edits: &[Edit], request: &[Header<'_>]) -> Self {
+        for Edit { name, value } in edits {
+            self.put(name.as_bytes());
+            self.0.extend(xxh64(value.as_deref().unwrap_or_default(), 0).to_le_bytes());
+            self.put(values(request, name).next().unwrap_or_default());
         }
+        self
     }
-    // The credential was written last and is restored first, so it never points at nothing.
-    edits.reverse();
-    Some(edits)
-}
 
-fn code(place: Place) -> u8 {
-    match place {
-        Place::AheadOfRouter => 1,
-        Place::Upstream { .. } => 2,
+    /// An empty name, and then each listed token's name and text.
+    pub(super) fn with_list<'a>(mut self, tokens: impl Iterator<Item = [&'a [u8]; 2]>) -> Self {
+        self.put(b"");
+        tokens.flatten().for_each(|field| self.put(field));
+        self
     }
-}
 
-fn put(note: &mut Vec<u8>, field: &[u8]) {
-    note.extend((field.len() as u32).to_le_bytes());
-    note.extend_from_slice(field);
+    pub(super) fn leave(self, host: &impl Host) {
+        host.leave_note(self.0);
+    }
+
+    pub(super) fn find(host: &impl Host) -> Option<Self> {
+        Some(Self(host.note()?.into_owned()))
+    }
+
+    /// The request's note, unless a later attempt has replaced that of this one.
+    pub(super) fn of(attempt: u64, host: &impl Host) -> Option<Self> {
+        Self::find(host).filter(|note| note.0.get(1..9) == Some(&attempt.to_le_bytes()))
+    }
+
+    pub(super) fn is_from(&self, place: Place) -> bool {
+        self.0.first() == Some(&(place as u8))
+    }
+
+    /// Puts back only what is still as it was written, since a route may have removed or replaced a
+    /// header. Any offer goes too.
+    pub(super) fn undo(&self, request: &[Header<'_>]) -> Option<Vec<Edit>> {
+        let (mut rest, mut tokens) = (self.0.get(9..)?, Vec::new());
+        let is_list = rest.strip_prefix(&[0; 4]).inspect(|list| rest = list).is_some();
+        while let Some(name) = take(&mut rest) {
+            let home = match is_list {
+                true => Some(Home::Listed(Name::parse(name)?)),
+                false => {
+                    let hash = u64::from_le_bytes(*rest.split_off(..8)?.first_chunk()?);
+                    let is_written = |it: &Span<'_>| it.name == name && xxh64(it.text, 0) == hash;
+                    Span::values(request).find(is_written).map(Home::At)
+                }
+            };
+            tokens.extend(home.zip(take(&mut rest)));
+        }
+        // The credential was written last and goes back first, so it never points at nothing.
+        tokens.reverse();
+        let mut edits = Swaps::homing(request, &tokens).edits(request);
+        // A side header had no value before.
+        edits.iter_mut().for_each(|edit| drop(edit.value.take_if(|it| !is_list && it.is_empty())));
+        let ours = [PACKED, OFFER].into_iter().filter(|&name| is_list || name == OFFER);
+        edits.extend(ours.filter(|name| has(request, name)).map(Edit::remove));
+        Some(edits)
+    }
+
+    fn put(&mut self, field: &[u8]) {
+        self.0.reserve(field.len() + 16);
+        self.0.extend((field.len() as u32).to_le_bytes());
+        self.0.extend_from_slice(field);
+    }
 }
 
 fn take<'a>(rest: &mut &'a [u8]) -> Option<&'a [u8]> {

@@ -3,12 +3,13 @@
 //! Nothing here can give a request another's token. A reference is always the name of the token in
 //! hand, so whatever is wrong in these tables costs a miss at most.
 
-use core::{fmt, time::Duration};
+use core::time::Duration;
 
 use hashlink::LruCache;
 
-use super::{fingerprint, reliance::Reliance};
-use crate::wire::{Keeping, Name};
+use super::reliance::Reliance;
+use crate::jws::fingerprint;
+use crate::wire::{answer::Keeping, name::Name};
 
 pub(super) struct References {
     /// By the fingerprint of a token on a connection.
@@ -28,9 +29,8 @@ struct Promise {
     epoch: u32,
 }
 
-/// How far the store at the end of one connection is relied on.
-#[derive(Debug)]
-pub(super) struct Trust {
+/// What is known of the store at the end of one connection.
+pub(super) struct RemoteStore {
     /// Tells this connection from every other, even one that had the same port.
     connection: u64,
     reliance: Reliance,
@@ -41,15 +41,10 @@ pub(super) struct Trust {
 /// What a request does with the receiver's store.
 #[derive(Clone, Copy)]
 pub(super) enum Use {
+    /// Sends only the name of a token that is kept.
     Refer { name: Name, epoch: u32 },
-    Supply(Supply),
-}
-
-#[derive(Clone, Copy)]
-pub(super) struct Supply {
-    key: u64,
-    name: Name,
-    sent: Duration,
+    /// Sends the token, and asks that it be kept.
+    Supply { key: u64, name: Name, sent: Duration },
 }
 
 impl References {
@@ -57,26 +52,26 @@ impl References {
         Self { tokens: LruCache::new(MAX_TOKENS), reuse: MAX_REUSE }
     }
 
-    pub(super) fn plan(&mut self, token: &[u8], trust: &Trust, now: Duration) -> Option<Use> {
-        if trust.reliance.is_paused(now) {
+    pub(super) fn plan(&mut self, token: &[u8], store: &RemoteStore, now: Duration) -> Option<Use> {
+        if store.reliance.is_paused(now) {
             return None;
         }
-        let key = fingerprint(token, trust.connection);
+        let key = fingerprint(token, store.connection);
         let Some(seen) = self.tokens.get_mut(&key) else {
             self.tokens.insert(key, Seen { at: now, promise: None });
             return self.first_sight(key, token, now);
         };
-        if now.saturating_sub(core::mem::replace(&mut seen.at, now)) > trust.keeps_for {
+        if now.saturating_sub(core::mem::replace(&mut seen.at, now)) > store.keeps_for {
             return self.first_sight(key, token, now);
         }
         self.reuse = (self.reuse + WORTH_OF_A_REPEAT).min(MAX_REUSE);
-        let (name, epoch) = (Name::of(token), trust.reliance.epoch());
+        let (name, epoch) = (Name::of(token), store.reliance.epoch());
         let is_held = seen.promise.as_ref().is_some_and(|promise| {
             promise.name == name && promise.epoch == epoch && now < promise.until
         });
         Some(match is_held {
             true => Use::Refer { name, epoch },
-            false => Use::Supply(Supply { key, name, sent: now }),
+            false => Use::Supply { key, name, sent: now },
         })
     }
 
@@ -84,50 +79,44 @@ impl References {
         &mut self,
         used: Use,
         keeping: Keeping,
-        trust: &mut Trust,
+        store: &mut RemoteStore,
         now: Duration,
     ) {
         match (used, keeping) {
-            (Use::Supply(Supply { key, name, sent }), Keeping::Kept { store, time }) => {
-                trust.reliance.on_word_from(store, now);
-                trust.keeps_for = time;
+            (Use::Supply { key, name, sent }, Keeping::Kept { store: id, time }) => {
+                store.reliance.on_word_from(id, now);
+                store.keeps_for = time;
                 // Counted from the sending, and with a quarter to spare for the way there.
                 let until = sent.saturating_add(time * 3 / 4);
-                let promise = Promise { name, until, epoch: trust.reliance.epoch() };
+                let promise = Promise { name, until, epoch: store.reliance.epoch() };
                 if let Some(seen) = self.tokens.get_mut(&key) {
                     seen.promise = Some(promise);
                 }
             }
-            (Use::Refer { epoch, .. }, Keeping::Missed) => trust.reliance.on_miss(epoch, now),
+            (Use::Refer { epoch, .. }, Keeping::Missed) => store.reliance.on_miss(epoch, now),
             _ => {}
         }
     }
 
     fn first_sight(&mut self, key: u64, token: &[u8], now: Duration) -> Option<Use> {
         self.reuse = (self.reuse - 1).max(MIN_REUSE);
-        (self.reuse > 0).then(|| Use::Supply(Supply { key, name: Name::of(token), sent: now }))
+        (self.reuse > 0).then(|| Use::Supply { key, name: Name::of(token), sent: now })
     }
 }
 
-impl Trust {
+impl RemoteStore {
     pub(super) fn new(connection: u64) -> Self {
         Self { connection, reliance: Reliance::default(), keeps_for: Duration::MAX }
     }
 }
 
 impl Use {
-    pub(super) fn name(self) -> Name {
-        let (Self::Refer { name, .. } | Self::Supply(Supply { name, .. })) = self;
-        name
-    }
-}
-
-impl fmt::Debug for Use {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(match self {
-            Self::Refer { .. } => "Refer",
-            Self::Supply(_) => "Supply",
-        })
+    /// Spares working it out again.
+    pub(super) fn name_of(token: &[u8], planned: Option<Self>) -> Name {
+        match planned {
+            Some(Self::Refer { name, .. } | Self::Supply { name, .. }) => name,
+            None => Name::of(token),
+        }
     }
 }
 

@@ -6,19 +6,15 @@ use alloc::{string::ToString, vec, vec::Vec};
 
 use xxhash_rust::xxh64::xxh64;
 
-use crate::{
-    Edit, Header,
-    host::{EgressHost, Place},
-    wire::{
-        self,
-        status::{self, GRPC_MESSAGE, GRPC_STATUS, Response, STATUS},
-    },
-};
+use super::note::Place;
+use crate::host::Host;
+use crate::retry::{self, GRPC_MESSAGE, GRPC_STATUS, STATUS, is_among};
+use crate::wire::header::{ERROR, Edit, Header, values};
 
-/// Who refused a wire form.
-#[derive(Clone, Copy, Debug, PartialEq)]
+/// Who refused a compressed token.
+#[derive(Clone, Copy)]
 pub(super) enum Cause {
-    /// `jwt_authn`, so no filter had rejoined it.
+    /// `jwt_authn`, so no filter had restored it.
     NoIngress,
     /// The ingress filter.
     OtherTerms,
@@ -32,28 +28,28 @@ impl Cause {
         }
     }
 
-    /// Upstream, the edits make the router retry without holding it against the endpoint. Ahead of
-    /// the router they are for the application.
-    pub(super) fn retry_edits(self, place: Place, host: &impl EgressHost) -> Vec<Edit> {
-        let is_grpc = Response(|name: &str| host.response_header(name)).is_grpc();
+    /// After load balancing, the edits make the router retry without holding it against the
+    /// endpoint. Before routing they are for the application.
+    pub(super) fn retry_edits(self, place: Place, host: &impl Host) -> Vec<Edit> {
+        let is_grpc = retry::is_grpc_response(host);
         let mut edits = match (is_grpc, place) {
-            (true, Place::Upstream { .. }) => status::set_grpc_status(status::CANCELLED),
-            (true, Place::AheadOfRouter) => status::set_grpc_status(status::UNAVAILABLE),
-            (false, Place::Upstream { .. }) => vec![
-                Edit::set(STATUS, status::MISDIRECTED.to_string()),
-                Edit::set(GRPC_STATUS, status::UNAVAILABLE),
+            (true, Place::AfterLoadBalancing) => retry::set_grpc_status(retry::CANCELLED),
+            (true, Place::BeforeRouting) => retry::set_grpc_status(retry::UNAVAILABLE),
+            (false, Place::AfterLoadBalancing) => vec![
+                Edit::set(STATUS, retry::MISDIRECTED.to_string()),
+                Edit::set(GRPC_STATUS, retry::UNAVAILABLE),
             ],
-            (false, Place::AheadOfRouter) => {
+            (false, Place::BeforeRouting) => {
                 vec![Edit::set(STATUS, "503"), Edit::remove(GRPC_STATUS)]
             }
         };
         match self {
             Self::NoIngress => {
                 edits.extend(is_grpc.then(|| Edit::set(GRPC_MESSAGE, NO_INGRESS)));
-                edits.extend([Edit::set(wire::ERROR, NO_INGRESS), Edit::remove(CHALLENGE)]);
+                edits.extend([Edit::set(ERROR, NO_INGRESS), Edit::remove(CHALLENGE)]);
             }
-            Self::OtherTerms if host.response_header(wire::ERROR).is_none() => {
-                edits.push(Edit::set(wire::ERROR, OTHER_TERMS));
+            Self::OtherTerms if host.response_header(ERROR).is_none() => {
+                edits.push(Edit::set(ERROR, OTHER_TERMS));
             }
             Self::OtherTerms => {}
         }
@@ -62,27 +58,25 @@ impl Cause {
 }
 
 /// The hash of a request's `:authority`, where the host shows it.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy)]
 pub(super) struct Authority(Option<u64>);
 
 impl Authority {
     pub(super) fn of(request: &[Header<'_>]) -> Self {
-        Self(wire::values(request, ":authority").next().map(|name| xxh64(name, 0)))
+        Self(values(request, ":authority").next().map(|name| xxh64(name, 0)))
     }
 
     /// Whether the response is `jwt_authn`'s own, to a malformed token sent to this authority. The
     /// challenge names it, which sets apart a reply that an application passes back from elsewhere.
-    pub(super) fn found_token_malformed(self, host: &impl EgressHost) -> bool {
-        let has = |name, value: &str| {
-            host.response_header(name).is_some_and(|found| *found == *value.as_bytes())
-        };
+    pub(super) fn found_token_malformed(self, host: &impl Host) -> bool {
+        let has = |name, value: &str| is_among(host, name, &[value]);
         let says = |message: &&str| match has(STATUS, "401") {
             // No filter reads bodies.
             true => {
                 has("content-type", "text/plain")
                     && has("content-length", &message.len().to_string())
             }
-            false => has(GRPC_STATUS, status::UNAUTHENTICATED) && has(GRPC_MESSAGE, message),
+            false => has(GRPC_STATUS, retry::UNAUTHENTICATED) && has(GRPC_MESSAGE, message),
         };
         host.response_header(CHALLENGE).is_some_and(|challenge| self.is_challenged_by(&challenge))
             && MALFORMED.iter().any(says)
@@ -99,19 +93,16 @@ impl Authority {
 
 /// Whether the response is one that limiters, time-outs and overloaded proxies give, whatever the
 /// credential.
-pub(super) fn is_load_shedding(host: &impl EgressHost) -> bool {
-    match host.response_header(GRPC_STATUS).as_deref() {
+pub(super) fn is_load_shedding(host: &impl Host) -> bool {
+    match host.response_header(GRPC_STATUS) {
         // Cancelled, deadline exceeded, resource exhausted, unavailable.
-        Some(grpc_status) => matches!(grpc_status, b"1" | b"4" | b"8" | b"14"),
-        None => matches!(
-            host.response_header(STATUS).as_deref(),
-            Some(b"408" | b"413" | b"429" | b"431" | b"502" | b"503" | b"504")
-        ),
+        Some(status) => matches!(&*status, b"1" | b"4" | b"8" | b"14"),
+        None => is_among(host, STATUS, &["408", "413", "429", "431", "502", "503", "504"]),
     }
 }
 
 const CHALLENGE: &str = "www-authenticate";
-/// What `jwt_authn` says of a wire form, which by chance may have two dots.
+/// What `jwt_authn` says of a marker, which by chance may have two dots.
 const MALFORMED: [&str; 3] = [
     "Jwt is not in the form of Header.Payload.Signature with two dots and 3 sections",
     "Jwt header is an invalid Base64url encoded",

@@ -2,7 +2,7 @@
 
 use core::time::Duration;
 
-#[derive(Debug, Default)]
+#[derive(Default)]
 pub(super) struct Reliance {
     /// Who made the promises.
     holder: Option<u32>,

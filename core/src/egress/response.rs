@@ -1,145 +1,136 @@
 //! What the caller's side makes of a response.
 
-use alloc::vec::Vec;
+use alloc::{format, vec::Vec};
 
-use super::{
-    Egress,
-    exchange::{Sent, State},
-    peer::Doubt,
-    refusal::Cause,
-};
-use crate::{
-    Edit,
-    host::{Counter, EgressHost, Place, Total, filter_state},
-    wire::{self, Answer, Ends, Keeping, Receipt, Terms, status::Response},
-};
+use super::attempt::{Attempt, Sent};
+use super::{filter::Egress, note::Place, refusal::Cause};
+use crate::report::{EgressOutcome, Total};
+use crate::wire::answer::{Answer, Keeping, NONE, REFUSED};
+use crate::wire::ends::Ends;
+use crate::wire::header::{ANSWER, Edit};
+use crate::{host::EgressHost, retry};
 
 impl Egress {
-    pub(super) fn judge(&mut self, state: State, host: &impl EgressHost) -> Vec<Edit> {
-        match state {
-            State::Sent(mut sent) => self.judge_own(&mut sent, host),
-            State::Relayed(place) => self.judge_relayed(place, host),
-            State::Screened => Vec::from_iter(
-                host.response_header(wire::ANSWER).map(|_| Edit::remove(wire::ANSWER)),
-            ),
-            State::Observed(homework) => {
-                homework.if_accepted(|_| {}, host);
-                Vec::new()
+    pub(super) fn judge(&mut self, attempt: Attempt, host: &impl EgressHost) -> Vec<Edit> {
+        match attempt {
+            Attempt::Sent(sent) => return self.judge_own(sent, host),
+            Attempt::Relayed(place) => return self.judge_relayed(place, host),
+            Attempt::Screened if host.response_header(ANSWER).is_some() => {
+                return [Edit::remove(ANSWER)].into();
             }
-            State::Done => Vec::new(),
+            Attempt::Observed(learning) => learning.if_accepted(|_| {}, host),
+            Attempt::Screened | Attempt::Done => {}
         }
+        Vec::new()
     }
 
-    fn judge_own(&mut self, sent: &mut Sent, host: &impl EgressHost) -> Vec<Edit> {
+    fn judge_own(&mut self, mut sent: Sent, host: &impl EgressHost) -> Vec<Edit> {
         let (place, answer) = (sent.contact.place, self.read_answer(host));
+        let answer = answer.as_ref();
         if answer.is_none() {
-            if place == Place::AheadOfRouter && host.is_local_reply() {
+            if place == Place::BeforeRouting && host.is_local_reply() {
                 return Vec::new();
             }
-            host.count(Counter::Total(Total::Unanswered), 1);
+            host.count(Total::Unanswered.into(), 1);
         }
-        let is_believed = self.heed(sent, answer.as_ref(), host);
         // The next hop has passed the request on, so it may have run it. A refusal that names no one
         // is not like that: it comes from what stands in for a filter.
-        let is_from_beyond =
-            !is_believed && answer.as_ref().and_then(Answer::ends).is_some_and(Ends::are_stated);
+        let is_from_beyond = !self.heed(&mut sent, answer, host)
+            && answer.and_then(|answer| answer.ends).is_some_and(|ends| ends != Ends::default());
 
-        let response = Response(|name: &str| host.response_header(name));
-        let mut edits = match refusal(sent, answer.as_ref(), host).filter(|_| !is_from_beyond) {
+        let mut edits = match refusal(&sent, answer, host).filter(|_| !is_from_beyond) {
             Some(cause) => {
-                if !response.asks_for_retry() {
-                    self.report_made_retryable(cause, host);
+                if !retry::is_asked_for(host) {
+                    host.count(Total::MadeRetryable.into(), 1);
+                    if self.config.filter_state {
+                        host.set_filter_state(RETRY_CAUSE, cause.label());
+                    }
                 }
                 cause.retry_edits(place, host)
             }
-            None if sent.rewritten.is_none()
+            None if sent.used.is_none()
                 || is_from_beyond
-                || matches!(answer, Some(Answer::Receipt(_))) =>
+                || answer.is_some_and(Answer::is_receipt) =>
             {
-                response.disarm(host)
+                retry::disarm(host)
             }
             // It may be a refusal of this very request, whose answer was dropped.
             None => Vec::new(),
         };
-        edits.extend(answer.map(|_| Edit::remove(wire::ANSWER)));
+        edits.extend(answer.map(|_| Edit::remove(ANSWER)));
         edits
     }
 
-    /// The writer of the wire form must learn whether it was refused, but must not take the answer
-    /// for a promise of this proxy's.
+    /// Whoever compressed the tokens must learn whether they were refused, but must not take the
+    /// answer for a promise of this proxy's.
     fn judge_relayed(&mut self, place: Place, host: &impl EgressHost) -> Vec<Edit> {
-        let Some(answer) = self.read_answer(host) else { return Vec::new() };
-        if !answer.is_refusal() {
-            return [Edit::set(wire::ANSWER, Terms::NONE)].into();
-        }
-        let mut edits = match Response(|name: &str| host.response_header(name)).asks_for_retry() {
+        let Some(Answer { is_refusal, .. }) = self.read_answer(host) else { return Vec::new() };
+        let mut edits = match is_refusal && retry::is_asked_for(host) {
             true => Cause::OtherTerms.retry_edits(place, host),
             false => Vec::new(),
         };
-        edits.push(Edit::set(wire::ANSWER, Terms::refusal(Terms::NONE)));
+        edits.push(Edit::set(ANSWER, format!("{NONE}{}", if is_refusal { REFUSED } else { "" })));
         edits
     }
 
     /// Takes in what the response shows of its peer. Tells whether its answer, if any, is believed.
     fn heed(&mut self, sent: &mut Sent, answer: Option<&Answer>, host: &impl EgressHost) -> bool {
         let Some(peer) = self.peers.responding(&sent.contact, host) else { return true };
-        let heeded = match answer {
-            Some(answer) if peer.believes(answer) => Ok(answer),
-            Some(_) => Err(Doubt::Unproven),
-            None => Err(Doubt::Unanswered),
-        };
+        let believed = peer.believed(answer);
         // Its `none` says nothing of what it does with other tokens.
-        let is_none = heeded.ok().and_then(Answer::terms).is_some_and(|terms| !terms.restores);
-        if is_none && sent.has_only_embedded && sent.rewritten.is_none() {
+        let is_none = matches!(believed, Ok(Answer { terms: Some(terms), .. }) if !terms.restores);
+        if is_none && sent.needs_list && sent.used.is_none() {
             return true;
         }
-        if let Some(standing) = peer.on_response(sent.contact.serial, heeded, host)
+        if let Some(standing) = peer.on_response(sent.contact.serial, believed, host)
             && self.config.negotiate
         {
             self.warnings.on_change(standing, host);
         }
 
-        if let Ok(&Answer::Receipt(Receipt { keeping: Some(keeping), .. })) = heeded {
+        if let Ok(&Answer { keeping: Some(keeping), .. }) = believed {
             if keeping == Keeping::Missed && !sent.store_uses.is_empty() {
-                host.count(Counter::Total(Total::Missed), 1);
+                host.count(Total::Missed.into(), 1);
             }
             for &used in &sent.store_uses {
-                self.references.on_keeping(used, keeping, peer.trust(), self.clock.now());
+                self.compressor.references.on_keeping(
+                    used,
+                    keeping,
+                    &mut peer.store,
+                    self.clock.now(),
+                );
             }
         }
-        if let Some(homework) = sent.homework.take() {
-            homework.settle(peer.pupil(), heeded.ok(), host);
+        if let Some(learning) = sent.learning.take() {
+            learning.settle(&mut peer.uploads, believed.ok().filter(|it| it.is_receipt()), host);
         }
-        heeded != Err(Doubt::Unproven)
-    }
-
-    fn report_made_retryable(&self, cause: Cause, host: &impl EgressHost) {
-        host.count(Counter::Total(Total::MadeRetryable), 1);
-        if self.config.filter_state {
-            host.set_filter_state(filter_state::RETRY_CAUSE, cause.label());
-        }
+        believed.err() != Some(EgressOutcome::Unproven)
     }
 
     fn read_answer(&mut self, host: &impl EgressHost) -> Option<Answer> {
-        let text = host.response_header(wire::ANSWER)?;
+        let text = host.response_header(ANSWER)?;
         if self.last_answer.as_ref().is_none_or(|(last, _)| *last != *text) {
-            let answer = Answer::read(&text, &self.config.headers);
-            self.last_answer = Some((text.into_owned(), answer));
+            self.last_answer = Some((text.to_vec(), Answer::read(&text, &self.terms)));
         }
         self.last_answer.as_ref().map(|(_, answer)| answer.clone())
     }
 }
 
-/// Who refused the wire form, if the response proves that the application never saw it.
+/// Who refused the compressed tokens, if the response proves that the application never saw them.
 fn refusal(sent: &Sent, answer: Option<&Answer>, host: &impl EgressHost) -> Option<Cause> {
-    let used = sent.rewritten.as_ref()?;
+    let (used, tag) = sent.used.as_ref()?;
     let may_have_passed_unread = match answer {
-        Some(answer) if answer.is_refusal() => return Some(Cause::OtherTerms),
-        Some(Answer::Terms(now, _) | Answer::Refusal(now, _)) => !now.has_headers_of(used),
-        // It shows that one wire form was read, so a token that is malformed by itself is not ours.
-        Some(Answer::Receipt(receipt)) => receipt.tag != used.tag && used.has_several_headers(),
+        Some(answer) if answer.is_refusal => return Some(Cause::OtherTerms),
+        Some(Answer { terms: Some(now), .. }) => {
+            !now.restores || used.lists && !now.lists || used.and(now).headers != used.headers
+        }
+        // It shows that one token was restored, so a token that is malformed by itself is not ours.
+        Some(receipt) => receipt.tag != *tag && used.headers.len() > 1,
         None => true,
     };
     (may_have_passed_unread && sent.authority.found_token_malformed(host))
         .then_some(Cause::NoIngress)
 }
+
+/// Why a response was made retryable. No filter can set the code details of an upstream's response.
+const RETRY_CAUSE: &str = "wasm.jwt_split_egress_retry_cause";

@@ -2,66 +2,59 @@
 
 use alloc::vec::Vec;
 
-use crate::{
-    Config, EgressOutcome, Format, Header,
-    host::EgressHost,
-    jws::Segments,
-    wire::{self, Embedded, Location, has, listing},
-};
+use crate::config::{Config, Format};
+use crate::wire::header::{Header, OFFER, PACKED, has};
+use crate::wire::{search, span::Span, swap, terms::Terms};
+use crate::{jws::Segments, report::EgressOutcome};
 
-/// A credential header that holds one JWT.
-pub(super) struct Found<'a> {
-    /// Its position among the configured headers.
-    pub(super) position: usize,
-    pub(super) location: Location<'a>,
-}
-
-/// At least one JWT.
 pub(super) struct Tokens<'a> {
-    pub(super) credentials: Vec<Found<'a>>,
-    /// Every copy of every token, if they are for a list.
-    pub(super) embedded: Vec<Embedded<'a>>,
+    /// What the credential headers hold after their schemes.
+    pub(super) credentials: Vec<Span<'a>>,
+    /// Every copy of every token, if they call for a list.
+    pub(super) anywhere: Vec<Span<'a>>,
 }
 
 impl<'a> Tokens<'a> {
-    /// Or the reason that there is nothing to do.
-    pub(super) fn find(
-        headers: &[Header<'a>],
-        mut embedded: Vec<Embedded<'a>>,
-        config: &'a Config,
-        host: &impl EgressHost,
+    /// A credential may yet be anything, such as a password or a marker.
+    pub(super) fn find(request: &[Header<'a>], config: &Config, terms: &Terms) -> Self {
+        let credentials = terms.headers.iter().flat_map(|name| Span::credentials(request, name));
+        let anywhere = terms.lists.then(|| search::anywhere(request, |name| config.searches(name)));
+        Self { credentials: credentials.collect(), anywhere: anywhere.unwrap_or_default() }
+    }
+
+    /// At least one JWT that could be compressed, or the reason that there is nothing to do.
+    pub(super) fn usable(
+        mut self,
+        request: &[Header<'_>],
+        config: &Config,
     ) -> Result<Self, EgressOutcome> {
         let may_list = || {
-            (config.negotiate && config.format == Format::Packed && host.repeats_headers())
-                && ![wire::PACKED, wire::OFFER].iter().any(|ours| has(headers, ours))
-                && listing::can_keep_order(headers)
+            (config.negotiate && config.format == Format::Packed && swap::can_keep_order(request))
+                && !(has(request, PACKED) || has(request, OFFER))
         };
-        if !embedded.is_empty() && !may_list() {
-            embedded.clear();
+        if !self.anywhere.is_empty() && !may_list() {
+            self.anywhere.clear();
         }
-        match credentials(headers, config) {
-            Err(reason) if embedded.is_empty() => Err(reason),
-            // Envoy hands the response to a failed handshake past its upstream filters, answer and all.
-            _ if has(headers, "upgrade") => Err(EgressOutcome::Upgrade),
-            found => Ok(Self { credentials: found.unwrap_or_default(), embedded }),
+        let mut reason = EgressOutcome::NoCredential;
+        self.credentials.retain(|span| {
+            let copies = request.iter().filter(|(name, _)| *name == span.name).count();
+            match Segments::parse(span.text) {
+                Ok(_) if copies == 1 => return true,
+                // Setting a header replaces all its copies.
+                Ok(_) => reason = EgressOutcome::NotJwt,
+                Err(error) => reason = error.into(),
+            }
+            false
+        });
+        if self.credentials.is_empty() && self.anywhere.is_empty() {
+            return Err(reason);
         }
+        // Envoy hands the response to a failed handshake past its upstream filters, answer and all.
+        if has(request, "upgrade") { Err(EgressOutcome::Upgrade) } else { Ok(self) }
     }
-}
 
-fn credentials<'a>(
-    headers: &[Header<'a>],
-    config: &'a Config,
-) -> Result<Vec<Found<'a>>, EgressOutcome> {
-    let (mut found, mut reason) = (Vec::new(), EgressOutcome::NoCredential);
-    for (position, header) in config.headers.iter().enumerate() {
-        let mut copies = Location::all_in(headers, header);
-        let Some(location) = copies.next() else { continue };
-        match Segments::parse(location.text()) {
-            // Setting a header replaces all its copies.
-            Ok(_) if copies.next().is_some() => reason = EgressOutcome::NotJwt,
-            Ok(_) => found.push(Found { position, location }),
-            Err(error) => reason = error.into(),
-        }
+    /// Whether they are all inside other values.
+    pub(super) fn need_list(&self) -> bool {
+        self.credentials.is_empty()
     }
-    if found.is_empty() { Err(reason) } else { Ok(found) }
 }

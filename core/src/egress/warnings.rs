@@ -6,11 +6,10 @@ use core::mem;
 use hashlink::LruCache;
 use xxhash_rust::xxh64::xxh64;
 
-use super::peer::{Doubt, Standing};
-use crate::host::{EgressHost, Throttle};
+use crate::{host::EgressHost, report::EgressOutcome, time::Throttle};
 
 pub(super) struct Warnings {
-    /// The clusters that tokens were split for, by the hash of their names. Of any other it is no
+    /// The clusters that tokens were compressed for, by the hash of their names. Of any other it is no
     /// news that it has no filter.
     destinations: LruCache<u64, Throttle<1>>,
     all: Throttle<10>,
@@ -30,16 +29,20 @@ impl Warnings {
 
     /// The current response has changed the standing of its peer.
     #[cold]
-    pub(super) fn on_change(&mut self, standing: Standing, host: &impl EgressHost) {
+    pub(super) fn on_change(
+        &mut self,
+        standing: Result<(), EgressOutcome>,
+        host: &impl EgressHost,
+    ) {
         let Some(key) = host.cluster().map(|name| xxh64(&name, 0)) else { return };
         let cause = match standing {
-            Standing::Splitting => {
+            Ok(()) => {
                 self.destinations.entry(key).or_insert_with(Throttle::default);
                 return;
             }
-            Standing::Unsupported => UNSUPPORTED,
-            Standing::Doubted(Doubt::Unproven) => UNPROVEN,
-            Standing::Doubted(_) => UNANSWERED,
+            Err(EgressOutcome::Unsupported) => UNSUPPORTED,
+            Err(EgressOutcome::Unproven) => UNPROVEN,
+            Err(_) => UNANSWERED,
         };
         match self.destinations.get(&key) {
             Some(throttle) if throttle.lets_pass(host.now()) && self.all.lets_pass(host.now()) => {
@@ -52,8 +55,9 @@ impl Warnings {
         }
     }
 
-    pub(super) fn on_unknown_connection(&mut self, host: &impl EgressHost) {
-        if !mem::replace(&mut self.has_told_of_unknown_connection, true) {
+    pub(super) fn on_no_contact(&mut self, reason: EgressOutcome, host: &impl EgressHost) {
+        let is_unknown = reason == EgressOutcome::ConnectionUnknown;
+        if is_unknown && !mem::replace(&mut self.has_told_of_unknown_connection, true) {
             warn(LEAVES_WHOLE, UNKNOWN_CONNECTION, host);
         }
     }

@@ -1,13 +1,11 @@
-//! The reply to a request whose token cannot be rebuilt.
+//! The reply to a request whose token cannot be restored.
 
 use alloc::{format, string::String, vec::Vec};
 
-use crate::{
-    IngressOutcome, JoinError,
-    wire::{self, status},
-};
+use crate::wire::header::{ANSWER, ERROR};
+use crate::{error::RestoreError, report::IngressOutcome, retry};
 
-/// The reply to a request whose token cannot be rebuilt.
+/// The reply to a request whose token cannot be restored.
 #[derive(Debug)]
 #[non_exhaustive]
 pub struct Rejection {
@@ -22,22 +20,23 @@ pub struct Rejection {
 }
 
 impl Rejection {
-    pub(super) fn new(error: JoinError, answer: Option<String>, is_grpc: bool) -> Self {
+    #[cold]
+    pub(super) fn new(error: RestoreError, answer: Option<String>, is_grpc: bool) -> Self {
         let (message, is_retryable) = (format!("jwt-split: {error}"), error.is_retryable());
         let grpc_status = match (is_retryable, is_grpc) {
-            (true, true) => Some(status::CANCELLED),
-            (true, false) => Some(status::UNAVAILABLE),
+            (true, true) => Some(retry::CANCELLED),
+            (true, false) => Some(retry::UNAVAILABLE),
             // Envoy would give a dynamic module's reply the status OK.
-            (false, true) => Some(status::UNAUTHENTICATED),
+            (false, true) => Some(retry::UNAUTHENTICATED),
             (false, false) => None,
         };
         let headers = [
-            answer.map(|answer| (wire::ANSWER, answer)),
-            grpc_status.map(|code| (status::GRPC_STATUS, code.into())),
-            is_retryable.then(|| (wire::ERROR, message.clone())),
+            answer.map(|answer| (ANSWER, answer)),
+            grpc_status.map(|code| (retry::GRPC_STATUS, code.into())),
+            is_retryable.then(|| (ERROR, message.clone())),
         ];
         Self {
-            status: if is_retryable { status::MISDIRECTED } else { 401 },
+            status: if is_retryable { retry::MISDIRECTED } else { 401 },
             message,
             code_details: format!("jwt_split_{}", IngressOutcome::from(error).label()),
             headers: headers.into_iter().flatten().collect(),

@@ -1,22 +1,11 @@
 //! Notices when tokens pack clearly worse than they did, as after a new signing key.
 
-/// The bytes of some tokens, whole and packed.
-#[derive(Clone, Copy, Default)]
-pub(crate) struct Sizes {
-    pub(crate) whole: u64,
-    pub(crate) packed: u64,
-}
+use crate::wire::span::Sizes;
 
-impl Sizes {
-    pub(super) fn plus(self, other: Self) -> Self {
-        Self { whole: self.whole + other.whole, packed: self.packed + other.packed }
-    }
-
-    /// Whether packing leaves over `per_mille` more of these tokens than of the others.
-    pub(super) fn is_worse_than(self, other: Self, per_mille: u64) -> bool {
-        let share = |sizes: Self| (sizes.packed << 20) / sizes.whole.max(1);
-        share(self) * 1000 > share(other) * (1000 + per_mille)
-    }
+/// Whether packing leaves over `per_mille` more of `these` tokens than of the `others`.
+pub(super) fn is_worse(these: Sizes, others: Sizes, per_mille: u64) -> bool {
+    let share = |sizes: Sizes| ((sizes.compressed as u64) << 20) / sizes.whole.max(1) as u64;
+    share(these) * 1000 > share(others) * (1000 + per_mille)
 }
 
 #[derive(Default)]
@@ -34,11 +23,10 @@ impl Fit {
     }
 
     pub(super) fn add(&mut self, token: Sizes) {
-        self.recent = self.recent.plus(token);
+        self.recent += token;
         self.recent_tokens += 1;
         if self.recent_tokens == WINDOW {
-            let has_slipped =
-                self.usual.is_some_and(|it| self.recent.is_worse_than(it, CLEARLY_WORSE));
+            let has_slipped = self.usual.is_some_and(|it| is_worse(self.recent, it, CLEARLY_WORSE));
             *self = Self { has_slipped, usual: self.usual, ..Self::default() };
         }
     }

@@ -3,7 +3,7 @@
 use alloc::vec::Vec;
 use core::time::Duration;
 
-use crate::{packed::frame::Decoded, train::Sample};
+use crate::{jws::fingerprint, packed::frame::Decoded, train::Sample};
 
 pub(super) struct Round {
     specimens: Vec<Specimen>,
@@ -24,12 +24,29 @@ pub(crate) struct Specimen {
     fingerprint: u64,
 }
 
-impl Specimen {
-    /// `unsigned` ends with a token's second dot.
-    pub(crate) fn new(unsigned: &[u8], token_len: usize, fingerprint: u64) -> Option<Self> {
-        let sample = Sample::new(Decoded::parse(unsigned).ok()?.text());
-        let signature_len = token_len.saturating_sub(unsigned.len()) * 3 / 4;
-        Some(Self { sample, token_len, signature_len, fingerprint })
+/// A token up to its signature. It is not read until a receiver has accepted it.
+pub(crate) struct Unsigned {
+    text: Vec<u8>,
+    token_len: usize,
+    fingerprint: u64,
+}
+
+impl Unsigned {
+    pub(crate) fn new(token: &[u8]) -> Option<Self> {
+        let end = memchr::memrchr(b'.', token).filter(|_| token.len() <= MAX_SAMPLED_LEN)?;
+        let text = token.get(..=end)?.to_vec();
+        Some(Self { text, token_len: token.len(), fingerprint: fingerprint(token, 0) })
+    }
+
+    pub(crate) fn read(self) -> Option<Specimen> {
+        let Self { text, token_len, fingerprint } = self;
+        let sample = Sample::new(Decoded::parse(&text).ok()?.text());
+        Some(Specimen {
+            sample,
+            token_len,
+            signature_len: (token_len - text.len()) * 3 / 4,
+            fingerprint,
+        })
     }
 }
 
@@ -86,4 +103,6 @@ impl Round {
 /// More make a dictionary hardly better.
 const MAX_SUBJECTS: usize = 128;
 const MAX_BYTES: usize = 1 << 20;
+/// Keeps each step of training short.
+const MAX_SAMPLED_LEN: usize = 32 << 10;
 const LENGTH: Duration = Duration::from_secs(60);

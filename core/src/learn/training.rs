@@ -3,21 +3,17 @@
 use alloc::{boxed::Box, sync::Arc, vec::Vec};
 use core::{pin::Pin, task::Poll};
 
-use super::{Sizes, Specimen, Topic};
-use crate::{
-    Trainer,
-    dictionary::Learned,
-    packed::frame,
-    train::pace::{self, pause},
-    wire::Name,
-};
+use super::{fit::is_worse, round::Specimen, topic::TopicId};
+use crate::train::pace::{self, pause};
+use crate::wire::{name::Name, span::Sizes};
+use crate::{dictionary::Learned, packed::frame, train::Trainer};
 
-/// Work that a [`Learner`](super::Learner) hands out, so that requests need not wait for it.
+/// Work that a [`Learner`](crate::Learner) hands out, so that requests need not wait for it.
 pub struct Training(Pin<Box<dyn Future<Output = Trained>>>);
 
 /// What a [`Training`] comes to.
 pub struct Trained {
-    pub(super) topic: Topic,
+    pub(super) topic: TopicId,
     /// `None` unless it is clearly better than the latest.
     pub(super) learned: Option<Learned>,
     /// How that one, and each that is in use, packs the samples.
@@ -27,7 +23,7 @@ pub struct Trained {
 impl Training {
     /// The latest of those `in_use` is the first.
     pub(super) fn new(
-        topic: Topic,
+        topic: TopicId,
         trainer: Trainer,
         specimens: Vec<Specimen>,
         in_use: Vec<Arc<Learned>>,
@@ -64,17 +60,18 @@ async fn challenge(
     let kept_back = in_use.map_or(0, |_| specimens.len().div_ceil(8));
     let (studied, unseen) = specimens.split_at_checked(specimens.len() - kept_back)?;
     let mut samples: Vec<_> = studied.iter().map(|specimen| specimen.sample.clone()).collect();
-    let learned = Learned::new(trainer.train_on(&mut samples, &mut |_| {}).await?);
+    let dictionary = trainer.train_on(&mut samples, &mut |_| {}).await?;
+    let learned = Learned { name: dictionary.name(), dictionary };
     let Some(in_use) = in_use else { return Some(learned) };
     let (old, new) = (sizes(unseen, in_use).await, sizes(unseen, &learned).await);
-    old.is_worse_than(new, WORTH_A_CHANGE).then_some(learned)
+    is_worse(old, new, WORTH_A_CHANGE).then_some(learned)
 }
 
 async fn sizes(specimens: &[Specimen], learned: &Learned) -> Sizes {
     let mut sizes = Sizes::default();
     for Specimen { sample, token_len, signature_len, .. } in specimens {
         let packed = frame::unsigned_len(&sample.text, learned) + signature_len;
-        sizes = sizes.plus(Sizes { whole: *token_len as u64, packed: packed as u64 });
+        sizes += Sizes { whole: *token_len, compressed: packed };
         pause().await;
     }
     sizes

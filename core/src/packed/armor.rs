@@ -10,8 +10,8 @@ use crate::codec::{
     byte_code::{ByteCode, NO_CODE},
 };
 
-pub(super) fn encode(bytes: &[u8], text: &mut Vec<u8>) {
-    text.reserve(bytes.len() * 8 / 5 + 1);
+pub(super) fn encode(bytes: &[u8]) -> Vec<u8> {
+    let mut text = Vec::with_capacity(bytes.len() * 8 / 5 + 1);
     // The high `held` bits of `window` come before `rest`, so its load need not wait for a batch.
     let (mut rest, mut window, mut held) = (bytes, 0u64, 0);
     while let Some(&word) = rest.first_chunk() {
@@ -44,6 +44,7 @@ pub(super) fn encode(bytes: &[u8], text: &mut Vec<u8>) {
         }
         bits.skip(used);
     }
+    text
 }
 
 /// `None` for a character outside the alphabet, or an ending that [`encode`] never writes.

@@ -4,14 +4,9 @@ use alloc::vec::Vec;
 use core::cmp::Reverse;
 
 use super::frame::{Decoded, halves};
-use crate::{
-    Dictionary,
-    codec::{
-        bits::BitWriter,
-        encode::{Fit, write_text},
-    },
-    jws::strings_of,
-};
+use crate::codec::bits::BitWriter;
+use crate::codec::encode::{Fit, write_text};
+use crate::{dictionary::Dictionary, jws::strings_of};
 
 /// The frame from the likeliest dictionary if that fits well, or else the shorter of two.
 pub(super) fn best_frame(token: &Decoded, mut dictionaries: Vec<&Dictionary>) -> Option<Vec<u8>> {

@@ -4,19 +4,13 @@ use alloc::{vec, vec::Vec};
 
 use xxhash_rust::xxh64::xxh64;
 
-use crate::{
-    Dictionary, JoinError, SplitError,
-    codec::{
-        bits::{BitReader, BitWriter},
-        codebook::Codebook,
-        decode::read_text,
-        encode::{Fit, write_text},
-        work,
-    },
-    dictionary::Learned,
-    jws::{self, Segments},
-    wire::Name,
-};
+use crate::codec::bits::{BitReader, BitWriter};
+use crate::codec::encode::{Fit, write_text};
+use crate::codec::{codebook::Codebook, decode::read_text, work};
+use crate::dictionary::{Dictionary, Learned};
+use crate::error::{CompressError, RestoreError};
+use crate::jws::{self, Segment, Segments};
+use crate::wire::name::Name;
 
 /// A token with its base64url undone.
 pub(crate) struct Decoded {
@@ -28,7 +22,7 @@ pub(crate) struct Decoded {
 }
 
 impl Decoded {
-    pub(crate) fn parse(token: &[u8]) -> Result<Self, SplitError> {
+    pub(crate) fn parse(token: &[u8]) -> Result<Self, CompressError> {
         let Segments { header, payload, signature } = Segments::parse(token)?;
         work::count(token.len());
         let mut bytes = vec![0; token.len() / 4 * 3 + 8];
@@ -37,13 +31,13 @@ impl Decoded {
             padded = padded << 1 | u32::from(segment.ends_with(b"="));
             len += gap;
             len += jws::decode(segment, bytes.get_mut(len..).unwrap_or_default())?;
-            Ok::<_, SplitError>(len)
+            Ok::<_, CompressError>(len)
         };
         // The zero left in the gap is the separator.
         let (header_len, text_len, len) =
             (append(header, 0)?, append(payload, 1)?, append(signature, 0)?);
         if !bytes.starts_with(b"{") || memchr::memchr(SEPARATOR, &bytes) != Some(header_len) {
-            return Err(SplitError::NotJwt);
+            return Err(CompressError::NotJwt);
         }
         bytes.truncate(len);
         Ok(Self { bytes, text_len, padded })
@@ -96,7 +90,7 @@ pub(crate) fn unsigned_len(text: &[u8], learned: &Learned) -> usize {
 #[derive(Clone, Copy)]
 pub(crate) enum Label {
     Id(u32),
-    /// For a learned one. An older receiver takes its start for an unknown id, and asks for a retry.
+    /// For a learned one.
     Name(Name),
 }
 
@@ -131,42 +125,32 @@ pub(super) struct Frame<'a> {
 }
 
 impl<'a> Frame<'a> {
-    pub(super) fn parse(frame: &'a [u8]) -> Result<Self, JoinError> {
-        let (checked, &expected) = frame.split_last_chunk().ok_or(JoinError::Checksum)?;
+    pub(super) fn parse(frame: &'a [u8]) -> Result<Self, RestoreError> {
+        let (checked, &expected) = frame.split_last_chunk().ok_or(RestoreError::Checksum)?;
         let mut bits = BitReader::new(checked);
         let label = Label::read(&mut bits);
         let is_intact = !bits.overran() && checksum(checked) == expected;
-        is_intact.then_some(Self { label, bits }).ok_or(JoinError::Checksum)
+        is_intact.then_some(Self { label, bits }).ok_or(RestoreError::Checksum)
     }
 
-    pub(super) fn append_token(
+    pub(super) fn into_token(
         self,
         codebook: &Codebook,
         max_len: usize,
-        out: &mut Vec<u8>,
-    ) -> Result<(), JoinError> {
+    ) -> Result<Vec<u8>, RestoreError> {
         let mut bits = self.bits;
         let padded = if bits.take(1) == 1 { bits.take(3) } else { 0 };
         let mut text = Vec::with_capacity(TYPICAL_TEXT_LEN.max(bits.remaining() / 4).min(max_len));
         read_text(&mut bits, codebook, max_len, &mut text)?;
-        let signature = bits.into_rest().ok_or(JoinError::Malformed)?;
-        let (header, payload) = halves(&text).ok_or(JoinError::Malformed)?;
+        let signature = bits.into_rest().ok_or(RestoreError::Malformed)?;
+        let (header, payload) = halves(&text).ok_or(RestoreError::Malformed)?;
 
         let segments =
             [(header, padded & 4 != 0), (payload, padded & 2 != 0), (signature, padded & 1 != 0)];
-        let len =
-            segments.iter().map(|&(bytes, padded)| jws::encoded_len(bytes, padded)).sum::<usize>()
-                + 2;
-        if len > max_len {
-            return Err(JoinError::TooLarge);
-        }
-        let mut start = out.len();
-        // The dots that no segment overwrites are the separators.
-        out.resize(start + len, b'.');
-        for (bytes, padded) in segments {
-            start += jws::encode(bytes, padded, out.get_mut(start..).unwrap_or_default()) + 1;
-        }
-        Ok(())
+        jws::assemble(
+            &segments.map(|(bytes, is_padded)| Segment::Decoded { bytes, is_padded }),
+            max_len,
+        )
     }
 }
 

@@ -20,18 +20,15 @@ use alloc::vec::Vec;
 use core::cell::OnceCell;
 
 use self::frame::{Decoded, Frame, Label};
-use crate::{
-    Dictionary, JoinError, SplitError,
-    codec::{bits::BitWriter, codebook::Codebook, encode, parse},
-    wire::{INLINE_PREFIX, Marker},
-};
+use crate::codec::{bits::BitWriter, codebook::Codebook, encode, parse};
+use crate::dictionary::Dictionary;
+use crate::error::{CompressError, RestoreError};
+use crate::wire::marker::{INLINE_PREFIX, Marker};
 
 /// Packs a token (without its scheme) into `split1.<data>`.
-pub fn pack(token: &[u8], dictionary: &Dictionary) -> Result<Vec<u8>, SplitError> {
-    let mut wire = Vec::with_capacity(token.len());
-    wire.extend_from_slice(INLINE_PREFIX);
-    append_frame(&best_frame(&Decoded::parse(token)?, [dictionary])?, token.len(), &mut wire)?;
-    Ok(wire)
+pub fn pack(token: &[u8], dictionary: &Dictionary) -> Result<Vec<u8>, CompressError> {
+    let frame = best_frame(&Decoded::parse(token)?, [dictionary])?;
+    Ok([INLINE_PREFIX, &data_of(&frame, token.len())?].concat())
 }
 
 /// Gives back the token that [`pack`] was given, if it is at most `max_len` bytes long.
@@ -42,41 +39,35 @@ pub fn unpack(
     wire: &[u8],
     dictionaries: &[Dictionary],
     max_len: usize,
-) -> Result<Vec<u8>, JoinError> {
+) -> Result<Vec<u8>, RestoreError> {
     let built_in = OnceCell::new();
     let find = |label| {
         let dictionary = match label {
             Label::Name(name) => dictionaries.iter().find(|it| it.name() == name),
-            Label::Id(id) => dictionaries.iter().find(|it| it.id() == id).or_else(|| {
-                (id == Dictionary::built_in_id())
-                    .then(|| built_in.get_or_init(Dictionary::built_in))
+            Label::Id(id) => (dictionaries.iter().find(|it| it.id() == id)).or_else(|| {
+                Some(built_in.get_or_init(Dictionary::built_in)).filter(|it| it.id() == id)
             }),
         };
         dictionary.map(Dictionary::codebook)
     };
-    let mut token = Vec::new();
     match Marker::parse(wire) {
-        Some(Marker::Inline(data)) => append_token(data, find, max_len, &mut token)?,
-        Some(Marker::OtherVersion) => return Err(JoinError::UnknownVersion),
-        Some(Marker::Bare | Marker::Named(_)) | None => return Err(JoinError::Malformed),
+        Some(Marker::Inline(data)) => token_of(data, max_len, find),
+        Some(Marker::OtherVersion) => Err(RestoreError::UnknownVersion),
+        Some(Marker::Bare | Marker::Named(_)) | None => Err(RestoreError::Malformed),
     }
-    Ok(token)
 }
 
 /// Tells where the bits of a packed token go: the decoded header and payload piece by piece, with
 /// a zero byte between the two, then the signature and the framing, which have no text.
-pub fn explain(token: &[u8], dictionary: &Dictionary) -> Result<Vec<Cost>, SplitError> {
+pub fn explain(token: &[u8], dictionary: &Dictionary) -> Result<Vec<Cost>, CompressError> {
     let decoded = Decoded::parse(token)?;
     let mut costs = Vec::new();
     parse::parse(decoded.text(), &dictionary.codebook().phrases, |piece| {
         let mut bits = BitWriter::default();
         encode::write_piece(piece, dictionary.codebook(), &mut bits);
         if !piece.text.is_empty() {
-            costs.push(Cost {
-                text: piece.text.to_vec(),
-                method: piece.step.kind.label(),
-                bits: bits.bit_len(),
-            });
+            let method = piece.step.kind.label();
+            costs.push(Cost { text: piece.text.to_vec(), method, bits: bits.bit_len() });
         }
     });
     costs.push(Cost { text: Vec::new(), method: "signature", bits: decoded.signature().len() * 8 });
@@ -101,43 +92,34 @@ pub struct Cost {
 pub(crate) fn best_frame<'a>(
     token: &Decoded,
     dictionaries: impl IntoIterator<Item = &'a Dictionary>,
-) -> Result<Vec<u8>, SplitError> {
+) -> Result<Vec<u8>, CompressError> {
     let dictionaries: Vec<_> = dictionaries.into_iter().collect();
     #[cfg(any(test, fuzzing))]
     let _limit = token.work_limit(dictionaries.len());
-    choice::best_frame(token, dictionaries).ok_or(SplitError::NotSmaller)
+    choice::best_frame(token, dictionaries).ok_or(CompressError::NotSmaller)
 }
 
-/// Appends a frame as `<data>`, if that makes a wire form of less than `token_len`.
-pub(crate) fn append_frame(
-    frame: &[u8],
-    token_len: usize,
-    out: &mut Vec<u8>,
-) -> Result<(), SplitError> {
-    let start = out.len();
-    armor::encode(frame, out);
-    if INLINE_PREFIX.len() + out.len() - start >= token_len {
-        return Err(SplitError::NotSmaller);
-    }
-    Ok(())
+/// A frame as `<data>`, if that makes a marker of less than `token_len`.
+pub(crate) fn data_of(frame: &[u8], token_len: usize) -> Result<Vec<u8>, CompressError> {
+    let data = armor::encode(frame);
+    (INLINE_PREFIX.len() + data.len() < token_len).then_some(data).ok_or(CompressError::NotSmaller)
 }
 
-/// Appends the token that `<data>` stands for. `find` gives the dictionary with a label.
-pub(crate) fn append_token<'a>(
+/// The token that `<data>` stands for. `find` gives the dictionary with a label.
+pub(crate) fn token_of<'a>(
     data: &[u8],
-    find: impl FnOnce(Label) -> Option<&'a Codebook>,
     max_len: usize,
-    out: &mut Vec<u8>,
-) -> Result<(), JoinError> {
+    find: impl FnOnce(Label) -> Option<&'a Codebook>,
+) -> Result<Vec<u8>, RestoreError> {
     // Packing never lengthens a token.
     if data.len() > max_len {
-        return Err(JoinError::TooLarge);
+        return Err(RestoreError::TooLarge);
     }
-    let bytes = armor::decode(data).ok_or(JoinError::Characters)?;
+    let bytes = armor::decode(data).ok_or(RestoreError::Characters)?;
     let frame = Frame::parse(&bytes)?;
     let codebook = find(frame.label).ok_or(match frame.label {
-        Label::Id(id) => JoinError::UnknownDictionary(id),
-        Label::Name(_) => JoinError::Untaught,
+        Label::Id(id) => RestoreError::UnknownDictionary(id),
+        Label::Name(_) => RestoreError::Untaught,
     })?;
-    frame.append_token(codebook, max_len, out)
+    frame.into_token(codebook, max_len)
 }

@@ -8,17 +8,18 @@ use proptest::{collection::vec, prelude::*, sample::select, test_runner::RngSeed
 use xxhash_rust::xxh64::xxh64;
 
 use super::{
-    append_frame, append_token, best_frame,
+    best_frame, data_of,
     frame::{Decoded, Label},
+    token_of,
 };
 use crate::{
-    Dictionary,
     codec::{
         context::{Choice, ContextId},
         phrases::Phrase,
         step::Kind,
         work,
     },
+    dictionary::Dictionary,
     dictionary::contents::Contents,
 };
 
@@ -42,18 +43,16 @@ fn work_of(pattern: &[u8], len: usize, dictionaries: &[Dictionary]) -> usize {
     let payload = BASE64_URL_SAFE_NO_PAD.encode(bytes.collect::<Vec<_>>());
     let token = [b"eyJhIjoxfQ.", payload.as_bytes(), b".c2ln"].concat();
 
-    let (start, mut data, mut rejoined) = (work::so_far(), Vec::new(), Vec::new());
-    let packed = Decoded::parse(&token).and_then(|decoded| {
-        append_frame(&best_frame(&decoded, dictionaries)?, token.len(), &mut data)
-    });
+    let start = work::so_far();
+    let packed = Decoded::parse(&token)
+        .and_then(|decoded| data_of(&best_frame(&decoded, dictionaries)?, token.len()));
     let done = work::so_far() - start;
-    if packed.is_ok() {
+    if let Ok(data) = packed {
         let find = |label| {
             let is_it = |it: &&Dictionary| matches!(label, Label::Id(id) if id == it.id());
             dictionaries.iter().find(is_it).map(Dictionary::codebook)
         };
-        append_token(&data, find, token.len(), &mut rejoined).unwrap();
-        assert!(rejoined == token);
+        assert!(token_of(&data, token.len(), find).unwrap() == token);
     }
     done
 }

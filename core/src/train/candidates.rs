@@ -6,9 +6,9 @@ use alloc::{
 };
 
 use super::{
-    Sample,
     claims::{Span, last_claim, spans},
     pace::pause,
+    sample::Sample,
     tally::Tally,
 };
 use crate::{

@@ -3,7 +3,7 @@
 use alloc::vec::Vec;
 use core::{iter, ops::Range};
 
-use super::Sample;
+use super::sample::Sample;
 
 /// A string, a number, a literal, or any other one byte.
 pub(super) struct Word {

@@ -7,12 +7,12 @@ use alloc::{
 };
 
 use super::{
-    Sample,
     claims::last_claim,
     codes::code_lengths,
     joins::Joins,
     pace::pause,
     personal,
+    sample::Sample,
     sample::Secrecy,
     tally::{Seen, Tally},
 };

@@ -4,9 +4,9 @@ use alloc::{collections::BTreeSet, format, string::String, vec::Vec};
 use core::ops::{Bound, Range};
 
 use super::{
-    Sample,
     claims::{Word, words},
     pace::pause,
+    sample::Sample,
     sample::Secrecy,
 };
 

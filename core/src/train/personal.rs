@@ -10,7 +10,7 @@ use core::ops::Range;
 use hashbrown::HashMap;
 use xxhash_rust::xxh64::xxh64;
 
-use super::{Sample, claims::words, pace::pause, sample::Secrecy, tally::Tally};
+use super::{claims::words, pace::pause, sample::Sample, sample::Secrecy, tally::Tally};
 use crate::codec::uuid;
 
 /// Each sample must be of another subject.

@@ -4,7 +4,7 @@ use alloc::collections::BTreeMap;
 
 use xxhash_rust::xxh64::xxh64;
 
-use super::Sample;
+use super::sample::Sample;
 
 /// Subjects and their samples are keyed by hashes, so dropping the last drops at random.
 #[derive(Default)]

@@ -6,7 +6,6 @@ use core::ops::Range;
 use serde_json::Value;
 use xxhash_rust::xxh64::xxh64;
 
-use super::Trainer;
 use crate::{codec::parse::Piece, packed::frame::halves};
 
 #[derive(Clone)]
@@ -37,7 +36,7 @@ impl Sample {
             value.map_or(0, |value| xxh64(value.to_string().as_bytes(), 0))
         };
         Self {
-            subject: hash_of_first(Trainer::SUBJECT_CLAIMS),
+            subject: hash_of_first(SUBJECT_CLAIMS),
             issuer: hash_of_first(&["iss"]),
             text: text.to_vec(),
             secrecy: Vec::new(),
@@ -67,3 +66,16 @@ impl Sample {
             .filter(|stretch| !stretch.is_empty())
     }
 }
+
+pub(super) const SUBJECT_CLAIMS: &[&str] = &[
+    "sub",
+    "oid",
+    "uid",
+    "user_id",
+    "userId",
+    "email",
+    "upn",
+    "preferred_username",
+    "username",
+    "client_id",
+];

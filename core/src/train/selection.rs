@@ -3,30 +3,26 @@
 use alloc::{collections::BTreeSet, vec::Vec};
 use core::cmp::Reverse;
 
-use super::{
-    Sample,
-    candidates::propose,
-    draft::{Draft, Trial},
-    pace::pause,
-    progress::Progress,
-};
-use crate::{
-    Dictionary,
-    dictionary::contents::{MAX_PHRASES, MAX_TEXT_LEN},
-};
+use super::draft::{Draft, Trial};
+use super::{candidates::propose, pace::pause, sample::Sample};
+use crate::dictionary::Dictionary;
+use crate::dictionary::contents::{MAX_PHRASES, MAX_TEXT_LEN};
 
 pub(super) struct Selection<'a> {
     pub(super) samples: &'a [Sample],
     pub(super) min_subjects: usize,
     pub(super) max_bytes: usize,
-    pub(super) progress: Progress<'a>,
+    /// Takes the share that is done.
+    pub(super) report: &'a mut dyn FnMut(f64),
+    /// Over the samples so far. Each takes about as long as any other.
+    pub(super) passes: usize,
 }
 
 impl<'a> Selection<'a> {
     /// `None` if not even an empty one fits.
     pub(super) async fn dictionary(mut self) -> Option<Dictionary> {
         let candidates = propose(self.samples, self.min_subjects).await;
-        self.progress.advance(PROPOSING_PASSES);
+        self.advance(PROPOSING_PASSES);
         let ranked = self.rank(candidates.clone()).await;
         let (dictionary, left_out) = self.fit(ranked).await?;
         if left_out.is_empty() {
@@ -43,7 +39,7 @@ impl<'a> Selection<'a> {
         for rounds_left in (0..PRUNING_ROUNDS).rev() {
             let draft = self.draft(&texts);
             if draft.rarely_used().await.filter(|&text| texts.remove(text)).count() == 0 {
-                self.progress.advance(rounds_left);
+                self.advance(rounds_left);
                 break;
             }
         }
@@ -56,7 +52,7 @@ impl<'a> Selection<'a> {
             let next = pieces.keys().chain(used.keys()).cloned().chain(joined).collect();
             if next == texts || rounds_left == 0 {
                 worth.extend(used);
-                self.progress.advance(rounds_left);
+                self.advance(rounds_left);
                 break;
             }
             texts = next;
@@ -89,13 +85,19 @@ impl<'a> Selection<'a> {
     }
 
     fn draft(&mut self, texts: &BTreeSet<Vec<u8>>) -> Draft<'a> {
-        self.progress.advance(1);
+        self.advance(1);
         Draft::new(texts, self.samples, self.min_subjects)
+    }
+
+    /// For passes that were made, or that turned out to be needless.
+    fn advance(&mut self, passes: usize) {
+        self.passes += passes;
+        (self.report)(self.passes as f64 / EXPECTED_PASSES.max(self.passes + 1) as f64);
     }
 }
 
 /// For samples with more phrases than fit, which are the slow ones.
-pub(super) const EXPECTED_PASSES: usize =
+const EXPECTED_PASSES: usize =
     PROPOSING_PASSES + 2 * (PRUNING_ROUNDS + 2 + JOINING_ROUNDS + USUAL_FITTING_ROUNDS);
 /// Proposing takes about as long as this many.
 const PROPOSING_PASSES: usize = 10;

@@ -16,6 +16,25 @@ pub struct Identities<'a> {
     pub receiver: Cow<'a, [u8]>,
 }
 
+/// The endpoint that a request goes to.
+#[derive(Clone, Copy)]
+pub struct Endpoint {
+    pub(crate) address: u64,
+    pub(crate) ids: ConnectionIds,
+}
+
+/// How far a host can tell apart its connections to one endpoint.
+#[derive(Clone, Copy, Debug, Eq, PartialEq)]
+#[non_exhaustive]
+pub enum ConnectionIds {
+    /// No other connection ever has the same id.
+    Unique,
+    /// A later connection may have the same one, as with ports.
+    Reused,
+    /// All connections to the endpoint have the same one, as through a tunnel.
+    Shared,
+}
+
 /// A connection as its receiver sees it, in hashes. The default proves nothing.
 #[derive(Clone, Copy, Debug, Default, Eq, PartialEq)]
 pub struct Ends {
@@ -30,17 +49,21 @@ pub(crate) struct CallersView {
     shares_identity: bool,
 }
 
+impl Endpoint {
+    /// `address` is written as for [`Ends::new`].
+    pub fn new(address: &[u8], ids: ConnectionIds) -> Self {
+        Self { address: xxh64(address, 0), ids }
+    }
+}
+
 impl Ends {
     pub(super) const ADDRESS: &str = "at=";
     pub(super) const IDENTITIES: &str = "between=";
 
     /// `address` is the one that the connection was made to, as in `10.0.0.7:8080` or `[::1]:8080`.
     pub fn new(address: Option<&[u8]>, identities: Option<Identities<'_>>) -> Self {
-        Self { address: address.map(hash_address), identities: identities.map(|it| it.hash()) }
-    }
-
-    pub(crate) fn are_stated(self) -> bool {
-        self != Self::default()
+        let address = address.map(|address| xxh64(address, 0));
+        Self { address, identities: identities.map(|it| it.hash()) }
     }
 }
 
@@ -54,7 +77,7 @@ impl fmt::Display for Ends {
 }
 
 impl CallersView {
-    /// `address` is from [`hash_address`].
+    /// `address` is an [`Endpoint`]'s.
     pub(crate) fn new(address: u64, identities: Option<Identities<'_>>) -> Self {
         Self {
             shares_identity: identities.as_ref().is_some_and(|it| it.caller == it.receiver),
@@ -76,8 +99,4 @@ impl Identities<'_> {
     fn hash(&self) -> u64 {
         xxh64(&self.receiver, xxh64(&self.caller, 0))
     }
-}
-
-pub(crate) fn hash_address(address: &[u8]) -> u64 {
-    xxh64(address, 0)
 }

@@ -1,6 +1,6 @@
 //! The markers that take a token's place.
 
-use super::Name;
+use super::name::Name;
 
 pub(crate) const BARE_MARKER: &[u8] = b"split1";
 pub(crate) const INLINE_PREFIX: &[u8] = b"split1.";

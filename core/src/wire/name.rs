@@ -1,6 +1,8 @@
 //! The name of a token or of a learned dictionary: what tells it from every other, wherever it is
 //! itself out of sight.
 
+use alloc::vec::Vec;
+
 use base64::{Engine, engine::general_purpose::URL_SAFE_NO_PAD};
 use sha2::{Digest, Sha256};
 
@@ -34,6 +36,11 @@ impl Name {
         // It fails only for lack of room.
         let _ = URL_SAFE_NO_PAD.encode_slice(self.0, &mut text);
         text
+    }
+
+    /// Its text after `prefix`, as in a marker.
+    pub(crate) fn after(self, prefix: &[u8]) -> Vec<u8> {
+        [prefix, &self.text()].concat()
     }
 }
 

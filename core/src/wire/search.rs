@@ -1,88 +1,36 @@
 //! Finds signed JWTs anywhere in header values, in one pass.
 
-use alloc::{string::String, vec::Vec};
+use alloc::vec::Vec;
 use core::iter;
 
-use super::{AUTHORIZATION, Header, Location, PACKED};
-use crate::jws::{Segments, starts_object};
+use super::header::{AUTHORIZATION, Header};
+use super::{list, span::Span};
+use crate::jws::{Segments, is_base64url, starts_object};
 
-pub(crate) const COOKIE: &str = "cookie";
-pub(crate) const EVERY_HEADER: &str = "*";
-
-/// The headers that are searched.
-pub(crate) enum Search {
-    Off,
-    Named(Vec<String>),
-    All,
-}
-
-/// A token, and where it is.
-#[derive(Clone, Copy)]
-pub(crate) struct Embedded<'a> {
-    /// The header's position in the request.
-    pub(crate) header: usize,
-    pub(crate) start: usize,
-    pub(crate) token: &'a [u8],
-}
-
-impl Search {
-    /// Leaves in `headers` the names of those whose whole value may be a token.
-    pub(crate) fn take_from(headers: &mut Vec<String>) -> Self {
-        let has = |headers: &[String], wanted| headers.iter().any(|name| name == wanted);
-        if !has(headers, EVERY_HEADER) {
-            return if has(headers, COOKIE) { Self::Named(headers.clone()) } else { Self::Off };
-        }
-        headers.retain(|name| name != EVERY_HEADER);
-        if !has(headers, AUTHORIZATION) {
-            headers.push(AUTHORIZATION.into());
-        }
-        Self::All
+/// Every copy of every token that a list could carry, in the headers that are searched.
+///
+/// None if the only one is all of `authorization`, which has smaller forms of its own.
+pub(crate) fn anywhere<'a>(
+    request: &[Header<'a>],
+    is_searched: impl Fn(&[u8]) -> bool,
+) -> Vec<Span<'a>> {
+    let search = |in_authorization: bool| {
+        let values = Span::values(request)
+            .filter(move |value| value.is_in(AUTHORIZATION) == in_authorization)
+            .filter(|value| list::may_hold_markers(value.name) && is_searched(value.name));
+        let found = values.flat_map(|value| {
+            tokens_in(value.text).map(move |(start, text)| Span { start, text, ..value })
+        });
+        found.filter(|token| list::may_stand_in(token.name, token.text))
+    };
+    let elsewhere: Vec<_> = search(false).take(MAX_PLACES).collect();
+    let mut credentials = Span::credentials(request, AUTHORIZATION);
+    let is_usual = credentials.next().is_none_or(|it| Segments::parse(it.text).is_ok());
+    if elsewhere.is_empty() && is_usual && credentials.next().is_none() {
+        return elsewhere;
     }
-
-    pub(crate) fn is_on(&self) -> bool {
-        !matches!(self, Self::Off)
-    }
-
-    /// None if the only one is all of `authorization`, which has smaller forms of its own.
-    pub(crate) fn find<'a>(&self, request: &[Header<'a>]) -> Vec<Embedded<'a>> {
-        if !self.is_on() {
-            return Vec::new();
-        }
-        let search = |in_authorization: bool| {
-            let headers = request.iter().enumerate().filter(move |(_, (name, _))| {
-                (*name == AUTHORIZATION.as_bytes()) == in_authorization && self.includes(name)
-            });
-            headers.flat_map(|(header, &(name, value))| {
-                let found = tokens_in(value).filter(move |(_, token)| may_stand_in(name, token));
-                found.map(move |(start, token)| Embedded { header, start, token })
-            })
-        };
-        let elsewhere: Vec<_> = search(false).take(MAX_PLACES).collect();
-        let mut credentials = Location::in_authorization(request);
-        let is_usual = credentials.next().is_none_or(|it| Segments::parse(it.text()).is_ok());
-        if elsewhere.is_empty() && is_usual && credentials.next().is_none() {
-            return elsewhere;
-        }
-        // The credential comes first, so that no look-alikes can crowd it out.
-        search(true).chain(elsewhere).take(MAX_PLACES).collect()
-    }
-
-    fn includes(&self, name: &[u8]) -> bool {
-        match self {
-            Self::Off => false,
-            Self::Named(names) => names.iter().any(|other| other.as_bytes() == name),
-            Self::All => may_hold_markers(name),
-        }
-    }
-}
-
-pub(super) fn may_hold_markers(name: &[u8]) -> bool {
-    !name.starts_with(b":") && name != PACKED.as_bytes()
-}
-
-/// A token's padding could end a cookie's name, and so make another cookie of it.
-pub(super) fn may_stand_in(header: &[u8], token: &[u8]) -> bool {
-    header != COOKIE.as_bytes() || !token.contains(&b'=')
+    // The credential comes first, so that no look-alikes can crowd it out.
+    search(true).chain(elsewhere).take(MAX_PLACES).collect()
 }
 
 /// The signed JWTs that the filters find in a header's value, each with its start.
@@ -120,19 +68,6 @@ fn segment_len(text: &[u8]) -> usize {
     let len = text.iter().take_while(|&&byte| is_base64url(byte)).count();
     let padding = text.get(len..len.next_multiple_of(4)).filter(|it| it.iter().all(|&b| b == b'='));
     len + padding.map_or(0, <[u8]>::len)
-}
-
-fn is_base64url(byte: u8) -> bool {
-    #[expect(clippy::indexing_slicing, reason = "evaluated by the compiler")]
-    static TABLE: [bool; 256] = {
-        let (mut table, mut byte) = ([false; 256], 0u8);
-        while byte.is_ascii() {
-            table[byte as usize] = byte.is_ascii_alphanumeric() || byte == b'-' || byte == b'_';
-            byte += 1;
-        }
-        table
-    };
-    TABLE.get(usize::from(byte)) == Some(&true)
 }
 
 /// No shorter one repays its name.

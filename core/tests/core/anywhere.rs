@@ -1,7 +1,7 @@
 //! Tokens in cookies, inside other values, and in several places at once.
 
 use base64::prelude::{BASE64_URL_SAFE_NO_PAD, Engine};
-use jwt_split_core::{Dictionary, EgressOutcome as Outcome, host::Total, packed};
+use jwt_split_core::{Dictionary, EgressOutcome as Outcome, Total, packed};
 use serde_json::{Value, json};
 
 use crate::{
@@ -238,7 +238,7 @@ fn references_and_learning_serve_every_token() {
     assert!(
         list_of(&sent)
             .iter()
-            .all(|data| unpacked(data) == Err(jwt_split_core::JoinError::Untaught))
+            .all(|data| unpacked(data) == Err(jwt_split_core::RestoreError::Untaught))
     );
 }
 

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use jwt_split_core::host::{SharedData, Total};
+use jwt_split_core::{SharedData, Total};
 use serde_json::json;
 
 use crate::{

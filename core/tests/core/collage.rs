@@ -1,10 +1,7 @@
 //! Requests pasted together from tokens, look-alikes and noise, for tests and the fuzzer alike.
 
 use base64::prelude::{BASE64_URL_SAFE, Engine};
-use jwt_split_core::{
-    Config, Egress,
-    host::{EgressExchange, Total},
-};
+use jwt_split_core::{Config, Egress, EgressExchange, Total};
 
 use super::{
     forge,

@@ -1,6 +1,6 @@
 //! The egress filter after load balancing, where a peer is a connection.
 
-use jwt_split_core::{EgressOutcome as Outcome, host::ConnectionIds};
+use jwt_split_core::{ConnectionIds, EgressOutcome as Outcome};
 use serde_json::json;
 
 use crate::{
@@ -150,7 +150,7 @@ fn a_host_can_put_the_headers_back_once_they_are_sent() {
         for _ in 0..4 {
             let mut attempt = line.send(&sent);
             assert_ne!(attempt.headers, sent);
-            let edits = attempt.exchange.restore(&list(&attempt.headers), &attempt.proxy);
+            let edits = attempt.exchange.undo(&list(&attempt.headers), &attempt.proxy);
             assert_eq!(edited(&attempt.headers, edits), sent);
             let answered = line.serve(&attempt);
             line.finish(&mut attempt, answered);

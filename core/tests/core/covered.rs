@@ -2,10 +2,7 @@
 
 use std::time::Duration;
 
-use jwt_split_core::{
-    EgressOutcome as Outcome, Ingress,
-    host::{ConnectionIds, Counter, Total},
-};
+use jwt_split_core::{ConnectionIds, Counter, EgressOutcome as Outcome, Ingress, Total};
 use serde_json::{Value, json};
 
 use crate::{

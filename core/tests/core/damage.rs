@@ -1,6 +1,6 @@
 //! Wire values that no egress wrote.
 
-use jwt_split_core::{Dictionary, JoinError, packed, parts};
+use jwt_split_core::{Dictionary, RestoreError, packed, parts};
 
 use crate::{
     case, forge,
@@ -37,10 +37,10 @@ fn random_steps_give_an_error_or_a_bounded_token() {
                 assert!(
                     matches!(
                         error,
-                        JoinError::Malformed
-                            | JoinError::TooLarge
-                            | JoinError::Untaught
-                            | JoinError::Checksum
+                        RestoreError::Malformed
+                            | RestoreError::TooLarge
+                            | RestoreError::Untaught
+                            | RestoreError::Checksum
                     ),
                     "{error}"
                 )
@@ -54,7 +54,7 @@ fn the_size_limit_is_exact_however_well_a_token_packs() {
     let token = token_of(HEADER, "{\"x\":\"y z\"},".repeat(3000).as_bytes(), b"");
     let wire = packed::pack(&token, &Dictionary::built_in()).unwrap();
     assert!(wire.len() < 100);
-    assert_eq!(packed::unpack(&wire, &[], token.len() - 1), Err(JoinError::TooLarge));
+    assert_eq!(packed::unpack(&wire, &[], token.len() - 1), Err(RestoreError::TooLarge));
     assert_eq!(packed::unpack(&wire, &[], token.len()), Ok(token));
 }
 
@@ -64,14 +64,14 @@ fn what_another_release_could_rejoin_is_retryable() {
     let wire = packed::pack(&token(100), &dictionary).unwrap();
     assert_eq!(
         packed::unpack(&wire, &[], LIMIT),
-        Err(JoinError::UnknownDictionary(dictionary.id()))
+        Err(RestoreError::UnknownDictionary(dictionary.id()))
     );
-    assert_eq!(packed::unpack(b"split3.abc", &[], LIMIT), Err(JoinError::UnknownVersion));
+    assert_eq!(packed::unpack(b"split3.abc", &[], LIMIT), Err(RestoreError::UnknownVersion));
 }
 
 #[case]
 fn parts_cannot_smuggle_in_a_second_credential() {
     for signature in [&b"c2ln,Bearer other"[..], b"c2ln.more", b"c2ln\r\nx: y", b""] {
-        assert_eq!(parts::join(b"e30", b"{}", signature), Err(JoinError::Characters));
+        assert_eq!(parts::join(b"e30", b"{}", signature), Err(RestoreError::Characters));
     }
 }

@@ -1,6 +1,6 @@
 //! What `Trainer::exclude_claims` keeps out of a dictionary.
 
-use jwt_split_core::{Dictionary, SplitError, Trainer, packed};
+use jwt_split_core::{CompressError, Dictionary, Trainer, packed};
 
 use crate::{
     case,
@@ -129,5 +129,5 @@ fn a_token_too_long_to_keep_whole_is_refused() {
     let long = token(0, &format!(r#""iss":"acme","pad":"{}","tid":"acme""#, "x".repeat(70_000)));
     assert_eq!(Trainer::new().add(&long), Ok(()));
     let mut excluding = Trainer::new().exclude_claims(&["tid".into()]);
-    assert_eq!(excluding.add(&long), Err(SplitError::TooLarge));
+    assert_eq!(excluding.add(&long), Err(CompressError::TooLarge));
 }

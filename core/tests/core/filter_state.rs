@@ -1,6 +1,6 @@
 //! What access logs can read of a request.
 
-use jwt_split_core::host::IngressExchange;
+use jwt_split_core::IngressExchange;
 use serde_json::json;
 
 use crate::{

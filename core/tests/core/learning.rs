@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use jwt_split_core::{Dictionary, EgressOutcome, host::Total};
+use jwt_split_core::{Dictionary, EgressOutcome, Total};
 use serde_json::{Value, json};
 
 use crate::{

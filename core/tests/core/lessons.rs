@@ -2,11 +2,7 @@
 
 use std::time::Duration;
 
-use jwt_split_core::{
-    Dictionary, EgressOutcome,
-    host::{Taught, Total},
-    packed,
-};
+use jwt_split_core::{Dictionary, EgressOutcome, Taught, Total, packed};
 use serde_json::json;
 
 use crate::{

@@ -2,10 +2,7 @@
 
 use std::{rc::Rc, time::Duration};
 
-use jwt_split_core::{
-    Egress, EgressOutcome,
-    host::{EgressExchange, Learner},
-};
+use jwt_split_core::{Egress, EgressExchange, EgressOutcome, Learner};
 use serde_json::Value;
 
 use crate::{

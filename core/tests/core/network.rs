@@ -6,8 +6,8 @@
 use std::{cell::RefCell, rc::Rc, sync::LazyLock, time::Duration};
 
 use jwt_split_core::{
-    Config, Dictionary, Egress, EgressOutcome, Format, Index,
-    host::{Counter, EgressExchange, Learner, Total},
+    Config, Counter, Dictionary, Egress, EgressExchange, EgressOutcome, Format, Index, Learner,
+    Total,
 };
 
 use super::{

@@ -1,9 +1,6 @@
 //! An egress ahead of the router, and the ingresses of a covered cluster's endpoints.
 
-use jwt_split_core::{
-    Config, Egress, EgressOutcome, Ingress,
-    host::{EgressExchange, IngressExchange},
-};
+use jwt_split_core::{Config, Egress, EgressExchange, EgressOutcome, Ingress, IngressExchange};
 use serde_json::Value;
 
 use crate::{
@@ -51,7 +48,7 @@ pub fn serve(
         (IngressExchange::default(), Proxy { response, ..Proxy::default() });
     let action = exchange.on_request(ingress, None, &list(request), &proxy);
     let passed = action.map(|edits| edited(request, edits)).map_err(|rejection| rejection.status);
-    (passed, edited(&proxy.response, exchange.on_response_headers(ingress, &proxy)))
+    (passed, edited(&proxy.response, exchange.on_response(&proxy)))
 }
 
 /// Its answer to an offer.

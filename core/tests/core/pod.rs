@@ -8,10 +8,7 @@ use std::{
     time::Duration,
 };
 
-use jwt_split_core::{
-    Config, Ingress,
-    host::{IngressExchange, SharedData, Store, Taught},
-};
+use jwt_split_core::{Config, Ingress, IngressExchange, SharedData, Store, Taught};
 
 use super::proxy::{Headers, Proxy, edited, header, headers, list, value};
 
@@ -81,7 +78,7 @@ impl Pod {
         let Some((earlier, store)) = self.filter.take() else { return self.replace(config) };
         self.starts += 1;
         let ingress = Ingress::succeeding(&[&earlier], config, self.now);
-        let store = store.or_else(|| Store::new(&ingress, self.starts));
+        let store = store.or_else(|| ingress.new_store(self.starts));
         self.filter = Some((ingress, store));
     }
 
@@ -97,7 +94,7 @@ impl Pod {
         self.taught
             .replace(Taught::sharing(self.shared.clone(), self.starts + (self.address << 32)));
         let ingress = Ingress::new(config);
-        let store = Store::new(&ingress, self.starts);
+        let store = ingress.new_store(self.starts);
         self.filter = Some((ingress, store));
     }
 
@@ -129,7 +126,7 @@ impl Pod {
                 None
             }
         };
-        let edits = exchange.on_response_headers(ingress, &proxy);
+        let edits = exchange.on_response(&proxy);
         Served { passed, response: edited(&proxy.response, edits) }
     }
 

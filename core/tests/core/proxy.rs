@@ -10,12 +10,10 @@ use std::{
     time::Duration,
 };
 
+use jwt_split_core::host::{EgressHost, Host, IngressHost};
 use jwt_split_core::{
-    Edit, EgressOutcome, Header,
-    host::{
-        ConnectionIds, Counter, EgressHost, Ends, Host, Identities, IngressHost, Learner, Place,
-        Taught, Total,
-    },
+    ConnectionIds, Counter, Edit, EgressOutcome, Endpoint, Ends, Header, Identities, Learner,
+    Taught, Total,
 };
 
 pub type Headers = Vec<(Vec<u8>, Vec<u8>)>;
@@ -39,7 +37,7 @@ pub struct Proxy {
     pub note: Rc<RefCell<Option<Vec<u8>>>>,
     pub counts: Rc<RefCell<Vec<(Counter, u64)>>>,
     pub warnings: Rc<RefCell<Vec<String>>>,
-    pub filter_state: Rc<RefCell<BTreeMap<&'static str, String>>>,
+    pub filter_state: Rc<RefCell<BTreeMap<String, String>>>,
 }
 
 pub const CART: &str = "outbound|80||cart.shop.svc.cluster.local";
@@ -73,20 +71,24 @@ impl Host for Proxy {
         self.now
     }
 
-    fn count(&self, counter: Counter, amount: u64) {
-        self.counts.borrow_mut().push((counter, amount));
+    fn downstream_connection(&self) -> Option<u64> {
+        self.connection.or(Some(0)).filter(|_| !self.is_mirror)
     }
 
-    fn repeats_headers(&self) -> bool {
-        true
+    fn response_header(&self, name: &str) -> Option<Cow<'_, [u8]>> {
+        value(&self.response, name).map(Cow::Borrowed)
+    }
+
+    fn count(&self, counter: Counter, amount: u64) {
+        self.counts.borrow_mut().push((counter, amount));
     }
 
     fn warn(&self, message: &str) {
         self.warnings.borrow_mut().push(message.into());
     }
 
-    fn set_filter_state(&self, key: &'static str, value: &str) {
-        self.filter_state.borrow_mut().insert(key, value.into());
+    fn set_filter_state(&self, key: &str, value: &str) {
+        self.filter_state.borrow_mut().insert(key.into(), value.into());
     }
 
     fn leave_note(&self, note: Vec<u8>) {
@@ -107,13 +109,11 @@ impl EgressHost for Proxy {
         self.may_be_stale
     }
 
-    fn place(&self) -> Place {
-        let ids = self.ids.unwrap_or(ConnectionIds::Reused);
-        self.endpoint().map_or(Place::AheadOfRouter, |address| Place::upstream(&address, ids))
-    }
-
-    fn endpoint(&self) -> Option<Cow<'_, [u8]>> {
-        self.endpoint.map(|endpoint| endpoint.to_be_bytes().to_vec().into())
+    fn endpoint(&self) -> Option<Endpoint> {
+        Some(Endpoint::new(
+            &self.endpoint?.to_be_bytes(),
+            self.ids.unwrap_or(ConnectionIds::Reused),
+        ))
     }
 
     fn connection(&self) -> Option<u64> {
@@ -125,16 +125,8 @@ impl EgressHost for Proxy {
         Some(Identities { caller, receiver })
     }
 
-    fn is_mirror(&self) -> bool {
-        self.is_mirror
-    }
-
     fn learner(&self) -> Option<impl DerefMut<Target = Learner>> {
         RefMut::filter_map(self.learner.borrow_mut(), Option::as_mut).ok()
-    }
-
-    fn response_header(&self, name: &str) -> Option<Cow<'_, [u8]>> {
-        value(&self.response, name).map(Cow::Borrowed)
     }
 
     fn is_local_reply(&self) -> bool {
@@ -143,20 +135,12 @@ impl EgressHost for Proxy {
 }
 
 impl IngressHost for Proxy {
-    fn downstream_connection(&self) -> Option<u64> {
-        self.connection
-    }
-
     fn ends(&self) -> Ends {
-        Ends::new(self.endpoint().as_deref(), self.identities())
+        Ends::new(self.endpoint.map(u64::to_be_bytes).as_ref().map(|it| &it[..]), self.identities())
     }
 
     fn taught(&self) -> Option<impl DerefMut<Target = Taught>> {
         self.taught.as_deref().map(RefCell::borrow_mut)
-    }
-
-    fn outgoing_header(&self, name: &str) -> Option<Cow<'_, [u8]>> {
-        self.response_header(name)
     }
 
     fn response_size(&self) -> (usize, usize) {

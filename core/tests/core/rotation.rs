@@ -2,7 +2,7 @@
 
 use std::sync::LazyLock;
 
-use jwt_split_core::{Config, Dictionary, Egress, host::Side, packed};
+use jwt_split_core::{Config, Dictionary, Egress, Side, packed};
 use serde_json::{Value, json};
 
 use crate::{

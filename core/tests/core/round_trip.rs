@@ -3,7 +3,7 @@
 
 use std::slice;
 
-use jwt_split_core::{Dictionary, SplitError, Trainer, packed, parts};
+use jwt_split_core::{CompressError, Dictionary, Trainer, packed, parts};
 
 use crate::{
     case, forge,
@@ -121,19 +121,19 @@ fn spellings_that_would_not_survive_are_refused() {
     let pack = |token: &[u8]| packed::pack(token, &Dictionary::built_in()).err();
     let unsigned = token_of(HEADER, claims(0).as_bytes(), b"");
     for signature in ["AB", "A", "AA=", "a+b/", "AAAA~"] {
-        assert_eq!(pack(&[&unsigned, signature.as_bytes()].concat()), Some(SplitError::Inexact));
+        assert_eq!(pack(&[&unsigned, signature.as_bytes()].concat()), Some(CompressError::Inexact));
     }
-    assert_eq!(pack(b"opaque.secret.value"), Some(SplitError::NotJwt));
+    assert_eq!(pack(b"opaque.secret.value"), Some(CompressError::NotJwt));
     assert_eq!(
         pack(&token_of(b"{\"a\0\":1}", claims(0).as_bytes(), b"")),
-        Some(SplitError::NotJwt)
+        Some(CompressError::NotJwt)
     );
-    assert_eq!(pack(&token_of(HEADER, &noise(0, 3000), b"")), Some(SplitError::NotSmaller));
-    assert_eq!(pack(&token_of(HEADER, &vec![b' '; 800_000], b"")), Some(SplitError::TooLarge));
+    assert_eq!(pack(&token_of(HEADER, &noise(0, 3000), b"")), Some(CompressError::NotSmaller));
+    assert_eq!(pack(&token_of(HEADER, &vec![b' '; 800_000], b"")), Some(CompressError::TooLarge));
     for payload in [" {}", "{}\n", "{\"é\":1}", ""] {
         assert_eq!(
             parts::split(&token_of(HEADER, payload.as_bytes(), b"s")).err(),
-            Some(SplitError::Inexact)
+            Some(CompressError::Inexact)
         );
     }
 }

@@ -1,6 +1,6 @@
 //! A retry is asked for only on proof that the application never saw the request.
 
-use jwt_split_core::host::IngressExchange;
+use jwt_split_core::IngressExchange;
 use serde_json::{Value, json};
 
 use crate::{
@@ -148,7 +148,7 @@ fn a_refusal_that_an_application_passes_back_asks_for_no_retry() {
         let (ingress, mut exchange) = (ingress(json!({})), IngressExchange::default());
         let proxy = Proxy { response: passed_back.clone(), ..Proxy::default() };
         exchange.on_request(&ingress, None, &[], &proxy).unwrap();
-        let sent_on = edited(&passed_back, exchange.on_response_headers(&ingress, &proxy));
+        let sent_on = edited(&passed_back, exchange.on_response(&proxy));
         assert_eq!(statuses(&sent_on), expected);
 
         // As when that application's sidecar has no ingress filter.
@@ -167,9 +167,7 @@ fn an_applications_answer_never_passes_for_the_filters() {
         let proxy = Proxy { response: response.clone(), ..Proxy::default() };
         let request = [bearer(0), vec![header("x-jwt-split-offer", "1")]].concat();
         exchange.on_request(&ingress, None, &list(&request), &proxy).unwrap();
-        assert!(
-            !edited(&response, exchange.on_response_headers(&ingress, &proxy)).contains(&forged)
-        );
+        assert!(!edited(&response, exchange.on_response(&proxy)).contains(&forged));
     }
 }
 

@@ -1,6 +1,6 @@
 //! Wire forms, offers and answers that might go astray ahead of the router.
 
-use jwt_split_core::{EgressOutcome as Outcome, Ingress, host::IngressExchange};
+use jwt_split_core::{EgressOutcome as Outcome, Ingress, IngressExchange};
 use serde_json::json;
 
 use crate::{
@@ -88,7 +88,7 @@ fn an_answer_survives_a_redirect_at_the_receiver_and_only_if_it_was_owed() {
         let (proxy, mut headers) = (Proxy::default(), sent);
         let mut exchange = IngressExchange::default();
         for _ in 0..3 {
-            exchange.on_end(&ingress, &proxy);
+            exchange.on_end(&proxy);
             exchange = IngressExchange::default();
             headers = edited(
                 &headers,
@@ -96,7 +96,7 @@ fn an_answer_survives_a_redirect_at_the_receiver_and_only_if_it_was_owed() {
             );
             headers.push(header("x-envoy-original-url", "http://cart/"));
         }
-        assert_eq!(exchange.on_response_headers(&ingress, &proxy).len() == 1, is_answered);
+        assert_eq!(exchange.on_response(&proxy).len() == 1, is_answered);
     }
 }
 

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use jwt_split_core::host::IngressExchange;
+use jwt_split_core::IngressExchange;
 use serde_json::{Value, json};
 
 use crate::{

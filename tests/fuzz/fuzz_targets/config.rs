@@ -2,7 +2,7 @@
 
 #![no_main]
 
-use jwt_split_core::{Config, ConfigError, Egress, host::EgressExchange};
+use jwt_split_core::{Config, ConfigError, Egress, EgressExchange};
 use jwt_split_fuzz::{
     pod::Pod,
     proxy::{Proxy, edited, header, list},

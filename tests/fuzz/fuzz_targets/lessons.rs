@@ -2,7 +2,7 @@
 
 #![no_main]
 
-use jwt_split_core::{Config, host::Taught};
+use jwt_split_core::{Config, Taught};
 use jwt_split_fuzz::{
     forge,
     pod::Pod,

@@ -4,10 +4,7 @@
 
 use std::sync::LazyLock;
 
-use jwt_split_core::{
-    Config, Dictionary, Header, Ingress,
-    host::{IngressExchange, Total},
-};
+use jwt_split_core::{Config, Dictionary, Header, Ingress, IngressExchange, Total};
 use jwt_split_fuzz::{forge, proxy::Proxy, samples};
 
 const MAX_TOKEN_BYTES: usize = 4096;

@@ -5,7 +5,7 @@
 
 use std::time::Duration;
 
-use jwt_split_core::{Config, Egress, host::EgressExchange};
+use jwt_split_core::{Config, Egress, EgressExchange};
 use jwt_split_fuzz::{
     pod::Pod,
     proxy::{Proxy, edited, header, list, value},

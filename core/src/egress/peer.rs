@@ -1,0 +1,141 @@
+//! One far end that requests go to: a connection or, where the filter cannot see those, a covered
+//! service as a whole.
+//!
+//! It gets whole tokens and an offer until an answer comes, and again when a receipt is missing.
+
+use alloc::boxed::Box;
+
+use super::indexing::{Estimate, Tables};
+use super::{openings::Pool, references::RemoteStore, refusal, service::Service, uploads::Uploads};
+use crate::wire::{answer::Answer, ends::CallersView, terms::Terms};
+use crate::{host::EgressHost, report::EgressOutcome};
+
+/// Its moments are the serial numbers of requests and responses.
+pub(super) struct Peer {
+    key: u64,
+    pub(super) pool: Pool,
+    far_end: FarEnd,
+    /// When it was last known to be open.
+    pub(super) heard: u64,
+    /// As it last stated them, with their tag.
+    terms: Option<(Terms, u32)>,
+    /// When the latest request that got a fitting answer was sent.
+    answered: u64,
+    /// When the latest one that did not was sent. A slow answer to an older one proves nothing.
+    unanswered: u64,
+    /// What that one got instead.
+    doubt: EgressOutcome,
+    /// Whether tokens are compressed for it and if not why, as last reported.
+    standing: Option<Result<(), EgressOutcome>>,
+    pub(super) estimate: Estimate,
+    pub(super) store: RemoteStore,
+    pub(super) uploads: Uploads,
+}
+
+pub(super) enum FarEnd {
+    /// A connection whose answers must prove who gave them.
+    Connection(CallersView),
+    CoveredConnection,
+    CoveredService(Box<Service>),
+}
+
+impl Peer {
+    pub(super) fn new(key: u64, pool: Pool, far_end: FarEnd, now: u64) -> Self {
+        Self {
+            key,
+            pool,
+            far_end,
+            heard: now,
+            terms: None,
+            answered: 0,
+            unanswered: 0,
+            doubt: EgressOutcome::Negotiating,
+            standing: None,
+            estimate: Estimate::default(),
+            store: RemoteStore::new(now),
+            uploads: Uploads::new(pool.cluster),
+        }
+    }
+
+    /// What it is known to restore, and the tag of that. Or why it is not known.
+    pub(super) fn terms(&self) -> Result<(Terms, u32), EgressOutcome> {
+        let (terms, tag) = self.agreed()?;
+        match &self.far_end {
+            FarEnd::CoveredService(service) => Ok((service.narrow(terms), *tag)),
+            _ => Ok((terms.clone(), *tag)),
+        }
+    }
+
+    /// The answer, if there is one and it is believed.
+    pub(super) fn believed<'a>(
+        &self,
+        answer: Option<&'a Answer>,
+    ) -> Result<&'a Answer, EgressOutcome> {
+        let answer = answer.ok_or(EgressOutcome::Unanswered)?;
+        match (&self.far_end, answer.ends) {
+            (FarEnd::Connection(view), Some(ends)) if !view.is_proved_by(ends) => {
+                Err(EgressOutcome::Unproven)
+            }
+            _ => Ok(answer),
+        }
+    }
+
+    /// Gives its standing, if that has changed.
+    pub(super) fn on_response(
+        &mut self,
+        sent: u64,
+        answer: Result<&Answer, EgressOutcome>,
+        host: &impl EgressHost,
+    ) -> Option<Result<(), EgressOutcome>> {
+        self.negotiate(sent, answer);
+        if let FarEnd::CoveredService(service) = &mut self.far_end {
+            service.on_response(answer.ok().and_then(|answer| answer.terms.as_ref()), host);
+        }
+        let standing = match answer {
+            // One on other terms costs a single offer.
+            Ok(answer) if answer.is_receipt() => return None,
+            Ok(_) => match self.agreed().ok()? {
+                (terms, _) if terms.restores && !terms.headers.is_empty() => Ok(()),
+                _ => Err(EgressOutcome::Unsupported),
+            },
+            Err(doubt) => {
+                self.uploads.forget_receiver();
+                Err(doubt)
+            }
+        };
+        // A limiter ahead of the ingress filter refuses without an answer.
+        let is_shed =
+            || standing == Err(EgressOutcome::Unanswered) && refusal::is_load_shedding(host);
+        (self.standing != Some(standing) && !is_shed()).then(|| *self.standing.insert(standing))
+    }
+
+    pub(super) fn tables(&self, size: u32) -> Tables {
+        let count = match &self.far_end {
+            FarEnd::CoveredService(service) => service.endpoint_count(),
+            _ => 1,
+        };
+        Tables { peer: self.key, size, count }
+    }
+
+    fn agreed(&self) -> Result<&(Terms, u32), EgressOutcome> {
+        self.terms.as_ref().filter(|_| self.answered > self.unanswered).ok_or(self.doubt)
+    }
+
+    fn negotiate(&mut self, sent: u64, answer: Result<&Answer, EgressOutcome>) {
+        match answer {
+            Ok(Answer { terms: Some(terms), tag, .. }) => {
+                if sent > self.answered {
+                    (self.terms, self.answered) = (Some((terms.clone(), *tag)), sent);
+                }
+            }
+            Ok(receipt) if self.terms.as_ref().is_some_and(|(_, tag)| *tag == receipt.tag) => {
+                self.answered = self.answered.max(sent);
+            }
+            // Even behind newer answers: it may be from a slow pod beyond a proxy.
+            _ => {
+                (self.answered, self.unanswered) = (0, self.unanswered.max(sent));
+                self.doubt = answer.err().unwrap_or(EgressOutcome::Negotiating);
+            }
+        }
+    }
+}

@@ -1,0 +1,9 @@
+//! What a receiver holds for its callers, through any change of its configuration.
+
+mod archive;
+mod log;
+mod store;
+mod taught;
+
+pub(crate) use self::taught::Arrival;
+pub use self::{archive::SharedData, store::Store, taught::Taught};
