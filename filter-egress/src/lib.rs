@@ -8,10 +8,8 @@ use std::{cell::RefCell, rc::Rc};
 
 use jwt_split_core::{Egress, EgressExchange, Learner, Side};
 use jwt_split_filter_host::{Proxy, RequestHeaders, apply, load_config};
-use proxy_wasm::{
-    traits::{Context, HttpContext, RootContext},
-    types::{Action, ContextType, LogLevel, MapType},
-};
+use proxy_wasm::traits::{Context, HttpContext, RootContext};
+use proxy_wasm::types::{Action, ContextType, LogLevel, MapType};
 
 use crate::trainer::Trainer;
 

@@ -8,14 +8,12 @@ mod proxy;
 mod reply;
 mod timer;
 
-pub use crate::{
-    config::load_config,
-    headers::{RequestHeaders, apply},
-    metrics::Gauge,
-    proxy::Proxy,
-    reply::reply,
-    timer::{Pace, Timer},
-};
+pub use crate::config::load_config;
+pub use crate::headers::{RequestHeaders, apply};
+pub use crate::metrics::Gauge;
+pub use crate::proxy::Proxy;
+pub use crate::reply::reply;
+pub use crate::timer::{Pace, Timer};
 
 /// A request makes a few dozen small allocations, which talc serves quicker than the default. Most
 /// hold a token or its claims, so all are wiped when they are freed.

@@ -1,19 +1,15 @@
 //! Answers the core's questions about the current request with host calls.
 
-use std::{
-    borrow::Cow,
-    cell::{Cell, RefCell, RefMut},
-    ops::DerefMut,
-    rc::Rc,
-    time::{Duration, UNIX_EPOCH},
-};
+use std::borrow::Cow;
+use std::cell::{Cell, RefCell, RefMut};
+use std::ops::DerefMut;
+use std::rc::Rc;
+use std::time::{Duration, UNIX_EPOCH};
 
 use jwt_split_core::host::{EgressHost, Host, IngressHost};
 use jwt_split_core::{ConnectionIds, Counter, Endpoint, Ends, Identities, Learner, Side, Taught};
-use proxy_wasm::{
-    hostcalls,
-    types::{LogLevel, MapType},
-};
+use proxy_wasm::hostcalls;
+use proxy_wasm::types::{LogLevel, MapType};
 use xxhash_rust::xxh64::xxh64;
 
 use crate::{Pace, Timer, calls, metrics::Metrics};

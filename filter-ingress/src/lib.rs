@@ -9,10 +9,8 @@ use std::rc::Rc;
 
 use jwt_split_core::{ConfigError, IngressExchange, Side};
 use jwt_split_filter_host::{RequestHeaders, apply, load_config, reply};
-use proxy_wasm::{
-    traits::{Context, HttpContext, RootContext},
-    types::{Action, ContextType, LogLevel, MapType},
-};
+use proxy_wasm::traits::{Context, HttpContext, RootContext};
+use proxy_wasm::types::{Action, ContextType, LogLevel, MapType};
 
 use crate::plugin::Plugin;
 

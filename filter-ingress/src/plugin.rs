@@ -3,10 +3,8 @@
 //! Envoy keeps a worker's VM through a change of configuration, and starts the new plugin before it
 //! ends the old one.
 
-use std::{
-    cell::{RefCell, RefMut},
-    rc::{Rc, Weak},
-};
+use std::cell::{RefCell, RefMut};
+use std::rc::{Rc, Weak};
 
 use jwt_split_core::host::{Host, IngressHost};
 use jwt_split_core::{Config, Ingress, Side, Store, Taught};

@@ -5,15 +5,11 @@ use std::sync::{Arc, Mutex, MutexGuard};
 use jwt_split_core::{Config, Counters, Egress, EgressExchange, Ingress, IngressExchange, Side};
 use thread_local::ThreadLocal;
 
-use crate::{
-    contain,
-    envoy::{self, Call, Level, Map, Reply, Stats},
-    janitor,
-    lock::lock,
-    plugin::{Plugin, Role},
-    proxy::Proxy,
-    stores, trainer,
-};
+use crate::envoy::{self, Call, Level, Map, Reply, Stats};
+use crate::lock::lock;
+use crate::plugin::{Plugin, Role};
+use crate::proxy::Proxy;
+use crate::{contain, janitor, stores, trainer};
 
 /// One entry of Envoy's configuration.
 pub(crate) struct Filter {

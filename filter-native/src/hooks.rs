@@ -2,17 +2,13 @@
 
 #![expect(unsafe_code, reason = "calls from Envoy")]
 
-use std::{
-    ffi::c_char,
-    panic::{AssertUnwindSafe, catch_unwind},
-    ptr,
-};
+use std::ffi::c_char;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::ptr;
 
-use crate::{
-    contain,
-    envoy::{Buffer, Call, Pointer, Stats},
-    filter::{Filter, Stream},
-};
+use crate::contain;
+use crate::envoy::{Buffer, Call, Pointer, Stats};
+use crate::filter::{Filter, Stream};
 
 /// What Envoy holds for a configuration.
 struct Configured(Filter, Stats);

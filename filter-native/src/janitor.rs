@@ -1,21 +1,16 @@
 //! A thread that wipes what has expired from idle workers' stores, reports their size, and has the
 //! trainer look for work. Envoy gives a module's filters no timer.
 
-use std::{
-    iter,
-    panic::catch_unwind,
-    sync::{Mutex, OnceLock},
-    thread,
-};
+use std::panic::catch_unwind;
+use std::sync::{Mutex, OnceLock};
+use std::{iter, thread};
 
 use jwt_split_core::{Side, Store};
 
-use crate::{
-    envoy::Stats,
-    lock::lock,
-    plugin::{self, Plugin},
-    stores, trainer,
-};
+use crate::envoy::Stats;
+use crate::lock::lock;
+use crate::plugin::{self, Plugin};
+use crate::{stores, trainer};
 
 static GAUGES: Mutex<Vec<(Stats, [usize; 3])>> = Mutex::new(Vec::new());
 

@@ -1,17 +1,13 @@
 //! What the filters of one configuration share, over all listeners and workers.
 
-use std::{
-    sync::{Arc, LazyLock, Mutex, Weak},
-    time::{Duration, Instant},
-};
+use std::sync::{Arc, LazyLock, Mutex, Weak};
+use std::time::{Duration, Instant};
 
 use jwt_split_core::{Config, ConfigError, Ingress, Learner, Side};
 use serde_json::Value;
 
-use crate::{
-    envoy::{self, Level},
-    lock::lock,
-};
+use crate::envoy::{self, Level};
+use crate::lock::lock;
 
 pub(crate) struct Plugin {
     side: Side,

@@ -7,11 +7,9 @@ use jwt_split_core::{
     ConnectionIds, Counter, Counters, Endpoint, Ends, Identities, Learner, Side, Taught,
 };
 
-use crate::{
-    envoy::{self, Attribute, Call, Level, Map},
-    lock::lock,
-    plugin, stores, trainer,
-};
+use crate::envoy::{self, Attribute, Call, Level, Map};
+use crate::lock::lock;
+use crate::{plugin, stores, trainer};
 
 pub(crate) struct Proxy<'a> {
     pub(crate) call: &'a Call<'a>,

@@ -1,9 +1,7 @@
 //! The kept tokens and the taught dictionaries. They belong to the process, so no change of configuration loses one.
 
-use std::{
-    sync::{LazyLock, Mutex, MutexGuard},
-    time::{Duration, SystemTime, UNIX_EPOCH},
-};
+use std::sync::{LazyLock, Mutex, MutexGuard};
+use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 use jwt_split_core::{Ingress, Store, Taught};
 use thread_local::ThreadLocal;

@@ -1,16 +1,12 @@
 //! A thread that trains, so that no worker has to.
 
-use std::{
-    iter,
-    panic::catch_unwind,
-    sync::OnceLock,
-    thread::{self, Thread},
-};
+use std::iter;
+use std::panic::catch_unwind;
+use std::sync::OnceLock;
+use std::thread::{self, Thread};
 
-use crate::{
-    lock::lock,
-    plugin::{self, Plugin},
-};
+use crate::lock::lock;
+use crate::plugin::{self, Plugin};
 
 static THREAD: OnceLock<Option<Thread>> = OnceLock::new();
 

@@ -1,15 +1,13 @@
 //! The server's layer.
 
-use std::{
-    any::Any,
-    borrow::Cow,
-    future::ready,
-    mem,
-    net::SocketAddr,
-    sync::Arc,
-    task::{Context, Poll},
-    time::Duration,
-};
+use std::any::Any;
+use std::borrow::Cow;
+use std::future::ready;
+use std::mem;
+use std::net::SocketAddr;
+use std::sync::Arc;
+use std::task::{Context, Poll};
+use std::time::Duration;
 
 use bytes::Bytes;
 use http::{HeaderValue, Request, Response, StatusCode};

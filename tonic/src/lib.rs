@@ -39,10 +39,8 @@ pub use jwt_split_core::{
     Config, ConfigError, Dictionary, DictionaryError, EgressOutcome, Format, Index,
 };
 
-pub use crate::{
-    egress::{EgressLayer, EgressService, TokenBytes},
-    ingress::{IngressLayer, IngressService},
-};
+pub use crate::egress::{EgressLayer, EgressService, TokenBytes};
+pub use crate::ingress::{IngressLayer, IngressService};
 
 type BoxError = Box<dyn std::error::Error + Send + Sync>;
 type ResponseFuture<E> =

@@ -2,11 +2,9 @@
 
 use alloc::vec::Vec;
 
-use super::{
-    context::{Context, ContextId},
-    heap_bytes,
-    phrases::Phrases,
-};
+use super::context::{Context, ContextId};
+use super::heap_bytes;
+use super::phrases::Phrases;
 
 pub(crate) struct Codebook {
     pub(crate) phrases: Phrases,

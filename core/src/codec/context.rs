@@ -2,12 +2,9 @@
 
 use alloc::{collections::BinaryHeap, vec, vec::Vec};
 
-use super::{
-    bits::{BitReader, BitWriter, index_width},
-    heap_bytes,
-    step::{Kind, Step},
-    work,
-};
+use super::bits::{BitReader, BitWriter, index_width};
+use super::step::{Kind, Step};
+use super::{heap_bytes, work};
 
 #[derive(Clone, Copy, Debug, Eq, Hash, Ord, PartialEq, PartialOrd)]
 pub(crate) struct ContextId(pub(crate) u16);

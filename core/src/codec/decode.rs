@@ -2,16 +2,12 @@
 
 use alloc::vec::Vec;
 
-use super::{
-    bits::{BitReader, index_width},
-    codebook::Codebook,
-    context::{Choice, ContextId},
-    run,
-    step::{Kind, Step},
-    text,
-    time::Clock,
-    uuid,
-};
+use super::bits::{BitReader, index_width};
+use super::codebook::Codebook;
+use super::context::{Choice, ContextId};
+use super::step::{Kind, Step};
+use super::time::Clock;
+use super::{run, text, uuid};
 use crate::error::RestoreError;
 
 /// Appends to the empty `text`. Work is linear in the input and in `max_len`.

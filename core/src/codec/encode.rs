@@ -1,14 +1,11 @@
 //! Writes a text as steps.
 
-use super::{
-    bits::{BitWriter, index_width},
-    codebook::Codebook,
-    context::{Choice, ContextId},
-    parse::{Piece, parse},
-    run,
-    step::{Kind, Step},
-    text, uuid,
-};
+use super::bits::{BitWriter, index_width};
+use super::codebook::Codebook;
+use super::context::{Choice, ContextId};
+use super::parse::{Piece, parse};
+use super::step::{Kind, Step};
+use super::{run, text, uuid};
 
 /// How well a codebook's contexts predicted a text.
 #[derive(Clone, Copy, Default)]

@@ -2,16 +2,14 @@
 //!
 //! Nothing here is part of the format: any cut decodes to the same text.
 
-use super::{
-    class::is_inside_word,
-    context::ContextId,
-    phrases::{Effort, Phrases},
-    run_finder::{Found, RunFinder},
-    step::{Kind, Step},
-    time::{self, Clock},
-    trie::common_prefix_len,
-    uuid, work,
-};
+use super::class::is_inside_word;
+use super::context::ContextId;
+use super::phrases::{Effort, Phrases};
+use super::run_finder::{Found, RunFinder};
+use super::step::{Kind, Step};
+use super::time::{self, Clock};
+use super::trie::common_prefix_len;
+use super::{uuid, work};
 
 /// A step with the text that it covers.
 #[derive(Clone, Copy)]

@@ -45,12 +45,8 @@ impl Effort {
 }
 
 impl Phrases {
+    /// Enough to decode with, in less than half the time and memory that an encoder needs.
     pub(crate) fn new(built_in: impl Iterator<Item = Phrase>, trained: &[Phrase]) -> Self {
-        Self::unsearchable(built_in, trained).searchable()
-    }
-
-    /// Enough to decode with, in less than half the time and memory.
-    pub(crate) fn unsearchable(built_in: impl Iterator<Item = Phrase>, trained: &[Phrase]) -> Self {
         let all = built_in
             .map(|phrase| (phrase.text, phrase.enters))
             .chain(trained.iter().map(|phrase| (phrase.text.clone(), phrase.enters)));
@@ -70,17 +66,17 @@ impl Phrases {
         Self { texts, entries, built_in_count, trie, long_starts }
     }
 
-    pub(crate) fn searchable(self) -> Self {
+    pub(crate) fn make_searchable(&mut self) {
         let mut long_starts = [0; LONG_START_WORDS];
         for start in self.trained().filter_map(<[u8]>::first_chunk) {
             let (word, bit) = long_start_slot(start);
             long_starts.get_mut(word).into_iter().for_each(|word| *word |= bit);
         }
         let texts = self.entries.iter().filter_map(|entry| entry.text(&self.texts));
-        Self { trie: Trie::new(texts.zip(0..).collect()), long_starts, ..self }
+        (self.trie, self.long_starts) = (Trie::new(texts.zip(0..).collect()), long_starts);
     }
 
-    /// Of one that is [unsearchable](Self::unsearchable).
+    /// Of one that is not searchable.
     pub(super) fn heap_bytes(&self) -> usize {
         heap_bytes(&self.texts) + heap_bytes(&self.entries)
     }

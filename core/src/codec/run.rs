@@ -2,10 +2,8 @@
 
 use alloc::vec::Vec;
 
-use super::{
-    bits::{BitReader, BitWriter},
-    step::Kind,
-};
+use super::bits::{BitReader, BitWriter};
+use super::step::Kind;
 
 /// `run` must be of the alphabet of `kind`.
 pub(super) fn write(kind: Kind, run: &[u8], bits: &mut BitWriter) {

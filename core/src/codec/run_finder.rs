@@ -1,10 +1,8 @@
 //! Tells which stretches of a text are runs of one alphabet, reading no byte more than a few times.
 
-use super::{
-    class::{Class, Stretch},
-    step::Kind,
-    text, work,
-};
+use super::class::{Class, Stretch};
+use super::step::Kind;
+use super::{text, work};
 
 #[derive(Default)]
 pub(super) struct RunFinder {

@@ -2,10 +2,8 @@
 
 use alloc::vec::Vec;
 
-use super::{
-    bits::{BitReader, BitWriter},
-    byte_code::{ByteCode, NO_CODE},
-};
+use super::bits::{BitReader, BitWriter};
+use super::byte_code::{ByteCode, NO_CODE};
 
 pub(super) fn has_code(byte: u8) -> bool {
     byte != STOP && CODE.encode(byte).1 != u32::from(NO_CODE)

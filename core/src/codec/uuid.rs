@@ -2,11 +2,9 @@
 
 use alloc::vec::Vec;
 
-use super::{
-    bits::{BitReader, BitWriter},
-    class::Class,
-    run::{HEX, UPPER_HEX, hexadecimal, spell},
-};
+use super::bits::{BitReader, BitWriter};
+use super::class::Class;
+use super::run::{HEX, UPPER_HEX, hexadecimal, spell};
 
 pub(crate) const LEN: usize = 36;
 pub(super) const VARIETY_WIDTH: u32 = 2;

@@ -3,8 +3,7 @@
 use alloc::{format, string::String, vec::Vec};
 use core::fmt::Display;
 
-use serde::de::{self, DeserializeOwned};
-use serde::{Deserialize, Deserializer, Serialize, Serializer};
+use serde::{Deserialize, Serialize, Serializer};
 use serde_json::Value;
 
 use crate::dictionary::{Dictionary, DictionaryError};
@@ -47,46 +46,38 @@ impl Problems {
 }
 
 /// The type of a key.
-pub(super) trait Setting: DeserializeOwned {
-    /// serde's own messages quote the value, which could be a token pasted in the wrong place.
-    const EXPECTED: &str;
+pub(super) trait Setting {
+    fn read(&mut self, key: &str, value: &Value, problems: &mut Problems);
+}
 
-    fn read(&mut self, key: &str, value: &Value, problems: &mut Problems) {
-        match Self::deserialize(value) {
-            Ok(setting) => *self = setting,
-            Err(_) => problems.add(key, format_args!("expected {}", Self::EXPECTED)),
+/// serde's own messages quote the value, which could be a token pasted in the wrong place.
+macro_rules! settings {
+    ($($type:ty: $expected:literal,)+) => {$(
+        impl Setting for $type {
+            fn read(&mut self, key: &str, value: &Value, problems: &mut Problems) {
+                match Self::deserialize(value) {
+                    Ok(setting) => *self = setting,
+                    Err(_) => problems.add(key, concat!("expected ", $expected)),
+                }
+            }
         }
-    }
+    )+};
 }
 
-impl Setting for bool {
-    const EXPECTED: &str = "a boolean";
-}
-
-impl Setting for u32 {
-    const EXPECTED: &str = "a whole number from 0 to 4294967295";
-}
-
-impl Setting for Vec<String> {
-    const EXPECTED: &str = "a list of strings";
-}
-
-impl Setting for Format {
-    const EXPECTED: &str = "`packed` or `parts`";
-}
-
-impl Setting for Index {
-    const EXPECTED: &str = "one of `auto`, `always`, `never`";
+settings! {
+    bool: "a boolean",
+    u32: "a whole number from 0 to 4294967295",
+    Vec<String>: "a list of strings",
+    Format: "`packed` or `parts`",
+    Index: "one of `auto`, `always`, `never`",
 }
 
 impl Setting for Vec<Dictionary> {
-    const EXPECTED: &str = "a list";
-
     fn read(&mut self, key: &str, value: &Value, problems: &mut Problems) {
         let parse = |line: &Value| line.as_str().unwrap_or_default().parse();
         match value.as_array() {
             Some(lines) => *self = usable(key, lines.iter().map(parse), problems),
-            None => problems.add(key, format_args!("expected {}", Self::EXPECTED)),
+            None => problems.add(key, "expected a list"),
         }
     }
 }
@@ -117,12 +108,6 @@ pub(super) fn usable(
 impl Serialize for Dictionary {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         serializer.serialize_str(self.line())
-    }
-}
-
-impl<'de> Deserialize<'de> for Dictionary {
-    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        String::deserialize(deserializer)?.parse().map_err(de::Error::custom)
     }
 }
 

@@ -2,12 +2,10 @@
 
 use alloc::vec::Vec;
 
-use crate::codec::{
-    codebook::Codebook,
-    context::{Choice, Context, ContextId},
-    phrases::{Phrase, Phrases},
-    step::Kind,
-};
+use crate::codec::codebook::Codebook;
+use crate::codec::context::{Choice, Context, ContextId};
+use crate::codec::phrases::{Phrase, Phrases};
+use crate::codec::step::Kind;
 
 /// One a line, numbered from 0, with `~` for the byte between a token's header and its payload.
 const PHRASES: &str = include_str!("built_in.txt");
@@ -20,16 +18,10 @@ pub(crate) fn phrases() -> impl Iterator<Item = Phrase> {
     })
 }
 
-/// The built-in phrases and context, followed by a dictionary's own.
+/// The built-in phrases and context, followed by a dictionary's own. It can only decode, until it is
+/// made [searchable](Phrases::make_searchable).
 pub(super) fn codebook_with(own_phrases: &[Phrase], trained: Vec<Context>) -> Codebook {
-    let codebook = codebook_to_decode(own_phrases, trained);
-    Codebook { phrases: codebook.phrases.searchable(), ..codebook }
-}
-
-/// The same, less what only an encoder needs.
-pub(super) fn codebook_to_decode(own_phrases: &[Phrase], trained: Vec<Context>) -> Codebook {
-    let phrases = Phrases::unsearchable(phrases(), own_phrases);
-    Codebook { phrases, general: general_context(), trained }
+    Codebook { phrases: Phrases::new(phrases(), own_phrases), general: general_context(), trained }
 }
 
 fn general_context() -> Context {

@@ -3,14 +3,13 @@
 use alloc::vec::Vec;
 
 use super::built_in;
-use crate::codec::{
-    bits::{BitReader, BitWriter},
-    context::{Choice, Context, ContextId, MAX_CHOICES},
-    decode::read_text,
-    encode::write_text,
-    phrases::Phrase,
-    step::{Kind, Step},
-};
+use crate::codec::bits::{BitReader, BitWriter};
+use crate::codec::codebook::Codebook;
+use crate::codec::context::{Choice, Context, ContextId, MAX_CHOICES};
+use crate::codec::decode::read_text;
+use crate::codec::encode::write_text;
+use crate::codec::phrases::Phrase;
+use crate::codec::step::{Kind, Step};
 
 /// What a dictionary adds to the built-in one.
 #[derive(Default)]
@@ -45,7 +44,8 @@ impl Contents {
         }
         bits.put_count(self.phrases.len() as u32);
         if !self.phrases.is_empty() {
-            let built_in = built_in::codebook_with(&[], Vec::new());
+            let mut built_in = built_in::codebook_with(&[], Vec::new());
+            built_in.phrases.make_searchable();
             let mut previous: &[u8] = &[];
             for phrase in &self.phrases {
                 bits.put_count(phrase.enters.map_or(0, |id| id.0.into()));
@@ -58,9 +58,10 @@ impl Contents {
         bits.into_bytes()
     }
 
-    /// `None` if one has codes that no encoder could write with.
-    pub(super) fn build_contexts(&self) -> Option<Vec<Context>> {
-        self.contexts.iter().map(|lengths| Context::new(lengths)).collect()
+    /// `None` if a context has codes that no encoder could write with.
+    pub(super) fn to_codebook(&self) -> Option<Codebook> {
+        let contexts = self.contexts.iter().map(|lengths| Context::new(lengths));
+        Some(built_in::codebook_with(&self.phrases, contexts.collect::<Option<_>>()?))
     }
 
     pub(super) fn from_bytes(bytes: &[u8]) -> Option<Self> {
@@ -71,7 +72,7 @@ impl Contents {
             contents.contexts.push(choices.collect::<Option<_>>()?);
         }
 
-        let built_in = built_in::codebook_to_decode(&[], Vec::new());
+        let built_in = built_in::codebook_with(&[], Vec::new());
         let mut room = MAX_TEXT_LEN;
         for _ in 0..count(bits, MAX_PHRASES)? {
             let enters = count(bits, contents.contexts.len())?;

@@ -11,8 +11,7 @@ use thiserror::Error;
 use xxhash_rust::xxh64::xxh64;
 
 use self::contents::Contents;
-use crate::codec::{codebook::Codebook, context::Context, phrases::Phrase};
-use crate::wire::name::Name;
+use crate::{codec::codebook::Codebook, wire::name::Name};
 
 /// What an issuer always says, held at both ends so that it never travels.
 ///
@@ -41,7 +40,7 @@ impl Dictionary {
 
     /// The dictionary that needs no training: claim names and the stock values of common issuers.
     pub fn built_in() -> Self {
-        Self::assemble(&[], Vec::new(), Contents::default().to_bytes())
+        Self::new(built_in::codebook_with(&[], Vec::new()), Contents::default().to_bytes())
     }
 
     /// The content hash that names it on the wire. It is shown as eight hex digits.
@@ -55,7 +54,7 @@ impl Dictionary {
     }
 
     pub(crate) fn from_contents(contents: &Contents) -> Option<Self> {
-        Self::from_stored(contents, contents.to_bytes())
+        Some(Self::new(contents.to_codebook()?, contents.to_bytes()))
     }
 
     /// What it goes by if it is taught.
@@ -72,16 +71,13 @@ impl Dictionary {
         &self.0.codebook
     }
 
-    fn from_stored(contents: &Contents, bytes: Vec<u8>) -> Option<Self> {
-        Some(Self::assemble(&contents.phrases, contents.build_contexts()?, bytes))
-    }
-
-    fn assemble(phrases: &[Phrase], trained: Vec<Context>, mut bytes: Vec<u8>) -> Self {
+    fn new(mut codebook: Codebook, mut bytes: Vec<u8>) -> Self {
+        codebook.phrases.make_searchable();
         let id = id_of(&bytes);
         bytes.extend(id.to_be_bytes());
         let mut line = String::from(LINE_PREFIX);
         URL_SAFE_NO_PAD.encode_string(bytes, &mut line);
-        Self(Arc::new(Tables { id, line, codebook: built_in::codebook_with(phrases, trained) }))
+        Self(Arc::new(Tables { id, line, codebook }))
     }
 }
 
@@ -101,7 +97,8 @@ impl FromStr for Dictionary {
                 _ => DictionaryError::NotDictionary,
             });
         };
-        let open = |body: Vec<u8>| Self::from_stored(&Contents::from_bytes(&body)?, body);
+        let open =
+            |body: Vec<u8>| Some(Self::new(Contents::from_bytes(&body)?.to_codebook()?, body));
         body_of(encoded.as_bytes()).and_then(open).ok_or(DictionaryError::Damaged)
     }
 }
@@ -138,8 +135,7 @@ impl Learned {
     pub(crate) fn open(name: Name, line: &[u8]) -> Option<Codebook> {
         let encoded =
             line.strip_prefix(LINE_PREFIX.as_bytes()).filter(|_| Name::of(line) == name)?;
-        let contents = Contents::from_bytes(&body_of(encoded)?)?;
-        Some(built_in::codebook_to_decode(&contents.phrases, contents.build_contexts()?))
+        Contents::from_bytes(&body_of(encoded)?)?.to_codebook()
     }
 }
 

@@ -6,18 +6,18 @@ use core::time::Duration;
 use super::form::{Form, ListRoom};
 use super::packer::{Packer, Packing};
 use super::references::{References, Use};
-use super::{indexing::Sightings, peer::Peer};
+use super::{indexing::Indexing, peer::Peer};
 use crate::config::{Config, Format, Index};
 use crate::wire::header::{AUTHORIZATION, Edit, Header, PACKED, PARTS, has};
 use crate::wire::span::{Sizes, Span};
 use crate::wire::terms::{Terms, only};
 use crate::wire::{list, offer::Offer, swap::Swaps};
-use crate::{jws::is_same, report::EgressOutcome};
+use crate::{jws::is_same, report::EgressOutcome as Outcome};
 
 /// What compresses tokens, from one request to the next.
 pub(super) struct Compressor {
     packer: Packer,
-    sightings: Sightings,
+    indexing: Indexing,
     pub(super) references: References,
 }
 
@@ -36,7 +36,7 @@ pub(super) struct Job<'a> {
 /// What came of a [`Job`]: at least one token.
 pub(super) struct Compressed<'a> {
     pub(super) job: Job<'a>,
-    pub(super) outcome: EgressOutcome,
+    pub(super) outcome: Outcome,
     pub(super) sizes: Sizes,
     tokens: Vec<Token<'a>>,
 }
@@ -52,7 +52,11 @@ struct Token<'a> {
 impl Compressor {
     pub(super) fn new(config: &Config) -> Self {
         let packer = Packer::new(config.dictionaries.clone());
-        Self { packer, sightings: Sightings::new(), references: References::new() }
+        Self {
+            packer,
+            indexing: Indexing::new(config.hpack_table_size),
+            references: References::new(),
+        }
     }
 
     /// Or the reason that all stay whole. `peer` is missing while a connection is being opened.
@@ -61,7 +65,7 @@ impl Compressor {
         job: Job<'a>,
         config: &Config,
         mut peer: Option<&mut Peer>,
-    ) -> Result<Compressed<'a>, EgressOutcome> {
+    ) -> Result<Compressed<'a>, Outcome> {
         let (mut tokens, mut sizes, mut reason) = (Vec::new(), Sizes::default(), None);
         let mut list = job.terms.lists.then(|| ListRoom::new(job.request));
         let most = if job.terms.lists { list::MAX_TOKENS } else { usize::MAX };
@@ -70,9 +74,9 @@ impl Compressor {
             // The tokens of a list share the limit.
             let spent = if job.terms.lists { sizes.whole } else { 0 };
             let token = if !job.terms.lists && !job.terms.has_header(span.name) {
-                Err(EgressOutcome::Unsupported)
+                Err(Outcome::Unsupported)
             } else if spent + whole > job.terms.max_token_len {
-                Err(EgressOutcome::TooLarge)
+                Err(Outcome::TooLarge)
             } else {
                 self.one(span, &job, config, peer.as_deref_mut())
             };
@@ -87,10 +91,10 @@ impl Compressor {
                 _ => {}
             }
         }
-        let first = tokens.first().ok_or(reason.unwrap_or(EgressOutcome::NotSmaller))?;
+        let first = tokens.first().ok_or(reason.unwrap_or(Outcome::NotSmaller))?;
         // A list counts as a reference only if all its entries are.
         let has_data = job.terms.lists && tokens.iter().any(|token| token.packing.is_some());
-        let outcome = if has_data { EgressOutcome::Indexed } else { first.form.outcome };
+        let outcome = if has_data { Outcome::Indexed } else { first.form.outcome };
         Ok(Compressed { job, outcome, sizes, tokens })
     }
 
@@ -100,13 +104,13 @@ impl Compressor {
         job: &Job<'_>,
         config: &Config,
         peer: Option<&mut Peer>,
-    ) -> Result<Token<'a>, EgressOutcome> {
+    ) -> Result<Token<'a>, Outcome> {
         let (Job { request, terms, now, .. }, token) = (job, span.text);
         // No other header has side headers or a name of its own.
         let may_name = span.is_in(AUTHORIZATION) && job.has_room && !has(request, PACKED);
         if span.is_in(AUTHORIZATION) && config.format == Format::Parts {
             if !may_name || PARTS.iter().any(|name| has(request, name)) {
-                return Err(EgressOutcome::NoRoom);
+                return Err(Outcome::NoRoom);
             }
             let form = Form::parts(token, config.negotiate)?;
             return Ok(Token { span, form, store_use: None, packing: None });
@@ -128,8 +132,8 @@ impl Compressor {
         let is_indexed = || match (config.index, peer) {
             // A token that the receiver keeps would only take room in HPACK's table.
             (Index::Auto, Some(peer)) if store_use.is_none() => {
-                let tables = peer.tables(config.hpack_table_size);
-                peer.estimate.pays(&packed.data, request, &tables, &mut self.sightings)
+                let connections = peer.connections();
+                self.indexing.pays(&packed.data, request, connections, &mut peer.estimate)
             }
             (index, _) => index == Index::Always,
         };
@@ -187,11 +191,11 @@ impl Compressed<'_> {
         self.job.has_room && !self.has_parts() && only_supplies
     }
 
-    /// What a receiver must allow to restore it.
-    pub(super) fn needs(&self) -> Terms {
-        let terms = &self.job.terms;
-        let is_used = |name: &_| !terms.lists && self.tokens.iter().any(|it| it.span.is_in(name));
-        Terms { headers: only(&terms.headers, |name| is_used(name)), ..terms.clone() }
+    /// What a receiver must allow to restore it, and the tag of the terms that did.
+    pub(super) fn needs(&self) -> (Terms, u32) {
+        let Job { terms, tag, .. } = &self.job;
+        let is_used = |name: &str| !terms.lists && self.tokens.iter().any(|it| it.span.is_in(name));
+        (Terms { headers: only(&terms.headers, |name| is_used(name)), ..terms.clone() }, *tag)
     }
 
     pub(super) fn store_uses(&self) -> impl Iterator<Item = Use> {
@@ -212,6 +216,6 @@ impl Compressed<'_> {
     }
 
     fn has_parts(&self) -> bool {
-        self.tokens.iter().any(|token| token.form.outcome == EgressOutcome::Parts)
+        self.tokens.iter().any(|token| token.form.outcome == Outcome::Parts)
     }
 }

@@ -2,7 +2,8 @@
 
 use alloc::vec::Vec;
 
-use super::{attempt::Attempt, filter::Egress, note::Note, request::Decision};
+use super::request::{Decision, Request};
+use super::{filter::Egress, note::Note, response::Attempt};
 use crate::host::EgressHost;
 use crate::report::{Counter, EgressOutcome, Side, Total};
 use crate::wire::header::{Edit, Header};
@@ -21,10 +22,11 @@ impl EgressExchange {
     pub fn on_request(
         &mut self,
         egress: &mut Egress,
-        request: &[Header<'_>],
+        headers: &[Header<'_>],
         host: &impl EgressHost,
     ) -> Vec<Edit> {
-        let Decision { edits, outcome, sizes, attempt } = egress.decide(request, host);
+        let Decision { edits, outcome, sizes, attempt } =
+            Request { egress, headers, host }.decide();
         if let Attempt::Sent(sent) = &attempt {
             self.edited_by = Some(sent.contact.serial);
         }

@@ -5,10 +5,10 @@ use alloc::{vec, vec::Vec};
 use crate::wire::header::{Edit, Header, PACKED, PARTS};
 use crate::wire::marker::{BARE_MARKER, INLINE_PREFIX, NAMED_PREFIX};
 use crate::wire::{list, name::Name};
-use crate::{parts, report::EgressOutcome};
+use crate::{parts, report::EgressOutcome as Outcome};
 
 pub(super) struct Form {
-    pub(super) outcome: EgressOutcome,
+    pub(super) outcome: Outcome,
     /// What takes the place of each copy of the token.
     pub(super) marker: Vec<u8>,
     /// What goes in side headers. In a list, that is its entry.
@@ -19,22 +19,18 @@ impl Form {
     pub(super) const NAMED_LEN: usize = NAMED_PREFIX.len() + Name::TEXT_LEN;
 
     pub(super) fn inline(data: &[u8]) -> Self {
-        Self {
-            outcome: EgressOutcome::Inline,
-            marker: [INLINE_PREFIX, data].concat(),
-            side: vec![],
-        }
+        Self { outcome: Outcome::Inline, marker: [INLINE_PREFIX, data].concat(), side: vec![] }
     }
 
     pub(super) fn indexed(name: Name, data: &[u8]) -> Self {
         let side = vec![(PACKED, data.into())];
-        Self { outcome: EgressOutcome::Indexed, marker: name.after(NAMED_PREFIX), side }
+        Self { outcome: Outcome::Indexed, marker: name.after(NAMED_PREFIX), side }
     }
 
     pub(super) fn listed(name: Name, data: &[u8], is_to_keep: bool) -> Self {
         let sign = if is_to_keep { list::TO_KEEP } else { &[] };
         let side = vec![(PACKED, [b" ", sign, data].concat())];
-        Self { outcome: EgressOutcome::Indexed, marker: name.after(list::MARKER_PREFIX), side }
+        Self { outcome: Outcome::Indexed, marker: name.after(list::MARKER_PREFIX), side }
     }
 
     pub(super) fn reference(name: Name, is_listed: bool) -> Self {
@@ -44,18 +40,18 @@ impl Form {
             }
             false => (NAMED_PREFIX, vec![]),
         };
-        Self { outcome: EgressOutcome::Reference, marker: name.after(prefix), side }
+        Self { outcome: Outcome::Reference, marker: name.after(prefix), side }
     }
 
     /// With no name, it is the wire that the thesis's receivers read.
-    pub(super) fn parts(token: &[u8], is_named: bool) -> Result<Self, EgressOutcome> {
+    pub(super) fn parts(token: &[u8], is_named: bool) -> Result<Self, Outcome> {
         let parts::Parts { header, payload, signature } = parts::split(token)?;
         let marker =
             if is_named { Name::of(token).after(NAMED_PREFIX) } else { BARE_MARKER.into() };
         let side = PARTS.into_iter().zip([header.into(), payload, signature.into()]).collect();
-        let form = Self { outcome: EgressOutcome::Parts, marker, side };
+        let form = Self { outcome: Outcome::Parts, marker, side };
         let names: usize = PARTS.iter().map(|name| name.len()).sum();
-        if form.len(1) + names < token.len() { Ok(form) } else { Err(EgressOutcome::NotSmaller) }
+        if form.len(1) + names < token.len() { Ok(form) } else { Err(Outcome::NotSmaller) }
     }
 
     /// Without the names of its side headers.

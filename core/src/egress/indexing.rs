@@ -10,18 +10,15 @@ use crate::jws::fingerprint;
 use crate::wire::header::{Header, PACKED};
 
 /// When recent tokens entered their tables, for all peers. It holds only short hashes.
-pub(super) struct Sightings(Vec<Sighting>);
+pub(super) struct Indexing {
+    table_size: i64,
+    sightings: Vec<Sighting>,
+}
 
 #[derive(Clone, Copy, Default)]
 struct Sighting {
     fingerprint: u32,
     inserted_before: u32,
-}
-
-impl Sightings {
-    pub(super) fn new() -> Self {
-        Self(vec![Sighting::default(); SIGHTINGS])
-    }
 }
 
 /// The estimate for one peer.
@@ -34,48 +31,47 @@ pub(super) struct Estimate {
     gain: i64,
 }
 
-/// The HPACK tables that a request may meet: one for each connection to the peer.
-pub(super) struct Tables {
-    pub(super) peer: u64,
-    pub(super) size: u32,
-    pub(super) count: u32,
-}
+impl Indexing {
+    pub(super) fn new(table_size: u32) -> Self {
+        Self { table_size: table_size.into(), sightings: vec![Sighting::default(); SIGHTINGS] }
+    }
 
-impl Estimate {
+    /// The request may meet the table of any of the peer's `connections`.
     pub(super) fn pays(
         &mut self,
         data: &[u8],
         headers: &[Header<'_>],
-        tables: &Tables,
-        sightings: &mut Sightings,
+        (peer, connections): (u64, u32),
+        estimate: &mut Estimate,
     ) -> bool {
-        let table_size = i64::from(tables.size);
         let entry = entry_size(PACKED.as_bytes(), data);
         let traffic = Traffic::of(headers);
-        let cycle = table_size - traffic.stable;
+        let cycle = self.table_size - traffic.stable;
         // nghttp2 does not index a field of over three quarters of the table.
-        if entry * 4 > table_size * 3 || entry >= cycle {
+        if entry * 4 > self.table_size * 3 || entry >= cycle {
             return false;
         }
 
-        self.requests += 1;
+        estimate.requests += 1;
         let connection =
-            (self.requests.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 40) % u64::from(tables.count);
-        let hash = fingerprint(data, tables.peer ^ connection);
-        let Some(sighting) = sightings.0.get_mut(hash as usize % SIGHTINGS) else { return false };
+            (estimate.requests.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 40) % u64::from(connections);
+        let hash = fingerprint(data, peer ^ connection);
+        let Some(sighting) = self.sightings.get_mut(hash as usize % SIGHTINGS) else {
+            return false;
+        };
         let fingerprint = (hash >> 32) as u32;
 
-        let age = i64::from(self.inserted.wrapping_sub(sighting.inserted_before) / tables.count);
+        let age = i64::from(estimate.inserted.wrapping_sub(sighting.inserted_before) / connections);
         let gain = if sighting.fingerprint == fingerprint && age <= cycle {
             on_the_wire(data.len() as i64) - NAME
         } else {
-            *sighting = Sighting { fingerprint, inserted_before: self.inserted };
-            self.inserted = self.inserted.wrapping_add(entry as u32);
+            *sighting = Sighting { fingerprint, inserted_before: estimate.inserted };
+            estimate.inserted = estimate.inserted.wrapping_add(entry as u32);
             -EXTRA_FIELD - NAME - on_the_wire(traffic.stable_text) * entry / cycle
         };
-        self.inserted = self.inserted.wrapping_add(traffic.one_off as u32);
-        self.gain += gain - self.gain / MEMORY;
-        self.gain > 0
+        estimate.inserted = estimate.inserted.wrapping_add(traffic.one_off as u32);
+        estimate.gain += gain - estimate.gain / MEMORY;
+        estimate.gain > 0
     }
 }
 

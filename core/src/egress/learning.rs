@@ -6,7 +6,7 @@
 use alloc::{sync::Arc, vec::Vec};
 use core::time::Duration;
 
-use super::{compress::Compressed, packer::Packing, upload::Upload, uploads::Uploads};
+use super::{compress::Compressed, packer::Packing, uploads::Uploads};
 use crate::learn::{TopicId, Unsigned};
 use crate::wire::answer::{Answer, Keeping, Progress};
 use crate::wire::offer::{Lesson, Offer};
@@ -26,39 +26,16 @@ pub(super) struct Learning {
 }
 
 impl Learning {
-    /// With a lesson, if one is due and the request can carry it.
-    pub(super) fn teach(
+    /// With a lesson, if one is due and the request can carry it. Under `observe_only` none is sent,
+    /// and each that would be counts as taken.
+    pub(super) fn start(
         uploads: &mut Uploads,
         compressed: &Compressed<'_>,
+        is_observed: bool,
         host: &impl EgressHost,
     ) -> (Self, Option<Offer>) {
-        let (learning, lesson) = Self::new(uploads, compressed, || room(compressed), host);
-        if learning.has_used_learned {
-            host.count(Total::PackedWithLearned.into(), 1);
-        }
-        let text = lesson.map(Lesson::into_text);
-        let text = text.inspect(|text| host.count(Total::LessonBytes.into(), text.len() as u64));
-        (learning, text.map(Offer::Lesson))
-    }
-
-    /// For `observe_only`, which sends no lesson: each that would be sent counts as taken.
-    pub(super) fn observe(
-        uploads: &mut Uploads,
-        compressed: &Compressed<'_>,
-        host: &impl EgressHost,
-    ) -> Self {
-        let (learning, _) = Self::new(uploads, compressed, || None, host);
-        uploads.assume_taught();
-        learning
-    }
-
-    fn new(
-        uploads: &mut Uploads,
-        compressed: &Compressed<'_>,
-        room: impl Fn() -> Option<usize>,
-        host: &impl EgressHost,
-    ) -> (Self, Option<Lesson>) {
-        let (now, epoch) = (compressed.job.now, uploads.reliance.epoch());
+        let room = || room(compressed).filter(|_| !is_observed);
+        let (now, epoch) = (compressed.job.now, uploads.reliance.epoch);
         let has_used_learned = compressed.packings().any(|(_, packing)| packing.learned.is_some());
         let mut learning = Self { sent: now, epoch, has_used_learned, ..Self::default() };
         let (mut lesson, is_paused) = (None, uploads.reliance.is_paused(now));
@@ -79,16 +56,23 @@ impl Learning {
             {
                 upload.on_call(advice.latest.as_ref(), |it| trial(token, &packing, it), now);
                 if let Some((due, learned)) =
-                    lesson.is_none().then(|| upload.lesson(&room, now)).flatten()
+                    lesson.is_none().then(|| upload.lesson(room, now)).flatten()
                 {
                     learning.lesson = Some((topic, learned, due.piece.is_some()));
                     lesson = Some(due);
                 }
-                is_watched |= !upload.is_cleared();
+                is_watched |= !upload.is_cleared;
             }
             learning.watched.extend(is_watched.then_some((topic, sample)));
         }
-        (learning, lesson)
+        if is_observed {
+            uploads.assume_taught();
+        } else if has_used_learned {
+            host.count(Total::PackedWithLearned.into(), 1);
+        }
+        let text = lesson.map(Lesson::into_text);
+        let text = text.inspect(|text| host.count(Total::LessonBytes.into(), text.len() as u64));
+        (learning, text.map(Offer::Lesson))
     }
 
     /// With no `receipt`, it may not be the receiver that replied.
@@ -103,7 +87,7 @@ impl Learning {
             uploads.reconsider(|reliance| reliance.on_miss(self.epoch, self.sent));
         }
         // What was sent before a loss says nothing of how things stand since.
-        let is_current = |uploads: &Uploads| uploads.reliance.epoch() == self.epoch;
+        let is_current = |uploads: &Uploads| uploads.reliance.epoch == self.epoch;
         if let Some(holder) = receipt.and_then(|it| it.holder).filter(|_| is_current(uploads)) {
             uploads.reconsider(|reliance| reliance.on_word_from(holder, self.sent));
         }
@@ -118,7 +102,10 @@ impl Learning {
             }
         }
         if receipt.is_some() {
-            self.if_accepted(|it| uploads.get(it).into_iter().for_each(Upload::on_accepted), host);
+            self.if_accepted(
+                |it| uploads.get(it).into_iter().for_each(|it| it.is_cleared = true),
+                host,
+            );
         }
     }
 

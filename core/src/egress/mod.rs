@@ -1,6 +1,5 @@
 //! The caller's decisions. Start with [`request`], which is the path of one request.
 
-mod attempt;
 mod compress;
 mod exchange;
 mod filter;

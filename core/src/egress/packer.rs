@@ -72,9 +72,9 @@ impl Packer {
             Ok((Packed { data, name: OnceCell::new() }, packing))
         };
 
-        let seed =
-            ids.iter().fold(promised.is_some().into(), |seed, id| xxh64(&id.to_le_bytes(), seed));
-        let hash = fingerprint(token, xxh64(&self.built_in.id().to_le_bytes(), seed));
+        let with_id = |seed, id: &u32| xxh64(&id.to_le_bytes(), seed);
+        let held = ids.iter().chain(&[self.built_in.id()]).fold(promised.is_some().into(), with_id);
+        let hash = fingerprint(token, held);
         match self.cache.get_mut(hash as usize % SLOTS).filter(|_| token.len() <= MAX_TOKEN_LEN) {
             Some(slot) if slot.hash == hash => {
                 if !is_same(&slot.token, token)

@@ -5,10 +5,10 @@
 
 use alloc::boxed::Box;
 
-use super::indexing::{Estimate, Tables};
+use super::indexing::Estimate;
 use super::{openings::Pool, references::RemoteStore, refusal, service::Service, uploads::Uploads};
 use crate::wire::{answer::Answer, ends::CallersView, terms::Terms};
-use crate::{host::EgressHost, report::EgressOutcome};
+use crate::{host::EgressHost, report::EgressOutcome as Outcome};
 
 /// Its moments are the serial numbers of requests and responses.
 pub(super) struct Peer {
@@ -24,9 +24,9 @@ pub(super) struct Peer {
     /// When the latest one that did not was sent. A slow answer to an older one proves nothing.
     unanswered: u64,
     /// What that one got instead.
-    doubt: EgressOutcome,
+    doubt: Outcome,
     /// Whether tokens are compressed for it and if not why, as last reported.
-    standing: Option<Result<(), EgressOutcome>>,
+    standing: Option<Result<(), Outcome>>,
     pub(super) estimate: Estimate,
     pub(super) store: RemoteStore,
     pub(super) uploads: Uploads,
@@ -49,7 +49,7 @@ impl Peer {
             terms: None,
             answered: 0,
             unanswered: 0,
-            doubt: EgressOutcome::Negotiating,
+            doubt: Outcome::Negotiating,
             standing: None,
             estimate: Estimate::default(),
             store: RemoteStore::new(now),
@@ -58,7 +58,7 @@ impl Peer {
     }
 
     /// What it is known to restore, and the tag of that. Or why it is not known.
-    pub(super) fn terms(&self) -> Result<(Terms, u32), EgressOutcome> {
+    pub(super) fn terms(&self) -> Result<(Terms, u32), Outcome> {
         let (terms, tag) = self.agreed()?;
         match &self.far_end {
             FarEnd::CoveredService(service) => Ok((service.narrow(terms), *tag)),
@@ -67,14 +67,11 @@ impl Peer {
     }
 
     /// The answer, if there is one and it is believed.
-    pub(super) fn believed<'a>(
-        &self,
-        answer: Option<&'a Answer>,
-    ) -> Result<&'a Answer, EgressOutcome> {
-        let answer = answer.ok_or(EgressOutcome::Unanswered)?;
+    pub(super) fn believed<'a>(&self, answer: Option<&'a Answer>) -> Result<&'a Answer, Outcome> {
+        let answer = answer.ok_or(Outcome::Unanswered)?;
         match (&self.far_end, answer.ends) {
             (FarEnd::Connection(view), Some(ends)) if !view.is_proved_by(ends) => {
-                Err(EgressOutcome::Unproven)
+                Err(Outcome::Unproven)
             }
             _ => Ok(answer),
         }
@@ -84,9 +81,9 @@ impl Peer {
     pub(super) fn on_response(
         &mut self,
         sent: u64,
-        answer: Result<&Answer, EgressOutcome>,
+        answer: Result<&Answer, Outcome>,
         host: &impl EgressHost,
-    ) -> Option<Result<(), EgressOutcome>> {
+    ) -> Option<Result<(), Outcome>> {
         self.negotiate(sent, answer);
         if let FarEnd::CoveredService(service) = &mut self.far_end {
             service.on_response(answer.ok().and_then(|answer| answer.terms.as_ref()), host);
@@ -96,7 +93,7 @@ impl Peer {
             Ok(answer) if answer.is_receipt() => return None,
             Ok(_) => match self.agreed().ok()? {
                 (terms, _) if terms.restores && !terms.headers.is_empty() => Ok(()),
-                _ => Err(EgressOutcome::Unsupported),
+                _ => Err(Outcome::Unsupported),
             },
             Err(doubt) => {
                 self.uploads.forget_receiver();
@@ -104,24 +101,23 @@ impl Peer {
             }
         };
         // A limiter ahead of the ingress filter refuses without an answer.
-        let is_shed =
-            || standing == Err(EgressOutcome::Unanswered) && refusal::is_load_shedding(host);
+        let is_shed = || standing == Err(Outcome::Unanswered) && refusal::is_load_shedding(host);
         (self.standing != Some(standing) && !is_shed()).then(|| *self.standing.insert(standing))
     }
 
-    pub(super) fn tables(&self, size: u32) -> Tables {
-        let count = match &self.far_end {
-            FarEnd::CoveredService(service) => service.endpoint_count(),
-            _ => 1,
-        };
-        Tables { peer: self.key, size, count }
+    /// Its key, and how many connections it stands for.
+    pub(super) fn connections(&self) -> (u64, u32) {
+        match &self.far_end {
+            FarEnd::CoveredService(service) => (self.key, service.endpoint_count()),
+            _ => (self.key, 1),
+        }
     }
 
-    fn agreed(&self) -> Result<&(Terms, u32), EgressOutcome> {
+    fn agreed(&self) -> Result<&(Terms, u32), Outcome> {
         self.terms.as_ref().filter(|_| self.answered > self.unanswered).ok_or(self.doubt)
     }
 
-    fn negotiate(&mut self, sent: u64, answer: Result<&Answer, EgressOutcome>) {
+    fn negotiate(&mut self, sent: u64, answer: Result<&Answer, Outcome>) {
         match answer {
             Ok(Answer { terms: Some(terms), tag, .. }) => {
                 if sent > self.answered {
@@ -134,7 +130,7 @@ impl Peer {
             // Even behind newer answers: it may be from a slow pod beyond a proxy.
             _ => {
                 (self.answered, self.unanswered) = (0, self.unanswered.max(sent));
-                self.doubt = answer.err().unwrap_or(EgressOutcome::Negotiating);
+                self.doubt = answer.err().unwrap_or(Outcome::Negotiating);
             }
         }
     }

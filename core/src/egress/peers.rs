@@ -7,7 +7,7 @@ use super::note::{Note, Place};
 use super::openings::{Openings, Pool};
 use super::peer::{FarEnd, Peer};
 use crate::wire::ends::{CallersView, ConnectionIds, Endpoint};
-use crate::{config::Config, host::EgressHost, report::EgressOutcome};
+use crate::{config::Config, host::EgressHost, report::EgressOutcome as Outcome};
 
 /// A peer that is forgotten only has to negotiate again.
 pub(super) struct Peers {
@@ -54,7 +54,7 @@ impl Peers {
         config: &Config,
         endpoint: Option<Endpoint>,
         host: &impl EgressHost,
-    ) -> Result<Contact, EgressOutcome> {
+    ) -> Result<Contact, Outcome> {
         self.serial += 1;
         let place = Place::of(endpoint);
         let link = match endpoint.filter(|endpoint| endpoint.ids != ConnectionIds::Shared) {
@@ -112,13 +112,13 @@ impl Peers {
         place: Place,
         config: &Config,
         host: &impl EgressHost,
-    ) -> Result<Link, EgressOutcome> {
+    ) -> Result<Link, Outcome> {
         let Destination { pool, is_covered, .. } = Destination::of(ANY_ENDPOINT, config, host)?;
         if !is_covered && !config.observe_only {
-            return Err(EgressOutcome::ConnectionUnknown);
+            return Err(Outcome::ConnectionUnknown);
         }
         if place == Place::BeforeRouting && host.cluster_may_be_stale() {
-            return Err(EgressOutcome::UnsureRoute);
+            return Err(Outcome::UnsureRoute);
         }
         let key = pool.key();
         if self.known.get(&key).is_none() {
@@ -133,7 +133,7 @@ impl Peers {
         endpoint: Endpoint,
         config: &Config,
         host: &impl EgressHost,
-    ) -> Result<Link, EgressOutcome> {
+    ) -> Result<Link, Outcome> {
         self.watches_openings |= endpoint.ids == ConnectionIds::Reused;
         let Some(key) = host.connection().map(|id| connection_key(endpoint.address, id)) else {
             self.on_opening(endpoint, host);
@@ -158,12 +158,10 @@ impl Peers {
         &mut self,
         key: u64,
         ids: ConnectionIds,
-        cluster: impl FnOnce() -> Option<u64>,
+        cluster: impl Fn() -> Option<u64>,
     ) -> bool {
-        self.known.get(&key).is_some_and(|known| {
-            ids == ConnectionIds::Unique
-                || self.openings.is_the_same(known.pool, known.heard, cluster)
-        })
+        let Some(&Peer { pool, heard, .. }) = self.known.get(&key) else { return false };
+        ids == ConnectionIds::Unique || self.openings.is_the_same(pool, heard, cluster)
     }
 
     fn add_connection(&mut self, key: u64, destination: Destination, host: &impl EgressHost) {
@@ -187,13 +185,9 @@ impl Contact {
 }
 
 impl Destination {
-    fn of(
-        endpoint: Endpoint,
-        config: &Config,
-        host: &impl EgressHost,
-    ) -> Result<Self, EgressOutcome> {
+    fn of(endpoint: Endpoint, config: &Config, host: &impl EgressHost) -> Result<Self, Outcome> {
         let name = host.cluster().filter(|name| config.is_destination(name));
-        let name = name.ok_or(EgressOutcome::OtherDestination)?;
+        let name = name.ok_or(Outcome::OtherDestination)?;
         let pool = Pool { cluster: xxh64(&name, 0), endpoint: endpoint.address };
         // To turn negotiation off is to vouch for every destination.
         Ok(Self { pool, ids: endpoint.ids, is_covered: !config.negotiate || config.covers(&name) })

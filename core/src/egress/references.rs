@@ -65,7 +65,7 @@ impl References {
             return self.first_sight(key, token, now);
         }
         self.reuse = (self.reuse + WORTH_OF_A_REPEAT).min(MAX_REUSE);
-        let (name, epoch) = (Name::of(token), store.reliance.epoch());
+        let (name, epoch) = (Name::of(token), store.reliance.epoch);
         let is_held = seen.promise.as_ref().is_some_and(|promise| {
             promise.name == name && promise.epoch == epoch && now < promise.until
         });
@@ -88,7 +88,7 @@ impl References {
                 store.keeps_for = time;
                 // Counted from the sending, and with a quarter to spare for the way there.
                 let until = sent.saturating_add(time * 3 / 4);
-                let promise = Promise { name, until, epoch: store.reliance.epoch() };
+                let promise = Promise { name, until, epoch: store.reliance.epoch };
                 if let Some(seen) = self.tokens.get_mut(&key) {
                     seen.promise = Some(promise);
                 }

@@ -7,16 +7,12 @@ pub(super) struct Reliance {
     /// Who made the promises.
     holder: Option<u32>,
     /// Promises hold only within the epoch in which they were made.
-    epoch: u32,
+    pub(super) epoch: u32,
     pause: Duration,
     paused_until: Duration,
 }
 
 impl Reliance {
-    pub(super) fn epoch(&self) -> u32 {
-        self.epoch
-    }
-
     pub(super) fn is_paused(&self, now: Duration) -> bool {
         now < self.paused_until
     }

@@ -2,13 +2,48 @@
 
 use alloc::{format, vec::Vec};
 
-use super::attempt::{Attempt, Sent};
-use super::{filter::Egress, note::Place, refusal::Cause};
-use crate::report::{EgressOutcome, Total};
+use super::refusal::{Authority, Cause};
+use super::{filter::Egress, learning::Learning, note::Place, peers::Contact, references::Use};
+use crate::report::{EgressOutcome as Outcome, Total};
 use crate::wire::answer::{Answer, Keeping, NONE, REFUSED};
-use crate::wire::ends::Ends;
-use crate::wire::header::{ANSWER, Edit};
+use crate::wire::header::{ANSWER, Edit, Header};
+use crate::wire::{ends::Ends, terms::Terms};
 use crate::{host::EgressHost, retry};
+
+/// What one attempt at a request leaves for its response to settle.
+#[derive(Default)]
+pub(super) enum Attempt {
+    /// Whatever comes back is left alone.
+    #[default]
+    Done,
+    /// The request carries this filter's offer or compressed tokens.
+    Sent(Sent),
+    /// It carries tokens that someone else compressed.
+    Relayed(Place),
+    /// It came with someone else's offer, and left with none.
+    Screened,
+    /// It left as it came, under `observe_only`, and its tokens may be learned from.
+    Observed(Learning),
+}
+
+pub(super) struct Sent {
+    pub(super) contact: Contact,
+    pub(super) authority: Authority,
+    /// Its tokens are all where a receiver that reads no lists would not see them.
+    pub(super) needs_list: bool,
+    /// What its compressed tokens ask of the receiver, and the tag of the terms that allowed it.
+    pub(super) used: Option<(Terms, u32)>,
+    pub(super) store_uses: Vec<Use>,
+    pub(super) learning: Option<Learning>,
+}
+
+impl Sent {
+    /// With its tokens whole.
+    pub(super) fn new(contact: Contact, request: &[Header<'_>], needs_list: bool) -> Self {
+        let authority = Authority::of(request);
+        Self { contact, authority, needs_list, used: None, store_uses: Vec::new(), learning: None }
+    }
+}
 
 impl Egress {
     pub(super) fn judge(&mut self, attempt: Attempt, host: &impl EgressHost) -> Vec<Edit> {
@@ -104,7 +139,7 @@ impl Egress {
         if let Some(learning) = sent.learning.take() {
             learning.settle(&mut peer.uploads, believed.ok().filter(|it| it.is_receipt()), host);
         }
-        believed.err() != Some(EgressOutcome::Unproven)
+        believed.err() != Some(Outcome::Unproven)
     }
 
     fn read_answer(&mut self, host: &impl EgressHost) -> Option<Answer> {

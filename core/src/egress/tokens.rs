@@ -5,7 +5,7 @@ use alloc::vec::Vec;
 use crate::config::{Config, Format};
 use crate::wire::header::{Header, OFFER, PACKED, has};
 use crate::wire::{search, span::Span, swap, terms::Terms};
-use crate::{jws::Segments, report::EgressOutcome};
+use crate::{jws::Segments, report::EgressOutcome as Outcome};
 
 pub(super) struct Tokens<'a> {
     /// What the credential headers hold after their schemes.
@@ -27,7 +27,7 @@ impl<'a> Tokens<'a> {
         mut self,
         request: &[Header<'_>],
         config: &Config,
-    ) -> Result<Self, EgressOutcome> {
+    ) -> Result<Self, Outcome> {
         let may_list = || {
             (config.negotiate && config.format == Format::Packed && swap::can_keep_order(request))
                 && !(has(request, PACKED) || has(request, OFFER))
@@ -35,13 +35,13 @@ impl<'a> Tokens<'a> {
         if !self.anywhere.is_empty() && !may_list() {
             self.anywhere.clear();
         }
-        let mut reason = EgressOutcome::NoCredential;
+        let mut reason = Outcome::NoCredential;
         self.credentials.retain(|span| {
             let copies = request.iter().filter(|(name, _)| *name == span.name).count();
             match Segments::parse(span.text) {
                 Ok(_) if copies == 1 => return true,
                 // Setting a header replaces all its copies.
-                Ok(_) => reason = EgressOutcome::NotJwt,
+                Ok(_) => reason = Outcome::NotJwt,
                 Err(error) => reason = error.into(),
             }
             false
@@ -50,7 +50,7 @@ impl<'a> Tokens<'a> {
             return Err(reason);
         }
         // Envoy hands the response to a failed handshake past its upstream filters, answer and all.
-        if has(request, "upgrade") { Err(EgressOutcome::Upgrade) } else { Ok(self) }
+        if has(request, "upgrade") { Err(Outcome::Upgrade) } else { Ok(self) }
     }
 
     /// Whether they are all inside other values.

@@ -15,7 +15,7 @@ pub(super) struct Upload {
     promise: Option<Promise>,
     candidate: Option<Candidate>,
     /// The receiver has accepted a call since the last lesson.
-    is_cleared: bool,
+    pub(super) is_cleared: bool,
     next_lesson: Duration,
 }
 
@@ -62,7 +62,8 @@ impl Upload {
             let is_under_way = candidate.taught > 0 && candidate.learned.strong_count() > 0;
             !is_under_way && !is(&candidate.learned, latest)
         });
-        let candidate = self.candidate.get_or_insert_with(|| Candidate::new(latest));
+        let new = || Candidate { learned: Arc::downgrade(latest), ..Candidate::default() };
+        let candidate = self.candidate.get_or_insert_with(new);
         let is_trial_due =
             candidate.trials < FIRST_TRIALS || self.calls.is_multiple_of(TRIAL_EVERY);
         if is_trial_due && is(&candidate.learned, latest) {
@@ -101,14 +102,6 @@ impl Upload {
         {
             self.promise = Some(Promise { learned, renewal: Duration::MAX, until: Duration::MAX });
         }
-    }
-
-    pub(super) fn is_cleared(&self) -> bool {
-        self.is_cleared
-    }
-
-    pub(super) fn on_accepted(&mut self) {
-        self.is_cleared = true;
     }
 
     /// `progress` is `None` if the receiver did not take the lesson, as when it refused the call.
@@ -151,10 +144,6 @@ impl Upload {
 }
 
 impl Candidate {
-    fn new(learned: &Arc<Learned>) -> Self {
-        Self { learned: Arc::downgrade(learned), ..Self::default() }
-    }
-
     fn add_trial(&mut self, (sent_bytes, its_bytes): (usize, usize)) {
         // Older trials fade.
         let share = if self.trials == MAX_TRIALS { 2 } else { 1 };

@@ -56,9 +56,9 @@ impl Uploads {
 
     /// Promises go with the epoch in which they were made.
     pub(super) fn reconsider(&mut self, change: impl FnOnce(&mut Reliance)) {
-        let epoch = self.reliance.epoch();
+        let epoch = self.reliance.epoch;
         change(&mut self.reliance);
-        if self.reliance.epoch() != epoch {
+        if self.reliance.epoch != epoch {
             self.forget_receiver();
         }
     }

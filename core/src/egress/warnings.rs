@@ -6,7 +6,7 @@ use core::mem;
 use hashlink::LruCache;
 use xxhash_rust::xxh64::xxh64;
 
-use crate::{host::EgressHost, report::EgressOutcome, time::Throttle};
+use crate::{host::EgressHost, report::EgressOutcome as Outcome, time::Throttle};
 
 pub(super) struct Warnings {
     /// The clusters that tokens were compressed for, by the hash of their names. Of any other it is no
@@ -29,19 +29,15 @@ impl Warnings {
 
     /// The current response has changed the standing of its peer.
     #[cold]
-    pub(super) fn on_change(
-        &mut self,
-        standing: Result<(), EgressOutcome>,
-        host: &impl EgressHost,
-    ) {
+    pub(super) fn on_change(&mut self, standing: Result<(), Outcome>, host: &impl EgressHost) {
         let Some(key) = host.cluster().map(|name| xxh64(&name, 0)) else { return };
         let cause = match standing {
             Ok(()) => {
                 self.destinations.entry(key).or_insert_with(Throttle::default);
                 return;
             }
-            Err(EgressOutcome::Unsupported) => UNSUPPORTED,
-            Err(EgressOutcome::Unproven) => UNPROVEN,
+            Err(Outcome::Unsupported) => UNSUPPORTED,
+            Err(Outcome::Unproven) => UNPROVEN,
             Err(_) => UNANSWERED,
         };
         match self.destinations.get(&key) {
@@ -55,8 +51,8 @@ impl Warnings {
         }
     }
 
-    pub(super) fn on_no_contact(&mut self, reason: EgressOutcome, host: &impl EgressHost) {
-        let is_unknown = reason == EgressOutcome::ConnectionUnknown;
+    pub(super) fn on_no_contact(&mut self, reason: Outcome, host: &impl EgressHost) {
+        let is_unknown = reason == Outcome::ConnectionUnknown;
         if is_unknown && !mem::replace(&mut self.has_told_of_unknown_connection, true) {
             warn(LEAVES_WHOLE, UNKNOWN_CONNECTION, host);
         }

@@ -1,13 +1,13 @@
 //! What an ingress filter holds for one configuration.
 
 use alloc::string::{String, ToString};
-use alloc::sync::Arc;
+use alloc::{sync::Arc, vec::Vec};
 use core::sync::atomic::{AtomicUsize, Ordering};
 use core::time::Duration;
 
-use super::readable::Readable;
 use crate::config::{Config, ConfigError};
-use crate::{memory::Store, report::IngressOutcome, time::Throttle, wire::terms::Terms};
+use crate::{dictionary::Dictionary, memory::Store};
+use crate::{report::IngressOutcome, time::Throttle, wire::terms::Terms};
 
 /// Restores compressed tokens and answers offers. Requests go through it by an
 /// [`IngressExchange`](crate::IngressExchange), on any number of threads.
@@ -22,6 +22,14 @@ pub struct Ingress {
     store_bytes: Arc<AtomicUsize>,
     /// One for each outcome, so that a flood of one kind of refusal hides no other.
     pub(super) warnings: [Throttle<1>; IngressOutcome::ALL.len()],
+}
+
+/// A receiver's terms, and the dictionaries that it keeps them with.
+#[derive(Clone)]
+pub(super) struct Readable {
+    pub(super) terms: Terms,
+    /// With the retired ones and the built-in one, which its terms do not list.
+    pub(super) dictionaries: Vec<Dictionary>,
 }
 
 impl Ingress {
@@ -82,5 +90,29 @@ impl Ingress {
     }
 }
 
+impl Readable {
+    fn of(config: &Config) -> Self {
+        let all =
+            [&config.dictionaries, &config.retired_dictionaries, &[Dictionary::built_in()][..]];
+        Self { terms: config.terms(), dictionaries: all.concat() }
+    }
+
+    /// Takes in what the `other` reads. Tells whether that added anything.
+    fn widen(&mut self, other: &Self) -> bool {
+        let before = (self.terms.clone(), self.dictionaries.len());
+        self.terms.lists |= other.terms.lists;
+        self.terms.max_token_len = self.terms.max_token_len.max(other.terms.max_token_len);
+        self.terms.headers = union(&self.terms.headers, &other.terms.headers).into();
+        self.dictionaries = union(&self.dictionaries, &other.dictionaries);
+        before != (self.terms.clone(), self.dictionaries.len())
+    }
+}
+
+fn union<T: Clone + PartialEq>(ours: &[T], theirs: &[T]) -> Vec<T> {
+    ours.iter().chain(theirs.iter().filter(|it| !ours.contains(it))).take(MOST).cloned().collect()
+}
+
+/// Of headers and of dictionaries: more than two full configurations have.
+const MOST: usize = 129;
 /// A caller hears of new terms with its next response, so only an idle one needs this long.
 const GRACE: Duration = Duration::from_secs(600);

@@ -2,7 +2,6 @@
 
 mod exchange;
 mod filter;
-mod readable;
 mod rejection;
 mod restore;
 

@@ -3,7 +3,7 @@
 use alloc::vec::Vec;
 use core::cell::OnceCell;
 
-use super::readable::Readable;
+use super::filter::Readable;
 use crate::packed::{self, frame::Label};
 use crate::wire::header::{AUTHORIZATION, Edit, Header, OFFER, PACKED, PARTS, has, values};
 use crate::wire::span::{Sizes, Span};

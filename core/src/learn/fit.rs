@@ -14,7 +14,7 @@ pub(super) struct Fit {
     usual: Option<Sizes>,
     recent: Sizes,
     recent_tokens: u32,
-    has_slipped: bool,
+    pub(super) has_slipped: bool,
 }
 
 impl Fit {
@@ -29,10 +29,6 @@ impl Fit {
             let has_slipped = self.usual.is_some_and(|it| is_worse(self.recent, it, CLEARLY_WORSE));
             *self = Self { has_slipped, usual: self.usual, ..Self::default() };
         }
-    }
-
-    pub(super) fn has_slipped(&self) -> bool {
-        self.has_slipped
     }
 }
 

@@ -54,14 +54,13 @@ impl Learner {
         let due = self.topics.iter_mut().find(|(_, topic)| topic.is_due(now));
         let training = due.filter(|_| self.trainings.is_left(now)).map(|(&id, topic)| {
             self.trainings.spend(now);
-            let trainer = Trainer::new()
-                .max_bytes(Lesson::MAX_LINE_LEN)
-                .hide_personal_claims()
-                .exclude_claims(&self.excluded_claims);
+            let trainer = Trainer::new().max_bytes(Lesson::MAX_LINE_LEN);
+            let mut trainer = trainer.exclude_claims(&self.excluded_claims);
+            trainer.hides_personal_claims = true;
             let in_use = topic.dictionaries().cloned().collect();
             Training::new(id, trainer, topic.take_specimens(now), in_use)
         });
-        self.sample_bytes = self.topics.values().map(Topic::sample_bytes).sum();
+        self.sample_bytes = self.topics.values().flat_map(|it| &it.round).map(|it| it.bytes).sum();
         training
     }
 
@@ -94,7 +93,7 @@ impl Learner {
             Some(topic) => {
                 topic.on_token(fit, now);
                 let latest = topic.dictionaries().next().cloned();
-                (latest, topic.round().is_some_and(|round| round.wants(fingerprint(token, 0))))
+                (latest, topic.round.iter().any(|round| round.wants(fingerprint(token, 0))))
             }
         };
         Advice {
@@ -112,10 +111,10 @@ impl Learner {
             return false;
         }
         let topic = self.topics.entry(id).or_insert_with(|| Topic::new(now));
-        if let Some(round) = topic.round() {
-            let before = round.bytes();
+        if let Some(round) = &mut topic.round {
+            let before = round.bytes;
             round.add(specimen);
-            self.sample_bytes += round.bytes() - before;
+            self.sample_bytes += round.bytes - before;
         }
         topic.is_due(now)
     }

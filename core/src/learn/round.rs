@@ -6,10 +6,10 @@ use core::time::Duration;
 use crate::{jws::fingerprint, packed::frame::Decoded, train::Sample};
 
 pub(super) struct Round {
-    specimens: Vec<Specimen>,
+    pub(super) specimens: Vec<Specimen>,
     /// Fingerprints of the tokens that were read, with those of subjects who had a sample already.
     read: Vec<u64>,
-    bytes: usize,
+    pub(super) bytes: usize,
     ends: Duration,
     /// Once subjects have come this often on average, it is full. That also bounds the work.
     tokens_a_subject: usize,
@@ -51,15 +51,10 @@ impl Unsigned {
 }
 
 impl Round {
-    /// It goes on until few subjects are left to meet.
-    pub(super) fn new(now: Duration) -> Self {
-        let ends = now.saturating_add(LENGTH);
-        Self { specimens: Vec::new(), read: Vec::new(), bytes: 0, ends, tokens_a_subject: 3 }
-    }
-
-    /// For when every token costs more until it is over.
-    pub(super) fn hurried(now: Duration) -> Self {
-        Self { tokens_a_subject: 2, ..Self::new(now) }
+    /// It goes on until few subjects are left to meet, unless every token costs more meanwhile.
+    pub(super) fn new(now: Duration, is_hurried: bool) -> Self {
+        let (ends, tokens_a_subject) = (now.saturating_add(LENGTH), if is_hurried { 2 } else { 3 });
+        Self { specimens: Vec::new(), read: Vec::new(), bytes: 0, ends, tokens_a_subject }
     }
 
     pub(super) fn wants(&self, fingerprint: u64) -> bool {
@@ -75,18 +70,6 @@ impl Round {
             self.bytes += specimen.sample.text.len();
             self.specimens.push(specimen);
         }
-    }
-
-    pub(super) fn specimens(&self) -> &[Specimen] {
-        &self.specimens
-    }
-
-    pub(super) fn into_specimens(self) -> Vec<Specimen> {
-        self.specimens
-    }
-
-    pub(super) fn bytes(&self) -> usize {
-        self.bytes
     }
 
     pub(super) fn is_full(&self) -> bool {

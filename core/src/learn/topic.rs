@@ -35,7 +35,7 @@ impl Origin {
 pub(super) struct Topic {
     /// The latest, and the one before it: connections go on with that until teaching would repay.
     dictionaries: Vec<(Arc<Learned>, Fit)>,
-    round: Option<Round>,
+    pub(super) round: Option<Round>,
     is_draft_owed: bool,
     rounds: Allowance<4, 30>,
     last_round: Duration,
@@ -46,7 +46,7 @@ impl Topic {
     pub(super) fn new(now: Duration) -> Self {
         Self {
             dictionaries: Vec::new(),
-            round: Some(Round::new(now)),
+            round: Some(Round::new(now, false)),
             is_draft_owed: true,
             rounds: Allowance::default(),
             last_round: now,
@@ -58,31 +58,22 @@ impl Topic {
         self.dictionaries.iter().map(|(learned, _)| learned)
     }
 
-    pub(super) fn round(&mut self) -> Option<&mut Round> {
-        self.round.as_mut()
-    }
-
-    pub(super) fn sample_bytes(&self) -> usize {
-        self.round.as_ref().map_or(0, Round::bytes)
-    }
-
     pub(super) fn on_token(&mut self, packed: Option<(Name, Sizes)>, now: Duration) {
         self.last_token = now;
         if let Some((name, sizes)) = packed {
             self.fit_of(name).into_iter().for_each(|fit| fit.add(sizes));
         }
-        let has_slipped = self.dictionaries.iter().any(|(_, fit)| fit.has_slipped());
+        let has_slipped = self.dictionaries.iter().any(|(_, fit)| fit.has_slipped);
         // A slow or slight change never shows in the fit.
         let is_in_doubt = has_slipped || now.saturating_sub(self.last_round) > REVIEW;
         if is_in_doubt && self.round.is_none() && self.rounds.is_left(now) {
             self.rounds.spend(now);
-            let round = if has_slipped { Round::hurried(now) } else { Round::new(now) };
-            (self.round, self.last_round) = (Some(round), now);
+            (self.round, self.last_round) = (Some(Round::new(now, has_slipped)), now);
         }
     }
 
     pub(super) fn is_due(&self, now: Duration) -> bool {
-        self.round.as_ref().is_some_and(|round| match round.specimens().len() {
+        self.round.as_ref().is_some_and(|round| match round.specimens.len() {
             ..FEWEST_SUBJECTS => false,
             DRAFT_SUBJECTS.. if self.is_draft_owed => true,
             _ => round.is_full() || round.has_ended(now),
@@ -94,8 +85,8 @@ impl Topic {
         self.is_draft_owed = false;
         self.dictionaries.iter_mut().for_each(|(_, fit)| *fit = Fit::default());
         match self.round.take_if(|round| round.is_full() || round.has_ended(now)) {
-            Some(round) => round.into_specimens(),
-            None => self.round.iter().flat_map(Round::specimens).cloned().collect(),
+            Some(round) => round.specimens,
+            None => self.round.iter().flat_map(|round| round.specimens.clone()).collect(),
         }
     }
 

@@ -1,7 +1,7 @@
 //! Trains one dictionary in small steps, and judges it against the one in use.
 
 use alloc::{boxed::Box, sync::Arc, vec::Vec};
-use core::{pin::Pin, task::Poll};
+use core::pin::Pin;
 
 use super::{fit::is_worse, round::Specimen, topic::TopicId};
 use crate::train::pace::{self, pause};
@@ -40,14 +40,15 @@ impl Training {
 
     /// Does a little of the work, seldom over a millisecond's. Drop it once it gives a result.
     pub fn step(&mut self) -> Option<Trained> {
-        match pace::step(self.0.as_mut()) {
-            Poll::Ready(trained) => {
-                // A future must not be polled after its end.
-                self.0 = Box::pin(core::future::pending());
-                Some(trained)
-            }
-            Poll::Pending => None,
-        }
+        let trained = pace::step(self.0.as_mut())?;
+        // A future must not be polled after its end.
+        self.0 = Box::pin(core::future::pending());
+        Some(trained)
+    }
+
+    /// Does all of the work, for a host that has a thread for it.
+    pub fn finish(mut self) -> Trained {
+        pace::finish(self.0.as_mut())
     }
 }
 

@@ -1,12 +1,10 @@
 //! The tokens that callers may refer to by name.
 
 use alloc::{sync::Arc, vec::Vec};
-use core::{
-    hash::BuildHasher,
-    ops::Range,
-    sync::atomic::{AtomicUsize, Ordering},
-    time::Duration,
-};
+use core::hash::BuildHasher;
+use core::ops::Range;
+use core::sync::atomic::{AtomicUsize, Ordering};
+use core::time::Duration;
 
 use foldhash::fast::FixedState;
 use hashlink::LinkedHashMap;

@@ -5,10 +5,8 @@
 
 use alloc::{vec, vec::Vec};
 
-use crate::codec::{
-    bits::BitReader,
-    byte_code::{ByteCode, NO_CODE},
-};
+use crate::codec::bits::BitReader;
+use crate::codec::byte_code::{ByteCode, NO_CODE};
 
 pub(super) fn encode(bytes: &[u8]) -> Vec<u8> {
     let mut text = Vec::with_capacity(bytes.len() * 8 / 5 + 1);

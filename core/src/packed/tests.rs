@@ -7,21 +7,16 @@ use base64::prelude::{BASE64_URL_SAFE_NO_PAD, Engine};
 use proptest::{collection::vec, prelude::*, sample::select, test_runner::RngSeed};
 use xxhash_rust::xxh64::xxh64;
 
-use super::{
-    best_frame, data_of,
-    frame::{Decoded, Label},
-    token_of,
+use super::frame::{Decoded, Label};
+use super::{best_frame, data_of, token_of};
+use crate::codec::{
+    context::{Choice, ContextId},
+    phrases::Phrase,
+    step::Kind,
+    work,
 };
-use crate::{
-    codec::{
-        context::{Choice, ContextId},
-        phrases::Phrase,
-        step::Kind,
-        work,
-    },
-    dictionary::Dictionary,
-    dictionary::contents::Contents,
-};
+use crate::dictionary::Dictionary;
+use crate::dictionary::contents::Contents;
 
 /// Stands for a random capital in a pattern, so that copies do not swallow the text.
 const ANY_CAPITAL: u8 = b'?';

@@ -1,20 +1,14 @@
 //! Proposes phrases. Proposing too many is harmless: those that go unused are dropped.
 
-use alloc::{
-    collections::{BTreeMap, BTreeSet},
-    vec::Vec,
-};
+use alloc::collections::{BTreeMap, BTreeSet};
+use alloc::vec::Vec;
 
-use super::{
-    claims::{Span, last_claim, spans},
-    pace::pause,
-    sample::Sample,
-    tally::Tally,
-};
-use crate::{
-    codec::{class::is_inside_word, time, uuid},
-    dictionary::{built_in, contents::MAX_PHRASE_LEN},
-};
+use super::claims::{Span, last_claim, spans};
+use super::pace::pause;
+use super::sample::Sample;
+use super::tally::Tally;
+use crate::codec::{class::is_inside_word, time, uuid};
+use crate::dictionary::{built_in, contents::MAX_PHRASE_LEN};
 
 pub(super) async fn propose(samples: &[Sample], min_subjects: usize) -> BTreeSet<Vec<u8>> {
     let mut tally = Tally::new();

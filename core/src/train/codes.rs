@@ -1,10 +1,8 @@
 //! Huffman code lengths for a context.
 
-use alloc::{
-    collections::{BTreeMap, BinaryHeap},
-    vec,
-    vec::Vec,
-};
+use alloc::collections::{BTreeMap, BinaryHeap};
+use alloc::vec;
+use alloc::vec::Vec;
 use core::cmp::Reverse;
 
 use crate::codec::context::{Choice, LONGEST_CODE};

@@ -1,32 +1,26 @@
 //! A set of phrases tried on the samples with the real parser.
 
-use alloc::{
-    collections::{BTreeMap, BTreeSet},
-    vec,
-    vec::Vec,
-};
+use alloc::collections::{BTreeMap, BTreeSet};
+use alloc::vec;
+use alloc::vec::Vec;
 
-use super::{
-    claims::last_claim,
-    codes::code_lengths,
-    joins::Joins,
-    pace::pause,
-    personal,
-    sample::Sample,
-    sample::Secrecy,
-    tally::{Seen, Tally},
+use super::claims::last_claim;
+use super::codes::code_lengths;
+use super::joins::Joins;
+use super::pace::pause;
+use super::personal;
+use super::sample::Sample;
+use super::sample::Secrecy;
+use super::tally::{Seen, Tally};
+use crate::codec::{
+    context::{Choice, ContextId},
+    parse::{Piece, parse},
+    phrases::{Phrase, Phrases},
+    step::Kind,
 };
-use crate::{
-    codec::{
-        context::{Choice, ContextId},
-        parse::{Piece, parse},
-        phrases::{Phrase, Phrases},
-        step::Kind,
-    },
-    dictionary::{
-        built_in,
-        contents::{Contents, MAX_CONTEXTS},
-    },
+use crate::dictionary::{
+    built_in,
+    contents::{Contents, MAX_CONTEXTS},
 };
 
 pub(super) struct Draft<'a> {
@@ -67,7 +61,8 @@ impl<'a> Draft<'a> {
         let context_count =
             if trained.is_empty() { 0 } else { (contexts.len() + 1).min(MAX_CONTEXTS) };
 
-        let phrases = Phrases::new(built_in::phrases(), &trained);
+        let mut phrases = Phrases::new(built_in::phrases(), &trained);
+        phrases.make_searchable();
         Self { trained, phrases, context_count, samples, min_subjects }
     }
 

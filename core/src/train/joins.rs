@@ -5,10 +5,8 @@ use alloc::{vec, vec::Vec};
 use hashbrown::HashMap;
 
 use super::{claims::last_claim, tally::Seen};
-use crate::{
-    codec::{parse::Piece, phrases::Phrases, step::Kind},
-    dictionary::contents::MAX_PHRASE_LEN,
-};
+use crate::codec::{parse::Piece, phrases::Phrases, step::Kind};
+use crate::dictionary::contents::MAX_PHRASE_LEN;
 
 pub(super) struct Joins<'a> {
     /// By phrase.

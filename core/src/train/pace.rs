@@ -2,11 +2,9 @@
 //!
 //! Training is written as futures only for that. They wait for nothing, and need no executor.
 
-use core::{
-    future::poll_fn,
-    pin::Pin,
-    task::{Context, Poll, Waker},
-};
+use core::future::poll_fn;
+use core::pin::Pin;
+use core::task::{Context, Poll, Waker};
 
 /// Ends the current [`step`].
 pub(crate) async fn pause() {
@@ -18,6 +16,17 @@ pub(crate) async fn pause() {
 }
 
 /// Runs `work` up to its next [`pause`], or to its result.
-pub(crate) fn step<T>(work: Pin<&mut (impl Future<Output = T> + ?Sized)>) -> Poll<T> {
-    work.poll(&mut Context::from_waker(Waker::noop()))
+pub(crate) fn step<T>(work: Pin<&mut (impl Future<Output = T> + ?Sized)>) -> Option<T> {
+    let Poll::Ready(result) = work.poll(&mut Context::from_waker(Waker::noop())) else {
+        return None;
+    };
+    Some(result)
+}
+
+pub(crate) fn finish<T>(mut work: Pin<&mut (impl Future<Output = T> + ?Sized)>) -> T {
+    loop {
+        if let Some(result) = step(work.as_mut()) {
+            return result;
+        }
+    }
 }

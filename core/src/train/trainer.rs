@@ -1,7 +1,7 @@
 //! Gathers sample tokens, and has a dictionary made of them.
 
 use alloc::{string::String, vec::Vec};
-use core::{pin::pin, task::Poll};
+use core::pin::pin;
 
 use thiserror::Error;
 
@@ -37,7 +37,8 @@ pub struct Trainer {
     min_subjects: usize,
     max_bytes: usize,
     excluded_claims: Vec<String>,
-    hides_personal_claims: bool,
+    /// For samples that users can shape, with one for each subject.
+    pub(crate) hides_personal_claims: bool,
     reservoir: Reservoir,
 }
 
@@ -85,11 +86,6 @@ impl Trainer {
         self
     }
 
-    /// For samples that users can shape, with one for each subject.
-    pub(crate) fn hide_personal_claims(self) -> Self {
-        Self { hides_personal_claims: true, ..self }
-    }
-
     /// Whether a token has a claim that [`Self::exclude_claims`] knows by this name.
     pub fn has_claim(token: &[u8], name: &str) -> bool {
         unsigned(token).is_ok_and(|token| exclusion::contents(token.text(), name).is_some())
@@ -129,12 +125,7 @@ impl Trainer {
             return Err(TrainError::TooFewSubjects { found: subjects, needed: self.min_subjects });
         }
         let samples = &mut self.reservoir.samples().cloned().collect::<Vec<_>>();
-        let mut training = pin!(self.train_on(samples, &mut report));
-        loop {
-            if let Poll::Ready(dictionary) = pace::step(training.as_mut()) {
-                return dictionary.ok_or(TrainError::NoRoom);
-            }
-        }
+        pace::finish(pin!(self.train_on(samples, &mut report))).ok_or(TrainError::NoRoom)
     }
 
     /// Uses these samples in place of its own. Each subject's must be in a row.

@@ -10,11 +10,9 @@ mod abi;
 mod call;
 mod stats;
 
-pub(crate) use self::{
-    abi::{Attribute, Buffer, Level, Map, Pointer},
-    call::{Call, Reply},
-    stats::Stats,
-};
+pub(crate) use self::abi::{Attribute, Buffer, Level, Map, Pointer};
+pub(crate) use self::call::{Call, Reply};
+pub(crate) use self::stats::Stats;
 
 pub(crate) fn log(level: Level, message: &str) {
     // SAFETY: the message is valid for reads.

@@ -1,9 +1,7 @@
 //! Counters and gauges.
 
-use std::{
-    ptr,
-    sync::{Arc, Mutex},
-};
+use std::ptr;
+use std::sync::{Arc, Mutex};
 
 use super::abi::{self, Buffer, Pointer};
 use crate::lock::lock;
