@@ -9,9 +9,12 @@ mod documents;
 mod failure;
 mod input;
 mod inspect;
+mod jwt;
 mod output;
 mod samples;
 mod source;
+mod sums;
+mod table;
 mod train;
 
 use std::process::ExitCode;

@@ -4,7 +4,7 @@ use std::fmt::Display;
 use std::io::{self, Write};
 
 use anyhow::Context;
-pub(crate) use jwt_split_analyze::{Table, count, printable};
+use indicatif::HumanCount;
 
 use crate::failure::Result;
 
@@ -20,4 +20,24 @@ pub(crate) fn print(text: impl Display) -> Result {
 pub(crate) fn note(text: impl Display) {
     // There is nowhere left to report a failure to.
     let _ = writeln!(io::stderr().lock(), "{text}");
+}
+
+/// `1 token`, `3,744 tokens`.
+pub(crate) fn count(number: u64, noun: &str) -> String {
+    format!("{} {noun}{}", HumanCount(number), if number == 1 { "" } else { "s" })
+}
+
+/// Text from a user's data, with whatever could steer a terminal escaped.
+pub(crate) fn printable(text: &[u8]) -> String {
+    let mut shown = String::new();
+    for chunk in text.utf8_chunks() {
+        for character in chunk.valid().chars() {
+            match character {
+                '"' | '\'' | '\\' => shown.push(character),
+                _ => shown.extend(character.escape_debug()),
+            }
+        }
+        shown.extend(chunk.invalid().escape_ascii().map(char::from));
+    }
+    shown
 }

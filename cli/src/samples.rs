@@ -3,9 +3,11 @@
 use std::collections::BTreeMap;
 
 use indicatif::{ProgressBar, ProgressStyle};
-use jwt_split_analyze::{Jwt, hash};
 use jwt_split_core::{Dictionary, TrainError, Trainer, packed};
 use jwt_split_traffic::hpack::string_bytes;
+
+use crate::jwt::Jwt;
+use crate::sums::hash;
 
 pub(crate) struct Samples {
     all: Trainer,

@@ -3,16 +3,17 @@
 use std::path::PathBuf;
 
 use clap::builder::{NonEmptyStringValueParser, RangedU64ValueParser};
-use jwt_split_analyze::Jwt;
 use jwt_split_core::{Dictionary, TrainError, Trainer};
 use jwt_split_traffic::Reader;
 
 use crate::dictionaries::Held;
 use crate::failure::{Exit, Failure, Result};
 use crate::input;
-use crate::output::{self, Table, count};
+use crate::jwt::Jwt;
+use crate::output::{self, count};
 use crate::samples::Samples;
 use crate::source::Source;
+use crate::table::Table;
 
 /// Make a dictionary from sample tokens
 ///

@@ -1,90 +1,63 @@
 //! The caller's filter: host calls around `jwt_split_core::EgressExchange`.
-//!
-//! Before implementing another callback, take it off the list of unused ones in `modules/`.
 
-mod trainer;
+use std::{cell::RefCell, rc::Rc, time::Duration};
 
-use std::{cell::RefCell, rc::Rc};
+use jwt_split_core::host::{EgressHost, Host};
+use jwt_split_core::{Config, ConfigError, Edit, Header, Side};
+use jwt_split_core::{Egress, EgressExchange, Learner, Training};
+use jwt_split_filter_host::{Decision, Filter, Pace, Proxy, register};
 
-use jwt_split_core::{Egress, EgressExchange, Learner, Side};
-use jwt_split_filter_host::{Proxy, RequestHeaders, apply, load_config};
-use proxy_wasm::traits::{Context, HttpContext, RootContext};
-use proxy_wasm::types::{Action, ContextType, LogLevel, MapType};
-
-use crate::trainer::Trainer;
-
-proxy_wasm::main! {{
-    proxy_wasm::set_log_level(LogLevel::Info);
-    proxy_wasm::set_root_context(|_| Box::<Root>::default());
-}}
-
-#[derive(Default)]
-struct Root {
-    plugin: Option<Rc<Plugin>>,
-    trainer: Trainer,
-}
+proxy_wasm::main! {{ register::<Plugin>() }}
 
 struct Plugin {
     egress: RefCell<Egress>,
     proxy: Proxy,
+    training: RefCell<Option<Training>>,
 }
 
-impl RootContext for Root {
-    fn on_configure(&mut self, _: usize) -> bool {
-        let (config, proxy) = (load_config(Side::Egress, self).ok(), Proxy::new(Side::Egress));
-        proxy.learner.replace(config.as_ref().and_then(Learner::new));
-        let egress = config.map_or_else(Egress::idle, Egress::new).into();
-        *self =
-            Self { plugin: Some(Rc::new(Plugin { egress, proxy })), trainer: Trainer::default() };
-        true
+impl Filter for Plugin {
+    const SIDE: Side = Side::Egress;
+    type Exchange = EgressExchange;
+
+    fn new(config: Result<Config, ConfigError>) -> Rc<Self> {
+        let mut proxy = Proxy::new(Self::SIDE);
+        proxy.learner = config.as_ref().ok().and_then(Learner::new).map(RefCell::new);
+        let egress = config.map_or_else(|_| Egress::idle(), Egress::new).into();
+        Rc::new(Self { egress, proxy, training: RefCell::default() })
     }
 
-    fn on_tick(&mut self) {
-        if let Some(Plugin { proxy, .. }) = self.plugin.as_deref() {
-            proxy.on_tick(self.trainer.on_tick(proxy));
+    fn on_tick(&self) {
+        self.proxy.on_tick(self.train().unwrap_or(Pace::Stopped));
+    }
+
+    fn on_request(&self, exchange: &mut EgressExchange, headers: &[Header<'_>]) -> Decision {
+        let Ok(mut egress) = self.egress.try_borrow_mut() else { return Ok(Vec::new()) };
+        Ok(exchange.on_request(&mut egress, headers, &self.proxy))
+    }
+
+    fn on_response(&self, exchange: &mut EgressExchange, _: usize) -> Vec<Edit> {
+        let Ok(mut egress) = self.egress.try_borrow_mut() else { return Vec::new() };
+        exchange.on_response(&mut egress, &self.proxy)
+    }
+}
+
+impl Plugin {
+    /// Trains for one slice, since a Wasm filter has no thread. Tells how soon it needs the next.
+    fn train(&self) -> Option<Pace> {
+        let (mut learner, mut slot) = (self.proxy.learner()?, self.training.try_borrow_mut().ok()?);
+        let start = self.proxy.now();
+        let Some(mut training) = slot.take().or_else(|| learner.next_training(start)) else {
+            return (!learner.is_idle()).then_some(Pace::Slow);
+        };
+        let mut steps = (0..MAX_STEPS).take_while(|_| self.proxy.now().abs_diff(start) < SLICE);
+        match steps.find_map(|_| training.step()) {
+            Some(trained) => learner.adopt(trained),
+            None => *slot = Some(training),
         }
-    }
-
-    fn get_type(&self) -> Option<ContextType> {
-        Some(ContextType::HttpContext)
-    }
-
-    fn create_http_context(&self, _: u32) -> Option<Box<dyn HttpContext>> {
-        Some(Box::new(Stream { plugin: self.plugin.clone(), exchange: EgressExchange::default() }))
+        Some(Pace::Fast)
     }
 }
 
-impl Context for Root {}
-
-struct Stream {
-    plugin: Option<Rc<Plugin>>,
-    exchange: EgressExchange,
-}
-
-impl Stream {
-    fn step(&mut self, step: impl FnOnce(&mut EgressExchange, &mut Egress, &Proxy)) -> Action {
-        if let Some(Plugin { egress, proxy }) = self.plugin.as_deref()
-            && let Ok(mut egress) = egress.try_borrow_mut()
-        {
-            step(&mut self.exchange, &mut egress, proxy);
-        }
-        Action::Continue
-    }
-}
-
-impl HttpContext for Stream {
-    fn on_http_request_headers(&mut self, _: usize, _: bool) -> Action {
-        self.step(|exchange, egress, proxy| {
-            let edits = exchange.on_request(egress, &RequestHeaders::fetch().list(), proxy);
-            apply(MapType::HttpRequestHeaders, &edits);
-        })
-    }
-
-    fn on_http_response_headers(&mut self, _: usize, _: bool) -> Action {
-        self.step(|exchange, egress, proxy| {
-            apply(MapType::HttpResponseHeaders, &exchange.on_response(egress, proxy));
-        })
-    }
-}
-
-impl Context for Stream {}
+const SLICE: Duration = Duration::from_millis(1);
+/// Ends a slice even if the clock stands still.
+const MAX_STEPS: usize = 1024;

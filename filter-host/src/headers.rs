@@ -9,15 +9,15 @@ use crate::calls;
 ///
 /// Only the whole list reveals a doubled header, and it takes one host call. The SDK's own getter
 /// would then allocate twice for each header, and panic on a name that is not UTF-8.
-pub struct RequestHeaders(Vec<u8>);
+pub(crate) struct RequestHeaders(Vec<u8>);
 
 impl RequestHeaders {
-    pub fn fetch() -> Self {
+    pub(crate) fn fetch() -> Self {
         Self(calls::header_pairs(MapType::HttpRequestHeaders))
     }
 
     /// Empty if the host's bytes make no sense, so that the request passes untouched.
-    pub fn list(&self) -> Vec<Header<'_>> {
+    pub(crate) fn list(&self) -> Vec<Header<'_>> {
         self.parse().unwrap_or_default()
     }
 
@@ -40,7 +40,7 @@ impl RequestHeaders {
     }
 }
 
-pub fn apply(map: MapType, edits: &[Edit]) {
+pub(crate) fn apply(map: MapType, edits: &[Edit]) {
     for (Edit { name, value }, adds) in Edit::steps(edits) {
         let _ = match value.as_deref() {
             Some(value) if adds => hostcalls::add_map_value_bytes(map, name, value),

@@ -1,18 +1,15 @@
-//! Host calls and metrics shared by the two proxy-wasm filters.
+//! The callbacks, host calls and metrics that are shared by the two proxy-wasm filters.
 
 mod calls;
-mod config;
+mod filter;
 mod headers;
 mod metrics;
 mod proxy;
-mod reply;
 mod timer;
 
-pub use crate::config::load_config;
-pub use crate::headers::{RequestHeaders, apply};
+pub use crate::filter::{Decision, Filter, register};
 pub use crate::metrics::Gauge;
 pub use crate::proxy::Proxy;
-pub use crate::reply::reply;
 pub use crate::timer::{Pace, Timer};
 
 /// A request makes a few dozen small allocations, which talc serves quicker than the default. Most

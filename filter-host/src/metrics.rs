@@ -6,9 +6,7 @@ use jwt_split_core::{Counter, Counters, Side};
 use proxy_wasm::{hostcalls, types::MetricType};
 
 /// Counts in the VM and tells Envoy on a timer, which takes host calls off the request path.
-pub(crate) struct Metrics {
-    counters: Counters<Unreported>,
-}
+pub(crate) struct Metrics(Counters<Unreported>);
 
 struct Unreported {
     id: Option<u32>,
@@ -21,11 +19,11 @@ impl Metrics {
             id: hostcalls::define_metric(MetricType::Counter, name).ok(),
             amount: Cell::new(0),
         };
-        Self { counters: Counters::new(side, define) }
+        Self(Counters::new(side, define))
     }
 
     pub(crate) fn add(&self, counter: Counter, amount: u64) {
-        if let Some(counter) = self.counters.get(counter) {
+        if let Some(counter) = self.0.get(counter) {
             counter.amount.update(|unreported| unreported.saturating_add_unsigned(amount));
         }
     }
@@ -33,7 +31,7 @@ impl Metrics {
     /// Tells whether there was anything to report.
     pub(crate) fn report(&self) -> bool {
         let mut has_reported = false;
-        for counter in self.counters.iter() {
+        for counter in self.0.iter() {
             if let (Some(id), amount @ 1..) = (counter.id, counter.amount.take()) {
                 let _ = hostcalls::increment_metric(id, amount);
                 has_reported = true;

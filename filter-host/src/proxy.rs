@@ -1,7 +1,7 @@
 //! Answers the core's questions about the current request with host calls.
 
 use std::borrow::Cow;
-use std::cell::{Cell, RefCell, RefMut};
+use std::cell::{Cell, RefCell};
 use std::ops::DerefMut;
 use std::rc::Rc;
 use std::time::{Duration, UNIX_EPOCH};
@@ -12,12 +12,13 @@ use proxy_wasm::hostcalls;
 use proxy_wasm::types::{LogLevel, MapType};
 use xxhash_rust::xxh64::xxh64;
 
-use crate::{Pace, Timer, calls, metrics::Metrics};
+use crate::timer::{Pace, Timer};
+use crate::{calls, metrics::Metrics};
 
 pub struct Proxy {
     metrics: Metrics,
     pub timer: Timer,
-    pub learner: RefCell<Option<Learner>>,
+    pub learner: Option<RefCell<Learner>>,
     pub taught: Option<Rc<RefCell<Taught>>>,
     note: &'static str,
     /// Of recent connections, by their ids. It saves two host calls in three.
@@ -37,7 +38,7 @@ impl Proxy {
         Self {
             metrics: Metrics::new(side),
             timer: Timer::default(),
-            learner: None.into(),
+            learner: None,
             taught: None,
             note,
             ends: [const { Cell::new(None) }; 64],
@@ -103,10 +104,8 @@ impl EgressHost for Proxy {
         let address = property("upstream\0address")?;
         // Only a connection over IP has a local address of its own.
         let is_ip = matches!(*address, [b'0'..=b'9' | b'[', ..]);
-        Some(Endpoint::new(
-            &address,
-            if is_ip { ConnectionIds::Reused } else { ConnectionIds::Shared },
-        ))
+        let ids = if is_ip { ConnectionIds::Reused } else { ConnectionIds::Shared };
+        Some(Endpoint::new(&address, ids))
     }
 
     fn connection(&self) -> Option<u64> {
@@ -114,14 +113,11 @@ impl EgressHost for Proxy {
     }
 
     fn identities(&self) -> Option<Identities<'_>> {
-        Some(Identities {
-            caller: property("upstream\0uri_san_local_certificate")?,
-            receiver: property("upstream\0uri_san_peer_certificate")?,
-        })
+        identities("upstream\0uri_san_local_certificate", "upstream\0uri_san_peer_certificate")
     }
 
     fn learner(&self) -> Option<impl DerefMut<Target = Learner>> {
-        RefMut::filter_map(self.learner.try_borrow_mut().ok()?, Option::as_mut).ok()
+        self.learner.as_ref()?.try_borrow_mut().ok()
     }
 
     fn wake_trainer(&self) {
@@ -141,12 +137,10 @@ impl IngressHost for Proxy {
         if let Some((_, ends)) = slot.and_then(Cell::get).filter(|&(of, _)| Some(of) == id) {
             return ends;
         }
-        let identities = property("connection\0uri_san_peer_certificate").and_then(|caller| {
-            Some(Identities {
-                caller,
-                receiver: property("connection\0uri_san_local_certificate")?,
-            })
-        });
+        let identities = identities(
+            "connection\0uri_san_peer_certificate",
+            "connection\0uri_san_local_certificate",
+        );
         let ends = Ends::new(property("destination\0address").as_deref(), identities);
         slot.into_iter().for_each(|slot| slot.set(id.map(|id| (id, ends))));
         ends
@@ -159,6 +153,10 @@ impl IngressHost for Proxy {
     fn response_size(&self) -> (usize, usize) {
         (self.response_header_count.get(), calls::header_bytes(MapType::HttpResponseHeaders))
     }
+}
+
+fn identities(caller: &str, receiver: &str) -> Option<Identities<'static>> {
+    Some(Identities { caller: property(caller)?, receiver: property(receiver)? })
 }
 
 fn property(path: &str) -> Option<Cow<'static, [u8]>> {

@@ -5,29 +5,25 @@ use std::panic::{self, AssertUnwindSafe};
 
 use jwt_split_core::{Edit, Header, Rejection};
 
-use crate::envoy::{self, Level, Reply};
+use crate::envoy::{self, Level};
 
-/// If `decide` panics the request goes on untouched, unless it may hold a wire form.
+/// If `decide` panics the request goes on untouched, unless it may hold a compressed token.
 pub(crate) fn decision(
     headers: &[Header<'_>],
     decide: impl FnOnce() -> Result<Vec<Edit>, Rejection>,
-) -> Result<Vec<Edit>, Reply> {
-    match panic::catch_unwind(AssertUnwindSafe(decide)) {
-        Ok(Ok(edits)) => Ok(edits),
-        Ok(Err(Rejection { status, headers, message, code_details, .. })) => {
-            Err(Reply { status, headers, body: message, code_details })
+) -> Result<Vec<Edit>, Rejection> {
+    panic::catch_unwind(AssertUnwindSafe(decide)).unwrap_or_else(|_| {
+        if !headers.iter().any(|(_, value)| may_be_compressed(value)) {
+            return Ok(Vec::new());
         }
-        Err(_) if headers.iter().any(|(_, value)| may_be_wire_form(value)) => Err(Reply {
+        let headers = [("grpc-status", "14"), ("x-jwt-split-answer", "none refused")];
+        Err(Rejection {
             status: 421,
-            headers: vec![
-                ("grpc-status", "14".into()),
-                ("x-jwt-split-answer", "none refused".into()),
-            ],
-            body: "jwt-split: the filter failed; try again".into(),
+            headers: headers.map(|(name, value)| (name, value.into())).into(),
+            message: "jwt-split: the filter failed; try again".into(),
             code_details: "jwt_split_panicked".into(),
-        }),
-        Err(_) => Ok(Vec::new()),
-    }
+        })
+    })
 }
 
 /// Logs where a panic was in place of its message, which might quote a token.
@@ -39,7 +35,7 @@ pub(crate) fn keep_panics_quiet() {
 }
 
 /// Shares no code with what has just panicked.
-fn may_be_wire_form(value: &[u8]) -> bool {
+fn may_be_compressed(value: &[u8]) -> bool {
     let mut words = value.split(|&byte| byte == b' ');
     words.any(|word| matches!(word.strip_prefix(b"split"), Some([b'0'..=b'9', ..])))
         || value.windows(7).any(|text| text == b"split3.")

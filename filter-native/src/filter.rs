@@ -2,10 +2,11 @@
 
 use std::sync::{Arc, Mutex, MutexGuard};
 
-use jwt_split_core::{Config, Counters, Egress, EgressExchange, Ingress, IngressExchange, Side};
+use jwt_split_core::{Config, Counters, Rejection, Side};
+use jwt_split_core::{Egress, EgressExchange, Ingress, IngressExchange};
 use thread_local::ThreadLocal;
 
-use crate::envoy::{self, Call, Level, Map, Reply, Stats};
+use crate::envoy::{self, Call, Level, Map, Stats};
 use crate::lock::lock;
 use crate::plugin::{Plugin, Role};
 use crate::proxy::Proxy;
@@ -44,21 +45,13 @@ impl Filter {
             envoy::log(Level::Error, problem);
             return None;
         }
-        Some(Self {
-            side,
-            counters: Counters::new(side, |name| stats.define_counter(name)),
-            plugin,
-            egresses: ThreadLocal::new(),
-        })
+        let counters = Counters::new(side, |name| stats.define_counter(name));
+        Some(Self { side, counters, plugin, egresses: ThreadLocal::new() })
     }
 
     fn proxy<'a>(&'a self, call: &'a Call<'a>) -> Proxy<'a> {
-        Proxy {
-            call,
-            side: self.side,
-            counters: &self.counters,
-            learner: self.plugin.learner.as_ref(),
-        }
+        let learner = self.plugin.learner.as_ref();
+        Proxy { call, side: self.side, counters: &self.counters, learner }
     }
 
     fn egress(&self, config: Option<&Config>) -> MutexGuard<'_, Egress> {
@@ -86,7 +79,7 @@ impl<'a> Stream<'a> {
         Self { filter, exchange }
     }
 
-    pub(crate) fn on_request(&mut self, call: &mut Call<'_>) -> Result<(), Reply> {
+    pub(crate) fn on_request(&mut self, call: &mut Call<'_>) -> Result<(), Rejection> {
         if self.filter.side == Side::Egress {
             call.choose_route();
         }
@@ -114,10 +107,6 @@ impl<'a> Stream<'a> {
         Ok(())
     }
 
-    pub(crate) fn on_scheduled(&mut self, call: &mut Call<'_>) {
-        self.undo(call);
-    }
-
     pub(crate) fn on_response(&mut self, call: &mut Call<'_>) {
         self.undo(call);
         let edits = match &mut self.exchange {
@@ -140,7 +129,7 @@ impl<'a> Stream<'a> {
         }
     }
 
-    fn undo(&mut self, call: &mut Call<'_>) {
+    pub(crate) fn undo(&mut self, call: &mut Call<'_>) {
         if let Exchange::Egress(_, exchange) = &mut self.exchange
             && exchange.has_edited()
         {

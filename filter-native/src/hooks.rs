@@ -105,7 +105,7 @@ unsafe extern "C" fn envoy_dynamic_module_on_http_filter_scheduled(
     _: u64,
 ) {
     // SAFETY: they are this hook's.
-    unsafe { with_stream(envoy, stream, |stream, call| stream.on_scheduled(call)) };
+    unsafe { with_stream(envoy, stream, |stream, call| stream.undo(call)) };
 }
 
 #[unsafe(no_mangle)]

@@ -22,8 +22,8 @@ pub(crate) fn start() -> bool {
 
 /// Keeps a receiver's gauges up to date for as long as its configuration exists.
 pub(crate) fn report_to(stats: &Stats) -> Option<()> {
-    let [dictionaries, bytes] = Side::taught_gauges().map(|name| stats.define_gauge(&name));
-    let ids = [stats.define_gauge(&Side::store_gauge())?, dictionaries?, bytes?];
+    let [stored, taught, taught_bytes] = Side::memory_gauges().map(|it| stats.define_gauge(&it));
+    let ids = [stored?, taught?, taught_bytes?];
     let mut gauges = lock(&GAUGES);
     gauges.retain(|(stats, _)| stats.exist());
     gauges.push((stats.clone(), ids));

@@ -76,7 +76,7 @@ impl Plugin {
                 (Role::Egress(config.ok()), learner, needs_thread)
             }
             Side::Ingress => {
-                // Callers may be splitting already, so a wrong key must not stop the rejoining.
+                // Callers may be compressing already, so a wrong key must not stop the restoring.
                 let config = config.unwrap_or_else(ConfigError::into_valid_part);
                 let needs_thread = config.references || config.learn;
                 let earlier: Vec<_> =

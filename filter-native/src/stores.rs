@@ -1,4 +1,5 @@
-//! The kept tokens and the taught dictionaries. They belong to the process, so no change of configuration loses one.
+//! The kept tokens and the taught dictionaries. They belong to the process, so no change of
+//! configuration loses one.
 
 use std::sync::{LazyLock, Mutex, MutexGuard};
 use std::time::{Duration, SystemTime, UNIX_EPOCH};

@@ -5,6 +5,8 @@ use std::panic::catch_unwind;
 use std::sync::OnceLock;
 use std::thread::{self, Thread};
 
+use jwt_split_core::Training;
+
 use crate::lock::lock;
 use crate::plugin::{self, Plugin};
 
@@ -32,9 +34,8 @@ fn run() {
 fn train() {
     for learner in Plugin::all().iter().filter_map(|plugin| plugin.learner.as_ref()) {
         let next = || lock(learner).next_training(plugin::now());
-        for mut training in iter::from_fn(next) {
-            let trained = iter::repeat_with(|| training.step()).flatten().next();
-            trained.into_iter().for_each(|trained| lock(learner).adopt(trained));
+        for trained in iter::from_fn(next).map(Training::finish) {
+            lock(learner).adopt(trained);
         }
     }
 }

@@ -1,27 +1,23 @@
 //! The client's layer.
 
-use std::borrow::Cow;
-use std::sync::{
-    Arc, Mutex, MutexGuard, PoisonError,
-    atomic::{AtomicU64, Ordering},
-};
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::task::{Context, Poll};
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
 use bytes::Bytes;
-use http::{HeaderMap, Request, Response};
-use jwt_split_core::host::{EgressHost, Host};
+use http::{Request, Response};
 use jwt_split_core::{
-    Config, Counter, Counters, Egress, EgressExchange, EgressOutcome, Endpoint, Identities, Side,
-    Total,
+    Config, Counter, Counters, Egress, EgressExchange, EgressOutcome, Side, Total,
 };
 use tonic::body::Body;
 use tower_layer::Layer;
 use tower_service::Service;
 
+use crate::host::Call;
 use crate::{BoxError, ResponseFuture, headers};
 
-/// Splits the tokens of one channel's calls. Clones share what negotiation has learned.
+/// Compresses the tokens of one channel's calls. Clones share what negotiation has learned.
 #[derive(Clone)]
 pub struct EgressLayer(Arc<Shared>);
 
@@ -42,7 +38,7 @@ struct Shared {
 }
 
 impl EgressLayer {
-    /// Uses the egress keys of `config`. Nothing is split unless `host`, the name of the channel's
+    /// Uses the egress keys of `config`. Nothing is compressed unless `host`, the name of the channel's
     /// server without a port, matches its `destinations`.
     ///
     /// A layer cannot see its connections. So to put it on a channel is to say what
@@ -63,9 +59,9 @@ impl EgressLayer {
         self.read(Counter::Egress(outcome))
     }
 
-    /// The total length of the tokens that were rewritten or observed.
+    /// The total length of the tokens that were compressed or observed.
     pub fn token_bytes(&self) -> TokenBytes {
-        // One layer either rewrites or observes, so one of each pair is 0.
+        // One layer either compresses or observes, so one of each pair is 0.
         let sum = |totals: [Total; 2]| {
             totals.map(|total| self.read(Counter::Total(total))).iter().sum::<u64>() as usize
         };
@@ -109,33 +105,20 @@ where
     }
 
     fn call(&mut self, mut request: Request<In>) -> Self::Future {
-        let call = Call::start(Arc::clone(&self.shared), request.headers_mut());
+        let (shared, mut exchange) = (Arc::clone(&self.shared), EgressExchange::default());
+        let list = headers::list(request.headers());
+        let edits = exchange.on_request(&mut shared.egress(), &list, &shared.call(None));
+        headers::apply(request.headers_mut(), edits);
         let response = self.inner.call(request);
-        Box::pin(async move { Ok(call.finish(response.await?.map(Body::new))) })
-    }
-}
-
-struct Call {
-    shared: Arc<Shared>,
-    exchange: EgressExchange,
-}
-
-impl Call {
-    fn start(shared: Arc<Shared>, request: &mut HeaderMap) -> Self {
-        let mut exchange = EgressExchange::default();
-        let channel = Channel { shared: &shared, response: None };
-        let edits = exchange.on_request(&mut shared.egress(), &headers::list(request), &channel);
-        headers::apply(request, edits);
-        Self { shared, exchange }
-    }
-
-    fn finish(mut self, mut response: Response<Body>) -> Response<Body> {
-        if self.exchange.is_open() {
-            let channel = Channel { shared: &self.shared, response: Some(&response) };
-            let edits = self.exchange.on_response(&mut self.shared.egress(), &channel);
-            headers::apply_to_response(&mut response, edits);
-        }
-        response
+        Box::pin(async move {
+            let mut response = response.await?.map(Body::new);
+            if exchange.is_open() {
+                let call = shared.call(Some(&response));
+                let edits = exchange.on_response(&mut shared.egress(), &call);
+                headers::apply_to_response(&mut response, edits);
+            }
+            Ok(response)
+        })
     }
 }
 
@@ -143,64 +126,9 @@ impl Shared {
     fn egress(&self) -> MutexGuard<'_, Egress> {
         self.egress.lock().unwrap_or_else(PoisonError::into_inner)
     }
-}
 
-/// A layer sees neither its endpoints nor its connections.
-struct Channel<'a> {
-    shared: &'a Shared,
-    response: Option<&'a Response<Body>>,
-}
-
-impl Host for Channel<'_> {
-    fn now(&self) -> Duration {
-        self.shared.created.elapsed()
-    }
-
-    fn response_header(&self, name: &str) -> Option<Cow<'_, [u8]>> {
-        headers::of_response(self.response?, name)
-    }
-
-    fn downstream_connection(&self) -> Option<u64> {
-        None
-    }
-
-    /// A retry gets the request as the application wrote it, so there is nothing to undo.
-    fn leave_note(&self, _: Vec<u8>) {}
-
-    fn note(&self) -> Option<Cow<'_, [u8]>> {
-        None
-    }
-
-    fn count(&self, counter: Counter, amount: u64) {
-        if let Some(count) = self.shared.counters.get(counter) {
-            count.fetch_add(amount, Ordering::Relaxed);
-        }
-    }
-}
-
-impl EgressHost for Channel<'_> {
-    fn cluster(&self) -> Option<Cow<'_, [u8]>> {
-        Some(self.shared.host.as_bytes().into())
-    }
-
-    fn cluster_may_be_stale(&self) -> bool {
-        false
-    }
-
-    fn endpoint(&self) -> Option<Endpoint> {
-        None
-    }
-
-    fn connection(&self) -> Option<u64> {
-        None
-    }
-
-    fn identities(&self) -> Option<Identities<'_>> {
-        None
-    }
-
-    /// A channel reports its own failures as errors.
-    fn is_local_reply(&self) -> bool {
-        false
+    fn call<'a>(&'a self, response: Option<&'a Response<Body>>) -> Call<'a> {
+        let (now, counters) = (self.created.elapsed(), Some(&self.counters));
+        Call { now, counters, host: &self.host, address: None, response }
     }
 }

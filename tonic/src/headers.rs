@@ -1,7 +1,5 @@
 //! Between `http`'s header map and the core's lists and edits.
 
-use std::borrow::Cow;
-
 use http::{HeaderMap, HeaderName, HeaderValue, Response, StatusCode};
 use jwt_split_core::{Edit, Header};
 
@@ -30,13 +28,6 @@ pub(crate) fn apply(headers: &mut HeaderMap, edits: Vec<Edit>) {
     }
 }
 
-pub(crate) fn of_response<'a, B>(response: &'a Response<B>, name: &str) -> Option<Cow<'a, [u8]>> {
-    match name {
-        STATUS => Some(response.status().as_str().as_bytes().to_vec().into()),
-        _ => response.headers().get(name).map(|value| value.as_bytes().into()),
-    }
-}
-
 pub(crate) fn apply_to_response<B>(response: &mut Response<B>, edits: Vec<Edit>) {
     let status = edits.iter().find(|edit| edit.name == STATUS).and_then(|edit| edit.value.as_ref());
     if let Some(Ok(status)) = status.map(|status| StatusCode::from_bytes(status)) {
@@ -45,4 +36,4 @@ pub(crate) fn apply_to_response<B>(response: &mut Response<B>, edits: Vec<Edit>)
     apply(response.headers_mut(), edits);
 }
 
-const STATUS: &str = ":status";
+pub(crate) const STATUS: &str = ":status";

@@ -31,6 +31,7 @@
 
 mod egress;
 mod headers;
+mod host;
 mod ingress;
 
 use std::pin::Pin;

@@ -7,7 +7,8 @@ use futures_util::future::try_join_all;
 use indicatif::{ProgressBar, ProgressFinish};
 use jwt_split_harness::{Cost, Hop, Request, RunningHop, Traffic as Bytes};
 
-use super::{runs::Run, traffic::Traffic};
+use super::runs::Run;
+use super::traffic::Traffic;
 
 /// Short, so that a shared machine's changes of speed hit every run of a round alike.
 const CALLS_A_ROUND: usize = 50;

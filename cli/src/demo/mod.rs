@@ -17,7 +17,8 @@ use self::measure::Measured;
 use self::runs::{ENDPOINTS, Run};
 use self::traffic::Traffic;
 use crate::failure::{Exit, OrExit, Result};
-use crate::output::{self, Table};
+use crate::output;
+use crate::table::Table;
 
 /// Send gRPC calls through two real Envoys, and count the bytes between them and their CPU
 #[derive(clap::Args)]

@@ -4,11 +4,11 @@ use std::collections::HashSet;
 use std::path::PathBuf;
 
 use anyhow::{Context, ensure};
-use jwt_split_analyze::Jwt;
 use jwt_split_harness::{Algorithm, Issuer, Protocol, Request, Verifier, workload};
 use jwt_split_traffic::Reader;
 
 use crate::failure::{Exit, OrExit, Result};
+use crate::jwt::Jwt;
 use crate::{input, output};
 
 const USERS: u64 = 200;

@@ -1,11 +1,12 @@
 //! One token in each wire form, and where the bytes of the packed form go.
 
-use jwt_split_analyze::{Departure, Filters, Jwt};
 use jwt_split_core::{Config, Dictionary, Format, Index, packed};
-use jwt_split_traffic::Header;
 use jwt_split_traffic::hpack::Encoder;
+use jwt_split_traffic::{Departure, Filters, Header};
 
-use crate::output::{Table, printable};
+use crate::jwt::Jwt;
+use crate::output::printable;
+use crate::table::Table;
 
 pub(super) fn show(jwt: &Jwt<'_>, dictionaries: &[Dictionary]) -> String {
     let [header, claims] = [&jwt.header, &jwt.claims].map(|part| printable(part.json.as_bytes()));

@@ -12,12 +12,12 @@ use std::io::{self, IsTerminal};
 use std::path::{Path, PathBuf};
 
 use anyhow::Context;
-use jwt_split_analyze::Jwt;
 
 use self::pasted::Pasted;
 use self::wire_form::Rejoined;
 use crate::dictionaries::Held;
 use crate::failure::{Exit, OrExit, Result};
+use crate::jwt::Jwt;
 use crate::{input, output};
 
 /// Look into a token, a compressed token or a dictionary

@@ -1,9 +1,9 @@
 //! Checks a token's signature against a key set. Expiry and audience are not looked at.
 
 use anyhow::{Context, Result, anyhow, ensure};
-use jwt_split_analyze::Jwt;
 
 use super::key::{Alg, Key};
+use crate::jwt::Jwt;
 use crate::output::printable;
 
 /// Says which key signed `jwt`, or why none did.

@@ -1,8 +1,6 @@
 use std::net::{IpAddr, SocketAddr};
 use std::time::Duration;
 
-use jwt_split_core::Edit;
-
 /// A header's name and value.
 pub type Header = (Vec<u8>, Vec<u8>);
 
@@ -93,19 +91,6 @@ pub struct Captured {
     pub connection: u64,
     /// The size of its header block, or of its HTTP/1 head.
     pub head_bytes: usize,
-}
-
-/// The headers as the core takes them.
-pub fn borrowed(headers: &[Header]) -> Vec<jwt_split_core::Header<'_>> {
-    headers.iter().map(|(name, value)| (&**name, &**value)).collect()
-}
-
-/// Makes a filter's edits as Envoy does, which moves a header to the end as it sets it.
-pub fn apply(edits: &[Edit], headers: &mut Vec<Header>) {
-    for (Edit { name, value }, adds) in Edit::steps(edits) {
-        headers.retain(|header| adds || header.0 != name.as_bytes());
-        headers.extend(value.clone().map(|value| (name.as_bytes().to_vec(), value)));
-    }
 }
 
 /// An authority, spelt one way and cut to the length of a DNS name.

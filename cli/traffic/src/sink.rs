@@ -7,7 +7,7 @@ use jwt_split_core::{Dictionary, Marker};
 use crate::expansion::Expansion;
 use crate::head::Head;
 use crate::notice::Place;
-use crate::receiver::Receiver;
+use crate::offline::Receiver;
 use crate::request::AUTHORIZATION;
 use crate::wanted::Wanted;
 use crate::{Notice, Problem, Request, Summary, unnamed};

@@ -7,7 +7,6 @@ use crate::{error::RestoreError, report::IngressOutcome, retry};
 
 /// The reply to a request whose token cannot be restored.
 #[derive(Debug)]
-#[non_exhaustive]
 pub struct Rejection {
     /// 401, or 421 if trying again may help.
     pub status: u16,

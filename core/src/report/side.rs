@@ -47,14 +47,9 @@ impl Side {
         gauges
     }
 
-    /// The gauge of the bytes that kept tokens take.
-    pub fn store_gauge() -> String {
-        Self::Ingress.metric("store_bytes")
-    }
-
-    /// The gauges of how many dictionaries callers have taught, and of the bytes that they take.
-    pub fn taught_gauges() -> [String; 2] {
-        ["taught_dictionaries", "taught_bytes"].map(|name| Self::Ingress.metric(name))
+    /// A receiver's gauges: the bytes of kept tokens, the taught dictionaries, and their bytes.
+    pub fn memory_gauges() -> [String; 3] {
+        ["store_bytes", "taught_dictionaries", "taught_bytes"].map(|it| Self::Ingress.metric(it))
     }
 
     /// What `filter_state: true` tells access logs and metrics' tags: a label and lengths, and no

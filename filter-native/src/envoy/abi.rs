@@ -60,13 +60,13 @@ pub(super) type Define =
 
 /// Each callback under a short name, after its own without `envoy_dynamic_module_callback_`.
 macro_rules! callbacks {
-        ($($symbol:literal $name:ident($($parameter:ty),*) $(-> $result:ty)?;)*) => {
-            unsafe extern "C" {$(
-                #[link_name = concat!("envoy_dynamic_module_callback_", $symbol)]
-                pub(super) fn $name($(_: $parameter),*) $(-> $result)?;
-            )*}
-        };
-    }
+    ($($symbol:literal $name:ident($($parameter:ty),*) $(-> $result:ty)?;)*) => {
+        unsafe extern "C" {$(
+            #[link_name = concat!("envoy_dynamic_module_callback_", $symbol)]
+            pub(super) fn $name($(_: $parameter),*) $(-> $result)?;
+        )*}
+    };
+}
 
 callbacks! {
     "log" log(Level, Buffer);

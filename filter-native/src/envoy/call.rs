@@ -2,17 +2,9 @@
 
 use std::{marker::PhantomData, ptr};
 
-use jwt_split_core::{Edit, Header};
+use jwt_split_core::{Edit, Header, Rejection};
 
 use super::abi::{self, Attribute, Buffer, LifeSpan, Map, Pointer};
-
-/// A local reply.
-pub(crate) struct Reply {
-    pub(crate) status: u16,
-    pub(crate) headers: Vec<(&'static str, String)>,
-    pub(crate) body: String,
-    pub(crate) code_details: String,
-}
 
 /// Envoy's side of a stream, during one hook. Whatever can change what it lends takes `&mut self`.
 pub(crate) struct Call<'hook> {
@@ -30,15 +22,13 @@ impl Call<'_> {
 
     /// # Safety
     /// Envoy may destroy the module's side of the stream meanwhile, so nothing may borrow that.
-    pub(crate) unsafe fn reply(self, Reply { status, headers, body, code_details }: &Reply) {
-        let pairs: Vec<_> =
-            headers.iter().map(|(name, value)| [Buffer::of(name), Buffer::of(value)]).collect();
-        let (status, body, details) =
-            ((*status).into(), Buffer::of(body), Buffer::of(code_details));
+    pub(crate) unsafe fn reply(self, rejection: &Rejection) {
+        let Rejection { status, headers, message, code_details } = rejection;
+        let pairs = headers.iter().map(|(name, value)| [Buffer::of(name), Buffer::of(value)]);
+        let (pairs, status) = (Vec::from_iter(pairs), u32::from(*status));
+        let [body, cause] = [message, code_details].map(Buffer::of);
         // SAFETY: all are valid for reads.
-        unsafe {
-            abi::send_response(self.envoy, status, pairs.as_ptr(), pairs.len(), body, details)
-        };
+        unsafe { abi::send_response(self.envoy, status, pairs.as_ptr(), pairs.len(), body, cause) };
     }
 
     pub(crate) fn headers(&self, map: Map) -> Vec<Header<'_>> {

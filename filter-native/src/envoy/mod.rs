@@ -11,7 +11,7 @@ mod call;
 mod stats;
 
 pub(crate) use self::abi::{Attribute, Buffer, Level, Map, Pointer};
-pub(crate) use self::call::{Call, Reply};
+pub(crate) use self::call::Call;
 pub(crate) use self::stats::Stats;
 
 pub(crate) fn log(level: Level, message: &str) {

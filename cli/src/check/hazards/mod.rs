@@ -10,13 +10,12 @@ use jwt_split_core::Config;
 pub(super) use self::envoy::authenticates;
 pub(super) use self::hazard::{Hazard, Kind};
 pub(super) use self::proxies::Proxies;
-use super::Finding;
 use super::mesh::Mesh;
 use super::plugin::Plugin;
 use super::reach::Reach;
 use super::scope::{Scope, examples};
-use super::settings;
 use super::site::Place;
+use super::{Finding, settings};
 
 /// Those that some egress filter is exposed to.
 pub(super) fn all<'a>(scope: &Scope<'_>, proxies: &'a Proxies, mesh: &'a Mesh) -> Vec<Hazard<'a>> {

@@ -4,12 +4,13 @@ use std::mem::{replace, take};
 use std::net::SocketAddr;
 use std::time::Duration;
 
-use super::event::Event;
-use super::http1::{Exchanges, Http1};
+use super::exchanges::Exchanges;
+use super::http1::Http1;
 use super::http2::Http2;
 use super::ledger::Ledger;
-use super::parser::Parser;
+use super::parser::{Event, Parser};
 use super::proxy_protocol;
+use super::search::Search;
 use crate::head::Head;
 use crate::notice::Place;
 use crate::sink::Sink;
@@ -31,8 +32,10 @@ pub(super) struct Conversation {
     lost: u64,
 }
 
+#[derive(Default)]
 struct Side {
-    parser: Parser,
+    /// `None` in a tunnel, or in a protocol other than HTTP.
+    parser: Option<Box<dyn Parser>>,
     footing: Footing,
     /// How many bytes it has sent.
     position: u64,
@@ -43,26 +46,38 @@ struct Side {
     has_responded: bool,
 }
 
+#[derive(Default)]
 enum Footing {
     /// At its first bytes, which have yet to show that they are HTTP.
     Start,
     Sure,
     /// The parser began at a guess, if at all.
+    #[default]
     Unsure,
     /// An HTTP/1 request in the middle of a segment: pipelined, or else only quoted in a body.
     Doubting(Duration, Head),
 }
 
+impl Side {
+    fn read_with(&mut self, parser: impl Parser + 'static, footing: Footing) {
+        self.parser = Some(Box::new(parser));
+        self.footing = footing;
+    }
+
+    fn is_in_head(&self) -> bool {
+        self.parser.as_ref().is_some_and(|parser| parser.is_in_head())
+    }
+
+    fn memory(&self) -> usize {
+        let parser = self.parser.as_deref().map_or(0, |it| size_of_val(it) + it.memory());
+        let Footing::Doubting(_, head) = &self.footing else { return parser };
+        parser + head.bytes + head.fields.len() * 128
+    }
+}
+
 impl Conversation {
     pub(super) fn new(id: u64, ends: [SocketAddr; 2], first_packet: Place) -> Self {
-        let side = |_| Side {
-            parser: Parser::searching(),
-            footing: Footing::Unsure,
-            position: 0,
-            segment_start: 0,
-            broken_heads: 0,
-            has_responded: false,
-        };
+        let side = |_| Side { parser: Some(Box::new(Search::default())), ..Side::default() };
         Self {
             id,
             ends,
@@ -79,8 +94,7 @@ impl Conversation {
 
     /// The next bytes of `side` are its first.
     pub(super) fn start(&mut self, side: usize) {
-        let own = &mut self.sides[side];
-        (own.parser, own.footing) = (Parser::Http1(Http1::default()), Footing::Start);
+        self.sides[side].read_with(Http1::default(), Footing::Start);
     }
 
     pub(super) fn feed(&mut self, side: usize, time: Duration, mut bytes: &[u8], sink: &mut Sink) {
@@ -89,9 +103,9 @@ impl Conversation {
             && matches!(own.footing, Footing::Start)
             && let Some(length) = proxy_protocol::header_len(bytes)
         {
-            own.parser = Parser::Http1(Http1::starting_in(length));
+            own.read_with(Http1::starting_in(length), Footing::Start);
         }
-        if !own.parser.is_in_head() {
+        if !own.is_in_head() {
             own.segment_start = own.position;
         }
         if self.foreign.is_some() && matches!(bytes, [20..=23, 3, 0..=4, ..]) {
@@ -100,8 +114,11 @@ impl Conversation {
         }
         while sink.expansion.check().is_ok() {
             let (before, is_server) = (bytes.len(), self.is_server(side));
-            let step = self.sides[side].parser.step(&mut bytes, &mut self.exchanges, is_server);
-            sink.expansion.add(self.sides[side].parser.take_decoded_bytes());
+            let Some(parser) = &mut self.sides[side].parser else {
+                return self.advance(side, before as u64);
+            };
+            let step = parser.step(&mut bytes, &mut self.exchanges, is_server);
+            sink.expansion.add(parser.take_decoded_bytes());
             self.advance(side, (before - bytes.len()) as u64);
             match step {
                 Ok(None) => return,
@@ -115,20 +132,16 @@ impl Conversation {
     pub(super) fn skip(&mut self, side: usize, missing: u64, sink: &Sink<'_>) {
         self.advance(side, missing);
         let own = &mut self.sides[side];
-        if own.parser.skip(missing) {
-            return;
+        if let Some(parser) = &mut own.parser
+            && !parser.skip(missing)
+        {
+            own.broken_heads += u64::from(parser.is_near_head());
+            self.search(side, Problem::Gap, sink.place);
         }
-        let takes_head = matches!(&own.parser, Parser::Http1(http1) if http1.is_before_head());
-        own.broken_heads += u64::from(takes_head || own.parser.is_in_head());
-        self.search(side, Problem::Gap, sink.place);
     }
 
     pub(super) fn shed(&mut self) {
-        for side in &mut self.sides {
-            if let Parser::Http2(http2) = &mut side.parser {
-                http2.shed();
-            }
-        }
+        self.sides.iter_mut().flat_map(|side| &mut side.parser).for_each(|parser| parser.shed());
     }
 
     pub(super) fn finish(mut self, sink: &mut Sink<'_>) {
@@ -152,13 +165,7 @@ impl Conversation {
     }
 
     pub(super) fn memory(&self) -> usize {
-        let side = |side: &Side| match &side.footing {
-            Footing::Doubting(_, head) => {
-                side.parser.memory() + head.bytes + head.fields.len() * 128
-            }
-            _ => side.parser.memory(),
-        };
-        let sides: usize = self.sides.iter().map(side).sum();
+        let sides: usize = self.sides.iter().map(Side::memory).sum();
         size_of::<Self>() + sides + self.exchanges.memory() + self.ledger.memory()
     }
 
@@ -180,21 +187,20 @@ impl Conversation {
             }
             Event::Request(head) => self.weigh(side, time, head, sink),
             Event::Preface => {
-                own.parser = Parser::Http2(Http2::starting_in("SM\r\n\r\n".len() as u64));
-                (own.footing, self.foreign, self.ledger.client) = (Footing::Sure, None, Some(side));
+                own.read_with(Http2::starting_in("SM\r\n\r\n".len() as u64), Footing::Sure);
+                (self.foreign, self.ledger.client) = (None, Some(side));
             }
             Event::Response(request) => {
                 (own.footing, own.has_responded) = (Footing::Sure, true);
                 // It is HTTP after all, whatever the client opened with.
-                let is_given_up = matches!(self.sides[1 - side].parser, Parser::Opaque);
-                if self.foreign.take().is_some() && is_given_up {
+                if self.foreign.take().is_some() && self.sides[1 - side].parser.is_none() {
                     self.sides[1 - side].broken_heads += 1;
                     self.search(1 - side, Problem::BadHttp, sink.place);
                 }
                 self.ledger.book(side, request, &mut sink.summary);
             }
             Event::Part(request) => self.ledger.book(side, request, &mut sink.summary),
-            Event::Switch(opening) => own.parser = Parser::after(opening),
+            Event::Switch(parser) => own.parser = Some(parser),
             Event::Tunnel => self.stop_parsing(),
         }
     }
@@ -251,12 +257,12 @@ impl Conversation {
     fn fail(&mut self, side: usize, problem: Problem, place: Place) {
         let own = &mut self.sides[side];
         match own.footing {
-            Footing::Start if self.foreign.is_some() => own.parser = Parser::Opaque,
+            Footing::Start if self.foreign.is_some() => own.parser = None,
             Footing::Unsure | Footing::Doubting(..) => {
-                (own.parser, own.footing) = (Parser::searching(), Footing::Unsure);
+                own.read_with(Search::default(), Footing::Unsure);
             }
             Footing::Start | Footing::Sure => {
-                own.broken_heads += u64::from(own.parser.is_in_head());
+                own.broken_heads += u64::from(own.is_in_head());
                 self.search(side, problem, place);
             }
         }
@@ -266,7 +272,7 @@ impl Conversation {
     fn search(&mut self, side: usize, problem: Problem, place: Place) {
         let is_server = self.is_server(side);
         let own = &mut self.sides[side];
-        (own.parser, own.footing) = (Parser::searching(), Footing::Unsure);
+        own.read_with(Search::default(), Footing::Unsure);
         if is_server || own.has_responded {
             self.exchanges.catch_up();
         } else {
@@ -275,6 +281,6 @@ impl Conversation {
     }
 
     fn stop_parsing(&mut self) {
-        self.sides.iter_mut().for_each(|side| side.parser = Parser::Opaque);
+        self.sides.iter_mut().for_each(|side| side.parser = None);
     }
 }

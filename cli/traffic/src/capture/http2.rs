@@ -1,6 +1,7 @@
 //! One direction of an HTTP/2 connection: frames in, heads out.
 
-use super::event::{Event, MAX_HEAD_BYTES, Step, pass};
+use super::exchanges::Exchanges;
+use super::parser::{Event, MAX_HEAD_BYTES, Parser, Step, pass};
 use crate::head::Head;
 use crate::hpack::Decoder;
 use crate::{Header, Problem, Protocol};
@@ -57,27 +58,9 @@ pub(super) fn may_open(header: &[u8; 9]) -> bool {
     }
 }
 
-impl Http2 {
-    /// Reads from the first frame, which is `left` bytes away.
-    pub(super) fn starting_in(left: u64) -> Self {
-        Self {
-            state: State::Passing { stream: 0, left },
-            partial: Vec::new(),
-            block: None,
-            decoder: Decoder::new(),
-            is_joined: false,
-            latest: None,
-        }
-    }
-
-    /// Reads from a frame midway, whose header has been taken.
-    pub(super) fn joined(header: &[u8; 9]) -> Self {
-        let (state, partial) = (State::FrameHeader, header.to_vec());
-        Self { state, partial, decoder: Decoder::joined(), is_joined: true, ..Self::starting_in(0) }
-    }
-
+impl Parser for Http2 {
     /// A server's heads are not decoded, since only requests carry tokens.
-    pub(super) fn step(&mut self, bytes: &mut &[u8], is_server: bool) -> Step {
+    fn step(&mut self, bytes: &mut &[u8], _: &mut Exchanges, is_server: bool) -> Step {
         loop {
             match self.state {
                 State::FrameHeader => {
@@ -110,27 +93,47 @@ impl Http2 {
         }
     }
 
-    pub(super) fn skip(&mut self, missing: u64) -> bool {
+    fn skip(&mut self, missing: u64) -> bool {
         let State::Passing { left, .. } = &mut self.state else { return false };
         left.checked_sub(missing).map(|rest| *left = rest).is_some()
     }
 
-    pub(super) fn is_in_head(&self) -> bool {
-        matches!(self.state, State::Fragment(_)) || self.block.is_some()
-    }
-
-    pub(super) fn take_decoded_bytes(&mut self) -> usize {
-        std::mem::take(&mut self.decoder.decoded_bytes)
-    }
-
-    pub(super) fn shed(&mut self) {
-        self.decoder.shed();
-    }
-
-    pub(super) fn memory(&self) -> usize {
+    fn memory(&self) -> usize {
         self.partial.capacity()
             + self.block.as_ref().map_or(0, Vec::capacity)
             + self.decoder.memory()
+    }
+
+    fn is_in_head(&self) -> bool {
+        matches!(self.state, State::Fragment(_)) || self.block.is_some()
+    }
+
+    fn take_decoded_bytes(&mut self) -> usize {
+        std::mem::take(&mut self.decoder.decoded_bytes)
+    }
+
+    fn shed(&mut self) {
+        self.decoder.shed();
+    }
+}
+
+impl Http2 {
+    /// Reads from the first frame, which is `left` bytes away.
+    pub(super) fn starting_in(left: u64) -> Self {
+        Self {
+            state: State::Passing { stream: 0, left },
+            partial: Vec::new(),
+            block: None,
+            decoder: Decoder::new(),
+            is_joined: false,
+            latest: None,
+        }
+    }
+
+    /// Reads from a frame midway, whose header has been taken.
+    pub(super) fn joined(header: &[u8; 9]) -> Self {
+        let (state, partial) = (State::FrameHeader, header.to_vec());
+        Self { state, partial, decoder: Decoder::joined(), is_joined: true, ..Self::starting_in(0) }
     }
 
     /// Moves bytes to `partial`, and says whether it now holds `length` of them.

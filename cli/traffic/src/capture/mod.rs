@@ -3,9 +3,10 @@
 mod connection;
 mod connections;
 mod conversation;
-mod event;
+mod exchanges;
 mod file;
 mod http1;
+mod http1_head;
 mod http2;
 mod ledger;
 mod packet;

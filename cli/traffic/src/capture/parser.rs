@@ -1,82 +1,61 @@
-//! Whatever reads one direction of a connection just now.
+//! What reads one direction of a connection, and what that reports.
 
-use super::event::{Event, Opening, Step};
-use super::http1::{Exchanges, Http1};
-use super::http2::Http2;
-use super::search::Search;
+use super::exchanges::Exchanges;
+use crate::Problem;
+use crate::head::Head;
 
-pub(super) enum Parser {
-    Searching(Search),
-    Http1(Http1),
-    Http2(Http2),
-    /// In a tunnel, or in a protocol other than HTTP.
-    Opaque,
-}
-
-impl Parser {
-    pub(super) fn searching() -> Self {
-        Self::Searching(Search::default())
-    }
-
-    pub(super) fn after(opening: Opening) -> Self {
-        match opening {
-            Opening::Line(line) => Self::Http1(Http1::after(line)),
-            Opening::FrameHeader(header) => Self::Http2(Http2::joined(&header)),
-            Opening::ServerFrames => Self::Http2(Http2::starting_in(0)),
-        }
-    }
-
+pub(super) trait Parser {
     /// Takes from `bytes` up to the next event.
-    pub(super) fn step(
-        &mut self,
-        bytes: &mut &[u8],
-        exchanges: &mut Exchanges,
-        is_server: bool,
-    ) -> Step {
-        match self {
-            Self::Searching(search) => Ok(search.find(bytes).map(Event::Switch)),
-            Self::Http1(http1) => http1.step(bytes, exchanges),
-            Self::Http2(http2) => http2.step(bytes, is_server),
-            Self::Opaque => {
-                *bytes = &[];
-                Ok(None)
-            }
-        }
-    }
+    fn step(&mut self, bytes: &mut &[u8], exchanges: &mut Exchanges, is_server: bool) -> Step;
 
     /// Steps over bytes that the capture lacks, and says whether it still knows its place.
-    pub(super) fn skip(&mut self, missing: u64) -> bool {
-        match self {
-            Self::Searching(_) => false,
-            Self::Http1(http1) => http1.skip(missing),
-            Self::Http2(http2) => http2.skip(missing),
-            Self::Opaque => true,
-        }
-    }
+    fn skip(&mut self, missing: u64) -> bool;
+
+    /// Roughly the heap that it holds.
+    fn memory(&self) -> usize;
 
     /// Whether it holds the beginning of a head.
-    pub(super) fn is_in_head(&self) -> bool {
-        match self {
-            Self::Http1(http1) => http1.is_in_head(),
-            Self::Http2(http2) => http2.is_in_head(),
-            Self::Searching(_) | Self::Opaque => false,
-        }
+    fn is_in_head(&self) -> bool {
+        false
+    }
+
+    /// Whether a gap that cannot be skipped is sure to reach into a head.
+    fn is_near_head(&self) -> bool {
+        self.is_in_head()
     }
 
     /// What HPACK has expanded to since the last call.
-    pub(super) fn take_decoded_bytes(&mut self) -> usize {
-        match self {
-            Self::Http2(http2) => http2.take_decoded_bytes(),
-            _ => 0,
-        }
+    fn take_decoded_bytes(&mut self) -> usize {
+        0
     }
 
-    pub(super) fn memory(&self) -> usize {
-        match self {
-            Self::Searching(search) => search.memory(),
-            Self::Http1(http1) => http1.memory(),
-            Self::Http2(http2) => http2.memory(),
-            Self::Opaque => 0,
-        }
-    }
+    /// Frees what it can do without.
+    fn shed(&mut self) {}
 }
+
+pub(super) enum Event {
+    Request(Head),
+    /// The head of the response to this request, if that is known.
+    Response(Option<u32>),
+    /// The bytes so far belong to this request or its response, or else to the connection.
+    Part(Option<u32>),
+    /// HTTP/2's client preface.
+    Preface,
+    /// Another parser is to go on from here.
+    Switch(Box<dyn Parser>),
+    /// Both directions stop being HTTP.
+    Tunnel,
+}
+
+/// `Ok(None)` once the bytes are used up. After an error, the parser has lost its place.
+pub(super) type Step = Result<Option<Event>, Problem>;
+
+/// Takes up to `left` bytes that are of no interest.
+pub(super) fn pass(bytes: &mut &[u8], left: &mut u64) {
+    let length = (*left).min(bytes.len() as u64);
+    *bytes = &bytes[length as usize..];
+    *left -= length;
+}
+
+/// The limit on one head as it is sent. Envoy's own is 60 KiB.
+pub(super) const MAX_HEAD_BYTES: usize = 1 << 20;

@@ -1,8 +1,9 @@
 //! Finds where a head may begin, in a stream that was joined midway. The parser has the last word.
 
-use super::event::Opening;
-use super::http1::METHODS;
-use super::http2::{self, PREFACE};
+use super::exchanges::Exchanges;
+use super::http1::{Http1, METHODS};
+use super::http2::{self, Http2, PREFACE};
+use super::parser::{Event, Parser, Step};
 
 #[derive(Default)]
 pub(super) struct Search {
@@ -10,9 +11,9 @@ pub(super) struct Search {
     seen: Vec<u8>,
 }
 
-impl Search {
+impl Parser for Search {
     /// Takes from `bytes` until they look like the beginning of a head, and hands that on.
-    pub(super) fn find(&mut self, bytes: &mut &[u8]) -> Option<Opening> {
+    fn step(&mut self, bytes: &mut &[u8], _: &mut Exchanges, _: bool) -> Step {
         while let Some(&byte) = bytes.split_off_first() {
             if self.seen.len() == 2 * MAX_LINE_BYTES {
                 self.seen.drain(..MAX_LINE_BYTES);
@@ -20,16 +21,20 @@ impl Search {
             self.seen.push(byte);
             let line = if byte == b'\n' { first_line(&self.seen) } else { None };
             if let Some(line) = line {
-                return Some(Opening::Line(line.to_vec()));
+                return Ok(Some(Event::Switch(Box::new(Http1::after(line.to_vec())))));
             }
             if let Some(header) = self.seen.last_chunk().filter(|&header| http2::may_open(header)) {
-                return Some(Opening::FrameHeader(*header));
+                return Ok(Some(Event::Switch(Box::new(Http2::joined(header)))));
             }
         }
-        None
+        Ok(None)
     }
 
-    pub(super) fn memory(&self) -> usize {
+    fn skip(&mut self, _: u64) -> bool {
+        false
+    }
+
+    fn memory(&self) -> usize {
         self.seen.capacity()
     }
 }
