@@ -7,10 +7,12 @@ use jwt_split_harness::{
     Algorithm, Client, ECHO_PATH, Envoy, Hop, Issuer, Options, Protocol, Request, Server, Sidecar,
     filter, workload,
 };
+use jwt_split_tests::echoed::Echoed;
 use jwt_split_tests::fixtures::{self, PROTOCOLS, counter};
 use jwt_split_tests::nginx::Nginx;
 use jwt_split_tests::pod::{self, Pod};
 use jwt_split_tests::slot::Slot;
+use jwt_split_tests::stats::Stats;
 use jwt_split_tests::{istio, on_the_newest_envoy, upstream_of_the_router};
 use serde_json::{Value, json};
 use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader};
@@ -62,7 +64,7 @@ async fn every_header_arrives_as_with_no_filter(options: Options) -> Result<()> 
     let (_, tokens) = fixtures::users(2)?;
     let config = json!({"headers": ["*"], "references": true, "learn": true});
     let plain = Hop::plain().with_options(&options).start().await?;
-    let split = Hop::split(&config).with_options(&options).start().await?;
+    let split = Hop::compressing(&config).with_options(&options).start().await?;
     for protocol in PROTOCOLS {
         let request = fixtures::with_headers(
             Request::new(protocol, ECHO_PATH),
@@ -94,7 +96,7 @@ async fn http1_lines_keep_their_order(options: Options) -> Result<()> {
     let lines = scattered(&tokens[0], &tokens[1]);
     let lines: String = lines.iter().map(|(name, value)| format!("{name}: {value}\r\n")).collect();
     let mut heads = Vec::new();
-    for (hop, is_split) in [(Hop::plain(), false), (Hop::split(&everywhere()), true)] {
+    for (hop, is_split) in [(Hop::plain(), false), (Hop::compressing(&everywhere()), true)] {
         let (hop, application) =
             (hop.with_options(&options), TcpListener::bind("127.0.0.1:0").await?);
         let receiver = hop.ingress.start(&[application.local_addr()?]).await?;
@@ -140,7 +142,7 @@ async fn jwt_authn_judges_a_cookie_as_with_no_filter(options: Options) -> Result
     expired["exp"] = 1_700_000_000.into();
     let sessions = [tokens[0].clone(), issuer.mint(&expired)?, fixtures::token()?, "junk".into()];
     let mut verdicts = Vec::new();
-    for mut hop in [Hop::plain(), Hop::split(&everywhere())] {
+    for mut hop in [Hop::plain(), Hop::compressing(&everywhere())] {
         hop.ingress.filters.push(checking_the_cookie(&issuer));
         let hop = hop.with_options(&options).start().await?;
         let mut seen = Vec::new();
@@ -271,7 +273,7 @@ async fn copies_and_cookies_cost_little(options: Options) -> Result<()> {
         let requests = tokens.windows(2).map(request).collect::<Result<Vec<_>>>()?;
         // When a dictionary is learned differs from run to run.
         config.iter_mut().for_each(|config| config["learn"] = false.into());
-        let hop = config.as_ref().map_or_else(Hop::plain, Hop::split).with_options(&options);
+        let hop = config.as_ref().map_or_else(Hop::plain, Hop::compressing).with_options(&options);
         anyhow::Ok(hop.traffic(&requests).await?.request_bytes / requests.len() as u64)
     };
     let alone = |pair: &[String]| call().bearer(&pair[0]);

@@ -8,6 +8,7 @@ use std::process::Command;
 use anyhow::{Result, ensure};
 use jwt_split_harness::{ECHO_PATH, Hop, Options, Request, Runtime};
 use jwt_split_tests::fixtures::{self, PROTOCOLS, counter};
+use jwt_split_tests::stats::Stats;
 use jwt_split_tests::{envoys, learning, witness};
 use serde_json::json;
 
@@ -26,7 +27,8 @@ async fn it_learns_from_and_teaches_an_amd64_proxy() -> Result<()> {
     let tokens = fixtures::users(30)?.1;
 
     for is_caller in [true, false] {
-        let mut hop = witness::watch(Hop::split(&json!({"references": true}))).with_options(&amd64);
+        let mut hop =
+            witness::watch(Hop::compressing(&json!({"references": true}))).with_options(&amd64);
         let sidecar = if is_caller { &mut hop.egress } else { &mut hop.ingress };
         sidecar.options = arm64.clone();
         let ours = sidecar.filters.last_mut().unwrap();

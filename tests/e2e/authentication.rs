@@ -9,7 +9,8 @@ use jwt_split_harness::{
     wait_for, workload,
 };
 use jwt_split_tests::fixtures::{self, PROTOCOLS, comparable, echo};
-use jwt_split_tests::{istio, on_each_runtime, witness};
+use jwt_split_tests::stats::Stats;
+use jwt_split_tests::{istio, on_each_runtime, peer_metadata, witness};
 use serde_json::{Value, json};
 
 on_each_runtime!(verdicts_are_the_same, an_external_authorizer_sees_the_token_if_it_comes_second);
@@ -30,7 +31,7 @@ async fn verdicts_are_the_same(options: Options) -> Result<()> {
     // The dictionary knows the first keys' ids only, as it would in a real rotation.
     let config = json!({"dictionaries": [fixtures::train(&workload::tokens(&first[1], 0..30)?)?]});
     let plain = guarded(Hop::plain(), &key_server, &options).await?;
-    let split = guarded(Hop::split(&config), &key_server, &options).await?;
+    let split = guarded(Hop::compressing(&config), &key_server, &options).await?;
     for protocol in PROTOCOLS {
         witness::negotiate(&split.client, &echo(protocol, &mint(&first[0], json!({}))?)?).await?;
     }
@@ -71,7 +72,7 @@ async fn guarded(mut hop: Hop, key_server: &Server, options: &Options) -> Result
     hop.ingress.filters.extend([istio::jwt_authn_with(provider), istio::require_role("customer")]);
     hop.ingress.filters.extend(istio::trailing_filters());
     hop.egress.filters.extend(istio::trailing_filters());
-    witness::watch(hop).with_peer_metadata().with_options(options).start().await
+    peer_metadata::exchange(witness::watch(hop)).with_options(options).start().await
 }
 
 async fn assert_verdicts(
@@ -134,7 +135,7 @@ async fn an_external_authorizer_sees_the_token_if_it_comes_second(options: Optio
     let request = echo(Protocol::Grpc, &tokens[0])?;
 
     for (position, sees_the_token) in [(1, true), (0, false)] {
-        let mut hop = Hop::split(&json!({"negotiate": false})).with_options(&options);
+        let mut hop = Hop::compressing(&json!({"negotiate": false})).with_options(&options);
         hop.ingress.filters.insert(position, ext_authz.clone());
         hop.ingress.filters.push(istio::jwt_authn(&Issuer::jwks([&issuer])));
         hop.ingress.add_cluster("authorizer", &[authorizer.address()]);

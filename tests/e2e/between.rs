@@ -116,7 +116,7 @@ async fn a_hash_policy_spreads_users_and_keeps_each_in_place(options: Options) -
         let choices = choices(pod::caller(&config, &options)).await?;
         assert!(witness::saw_split(&pod.server.last_headers()));
         assert_eq!(BTreeSet::from_iter(&choices).len(), backends.len(), "{config}");
-        assert!(options.place == Place::AheadOfRouter || choices == without_filter, "{config}");
+        assert!(options.place == Place::BeforeRouting || choices == without_filter, "{config}");
     }
     Ok(())
 }

@@ -3,6 +3,7 @@
 use anyhow::Result;
 use jwt_split_harness::{Hop, Options, Place, Protocol, filter};
 use jwt_split_tests::fixtures::{self, PROTOCOLS, echo};
+use jwt_split_tests::stats::Stats;
 use jwt_split_tests::{on_each_runtime, witness};
 use serde_json::json;
 
@@ -23,7 +24,7 @@ async fn a_wrong_one_is_reported_and_traffic_flows(options: Options) -> Result<(
         (json!({"negotiate": false, "destination": ["*"]}), "destination"),
         (json!({"negotiate": false, "dictionaries": ["not a dictionary"]}), "dictionaries"),
     ] {
-        let hop = witness::watch(Hop::split(&config)).with_options(&options).start().await?;
+        let hop = witness::watch(Hop::compressing(&config)).with_options(&options).start().await?;
         for protocol in PROTOCOLS {
             assert!(!witness::deliver(&hop.client, &echo(protocol, &token)?).await?);
         }
@@ -56,20 +57,20 @@ async fn a_gauge_counts_the_dictionaries_in_use(options: Options) -> Result<()> 
     let (_, tokens) = fixtures::users(40)?;
     let (old, new) = (fixtures::train(&tokens[..20])?, fixtures::train(&tokens[20..])?);
     let config = json!({"dictionaries": [new], "retired_dictionaries": [old]});
-    let hop = Hop::split(&config).with_options(&options).start().await?;
+    let hop = Hop::compressing(&config).with_options(&options).start().await?;
     assert_eq!(hop.egress.stat("wasmcustom.jwt_split_egress_dictionaries").await?, 1);
     Ok(())
 }
 
 /// An empty `pluginConfig` reaches the filter as no bytes, not as `{}`.
 async fn none_at_all_is_valid(options: Options) -> Result<()> {
-    let mut hop = Hop::split(&json!({}));
+    let mut hop = Hop::compressing(&json!({}));
     for sidecar in [&mut hop.egress, &mut hop.ingress] {
         sidecar.filters[0]["typed_config"]["config"]["configuration"].take();
     }
     let hop = witness::watch(hop).with_options(&options).start().await?;
     let request = echo(Protocol::Grpc, &fixtures::token()?)?;
-    for is_compressed in [false, options.place == Place::Upstream] {
+    for is_compressed in [false, options.place == Place::AfterLoadBalancing] {
         assert_eq!(witness::deliver(&hop.client, &request).await?, is_compressed);
     }
     assert_eq!(

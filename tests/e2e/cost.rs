@@ -2,9 +2,9 @@
 
 use anyhow::Result;
 use jwt_split_harness::{
-    Algorithm, Codec, Hop, Issuer, Options, Protocol, Request, Runtime, binary, workload,
+    Algorithm, Codec, Cost, Hop, Issuer, Options, Protocol, Request, Runtime, binary, workload,
 };
-use jwt_split_tests::{data, envoys, fixtures, on_each_runtime};
+use jwt_split_tests::{data, envoys, fixtures, on_each_runtime, peer_metadata};
 use serde_json::{Value, json};
 
 on_each_runtime!(splitting_saves_bytes_at_any_table_size);
@@ -47,7 +47,7 @@ impl Scenario {
         for (key, value) in config.as_object().into_iter().flatten() {
             whole[key] = value.clone();
         }
-        self.token_bytes(Hop::split(&whole)).await
+        self.token_bytes(Hop::compressing(&whole)).await
     }
 
     /// On a hop with Istio's headers, which a token that is indexed in vain evicts.
@@ -64,8 +64,10 @@ impl Scenario {
     }
 
     async fn token_bytes(&self, hop: Hop) -> Result<f64> {
-        let hop = if self.peer_metadata { hop.with_peer_metadata() } else { hop };
-        Ok(hop.with_options(&self.options).token_cost(&self.requests).await?.token_bytes)
+        let hop = if self.peer_metadata { peer_metadata::exchange(hop) } else { hop };
+        let (hop, requests) = (hop.with_options(&self.options), &self.requests);
+        let (traffic, baseline) = tokio::try_join!(hop.traffic(requests), hop.baseline(requests))?;
+        Ok(Cost::new(traffic, baseline, requests.len()).token_bytes)
     }
 }
 

@@ -110,7 +110,7 @@ async fn assert_as_without_filters(
     let plain_bytes = plain.tap.take().request_header_bytes;
 
     for config in fixtures::wire_forms() {
-        let hop = start(Hop::split(&config)).await?;
+        let hop = start(Hop::compressing(&config)).await?;
         for (expected, name, request) in &expected {
             let context = format!("{name} over {:?} with {config}", request.protocol);
             assert_eq!(&outcome(&hop, request).await?, expected, "{context}");
@@ -177,7 +177,7 @@ async fn assert_split_in_other_headers(
     let plain = Hop::plain().with_options(options).start().await?;
     for mut config in fixtures::wire_forms() {
         config["headers"] = json!(headers);
-        let hop = Hop::split(&config).with_options(options).start().await?;
+        let hop = Hop::compressing(&config).with_options(options).start().await?;
         for (aws, google) in aws.iter().zip(google) {
             let values = [&format!("Bearer {google}"), aws, google];
             for sent in [0..3, 1..2, 2..3] {

@@ -5,8 +5,12 @@ use std::path::Path;
 use std::process::{Command, Stdio};
 
 use anyhow::Result;
-use jwt_split_harness::{Hop, Process, Sidecar, binary, modules, wait_for};
+use jwt_split_harness::{
+    Algorithm, Hop, Issuer, Process, Sidecar, Verifier, binary, modules, wait_for, workload,
+};
 use jwt_split_tests::fixtures::{self, PROTOCOLS, echo};
+use jwt_split_tests::memory::Memory;
+use jwt_split_tests::stats::Stats;
 use jwt_split_tests::{envoys, witness};
 use serde_json::json;
 
@@ -74,7 +78,7 @@ async fn a_stat_that_does_not_exist_is_an_error_and_an_unused_one_is_zero() -> R
 
 #[tokio::test]
 async fn an_envoys_use_of_cpu_and_memory_can_be_read() -> Result<()> {
-    let hop = Hop::split(&json!({})).with_options(&envoys::default()?).start().await?;
+    let hop = Hop::compressing(&json!({})).with_options(&envoys::default()?).start().await?;
     let before = hop.egress.cpu_time()?;
     witness::deliver(&hop.client, &echo(PROTOCOLS[0], &fixtures::token()?)?).await?;
     assert!(hop.egress.cpu_time()? > before);
@@ -99,4 +103,19 @@ async fn a_killed_parent_leaves_no_envoy() -> Result<()> {
     wait_for("two Envoys", async || Ok((envoys()? == 2).then_some(()))).await?;
     drop(soak);
     wait_for("the Envoys to end", async || Ok((envoys()? == 0).then_some(()))).await
+}
+
+#[test]
+fn the_verifier_accepts_only_what_the_issuer_signed() -> Result<()> {
+    for algorithm in [Algorithm::HS256, Algorithm::RS256, Algorithm::ES256, Algorithm::EdDSA] {
+        let issuer = Issuer::new(algorithm)?;
+        let verifier = Verifier::new(&Issuer::jwks([&issuer]))?;
+        let tokens = workload::tokens(&issuer, 0..2)?;
+        verifier.verify(&tokens[0])?;
+
+        let (signed, _) = tokens[0].rsplit_once('.').unwrap();
+        let (_, other_signature) = tokens[1].rsplit_once('.').unwrap();
+        assert!(verifier.verify(&format!("{signed}.{other_signature}")).is_err());
+    }
+    Ok(())
 }

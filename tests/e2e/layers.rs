@@ -4,11 +4,14 @@ use std::collections::BTreeSet;
 use std::future::{pending, ready};
 use std::net::{Ipv4Addr, SocketAddr};
 use std::sync::Arc;
-use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::Relaxed;
 
 use anyhow::Result;
 use jwt_split_harness::{Body, Client, Issuer, Protocol, Request, Sidecar, Tap, filter};
+use jwt_split_tests::echoed::Echoed;
 use jwt_split_tests::fixtures::{self, train, users};
+use jwt_split_tests::stats::Stats;
 use jwt_split_tests::{envoys, istio};
 use jwt_split_tonic::{Config, EgressLayer, EgressOutcome, IngressLayer};
 use serde_json::{Value, json};

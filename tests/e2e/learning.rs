@@ -12,6 +12,7 @@ use jwt_split_tests::fixtures::{self, PROTOCOLS, counter, echo};
 use jwt_split_tests::learning::{USERS, is_learned, until_learned};
 use jwt_split_tests::nginx::Nginx;
 use jwt_split_tests::pod::{self, Pod};
+use jwt_split_tests::stats::Stats;
 use jwt_split_tests::{istio, on_the_newest_envoy, upstream_of_the_router, witness};
 use serde_json::{Value, json};
 
@@ -65,7 +66,7 @@ async fn observing_counts_the_size_that_learning_reaches(options: Options) -> Re
     let requests = echoes(Protocol::Grpc, &tokens)?;
     let mut sizes = Vec::new();
     for (observes, name) in [(false, "egress_token_bytes"), (true, "egress_observed_bytes")] {
-        let hop = Hop::split(&json!({"observe_only": observes})).with_options(&options);
+        let hop = Hop::compressing(&json!({"observe_only": observes})).with_options(&options);
         let hop = hop.start().await?;
         let read = async || -> Result<_> {
             let stat = async |side| hop.egress.stat(&counter(&format!("{name}_{side}"))).await;
@@ -89,7 +90,7 @@ async fn it_costs_little_more_than_a_trained_dictionary(options: Options) -> Res
     let mut bytes = Vec::new();
     for config in [json!({"dictionaries": [fixtures::train(samples)?], "learn": false}), json!({})]
     {
-        let hop = Hop::split(&config).with_options(&options).start().await?;
+        let hop = Hop::compressing(&config).with_options(&options).start().await?;
         hop.replay(&requests[..500]).await?;
         bytes.push(hop.replay(&requests[500..]).await?.request_header_bytes - baseline);
     }

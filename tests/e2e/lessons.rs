@@ -3,9 +3,12 @@
 use anyhow::{Context, Result};
 use jwt_split_core::Taught;
 use jwt_split_harness::{Client, Options, Protocol, Runtime};
+use jwt_split_tests::echoed::Echoed;
 use jwt_split_tests::fixtures::{self, counter, echo};
 use jwt_split_tests::learning::{USERS, teach, teach_as};
+use jwt_split_tests::memory::Memory;
 use jwt_split_tests::pod::{self, Pod};
+use jwt_split_tests::stats::Stats;
 use jwt_split_tests::{on_the_newest_envoy, witness};
 use serde_json::{Value, json};
 

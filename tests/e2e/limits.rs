@@ -6,7 +6,10 @@ use anyhow::Result;
 use base64::prelude::{BASE64_URL_SAFE_NO_PAD, Engine};
 use http::Response;
 use jwt_split_harness::{Body, Client, Hop, Issuer, Options, Protocol, Request, Server, workload};
+use jwt_split_tests::duplex::Duplex;
+use jwt_split_tests::echoed::Echoed;
 use jwt_split_tests::fixtures::{self, PROTOCOLS, comparable, echo};
+use jwt_split_tests::stats::Stats;
 use jwt_split_tests::{istio, on_each_runtime, witness};
 use rand::rngs::StdRng;
 use rand::{RngExt, SeedableRng};
@@ -34,7 +37,7 @@ async fn requests_at_the_limits_pass(options: Options) -> Result<()> {
 
     // The first configuration sends nothing but offers at first, and then splits.
     for config in [json!({})].into_iter().chain(fixtures::wire_forms()) {
-        let hop = Hop::split(&config).with_options(&options).start().await?;
+        let hop = Hop::compressing(&config).with_options(&options).start().await?;
         for request in requests.iter().chain(&requests) {
             let (count, bytes) =
                 (request.headers.len(), request.headers.values().map(|v| v.len()).sum::<usize>());
@@ -101,7 +104,7 @@ async fn responses_at_the_limits_pass(options: Options) -> Result<()> {
     }
 
     // A destination each, since a response with no answer suspends the offers.
-    let mut hop = Hop::split(&json!({})).with_options(&options);
+    let mut hop = Hop::compressing(&json!({})).with_options(&options);
     let ingress = hop.ingress.start(&[server.address()]).await?;
     let clusters: Vec<_> = (0..requests.len()).map(|i| istio::cluster(&i.to_string())).collect();
     istio::route_by_header(&mut hop.egress, &clusters, ingress.address());
@@ -119,14 +122,14 @@ async fn responses_at_the_limits_pass(options: Options) -> Result<()> {
 async fn large_tokens_stream(options: Options) -> Result<()> {
     let (issuer, _) = fixtures::users(0)?;
     let plain = Hop::plain().with_options(&options).start().await?;
-    let split = witness::watch(Hop::split(&json!({"negotiate": false})));
+    let split = witness::watch(Hop::compressing(&json!({"negotiate": false})));
     let split = split.with_options(&options).start().await?;
     for noise in [4 << 10, 9 << 10] {
         let request = echo(Protocol::Grpc, &token_with_noise(&issuer, noise)?)?;
         let mut outcomes = Vec::new();
         for hop in [&plain, &split] {
             let unary = hop.client.send(&request).await?;
-            let mut stream = hop.client.open(&request).await?;
+            let mut stream = Duplex::open(&hop.client, &request).await?;
             let received = comparable(stream.exchange("hello").await?.echoed()?);
             outcomes.push((
                 unary.status,

@@ -33,8 +33,8 @@ async fn outcomes_bytes_and_causes_are_logged_and_no_token_is(options: Options) 
 
     let (whole, split) = (token.len(), packed.len());
     let last_attempt = match options.place {
-        Place::Upstream => "untouched_later_attempt 0 0".into(),
-        Place::AheadOfRouter => format!("rewritten_inline {whole} {split}"),
+        Place::AfterLoadBalancing => "untouched_later_attempt 0 0".into(),
+        Place::BeforeRouting => format!("rewritten_inline {whole} {split}"),
     };
     for (envoy, case, state, rest) in [
         (&hop.egress, "first", "untouched_negotiating 0 0".into(), "- via_upstream"),
@@ -75,7 +75,7 @@ async fn outcomes_bytes_and_causes_are_logged_and_no_token_is(options: Options) 
 
 /// The receiver checks tokens, and its ingress filter skips the case `no-filter`.
 async fn start(issuer: &Issuer, options: &Options) -> Result<RunningHop> {
-    let mut hop = Hop::split(&json!({"filter_state": true, "index": "never"}));
+    let mut hop = Hop::compressing(&json!({"filter_state": true, "index": "never"}));
     let name = hop.ingress.filters[0]["name"].as_str().unwrap().to_owned();
     let mut route = hop.ingress.routes()[0].clone();
     route["match"]["headers"] = json!([{"name": CASE, "string_match": {"exact": "no-filter"}}]);

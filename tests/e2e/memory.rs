@@ -5,6 +5,8 @@ use base64::prelude::{BASE64_URL_SAFE_NO_PAD, Engine};
 use futures_util::future::try_join_all;
 use jwt_split_harness::{Client, Hop, Options, Protocol, Request, Runtime, wait_for, workload};
 use jwt_split_tests::fixtures::{self, echo};
+use jwt_split_tests::memory::Memory;
+use jwt_split_tests::stats::Stats;
 use jwt_split_tests::{envoys, on_the_newest_envoy};
 use serde_json::json;
 
@@ -22,7 +24,7 @@ async fn the_filter_keeps_nothing_of_a_token_past_its_time(options: Options) -> 
     let wire_form = fixtures::packed(&token, None)?;
 
     let config = json!({"references": true, "reference_seconds": 3});
-    let hop = Hop::split(&config).with_options(&options).start().await?;
+    let hop = Hop::compressing(&config).with_options(&options).start().await?;
     let holds = |bytes: &[u8]| match options.runtime {
         Runtime::Wasm => hop.ingress.wasm_memory_holds(bytes),
         Runtime::Native => hop.ingress.memory_holds(bytes),
@@ -62,7 +64,7 @@ async fn fill_the_store(padding: usize) -> Result<()> {
     const CAP: u64 = 4 << 20;
     let config =
         json!({"references": true, "reference_store_bytes": CAP, "reference_seconds": 3600});
-    let hop = Hop::split(&config).with_options(&envoys::default()?).start().await?;
+    let hop = Hop::compressing(&config).with_options(&envoys::default()?).start().await?;
     let (client, (issuer, _)) = (Client::new(hop.ingress.address()), fixtures::users(0)?);
     let supply = async |user: u64| {
         let packed = fixtures::packed(

@@ -4,7 +4,9 @@ use anyhow::Result;
 use jwt_split_harness::{
     Client, ECHO_PATH, Envoy, Hop, Options, Protocol, Request, Runtime, filter,
 };
+use jwt_split_tests::echoed::Echoed;
 use jwt_split_tests::fixtures::{self, comparable, counter, echo};
+use jwt_split_tests::stats::Stats;
 use jwt_split_tests::{on_each_runtime, witness};
 use serde_json::json;
 
@@ -26,7 +28,7 @@ fn lengths(token: &str) -> Result<(usize, usize)> {
 }
 
 async fn outcomes_and_bytes_are_counted(options: Options) -> Result<()> {
-    let hop = witness::watch(Hop::split(&json!({"index": "never"})))
+    let hop = witness::watch(Hop::compressing(&json!({"index": "never"})))
         .with_options(&options)
         .start()
         .await?;

@@ -7,6 +7,7 @@ use std::process::Command;
 use anyhow::Result;
 use jwt_split_harness::{Codec, Envoy, Hop, Options, Runtime, Sidecar};
 use jwt_split_tests::fixtures::{self, PROTOCOLS, counter, echo};
+use jwt_split_tests::stats::Stats;
 use jwt_split_tests::{envoys, istio, witness};
 use serde_json::json;
 
@@ -19,7 +20,7 @@ async fn either_end_can_be_either_kind_with_the_same_series() -> Result<()> {
         let native = Options { runtime: Runtime::Native, ..wasm.clone() };
         let mut all_series = Vec::new();
         for (caller, receiver) in [(&wasm, &native), (&native, &wasm)] {
-            let mut hop = witness::watch(Hop::split(&json!({"references": true})));
+            let mut hop = witness::watch(Hop::compressing(&json!({"references": true})));
             (hop.egress.options, hop.ingress.options) = (caller.clone(), receiver.clone());
             let (hop, token) = (hop.start().await?, fixtures::token()?);
             for protocol in PROTOCOLS.into_iter().cycle().take(12) {
@@ -75,7 +76,7 @@ async fn a_real_panic_costs_a_retry_and_logs_no_token() -> Result<()> {
     let options =
         Options { runtime: Runtime::Native, preload: Some(library), ..envoys::default()? };
     let config = json!({"references": true, "learn": true});
-    let mut hop = witness::watch(Hop::split(&config)).with_options(&options);
+    let mut hop = witness::watch(Hop::compressing(&config)).with_options(&options);
     istio::eject_after_five_errors(hop.egress.cluster());
     let (hop, token) = (hop.start().await?, fixtures::token()?);
     for envoy in [&hop.ingress, &hop.egress] {

@@ -8,7 +8,9 @@ use http::Response;
 use jwt_split_harness::{
     Body, Client, Hop, Issuer, Options, Protocol, Request, Server, Sidecar, Verifier, filter,
 };
+use jwt_split_tests::echoed::Echoed;
 use jwt_split_tests::fixtures::{self, PROTOCOLS, comparable, echo};
+use jwt_split_tests::stats::Stats;
 use jwt_split_tests::{ahead_of_the_router, istio, on_each_runtime, witness};
 use serde_json::json;
 
@@ -27,7 +29,7 @@ const REQUESTS: usize = 3000;
 
 async fn starts_plain_then_splits_and_leaves_no_trace(options: Options) -> Result<()> {
     let plain = Hop::plain().with_options(&options).start().await?;
-    let hop = witness::watch(Hop::split(&json!({}))).with_options(&options).start().await?;
+    let hop = witness::watch(Hop::compressing(&json!({}))).with_options(&options).start().await?;
     let token = fixtures::token()?;
     let mut split = Vec::new();
     for protocol in PROTOCOLS.into_iter().cycle().take(60) {
@@ -55,7 +57,7 @@ async fn one_endpoint_of_three_without_the_filter_never_fails(options: Options) 
 async fn assert_no_failures(options: Options, endpoints_with_filter: usize) -> Result<()> {
     let (issuer, tokens) = fixtures::users(6)?;
     let options = Options { workers: 2, covers_all: false, ..options };
-    let mut hop = Hop::split(&json!({})).with_options(&options);
+    let mut hop = Hop::compressing(&json!({})).with_options(&options);
     istio::without_retries(&mut hop.egress);
     let server = Server::start().await?;
     let lacking = hop.ingress.clone().with_filters([istio::jwt_authn(&Issuer::jwks([&issuer]))]);
@@ -137,7 +139,7 @@ async fn an_applications_own_refusal_of_a_wire_form_stays(options: Options) -> R
     let at_once = Server::verifying(Verifier::new(&Issuer::jwks([&issuer]))?).await?;
     let in_trailers = Server::custom(async |_| fixtures::refusal_in_trailers()).await?;
 
-    let caller = Hop::split(&json!({"negotiate": false})).with_options(&options).egress;
+    let caller = Hop::compressing(&json!({"negotiate": false})).with_options(&options).egress;
     for (server, protocols) in [(&at_once, &PROTOCOLS[..]), (&in_trailers, &[Protocol::Grpc])] {
         let egress = caller.start(&[server.address()]).await?;
         let client = Client::new(egress.address());
@@ -154,7 +156,7 @@ async fn an_applications_own_refusal_of_a_wire_form_stays(options: Options) -> R
 
 /// The application plays the sidecar of a later release, by sending its answer.
 async fn only_a_shared_version_is_used(options: Options) -> Result<()> {
-    let caller = Hop::split(&fixtures::covered(json!({}))).with_options(&options).egress;
+    let caller = Hop::compressing(&fixtures::covered(json!({}))).with_options(&options).egress;
     let request = echo(Protocol::Http2, &fixtures::token()?)?;
     for (versions, splits) in [("split4", false), ("split4 split2 split1", true)] {
         let answer = format!("{versions} max=65536 header=authorization future=1");
@@ -175,7 +177,7 @@ async fn only_a_shared_version_is_used(options: Options) -> Result<()> {
 }
 
 async fn local_replies_say_nothing(options: Options) -> Result<()> {
-    let mut hop = witness::watch(Hop::split(&json!({}))).with_options(&options);
+    let mut hop = witness::watch(Hop::compressing(&json!({}))).with_options(&options);
     let stalled = json!({"delay": {"header_delay": {}, "percentage": {"numerator": 100}}});
     hop.ingress.filters.push(filter::built_in("stall", "fault.v3.HTTPFault", stalled));
     let mut impatient = hop.egress.routes()[0].clone();

@@ -7,8 +7,10 @@ use anyhow::Result;
 use jwt_split_harness::{
     Client, ECHO_PATH, Envoy, Options, Place, Protocol, Request, Server, Sidecar, Tap, wait_for,
 };
+use jwt_split_tests::echoed::Echoed;
 use jwt_split_tests::fixtures::{self, PROTOCOLS, counter, echo};
 use jwt_split_tests::pod::{self, BarePod, Pod};
+use jwt_split_tests::stats::Stats;
 use jwt_split_tests::tls::Authority;
 use jwt_split_tests::{ahead_of_the_router, istio, upstream_of_the_router, witness};
 use serde_json::{Value, json};
@@ -160,7 +162,7 @@ async fn a_receiver_that_never_answers_is_counted(options: Options) -> Result<()
 
 /// Before routing, it cannot know of a route that copies the token, a mirror or a new pod.
 async fn a_plugin_leaves_tokens_whole_and_says_what_to_change(options: Options) -> Result<()> {
-    let options = Options { covers_all: false, place: Place::AheadOfRouter, ..options };
+    let options = Options { covers_all: false, place: Place::BeforeRouting, ..options };
     let (pod, token) = (Pod::start(&json!({}), &options).await?, fixtures::token()?);
     for mut caller in callers(&options) {
         let (mirror, newcomer) = (BarePod::start(None).await?, BarePod::start(None).await?);

@@ -6,12 +6,14 @@ use jwt_split_harness::{
     Client, Envoy, Options, Place, Protocol, Request, Runtime, Server, Sidecar, filter, wait_for,
     workload,
 };
+use jwt_split_tests::echoed::Echoed;
 use jwt_split_tests::fixtures::{self, PROTOCOLS, counter, echo};
 use jwt_split_tests::learning::is_learned;
 use jwt_split_tests::load::Load;
 use jwt_split_tests::nginx::Nginx;
 use jwt_split_tests::pod::{self, Pod};
 use jwt_split_tests::slot::Slot;
+use jwt_split_tests::stats::Stats;
 use jwt_split_tests::{
     access_log, envoys, istio, on_each_runtime, upstream_of_the_router, witness,
 };
@@ -62,7 +64,7 @@ impl Service {
             pods.push((slot, Pod::running(Server::start().await?, &sidecar).await?));
         }
         let mut sidecar = pod::caller(config, options).with_filters([]);
-        let is_upstream = options.place == Place::Upstream;
+        let is_upstream = options.place == Place::AfterLoadBalancing;
         let slot = Slot::declare(&mut sidecar, is_upstream, &filter::egress(config))?;
         istio::eject_after_five_errors(sidecar.cluster());
         sidecar.routes()[0]["route"]["retry_policy"] = istio::default_retry_policy();
@@ -178,8 +180,8 @@ async fn no_change_of_configuration_needs_a_retry(options: Options) -> Result<()
             load.advance(5).await?;
             egress_slot.set(caller, &filter::egress(&config)).await?;
             match (is_settled, options.place) {
-                (true, Place::Upstream) => until_referring(&mut load).await?,
-                (true, Place::AheadOfRouter) => load.until_split().await?,
+                (true, Place::AfterLoadBalancing) => until_referring(&mut load).await?,
+                (true, Place::BeforeRouting) => load.until_split().await?,
                 (false, _) => load.advance(5).await?,
             }
         }

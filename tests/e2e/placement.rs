@@ -27,8 +27,8 @@ async fn stacked_filters_act_once(options: Options) -> Result<()> {
 /// As while a mesh moves from one place to the other.
 async fn an_egress_filter_in_each_place_acts_once(options: Options) -> Result<()> {
     for config in [json!({}), json!({"negotiate": false, "index": "always"})] {
-        let mut hop = witness::watch(Hop::split(&config)).with_options(&options);
-        hop.egress.options = options.clone().placed(Place::AheadOfRouter);
+        let mut hop = witness::watch(Hop::compressing(&config)).with_options(&options);
+        hop.egress.options = options.clone().placed(Place::BeforeRouting);
         hop.egress.upstream_filters.push(second(&filter::egress(&config)));
         assert_splits(&hop.start().await?.client).await?;
     }
@@ -63,7 +63,7 @@ async fn swapped_filters_change_nothing(options: Options) -> Result<()> {
 /// A gateway gets the egress plugin only, and so sees another sidecar's offers and wire forms.
 async fn a_gateway_between_the_sidecars_changes_nothing(options: Options) -> Result<()> {
     for config in [json!({}), json!({"negotiate": false, "index": "always"})] {
-        let hop = witness::watch(Hop::split(&config)).with_options(&options);
+        let hop = witness::watch(Hop::compressing(&config)).with_options(&options);
         let server = Server::start().await?;
         let ingress = hop.ingress.start(&[server.address()]).await?;
         let gateway = hop.egress.start(&[ingress.address()]).await?;

@@ -8,6 +8,7 @@ use jwt_split_harness::{
 use jwt_split_tests::fixtures::{self, PROTOCOLS, counter, echo};
 use jwt_split_tests::load::Load;
 use jwt_split_tests::pod::{self, Pod};
+use jwt_split_tests::stats::Stats;
 use jwt_split_tests::{upstream_of_the_router, witness};
 use serde_json::{Value, json};
 

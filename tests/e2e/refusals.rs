@@ -5,6 +5,7 @@ use base64::prelude::{BASE64_URL_SAFE_NO_PAD, Engine};
 use jwt_split_harness::{
     Client, ECHO_PATH, Hop, Options, Protocol, Reply, Request, RunningHop, filter, workload,
 };
+use jwt_split_tests::echoed::Echoed;
 use jwt_split_tests::fixtures::{self, PROTOCOLS, is_retryable, is_unauthenticated};
 use jwt_split_tests::{on_each_runtime, soak};
 use serde_json::{Value, json};
@@ -134,7 +135,7 @@ async fn side_headers_never_make_or_replace_a_credential(options: Options) -> Re
 
     // Through an egress filter too, which must not put its marker beside a client's side headers.
     for config in fixtures::wire_forms() {
-        let hop = Hop::split(&config).with_options(&options).start().await?;
+        let hop = Hop::compressing(&config).with_options(&options).start().await?;
         for client in [&hop.client, &Client::new(hop.ingress.address())] {
             for (protocol, side) in
                 PROTOCOLS.iter().flat_map(|p| side_headers.iter().map(move |s| (*p, s)))

@@ -5,7 +5,9 @@ use jwt_split_harness::{
     Envoy, Hop, Issuer, Options, Place, RunningHop, Runtime, binary, filter, workload,
 };
 use jwt_split_tests::load::{Lane, Load};
+use jwt_split_tests::memory::Memory;
 use jwt_split_tests::slot::Slot;
+use jwt_split_tests::stats::Stats;
 use jwt_split_tests::{fixtures, istio, on_each_runtime, on_every_envoy, soak, witness};
 use serde_json::{Value, json};
 
@@ -36,8 +38,11 @@ impl Mesh {
         let mut hop = witness::watch(without_jwt_split(&options)?)
             .with_options(&Options { workers: 2, ..options });
         let options = hop.egress.options.clone();
-        let egress =
-            Slot::declare(&mut hop.egress, options.place == Place::Upstream, &Slot::nothing())?;
+        let egress = Slot::declare(
+            &mut hop.egress,
+            options.place == Place::AfterLoadBalancing,
+            &Slot::nothing(),
+        )?;
         let ingress = Slot::declare(&mut hop.ingress, false, &Slot::nothing())?;
         hop.ingress.filters.push(istio::jwt_authn(&Issuer::jwks([&issuer])));
         let hop = hop.start().await?;
@@ -87,7 +92,7 @@ impl Mesh {
     /// Upstream, the retry succeeds. Otherwise a lane sends one request at a time, so its first
     /// failure is the latest that its worker can learn of the change.
     async fn assert_only_attempts_under_way_failed(&self) -> Result<()> {
-        if self.options.place == Place::Upstream {
+        if self.options.place == Place::AfterLoadBalancing {
             self.assert_no_failures();
             return self.until_a_retry().await;
         }

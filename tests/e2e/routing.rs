@@ -7,8 +7,10 @@ use http::Response;
 use jwt_split_harness::{
     Body, Client, ECHO_PATH, Hop, Options, Place, Protocol, Request, Runtime, Server, wait_for,
 };
+use jwt_split_tests::echoed::Echoed;
 use jwt_split_tests::fixtures::{self, PROTOCOLS, echo};
 use jwt_split_tests::pod::{Pod, caller, receiver};
+use jwt_split_tests::stats::Stats;
 use jwt_split_tests::{istio, on_every_envoy, upstream_of_the_router, witness};
 use serde_json::{Value, json};
 
@@ -56,7 +58,7 @@ async fn every_retry_carries_the_token(options: Options) -> Result<()> {
         }
         let attempts = std::mem::take(&mut *attempts.lock().unwrap());
         assert_eq!(attempts.len(), 120);
-        let are_retries_split = options.place == Place::AheadOfRouter;
+        let are_retries_split = options.place == Place::BeforeRouting;
         let split: Vec<_> = attempts[117..].iter().map(witness::saw_split).collect();
         assert_eq!(split, [true, are_retries_split, are_retries_split], "{config}");
         for received in attempts {
@@ -116,7 +118,7 @@ async fn only_ahead_of_the_router_does_a_mirror_need_the_filter(options: Options
         assert_eq!(witness::saw_split(&primary.server.last_headers()), split);
         let sent = &request.headers["authorization"];
         assert_eq!(mirror.server.last_headers()["authorization"], sent);
-        let gets_wire_forms = split && options.place == Place::AheadOfRouter;
+        let gets_wire_forms = split && options.place == Place::BeforeRouting;
         assert_eq!(bare_mirror.last_headers()["authorization"] != sent, gets_wire_forms);
     }
     Ok(())
@@ -127,7 +129,7 @@ async fn only_a_wasm_plugin_misleads_a_route_on_the_tokens_text(options: Options
     let (matched, fallback) =
         (Pod::start(&json!({}), &options).await?, Pod::start(&json!({}), &options).await?);
     let request = echo(Protocol::Grpc, &fixtures::token()?)?;
-    let is_misled = options.place == Place::AheadOfRouter && options.runtime == Runtime::Wasm;
+    let is_misled = options.place == Place::BeforeRouting && options.runtime == Runtime::Wasm;
     for (prefix, config, expected) in [
         ("Bearer ", eager(), &matched),
         ("Bearer eyJ", eager(), if is_misled { &fallback } else { &matched }),
@@ -197,7 +199,7 @@ async fn a_route_that_copies_the_credential_copies_the_token(options: Options) -
 
 async fn a_receiver_routes_on_the_restored_token(options: Options) -> Result<()> {
     let token = fixtures::token()?;
-    for hop in [Hop::plain(), Hop::split(&json!({}))] {
+    for hop in [Hop::plain(), Hop::compressing(&json!({}))] {
         let mut hop = hop.with_options(&options);
         for (name, start) in [("authorization", "Bearer eyJ"), ("cookie", "session=eyJ")] {
             let mut route = hop.ingress.routes().last().cloned().unwrap();
@@ -219,7 +221,7 @@ async fn a_receiver_routes_on_the_restored_token(options: Options) -> Result<()>
         }
         if has_filters {
             // Two connections start whole, and in Wasm the second makes the first ask again.
-            let restored = if options.place == Place::Upstream { 27 } else { 14 };
+            let restored = if options.place == Place::AfterLoadBalancing { 27 } else { 14 };
             hop.ingress
                 .wait_for_stat(&fixtures::counter("ingress_rejoined_packed"), restored)
                 .await?;

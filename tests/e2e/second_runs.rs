@@ -5,7 +5,8 @@
 
 use std::net::SocketAddr;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::Relaxed;
 
 use anyhow::Result;
 use base64::prelude::{BASE64_STANDARD, Engine};
@@ -19,6 +20,7 @@ use jwt_split_tests::learning::{USERS, is_learned};
 use jwt_split_tests::nginx::Nginx;
 use jwt_split_tests::pod::{self, Pod};
 use jwt_split_tests::slot::Slot;
+use jwt_split_tests::stats::Stats;
 use jwt_split_tests::{istio, on_each_runtime, witness};
 use serde_json::{Value, json};
 use tonic::Code;
@@ -86,7 +88,7 @@ impl Worker {
         witness::negotiate(client, &request).await?;
         wait_for("a learned dictionary", async || {
             let on_the_hop = &self.pod.server.last_headers()[witness::HEADER];
-            if self.place == Place::AheadOfRouter || is_learned(on_the_hop) {
+            if self.place == Place::BeforeRouting || is_learned(on_the_hop) {
                 return Ok(Some(()));
             }
             for token in &self.tokens {
@@ -247,7 +249,7 @@ async fn when_it_is_unavailable_behind_the_json_transcoder(options: Options) -> 
     let (anonymous, ()) = anonymous.body(())?.into_parts();
     let mut with_token = anonymous.clone();
     with_token.headers = echo(Protocol::Http2, &fixtures::token()?)?.headers;
-    for mut hop in [Hop::plain(), Hop::split(&json!({}))] {
+    for mut hop in [Hop::plain(), Hop::compressing(&json!({}))] {
         hop.ingress.filters.push(json_transcoder());
         let hop = hop.with_options(&options);
         let server = Server::custom(async |_| tonic::Status::unavailable("").into_http()).await?;
@@ -271,7 +273,9 @@ async fn when_it_passes_back_the_refusal_of_a_call_of_its_own(options: Options) 
     pass_back(config, &tokens[..1], options.clone()).await?;
     // Only a native module takes what it was taught with it.
     match (options.place, options.runtime) {
-        (Place::Upstream, Runtime::Native) => pass_back(learning(), &tokens, options).await,
+        (Place::AfterLoadBalancing, Runtime::Native) => {
+            pass_back(learning(), &tokens, options).await
+        }
         _ => Ok(()),
     }
 }
@@ -305,15 +309,15 @@ async fn pass_back(config: Value, tokens: &[String], options: Options) -> Result
 
         slot.set_with_another_module(&c.sidecar, &filter::ingress(&json!({}))).await?;
         // Ahead of the router, A's filter would see the response too late.
-        if options.place == Place::AheadOfRouter && !b_has_filter && protocol == Protocol::Grpc {
+        if options.place == Place::BeforeRouting && !b_has_filter && protocol == Protocol::Grpc {
             continue;
         }
         let before = b.server.requests();
         let reply = client.send(&request).await?;
         let expected = match (protocol, options.place) {
             (Protocol::Grpc, _) => Status::Grpc(Code::Aborted),
-            (_, Place::Upstream) => Status::Http(424),
-            (_, Place::AheadOfRouter) => Status::Http(503),
+            (_, Place::AfterLoadBalancing) => Status::Http(424),
+            (_, Place::BeforeRouting) => Status::Http(503),
         };
         assert_eq!((b.server.requests() - before, reply.status), (1, expected), "{reply:?}");
     }
@@ -348,7 +352,7 @@ async fn when_the_filter_has_gone_only_jwt_authn_earns_a_retry(options: Options)
             slot.set(&worker.pod.sidecar, &Slot::nothing()).await?;
             let reply = client.send(&request).await?;
             let runs = worker.runs.swap(0, Relaxed);
-            if has_jwt_authn && options.place == Place::AheadOfRouter {
+            if has_jwt_authn && options.place == Place::BeforeRouting {
                 assert!(runs == 0 && fixtures::is_retryable(&reply), "{reply:?}");
             } else {
                 assert_eq!((runs, reply.status), (1, as_seen_over(protocol, 401)));

@@ -12,6 +12,7 @@ use jwt_split_harness::{
 use jwt_split_tests::fixtures::{self, PROTOCOLS, comparable, echo};
 use jwt_split_tests::pod::{self, BarePod, Pod};
 use jwt_split_tests::slot::Slot;
+use jwt_split_tests::stats::Stats;
 use jwt_split_tests::{ahead_of_the_router, envoys, istio, on_every_envoy, witness};
 use serde_json::{Value, json};
 use tokio::sync::Notify;
@@ -96,7 +97,8 @@ async fn a_gateway_that_routes_on_a_claim_sends_the_outside_whole_tokens(
     let gateway = gateway.start(&[pod.address()]).await?;
 
     let client = Client::new(gateway.address());
-    let knows_the_route = options.place == Place::Upstream || options.runtime == Runtime::Native;
+    let knows_the_route =
+        options.place == Place::AfterLoadBalancing || options.runtime == Runtime::Native;
     for protocol in PROTOCOLS {
         for _ in 0..30 {
             witness::deliver(&client, &echo(protocol, &tokens[0])?).await?;
@@ -124,7 +126,7 @@ async fn redirecting_to(target: &'static str) -> Result<Server> {
 async fn a_failed_handshake_shows_the_client_no_answer(options: Options) -> Result<()> {
     let token = fixtures::token()?;
     let mut seen = Vec::new();
-    for hop in [Hop::plain(), Hop::split(&json!({}))] {
+    for hop in [Hop::plain(), Hop::compressing(&json!({}))] {
         let mut hop = hop.with_options(&options);
         for sidecar in [&mut hop.egress, &mut hop.ingress] {
             sidecar.manager()["upgrade_configs"] = json!([{"upgrade_type": "websocket"}]);

@@ -6,6 +6,7 @@ use std::process::Command;
 use anyhow::{Context, Result, ensure};
 use base64::prelude::{BASE64_URL_SAFE_NO_PAD, Engine};
 use jwt_split_harness::{ECHO_PATH, Hop, Place, Protocol, Request, filter};
+use jwt_split_tests::echoed::Echoed;
 use jwt_split_tests::{data, envoys, fixtures};
 use serde_json::{Value, json};
 
@@ -39,7 +40,7 @@ async fn the_trace_meets_its_targets() -> Result<()> {
     let mut scenario = trace()?;
     for (table, target) in [(4096, 270.0), (65536, 105.0)] {
         scenario.options.hpack_table_size = table;
-        for place in [Place::Upstream, Place::AheadOfRouter] {
+        for place in [Place::AfterLoadBalancing, Place::BeforeRouting] {
             scenario.options = scenario.options.clone().placed(place);
             let packed = scenario.split(json!({})).await?;
             println!("thesis trace, table {table}, {place:?}: {packed:.1}, target {target}");

@@ -7,6 +7,7 @@ use jwt_split_harness::{Client, Envoy, Options, Protocol, Request, Runtime};
 use jwt_split_tests::fixtures::{self, PROTOCOLS, counter, echo};
 use jwt_split_tests::load::Load;
 use jwt_split_tests::pod::{self, BarePod, Pod};
+use jwt_split_tests::stats::Stats;
 use jwt_split_tests::{istio, upstream_of_the_router, witness};
 use serde_json::{Value, json};
 

@@ -2,6 +2,7 @@
 
 use anyhow::Result;
 use jwt_split_harness::{Protocol, Status};
+use jwt_split_tests::echoed::Echoed;
 use jwt_split_tests::fixtures::{self, echo};
 use jwt_split_tests::witness;
 

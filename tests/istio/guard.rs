@@ -2,8 +2,10 @@
 
 use anyhow::Result;
 use jwt_split_harness::{Client, ECHO_PATH, Protocol, Request, RunningHop, wait_for};
+use jwt_split_tests::echoed::Echoed;
 use jwt_split_tests::fixtures::{self, PROTOCOLS, counter, echo};
 use jwt_split_tests::istio;
+use jwt_split_tests::stats::Stats;
 
 use crate::checkout::Checkout;
 use crate::mesh::Mesh;

@@ -6,6 +6,7 @@ use anyhow::Result;
 use jwt_split_core::Dictionary;
 use jwt_split_harness::{Issuer, Protocol};
 use jwt_split_tests::fixtures::{self, echo};
+use jwt_split_tests::stats::Stats;
 use jwt_split_tests::{istio, witness};
 use serde_json::Value;
 

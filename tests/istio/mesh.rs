@@ -7,7 +7,8 @@ use std::fs;
 use std::path::PathBuf;
 
 use anyhow::{Context, Result, bail, ensure};
-use jwt_split_harness::{Hop, Sidecar, filter};
+use jwt_split_harness::{Hop, Sidecar};
+use jwt_split_tests::fixtures::wasm_filter;
 use jwt_split_tests::{istio, slot};
 use serde_json::{Value, json};
 use tempfile::TempDir;
@@ -95,7 +96,7 @@ impl Proxy<'_> {
         let wasm = spec.get("wasm").unwrap_or(spec);
         ensure!(wasm["failStrategy"] == "FAIL_OPEN");
         let extension = match (self.fetch)(text(&wasm["url"]))? {
-            Some(module) => filter::wasm(&name, &module, &wasm["pluginConfig"]),
+            Some(module) => wasm_filter(&name, &module, &wasm["pluginConfig"]),
             None => istio::allow_all(),
         };
         serve(self.extensions, &name, &extension)?;

@@ -4,7 +4,7 @@ use std::process::Command;
 
 use anyhow::Result;
 use jwt_split_harness::{Codec, Hop};
-use jwt_split_tests::{envoys, istio};
+use jwt_split_tests::{envoys, istio, peer_metadata};
 use serde_json::{Value, json};
 
 use crate::tools::{run, text};
@@ -39,7 +39,7 @@ impl Pods {
     pub(crate) fn bare_hop(&self) -> Result<Hop> {
         let codec = if self.istio == 28 { Codec::Oghttp2 } else { Codec::Nghttp2 };
         let options = envoys::pinned(envoy_of(self.istio), codec)?;
-        let mut hop = Hop::plain().with_peer_metadata().with_options(&options);
+        let mut hop = peer_metadata::exchange(Hop::plain()).with_options(&options);
         let caller = &mut hop.egress;
         caller.routes()[0]["route"]["retry_policy"] = istio::default_retry_policy();
         caller.manager()["route_config"]["virtual_hosts"][0]["include_request_attempt_count"] =

@@ -3,6 +3,7 @@
 use anyhow::Result;
 use jwt_split_harness::{Issuer, Protocol};
 use jwt_split_tests::fixtures::{self, counter, echo};
+use jwt_split_tests::stats::Stats;
 use jwt_split_tests::{istio, witness};
 
 use crate::checkout::Checkout;

@@ -102,14 +102,14 @@ macro_rules! cases {
 #[macro_export]
 macro_rules! set_ups {
     ([$($case:ident)+] $attributes:tt) => { $($crate::set_ups!($case $attributes);)+ };
-    (upstream_wasm_1_40 $with:tt) => { $crate::set_ups!(upstream_wasm_1_40 Upstream Wasm "1.40.2" Nghttp2 $with); };
-    (upstream_wasm_1_39 $with:tt) => { $crate::set_ups!(upstream_wasm_1_39 Upstream Wasm "1.39.3" Nghttp2 $with); };
-    (upstream_wasm_1_36 $with:tt) => { $crate::set_ups!(upstream_wasm_1_36 Upstream Wasm "1.36.4" Oghttp2 $with); };
-    (upstream_native_1_40 $with:tt) => { $crate::set_ups!(upstream_native_1_40 Upstream Native "1.40.2" Oghttp2 $with); };
-    (upstream_native_1_39 $with:tt) => { $crate::set_ups!(upstream_native_1_39 Upstream Native "1.39.3" Nghttp2 $with); };
-    (ahead_wasm_1_40 $with:tt) => { $crate::set_ups!(ahead_wasm_1_40 AheadOfRouter Wasm "1.40.2" Nghttp2 $with); };
-    (ahead_wasm_1_36 $with:tt) => { $crate::set_ups!(ahead_wasm_1_36 AheadOfRouter Wasm "1.36.4" Oghttp2 $with); };
-    (ahead_native_1_40 $with:tt) => { $crate::set_ups!(ahead_native_1_40 AheadOfRouter Native "1.40.2" Nghttp2 $with); };
+    (upstream_wasm_1_40 $with:tt) => { $crate::set_ups!(upstream_wasm_1_40 AfterLoadBalancing Wasm "1.40.2" Nghttp2 $with); };
+    (upstream_wasm_1_39 $with:tt) => { $crate::set_ups!(upstream_wasm_1_39 AfterLoadBalancing Wasm "1.39.3" Nghttp2 $with); };
+    (upstream_wasm_1_36 $with:tt) => { $crate::set_ups!(upstream_wasm_1_36 AfterLoadBalancing Wasm "1.36.4" Oghttp2 $with); };
+    (upstream_native_1_40 $with:tt) => { $crate::set_ups!(upstream_native_1_40 AfterLoadBalancing Native "1.40.2" Oghttp2 $with); };
+    (upstream_native_1_39 $with:tt) => { $crate::set_ups!(upstream_native_1_39 AfterLoadBalancing Native "1.39.3" Nghttp2 $with); };
+    (ahead_wasm_1_40 $with:tt) => { $crate::set_ups!(ahead_wasm_1_40 BeforeRouting Wasm "1.40.2" Nghttp2 $with); };
+    (ahead_wasm_1_36 $with:tt) => { $crate::set_ups!(ahead_wasm_1_36 BeforeRouting Wasm "1.36.4" Oghttp2 $with); };
+    (ahead_native_1_40 $with:tt) => { $crate::set_ups!(ahead_native_1_40 BeforeRouting Native "1.40.2" Nghttp2 $with); };
     ($case:ident $place:ident $runtime:ident $version:literal $codec:ident [$($attribute:tt)*]) => {
         #[tokio::test]
         $($attribute)*

@@ -1,5 +1,7 @@
 //! Tokens, requests and configurations that many tests start from.
 
+use std::path::Path;
+
 use anyhow::Result;
 use http::HeaderMap;
 use http_body_util::BodyExt;
@@ -121,4 +123,14 @@ pub fn is_retryable(reply: &Reply) -> bool {
 /// Whether the reply is 401 or UNAUTHENTICATED.
 pub fn is_unauthenticated(reply: &Reply) -> bool {
     matches!(reply.status, Status::Http(401) | Status::Grpc(Code::Unauthenticated))
+}
+
+/// Another Wasm module, loaded as the egress filter is. `module` is an absolute path.
+pub fn wasm_filter(name: &str, module: &Path, config: &Value) -> Value {
+    let mut filter = jwt_split_harness::filter::egress(config);
+    filter["name"] = name.into();
+    let plugin = &mut filter["typed_config"]["config"];
+    plugin["name"] = name.into();
+    plugin["vm_config"]["code"]["local"]["filename"] = module.to_string_lossy().into();
+    filter
 }

@@ -8,6 +8,7 @@ use jwt_split_harness::{Client, Envoy, Protocol, wait_for};
 use sha2::{Digest, Sha256};
 
 use crate::fixtures::{self, counter, echo};
+use crate::stats::Stats;
 
 /// Enough subjects for a first dictionary.
 pub const USERS: u64 = 32;

@@ -1,7 +1,8 @@
 //! Steady traffic in the background, while a test changes the mesh.
 
 use std::net::SocketAddr;
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
@@ -11,6 +12,7 @@ use http::header::AUTHORIZATION;
 use jwt_split_harness::{Client, Reply, Request, wait_for};
 use tokio::task::JoinSet;
 
+use crate::echoed::Echoed;
 use crate::fixtures::{self, PROTOCOLS};
 use crate::learning::is_learned;
 use crate::witness;

@@ -76,7 +76,7 @@ impl BarePod {
 
 /// A sidecar with the egress filter.
 pub fn caller(config: &Value, options: &Options) -> Sidecar {
-    Hop::split(config).with_options(options).egress
+    Hop::compressing(config).with_options(options).egress
 }
 
 /// An Envoy with no jwt-split.
@@ -86,5 +86,5 @@ pub fn proxy(options: &Options) -> Sidecar {
 
 /// A sidecar with the [`witness`] and the ingress filter.
 pub fn receiver(config: &Value, options: &Options) -> Sidecar {
-    witness::watch(Hop::split(config)).with_options(options).ingress
+    witness::watch(Hop::compressing(config)).with_options(options).ingress
 }

@@ -8,6 +8,8 @@ use jwt_split_harness::{Envoy, Options, Runtime, Sidecar, filter, modules};
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
+use crate::stats::Stats;
+
 const NAME: &str = "plugin";
 const NOTHING: &str = "header_mutation.v3.HeaderMutation";
 

@@ -8,7 +8,9 @@ use futures_util::future::try_join_all;
 use jwt_split_harness::{Client, Envoy, Issuer, Options, Place, Protocol, Runtime, workload};
 use serde_json::json;
 
+use crate::memory::Memory;
 use crate::pod::{self, Pod};
+use crate::stats::Stats;
 use crate::{fixtures, istio, witness};
 
 const LANES: usize = 8;
@@ -103,9 +105,11 @@ impl Soak {
         let (place, count, limits) = match churn {
             // An open connection to every destination would run out of file descriptors.
             Churn::Destinations(count) => {
-                (Place::AheadOfRouter, count, json!({"idle_timeout": "1s"}))
+                (Place::BeforeRouting, count, json!({"idle_timeout": "1s"}))
             }
-            Churn::Connections => (Place::Upstream, 1, json!({"max_requests_per_connection": 1})),
+            Churn::Connections => {
+                (Place::AfterLoadBalancing, 1, json!({"max_requests_per_connection": 1}))
+            }
         };
         let options = &options.clone().placed(place);
         let (issuer, training) = fixtures::users(100)?;

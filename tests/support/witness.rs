@@ -6,6 +6,8 @@ use http::header::AUTHORIZATION;
 use jwt_split_harness::{Client, Hop, Request, filter, wait_for};
 use serde_json::{Value, json};
 
+use crate::echoed::Echoed;
+
 /// Holds `authorization` as it reached the server's sidecar.
 pub const HEADER: &str = "x-on-the-hop";
 /// How every wire form of `authorization` begins.

@@ -49,7 +49,7 @@ impl Hop {
     }
 
     /// Sidecars with jwt-split, both given this plugin configuration.
-    pub fn split(config: &Value) -> Self {
+    pub fn compressing(config: &Value) -> Self {
         Self::with_filters([filter::egress(config)], [filter::ingress(config)])
     }
 
@@ -71,14 +71,6 @@ impl Hop {
         self
     }
 
-    /// Puts Istio's peer-metadata headers on the hop, both ways, from ahead of every other filter.
-    pub fn with_peer_metadata(mut self) -> Self {
-        let [outbound, inbound] = filter::metadata_exchange();
-        self.egress.filters.insert(0, outbound);
-        self.ingress.filters.insert(0, inbound);
-        self
-    }
-
     /// Starts it all, and waits until it serves.
     pub async fn start(&self) -> Result<RunningHop> {
         let server = match &self.verifier {
@@ -89,14 +81,6 @@ impl Hop {
         let tap = Tap::transparent(ingress.address(), self.endpoints).await?;
         let egress = self.egress.start(&tap.addresses()).await?;
         Ok(RunningHop { client: Client::new(egress.address()), egress, tap, ingress, server })
-    }
-
-    /// Measures the [`Self::baseline`] and the [`Self::traffic`] side by side.
-    pub async fn token_cost(&self, requests: &[Request]) -> Result<Cost> {
-        ensure!(!requests.is_empty(), "there are no requests to measure");
-        let (traffic, baseline) =
-            tokio::try_join!(self.traffic(requests), self.baseline(requests))?;
-        Ok(Cost::new(traffic, baseline, requests.len()))
     }
 
     /// [Replays](RunningHop::replay) the requests on fresh Envoys.
@@ -111,11 +95,9 @@ impl Hop {
             request.headers.remove(&request.credential_header);
         }
         let mut hop = Self { verifier: None, ..self.clone() };
-        for sidecar in [&mut hop.egress, &mut hop.ingress] {
-            sidecar
-                .filters
-                .retain(|filter| filter.pointer("/typed_config/config/vm_config").is_none());
-        }
+        let is_ours = |filter: &Value| filter.pointer("/typed_config/config/vm_config").is_some();
+        hop.egress.filters.retain(|filter| !is_ours(filter));
+        hop.ingress.filters.retain(|filter| !is_ours(filter));
         hop.traffic(&anonymous).await
     }
 }

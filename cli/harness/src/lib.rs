@@ -14,8 +14,8 @@
 //! # async fn example() -> anyhow::Result<()> {
 //! let issuer = Issuer::new(Algorithm::RS256)?;
 //! let requests = workload::requests(&workload::tokens(&issuer, 0..100)?, 1000)?;
-//! let cost = Hop::split(&serde_json::json!({"index": "never"})).token_cost(&requests).await?;
-//! println!("{:.0} bytes a request", cost.token_bytes);
+//! let traffic = Hop::compressing(&serde_json::json!({})).traffic(&requests).await?;
+//! println!("{} bytes of request headers", traffic.request_header_bytes);
 //! # Ok(())
 //! # }
 //! ```
@@ -31,12 +31,12 @@ mod tap;
 mod tokens;
 mod wait;
 
-pub use app::{Body, Client, Duplex, ECHO_PATH, Protocol, Reply, Request, Server, Status};
+pub use app::{Body, Client, ECHO_PATH, Protocol, RawCodec, Reply, Request, Server, Status};
 pub use envoy::{Codec, Envoy, Options, Place, Runtime, Sidecar, binary, filter};
 pub use hop::{Cost, Hop, RunningHop};
 pub use jsonwebtoken::Algorithm;
 pub use jwt_split_modules as modules;
 pub use process::Process;
 pub use tap::{Tap, Traffic};
-pub use tokens::{Issuer, Provider, Verifier, workload};
+pub use tokens::{Issuer, Verifier, workload};
 pub use wait::wait_for;

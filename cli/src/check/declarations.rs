@@ -14,7 +14,7 @@ pub(super) fn istio(label: &str, resource: &Value, wasm: &Value, site: Site) -> 
     let role = identify(name, url, &wasm["pluginConfig"])?;
     // No listener serves the admin port, so such a plugin runs only where an EnvoyFilter puts it.
     let is_placed = spec["match"] != json!([{"mode": "SERVER", "ports": [{"number": 15000}]}]);
-    let site = Site { place: is_placed.then_some(Place::AheadOfRouter), ..site };
+    let site = Site { place: is_placed.then_some(Place::BeforeRouting), ..site };
     // Istio translates each WasmPlugin to a TrafficExtension.
     let suffix = if resource["kind"] == "WasmPlugin" { "~istio-translated-wasmplugin" } else { "" };
     let entry = format!("{ISTIO_ENTRY}{namespace}.{name}{suffix}");
@@ -78,7 +78,7 @@ pub(super) fn native(label: &str, entry: &str, message: &Value, site: Site) -> O
 
 /// From an EnvoyExtensionPolicy. `moves` are the entries of `filterOrder` in every EnvoyProxy.
 pub(super) fn envoy_gateway(label: &str, policy: &Value, moves: &[&Value]) -> Vec<Plugin> {
-    let site = Site { place: Some(Place::AheadOfRouter), ..Site::default() };
+    let site = Site { place: Some(Place::BeforeRouting), ..Site::default() };
     let configured = |role, entry: &Value, kind: &str| {
         let is_forward =
             |it: &&Value| it["name"] == kind && it["before"].is_string() || it["after"] == kind;

@@ -160,7 +160,7 @@ impl Found {
             // A patch holds only fragments of Envoy's configuration.
             if let Some(target) = value.get("applyTo") {
                 reach.conditions = &value["match"];
-                site.place = (target == "HTTP_FILTER").then_some(Place::AheadOfRouter);
+                site.place = (target == "HTTP_FILTER").then_some(Place::BeforeRouting);
             }
         } else if keys[1] == "meshConfig" {
             self.mesh.settings.push((label.to_string(), value));
@@ -179,10 +179,12 @@ impl Found {
 impl<'a> Context<'a> {
     fn under(mut self, key: &'a str) -> Self {
         self.site.place = match key {
-            "upstream_http_filters" | "upstreamHttpFilters" => Some(Place::Upstream),
+            "upstream_http_filters" | "upstreamHttpFilters" => Some(Place::AfterLoadBalancing),
             // A cluster's own `http_filters` run upstream too.
-            "envoy.extensions.upstreams.http.v3.HttpProtocolOptions" => Some(Place::Upstream),
-            "http_filters" | "httpFilters" => self.site.place.or(Some(Place::AheadOfRouter)),
+            "envoy.extensions.upstreams.http.v3.HttpProtocolOptions" => {
+                Some(Place::AfterLoadBalancing)
+            }
+            "http_filters" | "httpFilters" => self.site.place.or(Some(Place::BeforeRouting)),
             _ => self.site.place,
         };
         Self { keys: [self.keys[1], key], ..self }

@@ -149,7 +149,7 @@ impl Verdict {
 
 /// What keeps an egress filter from compressing for `host`.
 fn caller(plugin: &Plugin, config: &Config, host: &str) -> Option<Reason> {
-    let needs_cover = config.negotiate && !plugin.runs(Place::Upstream);
+    let needs_cover = config.negotiate && !plugin.runs(Place::AfterLoadBalancing);
     let obstacles = [
         (!config.is_destination(host.as_bytes()), Reason::OutOfScope),
         (config.observe_only, Reason::ObserveOnly),

@@ -28,7 +28,9 @@ pub(super) fn describe(config: &Config, plugin: &Plugin) -> String {
 pub(super) fn warnings(config: &Config, plugin: &Plugin) -> Vec<String> {
     if plugin.role == Some(Role::Ingress) {
         let is_late = plugin.sites.iter().any(|site| site.is_behind_authentication);
-        return Vec::from_iter((is_late || plugin.runs(Place::Upstream)).then(|| TOO_LATE.into()));
+        return Vec::from_iter(
+            (is_late || plugin.runs(Place::AfterLoadBalancing)).then(|| TOO_LATE.into()),
+        );
     }
     let obstacle = obstacle(config, plugin);
     let is_idle = obstacle == Some(AHEAD)
@@ -62,7 +64,7 @@ pub(super) fn searches(config: &Config) -> bool {
 /// What keeps an egress filter from all that rests on one connection's answers.
 fn obstacle(config: &Config, plugin: &Plugin) -> Option<&'static str> {
     let obstacles = [
-        (plugin.runs(Place::AheadOfRouter) && !plugin.runs(Place::Upstream), AHEAD),
+        (plugin.runs(Place::BeforeRouting) && !plugin.runs(Place::AfterLoadBalancing), AHEAD),
         (!config.negotiate, "with `negotiate: false`"),
         (config.format == Format::Parts, "with `format: parts`"),
     ];

@@ -21,7 +21,6 @@ pub(super) struct Site {
 /// The two places where a filter can run in Envoy.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Place {
-    /// After load balancing.
-    Upstream,
-    AheadOfRouter,
+    AfterLoadBalancing,
+    BeforeRouting,
 }

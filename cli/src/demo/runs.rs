@@ -23,22 +23,22 @@ impl Run {
 pub(super) fn list(dictionary: Option<&str>, has_native: bool) -> Vec<Run> {
     let (recommended, referring) = (json!({}), json!({"references": true}));
     let native = Options { runtime: Runtime::Native, ..Options::default() };
-    let before_routing = Options::default().placed(Place::AheadOfRouter);
+    let before_routing = Options::default().placed(Place::BeforeRouting);
     let tuned = Hop::plain().with_options(&Options::tuned());
-    let trained = Hop::split(&json!({"dictionaries": dictionary.as_slice(), "learn": false}));
+    let trained = Hop::compressing(&json!({"dictionaries": dictionary.as_slice(), "learn": false}));
     let hashing = |mut hop: Hop| {
         hop.egress.balance_by_hash();
         hop
     };
     let runs = [
         (true, "no filter", Hop::plain()),
-        (true, "recommended install", Hop::split(&recommended)),
-        (has_native, "recommended, native", Hop::split(&recommended).with_options(&native)),
+        (true, "recommended install", Hop::compressing(&recommended)),
+        (has_native, "recommended, native", Hop::compressing(&recommended).with_options(&native)),
         (true, "tuned Envoy", tuned.clone()),
-        (true, "plugins-only", Hop::split(&json!({})).with_options(&before_routing)),
+        (true, "plugins-only", Hop::compressing(&json!({})).with_options(&before_routing)),
         (dictionary.is_some(), "trained dictionary", trained),
         (true, "tuned Envoy, hash", hashing(tuned)),
-        (true, "recommended, hash, references", hashing(Hop::split(&referring))),
+        (true, "recommended, hash, references", hashing(Hop::compressing(&referring))),
     ];
     let run = |name, hop| Run { name, hop: Hop { endpoints: ENDPOINTS, ..hop } };
     runs.into_iter().filter_map(|(runs, name, hop)| runs.then(|| run(name, hop))).collect()

@@ -5,6 +5,7 @@ use std::hash::{BuildHasher, RandomState};
 
 use anyhow::Result;
 use jwt_split_harness::{Client, Hop, Options, Request, Runtime, binary, workload};
+use jwt_split_tests::peer_metadata;
 use serde_json::json;
 
 use crate::captures::capture::{PREFACE, SIDECAR, Segment, USUAL, connection, literal, request};
@@ -33,7 +34,7 @@ async fn each_plan_saves_what_was_predicted_to_within_a_tenth() -> Result<()> {
     let native = Options { runtime: Runtime::Native, ..Options::default() };
     // A replay keeps no times, and no token expires in the capture.
     let filters = |references: bool| {
-        Hop::split(&json!({"references": references, "reference_seconds": 3600}))
+        Hop::compressing(&json!({"references": references, "reference_seconds": 3600}))
     };
     let real = async |hop: Hop, is_hashed| {
         header_bytes(hop.with_options(&native), is_hashed, &earlier, &calls).await
@@ -112,7 +113,7 @@ fn capture(calls: &[Call], connections: usize) -> Vec<u8> {
 
 /// Mean request header bytes of `calls`, on proxies that have carried the `earlier` ones.
 async fn header_bytes(hop: Hop, is_hashed: bool, earlier: &[Call], calls: &[Call]) -> Result<f64> {
-    let mut hop = Hop { endpoints: ENDPOINTS, ..hop.with_peer_metadata() };
+    let mut hop = Hop { endpoints: ENDPOINTS, ..peer_metadata::exchange(hop) };
     hop.egress.cluster()["lb_policy"] = if is_hashed { "MAGLEV" } else { "LEAST_REQUEST" }.into();
     hop.egress.routes()[0]["route"]["hash_policy"] =
         json!([{"header": {"header_name": "authorization"}}]);

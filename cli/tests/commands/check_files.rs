@@ -3,7 +3,7 @@
 use std::fs;
 
 use jwt_split_harness::filter;
-use jwt_split_tests::fixtures::covered;
+use jwt_split_tests::fixtures::{covered, wasm_filter};
 use serde_json::{Value, json};
 
 use crate::check::{ROOT, assert_warnings, assert_wrong, chart, check, plugin};
@@ -39,7 +39,7 @@ fn reads_tags_as_envoy_does() {
 
 #[test]
 fn a_file_with_no_jwt_split_holds_nothing_to_check() {
-    let others = filter::wasm("waf", "/waf/egress.wasm".as_ref(), &json!({"rules": ["deny"]}));
+    let others = wasm_filter("waf", "/waf/egress.wasm".as_ref(), &json!({"rules": ["deny"]}));
     for file in [
         "node: {id: a}",
         "staticResources: {listeners: []}",

@@ -4,8 +4,10 @@ use std::hash::{BuildHasher, RandomState};
 use std::{fs, slice};
 
 use anyhow::{Context, Result};
-use jwt_split_harness::{Client, Hop, Options, Protocol, Request, Runtime, Traffic};
-use jwt_split_harness::{binary, workload};
+use jwt_split_harness::{
+    Client, Hop, Options, Protocol, Request, Runtime, Traffic, binary, workload,
+};
+use jwt_split_tests::peer_metadata;
 use jwt_split_traffic::Reader;
 use serde_json::json;
 
@@ -67,7 +69,7 @@ impl Mesh {
             format!("{istio} --protocol {protocol} --workers {workers} --endpoints {endpoints}");
         let report = analyze(&flags, String::from_iter(requests.iter().map(line)));
         let baseline = self.traffic(Hop::plain(), &anonymous).await?;
-        for (plan, hop) in [("", Hop::plain()), ("native", Hop::split(&json!({})))] {
+        for (plan, hop) in [("", Hop::plain()), ("native", Hop::compressing(&json!({})))] {
             let traffic = self.traffic(hop, &requests).await?;
             let [all, bare] = [traffic, baseline]
                 .map(|it| (it.request_bytes + it.response_bytes) as f64 / requests.len() as f64);
@@ -88,7 +90,7 @@ impl Mesh {
         let options = Options { workers, runtime: Runtime::Native, ..Options::default() };
         let mut hop = Hop { endpoints, ..hop.with_options(&options) };
         if self.istio {
-            hop = hop.with_peer_metadata();
+            hop = peer_metadata::exchange(hop);
             hop.egress.cluster()["lb_policy"] = "LEAST_REQUEST".into();
         }
         let mut running = hop.start().await?;

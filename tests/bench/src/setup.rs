@@ -6,7 +6,7 @@ use jwt_split_harness::{Hop, Options, Place, Runtime};
 use crate::inputs::config;
 
 pub(crate) fn packed(runtime: Runtime, dictionary: &Dictionary) -> Hop {
-    Hop::split(&config(dictionary)).with_options(&Options { runtime, ..Options::default() })
+    Hop::compressing(&config(dictionary)).with_options(&Options { runtime, ..Options::default() })
 }
 
 /// Tokens are kept for longer than by default, since a hop here stands idle while others take
@@ -14,10 +14,10 @@ pub(crate) fn packed(runtime: Runtime, dictionary: &Dictionary) -> Hop {
 pub(crate) fn with_references(runtime: Runtime, dictionary: &Dictionary) -> Hop {
     let mut config = config(dictionary);
     (config["references"], config["reference_seconds"]) = (true.into(), 600.into());
-    Hop::split(&config).with_options(&Options { runtime, ..Options::default() })
+    Hop::compressing(&config).with_options(&Options { runtime, ..Options::default() })
 }
 
 pub(crate) fn ahead_of_the_router(mut hop: Hop) -> Hop {
-    hop.egress.options = hop.egress.options.placed(Place::AheadOfRouter);
+    hop.egress.options = hop.egress.options.placed(Place::BeforeRouting);
     hop
 }

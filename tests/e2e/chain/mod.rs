@@ -9,8 +9,12 @@ use http_body_util::BodyExt;
 use jwt_split_harness::{
     Body, Client, Envoy, Hop, Issuer, Options, Protocol, Request, Server, Verifier, wait_for,
 };
+use jwt_split_tests::duplex::Duplex;
+use jwt_split_tests::echoed::Echoed;
 use jwt_split_tests::fixtures::{self, PROTOCOLS, echo};
-use jwt_split_tests::{istio, on_each_runtime, tls::Authority, witness};
+use jwt_split_tests::stats::Stats;
+use jwt_split_tests::tls::Authority;
+use jwt_split_tests::{istio, on_each_runtime, peer_metadata, witness};
 use serde_json::json;
 use tokio::net::TcpStream;
 use tokio_tungstenite::tungstenite::client::IntoClientRequest;
@@ -35,7 +39,7 @@ impl Chain {
         let (issuer, mut tokens) = fixtures::users(50)?;
         let jwks = Issuer::jwks([&issuer]);
         let config = json!({"dictionaries": [fixtures::train(&tokens[1..])?]});
-        let mut template = witness::watch(Hop::split(&config)).with_peer_metadata();
+        let mut template = peer_metadata::exchange(witness::watch(Hop::compressing(&config)));
         template = template.with_options(&Options { workers: 2, ..options });
         template.ingress.filters.extend([istio::jwt_authn(&jwks), istio::require_role("customer")]);
         for sidecar in [&mut template.egress, &mut template.ingress] {
@@ -111,7 +115,7 @@ async fn carries_every_kind_of_call(options: Options) -> Result<()> {
 }
 
 async fn stream(chain: &Chain, client: &Client) -> Result<()> {
-    let mut stream = client.open(&echo(Protocol::Grpc, &chain.token)?).await?;
+    let mut stream = Duplex::open(client, &echo(Protocol::Grpc, &chain.token)?).await?;
     for message in ["first", "second"] {
         assert_eq!(stream.exchange(message).await?.echoed()?["authorization"], chain.credential());
     }

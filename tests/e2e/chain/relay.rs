@@ -8,6 +8,7 @@ use http_body_util::StreamBody;
 use hyper::body::Frame;
 use hyper_util::rt::TokioIo;
 use jwt_split_harness::{Body, Client, ECHO_PATH, Protocol, Request, Server};
+use jwt_split_tests::echoed::Echoed;
 use tokio_tungstenite::WebSocketStream;
 use tokio_tungstenite::tungstenite::Message;
 use tokio_tungstenite::tungstenite::handshake::server::create_response_with_body;

@@ -15,7 +15,7 @@ const GRPCIO: &str = "grpcio==1.86.1";
 
 async fn grpcio_calls_and_streams(options: Options) -> Result<()> {
     let packages = install_grpcio()?;
-    let hop = witness::watch(Hop::split(&json!({}))).with_options(&options).start().await?;
+    let hop = witness::watch(Hop::compressing(&json!({}))).with_options(&options).start().await?;
     let token = fixtures::token()?;
     let python = tokio::process::Command::new("python3")
         .args(["-c", include_str!("grpcio_client.py"), &hop.egress.address().to_string(), &token])

@@ -13,6 +13,7 @@ use jwt_split_harness::{
 use jwt_split_tests::fixtures::{self, counter, echo};
 use jwt_split_tests::istio;
 use jwt_split_tests::pod::Pod;
+use jwt_split_tests::stats::Stats;
 use serde_json::{Value, json};
 
 use crate::checkout::Checkout;

@@ -4,6 +4,7 @@ use anyhow::Result;
 use jwt_split_harness::{ECHO_PATH, Protocol, Request, RunningHop, Status, filter};
 use jwt_split_tests::fixtures::{self, PROTOCOLS, counter, echo};
 use jwt_split_tests::istio;
+use jwt_split_tests::stats::Stats;
 use serde_json::{Value, json};
 use tonic::Code;
 

@@ -4,11 +4,13 @@ use std::collections::BTreeSet;
 use std::fs;
 
 use anyhow::Result;
-use jwt_split_core::{Dictionary, packed::pack};
+use jwt_split_core::Dictionary;
+use jwt_split_core::packed::pack;
 use jwt_split_harness::{
     Hop, Issuer, Options, Protocol, Request, Runtime, filter, wait_for, workload,
 };
 use jwt_split_tests::fixtures::{self, counter, echo};
+use jwt_split_tests::stats::Stats;
 use jwt_split_tests::{data, envoys, istio, learning};
 use serde_json::{Value, json};
 
@@ -36,7 +38,11 @@ async fn alerts_with(options: &Options) -> Result<()> {
     let trained = json!({"dictionaries": [dictionary]});
     let guard = istio::jwt_authn(&Issuer::jwks([&issuer]));
     let troubles = [
-        ("JwtSplitWrongConfiguration", Hop::split(&json!({"no_such_key": 1})), request.clone()),
+        (
+            "JwtSplitWrongConfiguration",
+            Hop::compressing(&json!({"no_such_key": 1})),
+            request.clone(),
+        ),
         (
             "JwtSplitCannotRejoin",
             Hop::with_filters(forcing(trained.clone()), ingress()),
@@ -48,7 +54,7 @@ async fn alerts_with(options: &Options) -> Result<()> {
             echo(Protocol::Grpc, "split1.cut")?,
         ),
         ("JwtSplitIngressMissing", Hop::with_filters(forcing(trained), [guard]), request.clone()),
-        ("JwtSplitSavesLittle", Hop::split(&json!({})), request.clone()),
+        ("JwtSplitSavesLittle", Hop::compressing(&json!({})), request.clone()),
     ];
     // Each namespace is named after the alert that it should raise.
     let mut expected: BTreeSet<_> =
@@ -61,7 +67,7 @@ async fn alerts_with(options: &Options) -> Result<()> {
     // After a reload, callers still refer to tokens that are gone.
     let reloaded = Hop::with_filters([], [filter::ingress(&json!({"references": true}))]);
     let reference = echo(Protocol::Grpc, "split2.AAAAAAAAAAAAAAAA")?;
-    let learning = Hop::split(&json!({}));
+    let learning = Hop::compressing(&json!({}));
     let mut namespaces: Vec<(_, _, Request)> = vec![
         ("reloaded", reloaded.with_options(options).start().await?, reference),
         ("healthy", installed(&Pods::default(), Some(&dictionary)).await?, request.clone()),

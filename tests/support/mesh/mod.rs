@@ -13,9 +13,9 @@ mod traffic;
 use jwt_split_harness::{Hop, Options, Place, Runtime, Sidecar};
 use serde_json::{Value, json};
 
-use crate::istio;
-
-pub use self::{running::RunningMesh, traffic::Traffic};
+pub use self::running::RunningMesh;
+pub use self::traffic::Traffic;
+use crate::{istio, peer_metadata};
 
 /// How the proxies of a mesh are configured.
 #[derive(Clone)]
@@ -44,13 +44,14 @@ impl Mesh {
 
     /// Two WasmPlugins on each sidecar, with every destination covered.
     pub fn plugins_only() -> Self {
-        let options = Options::default().placed(Place::AheadOfRouter);
-        Self { gateway: Self::plain().gateway, ..Self::of(Hop::split(&json!({})), options) }
+        let options = Options::default().placed(Place::BeforeRouting);
+        Self { gateway: Self::plain().gateway, ..Self::of(Hop::compressing(&json!({})), options) }
     }
 
     /// The recommended install with this configuration, where every image has the module or none has.
     pub fn split(config: &Value, runtime: Runtime) -> Self {
-        let mut mesh = Self::of(Hop::split(config), Options { runtime, ..Options::default() });
+        let mut mesh =
+            Self::of(Hop::compressing(config), Options { runtime, ..Options::default() });
         let guards = |context| istio::installed("jwt-split-ingress", context).into_iter();
         if runtime == Runtime::Wasm {
             mesh.gateway = Self::plain().gateway;
@@ -84,7 +85,7 @@ impl Mesh {
 
     fn of(hop: Hop, options: Options) -> Self {
         let Hop { egress: mut outbound, ingress: inbound, .. } =
-            hop.with_options(&Options { workers: WORKERS, ..options }).with_peer_metadata();
+            peer_metadata::exchange(hop.with_options(&Options { workers: WORKERS, ..options }));
         outbound.cluster()["lb_policy"] = "LEAST_REQUEST".into();
         Self {
             endpoints: 4,

@@ -13,7 +13,9 @@ use jwt_split_harness::{Body, Client, Envoy, Protocol, Request, Server, Sidecar,
 use serde_json::{Value, json};
 
 use super::{Mesh, Traffic, WORKERS, traffic};
-use crate::{istio, tls::Authority};
+use crate::istio;
+use crate::memory::Memory;
+use crate::tls::Authority;
 
 /// Each service's caller, its name and what it speaks, from the last to the first.
 const HOPS: [(&str, &str, Protocol); 3] = [
@@ -128,8 +130,12 @@ impl Pod {
             }
         })
         .await?;
-        let (sidecar, outbound) =
-            inbound.start_with(application.address(), &next.outbound, &next.endpoints).await?;
+        let mut both = inbound.finished(&[application.address()]);
+        let mut outbound = next.outbound.finished(&next.endpoints);
+        both.clusters().append(outbound.clusters());
+        both.listeners().append(outbound.listeners());
+        let sidecar = Envoy::start(&both.bootstrap, &inbound.options).await?;
+        let outbound = sidecar.listener(1).await?;
         if !next.endpoints.is_empty() {
             onward.get_or_init(|| Caller::new(outbound));
         }

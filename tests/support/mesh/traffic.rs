@@ -5,9 +5,12 @@ use std::sync::Arc;
 
 use anyhow::Result;
 use http::{HeaderMap, HeaderValue};
-use jwt_split_harness::{Algorithm, Issuer, Protocol, Provider, Request, filter};
-use rand::{RngExt, SeedableRng, rngs::StdRng};
+use jwt_split_harness::{Algorithm, Issuer, Protocol, Request, filter};
+use rand::rngs::StdRng;
+use rand::{RngExt, SeedableRng};
 use serde_json::{Map, Value, json};
+
+use crate::provider::Provider;
 
 /// The cookie that holds the token of one user in five.
 pub(super) const SESSION_COOKIE: &str = "session";

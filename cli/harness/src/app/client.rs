@@ -1,17 +1,14 @@
-use std::net::SocketAddr;
-use std::task::{self, Poll};
+use std::{io, net::SocketAddr};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, ensure};
 use bytes::Bytes;
-use http::{HeaderMap, Method, Response, Uri, Version};
+use http::{Method, Response, Uri, Version};
 use http_body_util::{BodyExt, Full};
 use hyper_util::client::legacy;
 use hyper_util::rt::{TokioExecutor, TokioIo};
 use tokio::net::TcpStream;
-use tokio::sync::mpsc;
-use tonic::client::Grpc;
-use tonic::metadata::MetadataMap;
-use tonic::{Code, Streaming};
+use tonic::{Code, client::Grpc};
+use tower::util::BoxCloneSyncService;
 
 use super::codec::RawCodec;
 use super::{Body, MAX_HEADER_BYTES, Protocol, Reply, Request, Status};
@@ -31,12 +28,14 @@ pub struct Client {
 impl Client {
     /// Connects when first used.
     pub fn new(address: SocketAddr) -> Self {
+        let connector = Connector::new(tower::service_fn(move |_| async move {
+            let socket = TcpStream::connect(address).await?;
+            socket.set_nodelay(true).map(|()| TokioIo::new(socket))
+        }));
         let mut builder = legacy::Client::builder(TokioExecutor::new());
-        let http1 = builder.build(Connector(address));
-        let http2 = builder
-            .http2_only(true)
-            .http2_max_header_list_size(MAX_HEADER_BYTES)
-            .build(Connector(address));
+        let http1 = builder.build(connector.clone());
+        let http2 = builder.http2_only(true).http2_max_header_list_size(MAX_HEADER_BYTES);
+        let http2 = http2.build(connector);
         Self { address, http1, http2 }
     }
 
@@ -64,15 +63,6 @@ impl Client {
         Ok(())
     }
 
-    /// Opens a bidirectional gRPC stream with the request's path and headers.
-    pub async fn open(&self, request: &Request) -> Result<Duplex> {
-        let (sender, mut queue) = mpsc::channel(1);
-        let messages = futures_util::stream::poll_fn(move |context| queue.poll_recv(context));
-        let (call, path) = (with_metadata(messages, request), request.path.parse()?);
-        let replies = self.grpc().await?.streaming(call, path, RawCodec).await?.into_inner();
-        Ok(Duplex { sender, replies })
-    }
-
     /// Sends any other request, in the HTTP version that it names, and returns at the response's
     /// headers. Only the path and query of its URI count.
     pub async fn http(&self, mut request: http::Request<Body>) -> Result<Response<Body>> {
@@ -94,7 +84,7 @@ impl Client {
     }
 
     async fn unary(&self, request: &Request, message: Bytes) -> Result<Reply> {
-        let (call, path) = (with_metadata(message, request), request.path.parse()?);
+        let (call, path) = (request.with_messages(message), request.path.parse()?);
         let (code, metadata, body) = match self.grpc().await?.unary(call, path, RawCodec).await {
             Ok(reply) => {
                 let (metadata, message, _) = reply.into_parts();
@@ -107,59 +97,13 @@ impl Client {
         Ok(Reply { status: Status::Grpc(code), headers: metadata.into_headers(), body })
     }
 
-    async fn grpc(&self) -> Result<Grpc<legacy::Client<Connector, Body>>> {
+    /// For any other kind of gRPC call.
+    pub async fn grpc(&self) -> Result<Grpc<legacy::Client<Connector, Body>>> {
         let mut grpc = Grpc::with_origin(self.http2.clone(), Uri::from_static(ORIGIN));
         grpc.ready().await?;
         Ok(grpc)
     }
 }
 
-fn with_metadata<T>(message: T, request: &Request) -> tonic::Request<T> {
-    let metadata = MetadataMap::from_headers(request.headers.clone());
-    tonic::Request::from_parts(metadata, tonic::Extensions::new(), message)
-}
-
-/// An open bidirectional gRPC stream.
-pub struct Duplex {
-    sender: mpsc::Sender<Bytes>,
-    replies: Streaming<Bytes>,
-}
-
-impl Duplex {
-    /// Sends one message and waits for one, leaving the stream open.
-    pub async fn exchange(&mut self, message: impl Into<Bytes>) -> Result<Reply> {
-        self.sender.send(message.into()).await?;
-        let body = self.replies.message().await?.context("the server ended the stream")?;
-        Ok(Reply { status: Status::Grpc(Code::Ok), headers: HeaderMap::new(), body })
-    }
-
-    /// Ends the stream and returns its trailers. Any status but OK is an error.
-    pub async fn finish(self) -> Result<HeaderMap> {
-        let Self { sender, mut replies } = self;
-        drop(sender);
-        Ok(replies.trailers().await?.unwrap_or_default().into_headers())
-    }
-}
-
 /// Connects to one address, whatever the URI says.
-#[derive(Clone)]
-struct Connector(SocketAddr);
-
-impl tower::Service<Uri> for Connector {
-    type Response = TokioIo<TcpStream>;
-    type Error = std::io::Error;
-    type Future = futures_util::future::BoxFuture<'static, std::io::Result<Self::Response>>;
-
-    fn poll_ready(&mut self, _: &mut task::Context<'_>) -> Poll<std::io::Result<()>> {
-        Poll::Ready(Ok(()))
-    }
-
-    fn call(&mut self, _: Uri) -> Self::Future {
-        let address = self.0;
-        Box::pin(async move {
-            let socket = TcpStream::connect(address).await?;
-            socket.set_nodelay(true)?;
-            Ok(TokioIo::new(socket))
-        })
-    }
-}
+type Connector = BoxCloneSyncService<Uri, TokioIo<TcpStream>, io::Error>;

@@ -1,10 +1,9 @@
 //! The standard application: it answers each message with itself, or with the request's headers.
 
-use anyhow::{Context, Result};
 use bytes::Bytes;
 use futures_util::TryStreamExt;
 use http::header::CONTENT_TYPE;
-use http::{HeaderMap, HeaderName, HeaderValue, Request, Response, StatusCode};
+use http::{HeaderMap, Request, Response, StatusCode};
 use http_body_util::{BodyExt, Full};
 use tonic::server::Grpc;
 use tonic::{Status, Streaming};
@@ -12,8 +11,8 @@ use tonic::{Status, Streaming};
 use super::Body;
 use super::codec::RawCodec;
 
-/// The path at which [`Server`](super::Server) answers with the headers that it received; see
-/// [`Reply::echoed`](super::Reply::echoed). Any other path gets its own body back.
+/// The path at which [`Server`](super::Server) answers with the headers that it received, one
+/// `name:value` a line. Any other path gets its own body back.
 pub const ECHO_PATH: &str = "/jwtsplit.Echo/Headers";
 
 pub(super) async fn respond(request: Request<Body>) -> Response<Body> {
@@ -60,14 +59,4 @@ fn format_headers(headers: &HeaderMap) -> Bytes {
         .iter()
         .map(|(name, value)| [name.as_str().as_bytes(), b":", value.as_bytes(), b"\n"]);
     lines.flatten().collect::<Vec<&[u8]>>().concat().into()
-}
-
-pub(super) fn parse_headers(report: &[u8]) -> Result<HeaderMap> {
-    let mut headers = HeaderMap::new();
-    for line in report.split(|byte| *byte == b'\n').filter(|line| !line.is_empty()) {
-        let colon = line.iter().position(|byte| *byte == b':').context("not a list of headers")?;
-        let value = HeaderValue::from_bytes(&line[colon + 1..])?;
-        headers.append(HeaderName::from_bytes(&line[..colon])?, value);
-    }
-    Ok(headers)
 }

@@ -1,9 +1,7 @@
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result};
 use bytes::Bytes;
 use http::header::AUTHORIZATION;
 use http::{HeaderMap, HeaderName, HeaderValue};
-
-use super::echo;
 
 /// How a request is made. The sidecars keep its HTTP version on the hop.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -50,6 +48,12 @@ impl Request {
     pub fn bearer(self, token: &str) -> Result<Self> {
         self.header("authorization", format!("Bearer {token}"))
     }
+
+    /// As a gRPC call.
+    pub fn with_messages<T>(&self, messages: T) -> tonic::Request<T> {
+        let metadata = tonic::metadata::MetadataMap::from_headers(self.headers.clone());
+        tonic::Request::from_parts(metadata, tonic::Extensions::new(), messages)
+    }
 }
 
 /// How a request ended.
@@ -81,11 +85,5 @@ impl Reply {
     /// The body as text.
     pub fn text(&self) -> String {
         String::from_utf8_lossy(&self.body).into_owned()
-    }
-
-    /// For a request to [`ECHO_PATH`](super::ECHO_PATH), the headers that the server received.
-    pub fn echoed(&self) -> Result<HeaderMap> {
-        ensure!(self.is_ok(), "the request failed with {:?}: {}", self.status, self.text());
-        echo::parse_headers(&self.body)
     }
 }

@@ -6,7 +6,8 @@ mod echo;
 mod message;
 mod server;
 
-pub use client::{Client, Duplex};
+pub use client::Client;
+pub use codec::RawCodec;
 pub use echo::ECHO_PATH;
 pub use message::{Protocol, Reply, Request, Status};
 pub use server::Server;

@@ -75,7 +75,7 @@ pub fn install(version: &str) -> Result<PathBuf> {
 }
 
 /// Where downloads are kept: `jwt-split` in `$XDG_CACHE_HOME` or `~/.cache`.
-pub fn cache_folder() -> Result<PathBuf> {
+fn cache_folder() -> Result<PathBuf> {
     let cache = variable("XDG_CACHE_HOME").or_else(|| Some(variable("HOME")?.join(".cache")));
     Ok(cache.context("no cache folder: set HOME or XDG_CACHE_HOME")?.join("jwt-split"))
 }

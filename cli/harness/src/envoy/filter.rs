@@ -1,7 +1,5 @@
 //! Entries for [`Sidecar::filters`]. Any other `HttpFilter`, written as JSON, works there too.
 
-use std::path::Path;
-
 use serde_json::{Value, json};
 
 use super::Sidecar;
@@ -14,16 +12,6 @@ pub fn egress(config: &Value) -> Value {
 /// The ingress filter as `envoy/ingress.yaml` declares it, with this plugin configuration.
 pub fn ingress(config: &Value) -> Value {
     configured(Sidecar::ingress(), config)
-}
-
-/// Any other Wasm module, loaded the same way. `module` is an absolute path.
-pub fn wasm(name: &str, module: &Path, config: &Value) -> Value {
-    let mut filter = egress(config);
-    filter["name"] = name.into();
-    let plugin = &mut filter["typed_config"]["config"];
-    plugin["name"] = name.into();
-    plugin["vm_config"]["code"]["local"]["filename"] = module.to_string_lossy().into();
-    filter
 }
 
 /// One of Envoy's own filters. `message` is its type after `envoy.extensions.filters.http.`, such
@@ -70,48 +58,6 @@ pub(super) fn covering_all(mut filter: Value) -> Value {
 
 fn wasm_module(filter: &Value) -> Option<&str> {
     filter.pointer("/typed_config/config/vm_config/code/local/filename")?.as_str()
-}
-
-/// Stand-ins for `istio.metadata_exchange`, on the caller's and on the server's sidecar: each adds
-/// headers of the usual size to what it sends over the hop, and removes its peer's.
-pub(crate) fn metadata_exchange() -> [Value; 2] {
-    let remove = PEER_HEADERS.map(|name| json!({"remove": name}));
-    [
-        json!({"request_mutations": introduce("frontend"), "response_mutations": remove}),
-        json!({"request_mutations": remove, "response_mutations": introduce("cart")}),
-    ]
-    .map(|mutations| {
-        let config = json!({"mutations": mutations});
-        built_in("istio.metadata_exchange", "header_mutation.v3.HeaderMutation", config)
-    })
-}
-
-const PEER_HEADERS: [&str; 2] = ["x-envoy-peer-metadata", "x-envoy-peer-metadata-id"];
-
-fn introduce(workload: &str) -> Vec<Value> {
-    use base64::prelude::{BASE64_STANDARD, Engine};
-
-    let pod = format!("{workload}-7d9c6b5f48-x2kqp");
-    // Istio sends these fields as a protobuf Struct, which is about as long as this JSON.
-    let metadata = json!({
-        "CLUSTER_ID": "Kubernetes",
-        "LABELS": {
-            "app": workload,
-            "service.istio.io/canonical-name": workload,
-            "service.istio.io/canonical-revision": "v1",
-            "version": "v1",
-        },
-        "NAME": pod,
-        "NAMESPACE": "shop",
-        "OWNER": format!("kubernetes://apis/apps/v1/namespaces/shop/deployments/{workload}"),
-        "REGION": "europe-west1",
-        "WORKLOAD_NAME": workload,
-        "ZONE": "europe-west1-b",
-    });
-    let id = format!("sidecar~10.244.1.17~{pod}.shop~shop.svc.cluster.local");
-    let values = [BASE64_STANDARD.encode(metadata.to_string()), id];
-    let append = |(key, value)| json!({"append": {"header": {"key": key, "value": value}}});
-    PEER_HEADERS.into_iter().zip(values).map(append).collect()
 }
 
 fn configured(mut sidecar: Sidecar, config: &Value) -> Value {

@@ -5,7 +5,6 @@ pub mod filter;
 mod options;
 mod running;
 mod sidecar;
-mod usage;
 
 pub use options::{Codec, Options, Place, Runtime};
 pub use running::Envoy;

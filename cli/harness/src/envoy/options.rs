@@ -19,9 +19,9 @@ pub enum Codec {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Place {
     /// In the router's `upstream_http_filters`, as in `envoy/egress.yaml`.
-    Upstream,
+    AfterLoadBalancing,
     /// In the connection manager's `http_filters`, where a WasmPlugin puts it.
-    AheadOfRouter,
+    BeforeRouting,
 }
 
 /// Which build of the filters runs.
@@ -40,7 +40,7 @@ pub struct Options {
     pub binary: Option<PathBuf>,
     /// Worker threads; by default 1. Open connections are spread evenly over them.
     pub workers: usize,
-    /// By default upstream.
+    /// By default after load balancing.
     pub place: Place,
     /// Whether the egress filter gets `covered_destinations: ["*"]`, which it needs before routing.
     /// By default it does not.
@@ -62,7 +62,7 @@ impl Default for Options {
         Self {
             binary: None,
             workers: 1,
-            place: Place::Upstream,
+            place: Place::AfterLoadBalancing,
             covers_all: false,
             runtime: Runtime::Wasm,
             codec: Codec::Nghttp2,
@@ -81,7 +81,7 @@ impl Options {
 
     /// These options with the egress filter in another place, where it still compresses tokens.
     pub fn placed(self, place: Place) -> Self {
-        Self { place, covers_all: place == Place::AheadOfRouter, ..self }
+        Self { place, covers_all: place == Place::BeforeRouting, ..self }
     }
 
     /// One of [`filter::egress`] and [`filter::ingress`] as these options have it run; any other as

@@ -1,10 +1,11 @@
-use std::collections::BTreeMap;
 use std::fs::{self, File};
 use std::net::{Ipv4Addr, SocketAddr};
-use std::path::{self, Path};
+use std::path::{self, Path, PathBuf};
 use std::process::{Command, Stdio};
+use std::time::Duration;
 
 use anyhow::{Context, Result, bail, ensure};
+use procfs_core::{FromRead, process::Schedstat};
 use serde_json::Value;
 use tempfile::TempDir;
 
@@ -25,7 +26,8 @@ pub struct Envoy {
 }
 
 impl Envoy {
-    pub(super) async fn start(bootstrap: &Value, options: &Options) -> Result<Self> {
+    /// Waits until it serves. If Envoy refuses the configuration, the error holds its log.
+    pub async fn start(bootstrap: &Value, options: &Options) -> Result<Self> {
         let folder = tempfile::Builder::new().prefix("jwt-split-").tempdir()?;
         let mut process = launch(bootstrap, options, folder.path())?;
         let admin = wait_for("Envoy to start", async || {
@@ -40,7 +42,8 @@ impl Envoy {
         Ok(Self { process, folder, admin, address })
     }
 
-    pub(super) async fn listener(&self, position: usize) -> Result<SocketAddr> {
+    /// Where any of its listeners takes requests.
+    pub async fn listener(&self, position: usize) -> Result<SocketAddr> {
         listener(&self.admin, position).await
     }
 
@@ -54,9 +57,19 @@ impl Envoy {
         self.admin.address()
     }
 
-    /// The process id.
-    pub fn pid(&self) -> u32 {
-        self.process.id()
+    /// The CPU time that its threads have used so far. Linux only.
+    pub fn cpu_time(&self) -> Result<Duration> {
+        // The scheduler counts in nanoseconds, where `stat` has only clock ticks.
+        let mut nanoseconds = 0;
+        for thread in fs::read_dir(self.proc_path("task"))? {
+            nanoseconds += Schedstat::from_file(thread?.path().join("schedstat"))?.sum_exec_runtime;
+        }
+        Ok(Duration::from_nanos(nanoseconds))
+    }
+
+    /// One of its files in `/proc`.
+    pub fn proc_path(&self, name: &str) -> PathBuf {
+        format!("/proc/{}/{name}", self.process.id()).into()
     }
 
     /// Its working folder.
@@ -72,26 +85,6 @@ impl Envoy {
     /// A page of the admin API, such as `/stats/prometheus`.
     pub async fn admin(&self, path: &str) -> Result<String> {
         get(&self.admin, path).await
-    }
-
-    /// The counters and gauges whose names contain `part`, those that were never set included.
-    pub async fn stats(&self, part: &str) -> Result<BTreeMap<String, u64>> {
-        let page = self.admin("/stats").await?;
-        let lines = page.lines().filter_map(|line| line.rsplit_once(": "));
-        let wanted = lines.filter(|(name, _)| name.contains(part));
-        Ok(wanted.filter_map(|(name, value)| Some((name.into(), value.parse().ok()?))).collect())
-    }
-
-    /// One counter or gauge. It is an error if Envoy has none of that name.
-    pub async fn stat(&self, name: &str) -> Result<u64> {
-        self.stats(name).await?.remove(name).with_context(|| format!("Envoy has no stat {name}"))
-    }
-
-    /// Waits until a stat exists and reaches `at_least`, and returns it. The filters' stats lag.
-    pub async fn wait_for_stat(&self, name: &str, at_least: u64) -> Result<u64> {
-        let reached =
-            async || Ok(self.stats(name).await?.remove(name).filter(|value| *value >= at_least));
-        wait_for(&format!("{name} to reach {at_least}"), reached).await
     }
 }
 

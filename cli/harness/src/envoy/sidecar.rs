@@ -111,31 +111,13 @@ impl Sidecar {
         clusters.last_mut().expect("one was just added")
     }
 
-    /// Starts Envoy on free ports, with these endpoints in [`cluster`](Self::cluster), and waits
-    /// until it serves. If Envoy refuses the configuration, the error holds its log.
+    /// Starts Envoy on free ports, with these endpoints in [`cluster`](Self::cluster).
     pub async fn start(&self, endpoints: &[SocketAddr]) -> Result<Envoy> {
         Envoy::start(&self.finished(endpoints).bootstrap, &self.options).await
     }
 
-    /// Starts a whole pod's Envoy: this sidecar in front of the `application`, and the listener and
-    /// clusters of `outbound`. Also gives the address that the application makes its calls to.
-    pub async fn start_with(
-        &self,
-        application: SocketAddr,
-        outbound: &Self,
-        endpoints: &[SocketAddr],
-    ) -> Result<(Envoy, SocketAddr)> {
-        let (mut both, mut outbound) =
-            (self.finished(&[application]), outbound.finished(endpoints));
-        both.clusters().append(outbound.clusters());
-        both.listeners().append(outbound.listeners());
-        let envoy = Envoy::start(&both.bootstrap, &self.options).await?;
-        let second = envoy.listener(1).await?;
-        Ok((envoy, second))
-    }
-
     /// A copy whose bootstrap has the endpoints, the filters and the options in it.
-    fn finished(&self, endpoints: &[SocketAddr]) -> Self {
+    pub fn finished(&self, endpoints: &[SocketAddr]) -> Self {
         let mut sidecar = self.clone();
         set_endpoints(sidecar.cluster(), endpoints);
         sidecar.use_free_ports();
@@ -159,8 +141,9 @@ impl Sidecar {
 
     fn place_filters(&mut self) {
         let (options, mut ahead) = (self.options.clone(), self.filters.clone());
-        let goes_upstream =
-            |filter: &mut Value| options.place == Place::Upstream && filter::is_egress(filter);
+        let goes_upstream = |filter: &mut Value| {
+            options.place == Place::AfterLoadBalancing && filter::is_egress(filter)
+        };
         let mut upstream: Vec<_> = ahead.extract_if(.., goes_upstream).collect();
         upstream.append(&mut self.upstream_filters);
         if !upstream.is_empty() {
@@ -172,11 +155,13 @@ impl Sidecar {
         list(&mut self.manager()["http_filters"]).splice(..0, ahead.iter().map(adapt));
     }
 
-    fn listeners(&mut self) -> &mut Vec<Value> {
+    /// Every `Listener`.
+    pub fn listeners(&mut self) -> &mut Vec<Value> {
         list(&mut self.bootstrap["static_resources"]["listeners"])
     }
 
-    fn clusters(&mut self) -> &mut Vec<Value> {
+    /// Every `Cluster`.
+    pub fn clusters(&mut self) -> &mut Vec<Value> {
         list(&mut self.bootstrap["static_resources"]["clusters"])
     }
 

@@ -40,24 +40,3 @@ impl Verifier {
         self.verify(credential.to_str()?.strip_prefix("Bearer ").context("no bearer token")?)
     }
 }
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-    use crate::{Algorithm, Issuer, workload};
-
-    #[test]
-    fn accepts_only_what_the_issuer_signed() -> Result<()> {
-        for algorithm in [Algorithm::HS256, Algorithm::RS256, Algorithm::ES256, Algorithm::EdDSA] {
-            let issuer = Issuer::new(algorithm)?;
-            let verifier = Verifier::new(&Issuer::jwks([&issuer]))?;
-            let tokens = workload::tokens(&issuer, 0..2)?;
-            verifier.verify(&tokens[0])?;
-
-            let (signed, _) = tokens[0].rsplit_once('.').unwrap();
-            let (_, other_signature) = tokens[1].rsplit_once('.').unwrap();
-            assert!(verifier.verify(&format!("{signed}.{other_signature}")).is_err());
-        }
-        Ok(())
-    }
-}

@@ -13,7 +13,8 @@ use crate::{Issuer, Protocol, Request};
 /// The `iss` of every token.
 pub const ISSUER: &str = "https://login.shop.example/realms/customers";
 
-pub(super) const LIFETIME_SECONDS: u64 = 3600;
+/// How long a token is valid.
+pub const LIFETIME_SECONDS: u64 = 3600;
 const PAGES_LOADING_AT_ONCE: usize = 8;
 const CALLS_A_PAGE: Range<u32> = 1..6;
 const METHODS: [(&str, usize); 3] = [
@@ -72,24 +73,20 @@ pub fn requests(tokens: &[String], count: usize) -> Result<Vec<Request>> {
 }
 
 /// A second within the last five minutes.
-pub(super) fn recently(random: &mut StdRng) -> u64 {
+pub fn recently(random: &mut StdRng) -> u64 {
     let now = SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default().as_secs();
     now - random.random_range(0..300)
 }
 
-pub(super) fn pick<T: Copy>(random: &mut StdRng, choices: &[T]) -> T {
+/// One of the choices.
+pub fn pick<T: Copy>(random: &mut StdRng, choices: &[T]) -> T {
     choices[random.random_range(0..choices.len())]
 }
 
-pub(super) fn uuid(random: &mut StdRng) -> String {
+/// Of version 4.
+pub fn uuid(random: &mut StdRng) -> String {
     let hex = format!("{:032x}", random.random::<u128>());
     let variant = pick(random, &['8', '9', 'a', 'b']);
-    format!(
-        "{}-{}-4{}-{variant}{}-{}",
-        &hex[..8],
-        &hex[8..12],
-        &hex[13..16],
-        &hex[17..20],
-        &hex[20..]
-    )
+    let [a, b, c, d, e] = [0..8, 8..12, 13..16, 17..20, 20..32].map(|range| &hex[range]);
+    format!("{a}-{b}-4{c}-{variant}{d}-{e}")
 }

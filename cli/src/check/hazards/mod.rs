@@ -68,7 +68,9 @@ impl Hazard<'_> {
                     && config.headers.iter().any(|it| it == header || it == "*" && is_usual)
             }
             Kind::SecondPass => plugin.is_wasm,
-            Kind::Tunnel | Kind::OneRequest => config.negotiate && plugin.runs(Place::Upstream),
+            Kind::Tunnel | Kind::OneRequest => {
+                config.negotiate && plugin.runs(Place::AfterLoadBalancing)
+            }
             Kind::OldWaypoint => plugin.declared.reach.is_some_and(Reach::has_waypoints),
         };
         let is_sent_to = |host: &String| {

@@ -2,21 +2,18 @@
 
 use anyhow::{Context, Result};
 use base64::prelude::{BASE64_URL_SAFE_NO_PAD, Engine};
-use jwt_split_harness::{
-    Hop, Options, Protocol, Request,
-    Runtime::{self, Native, Wasm},
-};
-use rand::{RngExt, SeedableRng, rngs::StdRng};
+use jwt_split_harness::Runtime::{self, Native, Wasm};
+use jwt_split_harness::{Hop, Options, Protocol, Request};
+use rand::rngs::StdRng;
+use rand::{RngExt, SeedableRng};
 use serde_json::{Value, json};
 
 use super::issuers;
-use crate::{
-    Bench,
-    crowd::reissued,
-    inputs::basic,
-    line::Line,
-    report::{Cell, Table},
-};
+use crate::Bench;
+use crate::crowd::reissued;
+use crate::inputs::basic;
+use crate::line::Line;
+use crate::report::{Cell, Table};
 
 pub(crate) async fn run(bench: &Bench) -> Result<Vec<Table>> {
     bench.progress.set_length(ROUNDS as u64 + 1);
@@ -30,7 +27,7 @@ fn call() -> Request {
 }
 
 fn split(config: &Value, runtime: Runtime) -> Hop {
-    Hop::split(config).with_options(&Options { runtime, ..Options::default() })
+    Hop::compressing(config).with_options(&Options { runtime, ..Options::default() })
 }
 
 /// From an access token, an ID token and the call's number.

@@ -1,18 +1,20 @@
 //! Token cost and whole-hop bytes on real Envoy, for every way to carry a token.
 
 use anyhow::Result;
-use futures_util::{StreamExt, TryStreamExt, future::try_join_all, stream};
+use futures_util::future::try_join_all;
+use futures_util::{StreamExt, TryStreamExt, stream};
 use jwt_split_core::Dictionary;
 use jwt_split_harness::{Codec, Cost, Hop, Options, Protocol, Request, Runtime, Traffic};
-use rand::{SeedableRng, rngs::StdRng, seq::IndexedRandom};
+use jwt_split_tests::peer_metadata;
+use rand::SeedableRng;
+use rand::rngs::StdRng;
+use rand::seq::IndexedRandom;
 use serde_json::json;
 
-use crate::{
-    Bench,
-    inputs::{basic, calls, config},
-    report::{Cell, Table},
-    setup::ahead_of_the_router,
-};
+use crate::Bench;
+use crate::inputs::{basic, calls, config};
+use crate::report::{Cell, Table};
+use crate::setup::ahead_of_the_router;
 
 pub(crate) async fn run(bench: &Bench) -> Result<Vec<Table>> {
     let runs = SHAPES.len() * WAYS.len() + USERS.len() * CROWD_WAYS.len();
@@ -93,7 +95,7 @@ impl Shape {
                 requests.iter_mut().try_for_each(rename)?;
             }
             let mut hop = self.adapt(way.hop(dictionary), way.hpack);
-            if matches!(way.carrier, Carrier::AheadOfRouter) {
+            if matches!(way.carrier, Carrier::BeforeRouting) {
                 hop = ahead_of_the_router(hop);
             }
             let traffic = hop.traffic(&requests).await?;
@@ -105,7 +107,7 @@ impl Shape {
 
     fn adapt(&self, hop: Hop, hpack: Hpack) -> Hop {
         let hop = Hop { endpoints: self.endpoints, ..hop.with_options(&hpack.options()) };
-        if self.is_istio { hop.with_peer_metadata() } else { hop }
+        if self.is_istio { peer_metadata::exchange(hop) } else { hop }
     }
 }
 
@@ -133,11 +135,11 @@ impl Way {
             Carrier::Plain | Carrier::Renamed => return Hop::plain(),
             Carrier::Parts => basic(json!({"format": "parts"})),
             Carrier::BuiltIn => basic(json!({})),
-            Carrier::Trained | Carrier::AheadOfRouter | Carrier::References => config(dictionary),
+            Carrier::Trained | Carrier::BeforeRouting | Carrier::References => config(dictionary),
         };
         config["references"] = matches!(self.carrier, Carrier::References).into();
         config["hpack_table_size"] = self.hpack.options().hpack_table_size.into();
-        Hop::split(&config)
+        Hop::compressing(&config)
     }
 }
 
@@ -148,7 +150,7 @@ enum Carrier {
     Parts,
     BuiltIn,
     Trained,
-    AheadOfRouter,
+    BeforeRouting,
     References,
 }
 
@@ -183,7 +185,7 @@ const WAYS: [Way; 11] = [
     Way::new("packed, built-in", Carrier::BuiltIn, Hpack::Nghttp2),
     Way::new("packed, trained", Carrier::Trained, Hpack::Nghttp2),
     Way::new("references", Carrier::References, Hpack::Nghttp2),
-    Way::new("packed, before routing", Carrier::AheadOfRouter, Hpack::Nghttp2),
+    Way::new("packed, before routing", Carrier::BeforeRouting, Hpack::Nghttp2),
     Way::new("64 KiB: plain", Carrier::Plain, Hpack::LargeNghttp2),
     Way::new("64 KiB: plain, oghttp2", Carrier::Plain, Hpack::LargeOghttp2),
     Way::new("64 KiB: packed, trained", Carrier::Trained, Hpack::LargeNghttp2),

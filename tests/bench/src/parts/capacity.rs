@@ -3,18 +3,18 @@
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
-use futures_util::{StreamExt, TryStreamExt, future::try_join_all, stream};
+use futures_util::future::try_join_all;
+use futures_util::{StreamExt, TryStreamExt, stream};
 use jwt_split_harness::{Client, Hop, Protocol, Request, Runtime};
+use jwt_split_tests::duplex::Duplex;
 use tokio::time::sleep;
 
-use crate::{
-    Bench,
-    inputs::calls,
-    line::Line,
-    load::{AT_ONCE, Latencies},
-    report::{Cell, Table},
-    setup::{packed, with_references},
-};
+use crate::Bench;
+use crate::inputs::calls;
+use crate::line::Line;
+use crate::load::{AT_ONCE, Latencies};
+use crate::report::{Cell, Table};
+use crate::setup::{packed, with_references};
 
 pub(crate) async fn run(bench: &Bench) -> Result<Vec<Table>> {
     let tokens = &bench.inputs.tokens;
@@ -71,8 +71,9 @@ async fn climb(client: &Client, requests: &[Request], is_stream: bool) -> (f64, 
 /// Each user has a token, and pauses between calls.
 async fn step(client: &Client, crowd: &[Request], is_stream: bool) -> Result<Latencies> {
     // Opened beforehand, or the rush to open them would be what is measured.
-    let open =
-        async |request| if is_stream { client.open(request).await.map(Some) } else { Ok(None) };
+    let open = async |request| {
+        if is_stream { Duplex::open(client, request).await.map(Some) } else { Ok(None) }
+    };
     let streams: Vec<_> = stream::iter(crowd).map(open).buffered(AT_ONCE).try_collect().await?;
     let start = Instant::now() + RAMP_UP;
     let users = crowd.iter().zip(streams).zip(0..).map(|((request, mut stream), number)| {

@@ -2,21 +2,17 @@
 
 use anyhow::Result;
 use jwt_split_core::Dictionary;
-use jwt_split_harness::{
-    Hop, Options,
-    Runtime::{Native, Wasm},
-    filter,
-};
+use jwt_split_harness::Runtime::{Native, Wasm};
+use jwt_split_harness::{Hop, Options};
+use jwt_split_tests::fixtures::wasm_filter;
 use serde_json::json;
 
-use crate::{
-    Bench,
-    crowd::Crowd,
-    inputs::{basic, sized_tokens},
-    line::Contest,
-    report::{Cell, Table},
-    setup::{ahead_of_the_router, packed, with_references},
-};
+use crate::Bench;
+use crate::crowd::Crowd;
+use crate::inputs::{basic, sized_tokens};
+use crate::line::Contest;
+use crate::report::{Cell, Table};
+use crate::setup::{ahead_of_the_router, packed, with_references};
 
 pub(crate) async fn run(bench: &Bench) -> Result<Vec<Table>> {
     bench.progress.set_length((SIZES.len() * ROUNDS) as u64);
@@ -76,11 +72,11 @@ fn minor_rows(bench: &Bench, dictionary: &Dictionary) -> [Row; 6] {
     let native = Options { runtime: Native, ..Options::default() };
     [
         ("Wasm, before routing", ahead_of_the_router(packed(Wasm, dictionary)), 1),
-        ("Wasm, built-in dictionary", Hop::split(&basic(json!({}))), 1),
-        ("Wasm, parts", Hop::split(&basic(json!({"format": "parts"}))), 1),
+        ("Wasm, built-in dictionary", Hop::compressing(&basic(json!({}))), 1),
+        ("Wasm, parts", Hop::compressing(&basic(json!({"format": "parts"}))), 1),
         (
             "native, nothing to compress",
-            Hop::split(&json!({"headers": ["x-absent"]})).with_options(&native),
+            Hop::compressing(&json!({"headers": ["x-absent"]})).with_options(&native),
             1,
         ),
         ("empty Wasm filter", reference(bench, "empty"), 1),
@@ -90,7 +86,7 @@ fn minor_rows(bench: &Bench, dictionary: &Dictionary) -> [Row; 6] {
 
 /// The reference filter in both Envoys.
 pub(super) fn reference(bench: &Bench, mode: &str) -> Hop {
-    let filter = [filter::wasm("reference", &bench.reference, &json!(mode))];
+    let filter = [wasm_filter("reference", &bench.reference, &json!(mode))];
     Hop::with_filters(filter.clone(), filter)
 }
 

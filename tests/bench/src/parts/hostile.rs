@@ -3,20 +3,21 @@
 use anyhow::Result;
 use base64::prelude::{BASE64_URL_SAFE_NO_PAD, Engine};
 use jwt_split_harness::{Hop, Protocol, workload};
-use rand::{RngExt, SeedableRng, rngs::StdRng, seq::IndexedRandom};
+use rand::rngs::StdRng;
+use rand::seq::IndexedRandom;
+use rand::{RngExt, SeedableRng};
 use serde_json::json;
 
-use crate::{
-    Bench,
-    inputs::{TRAINING_TOKENS, basic, calls, train},
-    line::Line,
-    report::{Cell, Table},
-};
+use crate::Bench;
+use crate::inputs::{TRAINING_TOKENS, basic, calls, train};
+use crate::line::Line;
+use crate::report::{Cell, Table};
 
 pub(crate) async fn run(bench: &Bench) -> Result<Vec<Table>> {
     let dictionaries =
         (0..DICTIONARIES).map(|issuer| train(&samples(issuer))).collect::<Result<Vec<_>>>()?;
-    let split = |count: usize| Hop::split(&basic(json!({"dictionaries": dictionaries[..count]})));
+    let split =
+        |count: usize| Hop::compressing(&basic(json!({"dictionaries": dictionaries[..count]})));
     let warm_up = calls(Protocol::Grpc, &bench.inputs.tokens[..500])?;
     let mut lines = Vec::new();
     for hop in [Hop::plain(), split(1), split(DICTIONARIES)] {

@@ -4,18 +4,17 @@ use std::collections::HashMap;
 
 use anyhow::Result;
 use jwt_split_harness::{Hop, Request, Runtime};
-use rand::{SeedableRng, rngs::StdRng};
+use rand::SeedableRng;
+use rand::rngs::StdRng;
 use serde_json::json;
 
-use crate::{
-    Bench,
-    crowd::reissued,
-    inputs::basic,
-    line::Line,
-    load::at_rate,
-    report::{Cell, Table},
-    setup::{packed, with_references},
-};
+use crate::Bench;
+use crate::crowd::reissued;
+use crate::inputs::basic;
+use crate::line::Line;
+use crate::load::at_rate;
+use crate::report::{Cell, Table};
+use crate::setup::{packed, with_references};
 
 pub(crate) async fn run(bench: &Bench) -> Result<Vec<Table>> {
     let trace = &bench.inputs.trace;
@@ -23,7 +22,7 @@ pub(crate) async fn run(bench: &Bench) -> Result<Vec<Table>> {
     let plain_bits_per_second = plain_bytes as f64 / trace.requests.len() as f64 * 8.0 * PER_SECOND;
     let hops = [
         Hop::plain(),
-        Hop::split(&basic(json!({"format": "parts"}))),
+        Hop::compressing(&basic(json!({"format": "parts"}))),
         packed(Runtime::Wasm, &trace.dictionary),
         with_references(Runtime::Native, &trace.dictionary),
     ];

@@ -4,17 +4,17 @@ use anyhow::{Context, Result};
 use base64::prelude::{BASE64_URL_SAFE_NO_PAD, Engine};
 use jwt_split_harness::{Hop, Options, Protocol, Request, Runtime};
 use jwt_split_tests::istio;
-use rand::{RngExt, SeedableRng, rngs::StdRng, seq::IndexedRandom};
+use rand::rngs::StdRng;
+use rand::seq::IndexedRandom;
+use rand::{RngExt, SeedableRng};
 use serde_json::{Value, json};
 
 use super::issuers;
-use crate::{
-    Bench,
-    crowd::reissued,
-    fleet::Fleet,
-    inputs::{TRAINING_TOKENS, basic, calls, train},
-    report::{Cell, Table},
-};
+use crate::Bench;
+use crate::crowd::reissued;
+use crate::fleet::Fleet;
+use crate::inputs::{TRAINING_TOKENS, basic, calls, train};
+use crate::report::{Cell, Table};
 
 pub(crate) async fn run(bench: &Bench) -> Result<Vec<Table>> {
     let issuers = issuers::read(bench)?;
@@ -161,7 +161,7 @@ impl Case {
                 }
                 Way::Learned(_) => json!({}),
             };
-            *cost = self.bytes(Hop::split(&config), way, &requests).await? - baseline;
+            *cost = self.bytes(Hop::compressing(&config), way, &requests).await? - baseline;
         }
         Ok(costs)
     }

@@ -4,22 +4,21 @@ use std::time::Instant;
 
 use anyhow::{Result, ensure};
 use base64::prelude::{BASE64_URL_SAFE_NO_PAD, Engine};
-use jwt_split_harness::{
-    Client, Hop, Options,
-    Runtime::{self, Native, Wasm},
-};
-use jwt_split_tests::{fixtures::counter, learning};
+use jwt_split_harness::Runtime::{self, Native, Wasm};
+use jwt_split_harness::{Client, Hop, Options};
+use jwt_split_tests::fixtures::counter;
+use jwt_split_tests::learning;
+use jwt_split_tests::memory::Memory;
+use jwt_split_tests::stats::Stats;
 use serde_json::json;
 
-use crate::{
-    Bench,
-    crowd::Crowd,
-    inputs::{basic, sized_tokens, train},
-    line::{Contest, Line},
-    load::{Latencies, at_rate},
-    report::{Cell, Table},
-    setup::packed,
-};
+use crate::Bench;
+use crate::crowd::Crowd;
+use crate::inputs::{basic, sized_tokens, train};
+use crate::line::{Contest, Line};
+use crate::load::{Latencies, at_rate};
+use crate::report::{Cell, Table};
+use crate::setup::packed;
 
 pub(crate) async fn run(bench: &Bench) -> Result<Vec<Table>> {
     bench.progress.set_length((CPU_ROUNDS + LATENCY_ROUNDS + 1) as u64);
@@ -27,7 +26,7 @@ pub(crate) async fn run(bench: &Bench) -> Result<Vec<Table>> {
 }
 
 fn learning(runtime: Runtime) -> Hop {
-    Hop::split(&basic(json!({"learn": true})))
+    Hop::compressing(&basic(json!({"learn": true})))
         .with_options(&Options { runtime, ..Options::default() })
 }
 

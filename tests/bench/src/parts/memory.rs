@@ -2,22 +2,20 @@
 
 use anyhow::{Result, ensure};
 use jwt_split_core::Config;
-use jwt_split_harness::{
-    Client, Hop, Options,
-    Runtime::{Native, Wasm},
-};
+use jwt_split_harness::Runtime::{Native, Wasm};
+use jwt_split_harness::{Client, Hop, Options};
 use jwt_split_tests::fixtures::counter;
+use jwt_split_tests::memory::Memory;
+use jwt_split_tests::stats::Stats;
 use serde_json::json;
 
-use crate::{
-    Bench,
-    crowd::Crowd,
-    inputs::{TRAINING_TOKENS, basic, sized_tokens, train},
-    line::Line,
-    load::send_all,
-    report::{Cell, Table},
-    setup::{packed, with_references},
-};
+use crate::Bench;
+use crate::crowd::Crowd;
+use crate::inputs::{TRAINING_TOKENS, basic, sized_tokens, train};
+use crate::line::Line;
+use crate::load::send_all;
+use crate::report::{Cell, Table};
+use crate::setup::{packed, with_references};
 
 pub(crate) async fn run(bench: &Bench) -> Result<Vec<Table>> {
     let (tokens, dictionary) = sized_tokens(1000, USERS)?;
@@ -34,8 +32,12 @@ pub(crate) async fn run(bench: &Bench) -> Result<Vec<Table>> {
         ("Wasm", packed(Wasm, &dictionary), false),
         ("Wasm, store full", with_references(Wasm, &dictionary), true),
         ("8 workers: no filter", crowded(Hop::plain(), Native), false),
-        ("8 workers, 20 large dictionaries: native", crowded(Hop::split(&many), Native), false),
-        ("8 workers, 20 large dictionaries: Wasm", crowded(Hop::split(&many), Wasm), false),
+        (
+            "8 workers, 20 large dictionaries: native",
+            crowded(Hop::compressing(&many), Native),
+            false,
+        ),
+        ("8 workers, 20 large dictionaries: Wasm", crowded(Hop::compressing(&many), Wasm), false),
     ];
 
     let mut table = Table::new("memory", "Resident megabytes", ["caller", "receiver"]);

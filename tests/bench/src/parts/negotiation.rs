@@ -4,18 +4,17 @@ use anyhow::Result;
 use jwt_split_harness::{Options, Place};
 use jwt_split_tests::long_tail::share_split;
 
-use crate::{
-    Bench,
-    report::{Cell, Table},
-};
+use crate::Bench;
+use crate::report::{Cell, Table};
 
 pub(crate) async fn run(bench: &Bench) -> Result<Vec<Table>> {
     let mut table =
         Table::new("negotiation", "Percent of calls compressed", ["2 workers", "8 workers"]);
     bench.progress.set_length(2);
-    for (name, place) in
-        [("after load balancing", Place::Upstream), ("before routing", Place::AheadOfRouter)]
-    {
+    for (name, place) in [
+        ("after load balancing", Place::AfterLoadBalancing),
+        ("before routing", Place::BeforeRouting),
+    ] {
         let mut cells = Vec::new();
         for workers in [2, 8] {
             let share =

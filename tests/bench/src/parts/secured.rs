@@ -1,22 +1,20 @@
 //! The CPU of one hop as Istio secures it: with mutual TLS, and a receiver that verifies RS256.
 
 use anyhow::Result;
-use jwt_split_harness::{
-    Algorithm, Hop, Issuer, Options, Provider,
-    Runtime::{Native, Wasm},
-};
-use jwt_split_tests::{istio, tls::Authority};
+use jwt_split_harness::Runtime::{Native, Wasm};
+use jwt_split_harness::{Algorithm, Hop, Issuer, Options};
+use jwt_split_tests::istio;
+use jwt_split_tests::provider::Provider;
+use jwt_split_tests::tls::Authority;
 use serde_json::json;
 
 use super::cpu;
-use crate::{
-    Bench,
-    crowd::Crowd,
-    inputs::{TRAINING_TOKENS, train},
-    line::Contest,
-    report::Table,
-    setup::packed,
-};
+use crate::Bench;
+use crate::crowd::Crowd;
+use crate::inputs::{TRAINING_TOKENS, train};
+use crate::line::Contest;
+use crate::report::Table;
+use crate::setup::packed;
 
 pub(crate) async fn run(bench: &Bench) -> Result<Vec<Table>> {
     bench.progress.set_length(cpu::ROUNDS as u64);
@@ -29,12 +27,15 @@ pub(crate) async fn run(bench: &Bench) -> Result<Vec<Table>> {
     let natively = |hop: Hop| hop.with_options(&Options { runtime: Native, ..Options::default() });
     let rows = [
         ("no filter", Hop::plain()),
-        ("Wasm, recommended", Hop::split(&json!({}))),
+        ("Wasm, recommended", Hop::compressing(&json!({}))),
         ("Wasm, trained", packed(Wasm, &dictionary)),
         ("floor Wasm filter", cpu::reference(bench, "floor")),
-        ("native, recommended", natively(Hop::split(&json!({})))),
+        ("native, recommended", natively(Hop::compressing(&json!({})))),
         ("native, trained", packed(Native, &dictionary)),
-        ("native, nothing to compress", natively(Hop::split(&json!({"headers": ["x-absent"]})))),
+        (
+            "native, nothing to compress",
+            natively(Hop::compressing(&json!({"headers": ["x-absent"]}))),
+        ),
     ];
     let mut contest = Contest::default();
     for (_, mut hop) in rows.clone() {

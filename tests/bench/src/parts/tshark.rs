@@ -1,20 +1,19 @@
 //! Checks the tap's counts against tshark's reading of the same connection.
 
-use std::{fs, process::Command};
+use std::fs;
+use std::process::Command;
 
 use anyhow::{Context, Result, ensure};
 use jwt_split_harness::{Hop, Process, wait_for};
 use tempfile::TempDir;
 
-use crate::{
-    Bench,
-    inputs::config,
-    report::{Cell, Table},
-};
+use crate::Bench;
+use crate::inputs::config;
+use crate::report::{Cell, Table};
 
 pub(crate) async fn run(bench: &Bench) -> Result<Vec<Table>> {
     let trace = &bench.inputs.trace;
-    let hop = Hop::split(&config(&trace.dictionary)).start().await?;
+    let hop = Hop::compressing(&config(&trace.dictionary)).start().await?;
     let port = hop.tap.addresses()[0].port();
 
     let folder = TempDir::new()?;

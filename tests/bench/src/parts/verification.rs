@@ -4,12 +4,10 @@ use anyhow::Result;
 use jwt_split_harness::{Algorithm, Hop, Issuer, Protocol, filter, workload};
 use serde_json::{Value, json};
 
-use crate::{
-    Bench,
-    inputs::{calls, config, mint},
-    line::Line,
-    report::{Cell, Table},
-};
+use crate::Bench;
+use crate::inputs::{calls, config, mint};
+use crate::line::Line;
+use crate::report::{Cell, Table};
 
 pub(crate) async fn run(bench: &Bench) -> Result<Vec<Table>> {
     let columns = ["neither", "jwt_authn", "Wasm and jwt_authn", "ratio"];
@@ -25,7 +23,7 @@ pub(crate) async fn run(bench: &Bench) -> Result<Vec<Table>> {
         let (tokens, dictionary) = mint(&issuer, 100)?;
         let requests = calls(Protocol::Grpc, tokens.iter().cycle().take(500))?;
         for (cache, has_cache) in [("off", false), ("on", true)] {
-            let mut hops = [Hop::plain(), Hop::plain(), Hop::split(&config(&dictionary))];
+            let mut hops = [Hop::plain(), Hop::plain(), Hop::compressing(&config(&dictionary))];
             hops[1..]
                 .iter_mut()
                 .for_each(|hop| hop.ingress.filters.push(jwt_authn(&issuer, has_cache)));

@@ -1,12 +1,11 @@
 //! Users' claims as three common identity providers lay them out.
 
 use base64::prelude::{BASE64_STANDARD, BASE64_URL_SAFE_NO_PAD, Engine};
+use jwt_split_harness::workload::{self, LIFETIME_SECONDS, pick, recently, uuid};
 use rand::rngs::StdRng;
 use rand::seq::IndexedRandom;
 use rand::{RngExt, SeedableRng};
 use serde_json::{Value, json};
-
-use super::workload::{self, LIFETIME_SECONDS, pick, recently, uuid};
 
 /// An identity provider with one tenant.
 #[derive(Clone, Copy, Debug)]
