@@ -8,7 +8,7 @@ use core::{ops::DerefMut, time::Duration};
 
 use crate::learn::Learner;
 use crate::memory::Taught;
-use crate::report::Counter;
+use crate::metrics::Counter;
 use crate::wire::ends::{Endpoint, Ends, Identities};
 
 /// What both filters need.

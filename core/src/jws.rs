@@ -7,6 +7,7 @@ use base64::Engine;
 use subtle::ConstantTimeEq;
 use xxhash_rust::xxh64::xxh64;
 
+use crate::codec::class::Class;
 use crate::error::{CompressError, RestoreError};
 
 /// No configuration compresses or restores a longer token.
@@ -24,18 +25,13 @@ impl<'a> Segments<'a> {
         if token.len() > MAX_TOKEN_LEN {
             return Err(CompressError::TooLarge);
         }
-        let segments = || {
-            let mut dots = memchr::memchr_iter(b'.', token);
-            let (Some(first), Some(second), None) = (dots.next(), dots.next(), dots.next()) else {
-                return None;
-            };
-            Some(Self {
-                header: token.get(..first)?,
-                payload: token.get(first + 1..second)?,
-                signature: token.get(second + 1..)?,
-            })
+        let mut dots = memchr::memchr_iter(b'.', if starts_object(token) { token } else { &[] });
+        let (Some(first), Some(second), None) = (dots.next(), dots.next(), dots.next()) else {
+            return Err(CompressError::NotJwt);
         };
-        starts_object(token).then(segments).flatten().ok_or(CompressError::NotJwt)
+        let ranges = [0..first, first + 1..second, second + 1..token.len()];
+        let [header, payload, signature] = ranges.map(|it| token.get(it).unwrap_or_default());
+        Ok(Self { header, payload, signature })
     }
 }
 
@@ -64,16 +60,7 @@ pub(crate) fn starts_object(segment: &[u8]) -> bool {
 }
 
 pub(crate) fn is_base64url(byte: u8) -> bool {
-    #[expect(clippy::indexing_slicing, reason = "evaluated by the compiler")]
-    static TABLE: [bool; 256] = {
-        let (mut table, mut byte) = ([false; 256], 0u8);
-        while byte.is_ascii() {
-            table[byte as usize] = byte.is_ascii_alphanumeric() || byte == b'-' || byte == b'_';
-            byte += 1;
-        }
-        table
-    };
-    TABLE.get(usize::from(byte)) == Some(&true)
+    Class::of(byte).is(Class::BASE64_URL)
 }
 
 /// The strings in the first member of this name in a token's text: its value, or those of its list.
@@ -134,10 +121,7 @@ fn engine(padded: bool) -> &'static impl Engine {
     extern crate std;
     use std::sync::LazyLock;
 
-    use base64::engine::{
-        Simd,
-        general_purpose::{NO_PAD, PAD},
-    };
+    use base64::engine::{Simd, general_purpose::NO_PAD, general_purpose::PAD};
 
     static ENGINES: LazyLock<[Simd; 2]> = LazyLock::new(|| [PAD, NO_PAD].map(Simd::url_safe));
     let [with_padding, without] = &*ENGINES;

@@ -5,7 +5,7 @@
 use alloc::{vec, vec::Vec};
 
 use crate::host::Host;
-use crate::report::Total;
+use crate::metrics::Total;
 use crate::wire::header::{ERROR, Edit, Header, has, values};
 
 pub(crate) const STATUS: &str = ":status";

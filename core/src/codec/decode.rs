@@ -8,7 +8,7 @@ use super::context::{Choice, ContextId};
 use super::step::{Kind, Step};
 use super::time::Clock;
 use super::{run, text, uuid};
-use crate::error::RestoreError;
+use crate::error::RestoreError::{self, Malformed, TooLarge};
 
 /// Appends to the empty `text`. Work is linear in the input and in `max_len`.
 pub(crate) fn read_text(
@@ -19,36 +19,28 @@ pub(crate) fn read_text(
 ) -> Result<(), RestoreError> {
     let phrases = &codebook.phrases;
     let mut context = phrases.first_context();
-    let mut clock = Clock::new();
+    let mut clock = Clock::START;
     loop {
-        let Step { kind, argument } =
-            read_step(bits, context, codebook).ok_or(RestoreError::Malformed)?;
+        let Step { kind, argument } = read_step(bits, context, codebook).ok_or(Malformed)?;
         if bits.overran() {
-            return Err(RestoreError::Malformed);
+            return Err(Malformed);
         }
-        let room = max_len.checked_sub(text.len()).ok_or(RestoreError::TooLarge)?;
+        let room = max_len.checked_sub(text.len()).ok_or(TooLarge)?;
         let len = argument as usize;
         match kind {
             Kind::End => return Ok(()),
-            Kind::Escape => None,
-            Kind::Text => {
-                text::read(bits, text);
-                Some(())
-            }
+            Kind::Escape => return Err(Malformed),
+            Kind::Text => text::read(bits, text),
             Kind::Phrase => {
                 context = phrases.context_after(argument, context);
-                phrases.append(argument, text)
+                phrases.append(argument, text).ok_or(Malformed)?;
             }
-            Kind::Time => clock.move_by(argument, text),
-            Kind::Uuid => {
-                uuid::read(argument, bits, text);
-                Some(())
-            }
-            _ if len > room => return Err(RestoreError::TooLarge),
-            Kind::Copy => copy(bits.take(index_width(text.len())) as usize, len, text),
-            _ => run::read(kind, len, bits, text),
+            Kind::Time => clock.move_by(argument, text).ok_or(Malformed)?,
+            Kind::Uuid => uuid::read(argument, bits, text),
+            _ if len > room => return Err(TooLarge),
+            Kind::Copy => copy(len, bits, text).ok_or(Malformed)?,
+            _ => run::read(kind, len, bits, text).ok_or(Malformed)?,
         }
-        .ok_or(RestoreError::Malformed)?;
     }
 }
 
@@ -73,10 +65,8 @@ fn read_step(bits: &mut BitReader<'_>, context: ContextId, codebook: &Codebook) 
 }
 
 /// A copy may run into the text that it is writing, which repeats a pattern.
-fn copy(source: usize, mut len: usize, text: &mut Vec<u8>) -> Option<()> {
-    if source >= text.len() {
-        return None;
-    }
+fn copy(mut len: usize, bits: &mut BitReader<'_>, text: &mut Vec<u8>) -> Option<()> {
+    let source = Some(bits.take(index_width(text.len())) as usize).filter(|&it| it < text.len())?;
     while len > 0 {
         let available = len.min(text.len() - source);
         text.extend_from_within(source..source + available);

@@ -4,7 +4,7 @@
 
 use super::class::is_inside_word;
 use super::context::ContextId;
-use super::phrases::{Effort, Phrases};
+use super::phrases::Phrases;
 use super::run_finder::{Found, RunFinder};
 use super::step::{Kind, Step};
 use super::time::{self, Clock};
@@ -29,10 +29,10 @@ pub(crate) fn parse<'a>(text: &'a [u8], phrases: &Phrases, mut emit: impl FnMut(
         phrases,
         position: 0,
         context: phrases.first_context(),
-        clock: Clock::new(),
+        clock: Clock::START,
         recent: [0; RECENT_SLOTS],
         runs: RunFinder::default(),
-        effort: Effort::for_text(text.len()),
+        budget: (3 * text.len() + 512) as isize,
     };
     let mut words_start = 0;
     loop {
@@ -62,7 +62,9 @@ struct Parser<'a, 'p> {
     /// Where steps and words began, by a hash of their first bytes.
     recent: [u32; RECENT_SLOTS],
     runs: RunFinder,
-    effort: Effort,
+    /// Bounds the searches. Phrases that overlap themselves can make each one read kilobytes and
+    /// find nothing; the texts of real tokens stay far below the bound.
+    budget: isize,
 }
 
 impl<'a> Parser<'a, '_> {
@@ -73,11 +75,11 @@ impl<'a> Parser<'a, '_> {
         if rest.is_empty() {
             return Some(self.piece(Kind::End.with(0), 0));
         }
-        if self.effort.is_exhausted() {
+        if self.budget < 0 {
             return Some(self.piece(Kind::Bytes.with(rest.len()), rest.len()));
         }
         // Only training can tell a constant start of a word from a chance one.
-        let phrase = self.phrases.longest(rest, &mut self.effort.spent).filter(|&(id, len)| {
+        let phrase = self.phrases.longest(rest, &mut self.budget).filter(|&(id, len)| {
             (len >= 4 && self.phrases.is_trained(id)) || !is_inside_word(rest, len)
         });
         // Nothing beats a trained phrase that lies between values or finishes one.
@@ -106,7 +108,7 @@ impl<'a> Parser<'a, '_> {
         }
         match self.runs.at(self.text, self.position) {
             Found::Run(kind, len) => {
-                let len = self.phrases.before_long_phrase(rest, len, &mut self.effort);
+                let len = self.phrases.before_long_phrase(rest, len, &mut self.budget);
                 Some(self.piece(kind.with(len), len))
             }
             Found::Plain(len) => {

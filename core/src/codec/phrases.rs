@@ -4,6 +4,7 @@ use alloc::vec::Vec;
 
 use super::{bits::index_width, context::ContextId, heap_bytes, trie::Trie, work};
 
+#[derive(Clone)]
 pub(crate) struct Phrase {
     pub(crate) text: Vec<u8>,
     /// The context for the steps after it; `None` leaves the context as it is.
@@ -27,31 +28,11 @@ struct Entry {
     enters: Option<ContextId>,
 }
 
-/// Bounds the searches in one text. Phrases that overlap themselves can make each search read
-/// kilobytes and find nothing; the texts of real tokens stay far below the bound.
-pub(super) struct Effort {
-    pub(super) spent: usize,
-    allowed: usize,
-}
-
-impl Effort {
-    pub(super) fn for_text(len: usize) -> Self {
-        Self { spent: 0, allowed: 3 * len + 512 }
-    }
-
-    pub(super) fn is_exhausted(&self) -> bool {
-        self.spent > self.allowed
-    }
-}
-
 impl Phrases {
     /// Enough to decode with, in less than half the time and memory that an encoder needs.
     pub(crate) fn new(built_in: impl Iterator<Item = Phrase>, trained: &[Phrase]) -> Self {
-        let all = built_in
-            .map(|phrase| (phrase.text, phrase.enters))
-            .chain(trained.iter().map(|phrase| (phrase.text.clone(), phrase.enters)));
         let (mut texts, mut entries) = (Vec::new(), Vec::new());
-        for (text, enters) in all {
+        for Phrase { text, enters } in built_in.chain(trained.iter().cloned()) {
             let start = texts.len() as u32;
             texts.extend(text);
             entries.push(Entry { start, end: texts.len() as u32, enters });
@@ -119,11 +100,7 @@ impl Phrases {
     }
 
     pub(crate) fn first_context(&self) -> ContextId {
-        if self.entries.len() > self.built_in_count as usize {
-            ContextId::START
-        } else {
-            ContextId::GENERAL
-        }
+        if self.trained().next().is_some() { ContextId::START } else { ContextId::GENERAL }
     }
 
     #[inline]
@@ -132,27 +109,27 @@ impl Phrases {
     }
 
     /// The id and length of the longest phrase that `text` starts with. What the search took
-    /// is added to `effort`.
+    /// comes off the `budget`.
     #[inline(always)]
-    pub(crate) fn longest(&self, text: &[u8], effort: &mut usize) -> Option<(u32, usize)> {
+    pub(crate) fn longest(&self, text: &[u8], budget: &mut isize) -> Option<(u32, usize)> {
         self.trie
-            .longest(text, effort, |id| self.entries.get(id as usize)?.padded_text(&self.texts))
+            .longest(text, budget, |id| self.entries.get(id as usize)?.padded_text(&self.texts))
     }
 
     /// Shortens a run of `len` bytes to end where a long trained phrase starts inside it.
     ///
     /// Some issuers put constants in the middle of values that otherwise look random.
-    pub(super) fn before_long_phrase(&self, text: &[u8], len: usize, effort: &mut Effort) -> usize {
+    pub(super) fn before_long_phrase(&self, text: &[u8], len: usize, budget: &mut isize) -> usize {
         let run = text.get(1..len).unwrap_or_default();
         for (window, start) in run.windows(LONG).zip(1..) {
             work::count(1);
             let Some((word, bit)) = window.first_chunk().map(long_start_slot) else { break };
             if self.long_starts.get(word).is_some_and(|word| word & bit != 0) {
-                let phrase = self.longest(text.get(start..).unwrap_or_default(), &mut effort.spent);
+                let phrase = self.longest(text.get(start..).unwrap_or_default(), budget);
                 if phrase.is_some_and(|(_, len)| len >= LONG) {
                     return start;
                 }
-                if effort.is_exhausted() {
+                if *budget < 0 {
                     break;
                 }
             }

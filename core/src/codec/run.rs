@@ -22,12 +22,7 @@ pub(super) fn write(kind: Kind, run: &[u8], bits: &mut BitWriter) {
     }
 }
 
-pub(super) fn read(
-    kind: Kind,
-    len: usize,
-    bits: &mut BitReader<'_>,
-    text: &mut Vec<u8>,
-) -> Option<()> {
+pub(super) fn read(kind: Kind, len: usize, bits: &mut BitReader, text: &mut Vec<u8>) -> Option<()> {
     match kind {
         Kind::Digits => return read_digits(len, bits, text),
         Kind::Hex => read_characters(HEX, len, bits, text),

@@ -20,9 +20,7 @@ pub(crate) fn leading(text: &[u8]) -> Option<u32> {
 pub(super) struct Clock(u32);
 
 impl Clock {
-    pub(super) fn new() -> Self {
-        Self(1_800_000_000)
-    }
+    pub(super) const START: Self = Self(1_800_000_000);
 
     /// Moves to `time` and gives the zigzag-coded distance.
     pub(super) fn move_to(&mut self, time: u32) -> u32 {

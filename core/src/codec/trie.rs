@@ -80,12 +80,12 @@ impl Trie {
     }
 
     /// The phrase's id and length. `text_of` may give more bytes after a phrase's own.
-    /// `effort` grows by the nodes visited and the words compared.
+    /// The nodes visited and the words compared come off the `budget`.
     #[inline(always)]
     pub(super) fn longest<'a>(
         &self,
         text: &[u8],
-        effort: &mut usize,
+        budget: &mut isize,
         text_of: impl Fn(u32) -> Option<&'a [u8]>,
     ) -> Option<(u32, usize)> {
         let mut shortcut = self.shortcut(text);
@@ -96,7 +96,7 @@ impl Trie {
             };
             while let Some(child) = self.child(node, text) {
                 node = child;
-                *effort += 1;
+                *budget -= 1;
             }
             // A phrase that cannot fit is not worth comparing, however much of it matches.
             let fits = usize::from(node.depth) <= text.len();
@@ -109,7 +109,7 @@ impl Trie {
                 node = self.whole_within(node, text.len())?;
                 matched = common_prefix_len(text_of(node.phrase.into())?, text);
             }
-            *effort += matched / 8;
+            *budget -= (matched / 8) as isize;
             let node = self.whole_within(node, matched)?;
             return Some((node.phrase.into(), node.depth.into()));
         }
@@ -127,12 +127,10 @@ impl Trie {
     /// Adds one to `node`, if the `phrases` below it share enough bytes.
     fn add_shortcut(&mut self, phrases: &[(&[u8], u16)], node: u16) {
         let [first, last] = [phrases.first(), phrases.last()].map(|phrase| phrase?.0.first_chunk());
-        if let Some(start) = first.filter(|_| first == last) {
-            let (slot, tag) = self.shortcut_slot(start);
-            self.shortcuts
-                .get_mut(slot)
-                .into_iter()
-                .for_each(|slot| *slot = Shortcut { tag, node });
+        if let Some((slot, tag)) = first.filter(|_| first == last).map(|it| self.shortcut_slot(it))
+            && let Some(slot) = self.shortcuts.get_mut(slot)
+        {
+            *slot = Shortcut { tag, node };
         }
     }
 

@@ -2,14 +2,15 @@
 //!
 //! A unit is a byte scanned, a word compared, or a node or slot visited.
 
-#[cfg(all(test, not(target_arch = "wasm32")))]
-pub(crate) use self::counted::so_far;
 #[cfg(any(test, fuzzing))]
-pub(crate) use self::counted::{Limit, count};
+pub(crate) use self::counted::*;
 
 #[cfg(not(any(test, fuzzing)))]
 #[inline(always)]
 pub(crate) fn count(_units: usize) {}
+
+#[cfg(not(any(test, fuzzing)))]
+pub(crate) fn limit(_token_len: usize, _dictionaries: usize) -> impl Sized {}
 
 #[cfg(any(test, fuzzing))]
 mod counted {
@@ -17,32 +18,22 @@ mod counted {
 
     use core::cell::Cell;
 
-    std::thread_local!(static UNITS: Cell<usize> = const { Cell::new(0) });
+    std::thread_local!(pub(crate) static UNITS: Cell<usize> = const { Cell::new(0) });
 
     pub(crate) fn count(units: usize) {
-        UNITS.set(so_far() + units);
-    }
-
-    pub(crate) fn so_far() -> usize {
-        UNITS.get()
+        UNITS.set(UNITS.get() + units);
     }
 
     /// Panics when dropped, if more was done in its lifetime than one token may take.
-    pub(crate) struct Limit {
-        start: usize,
-        allowed: usize,
+    pub(crate) fn limit(token_len: usize, dictionaries: usize) -> impl Sized {
+        Limit(UNITS.get() + token_len * A_BYTE + dictionaries * A_DICTIONARY)
     }
 
-    impl Limit {
-        pub(crate) fn new(token_len: usize, dictionaries: usize) -> Self {
-            Self { start: so_far(), allowed: token_len * A_BYTE + dictionaries * A_DICTIONARY }
-        }
-    }
+    struct Limit(usize);
 
     impl Drop for Limit {
         fn drop(&mut self) {
-            let (done, allowed) = (so_far() - self.start, self.allowed);
-            assert!(done <= allowed, "packing took {done} units of work, over {allowed}");
+            assert!(UNITS.get() <= self.0, "packing took {} units too many", UNITS.get() - self.0);
         }
     }
 

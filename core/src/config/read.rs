@@ -67,15 +67,7 @@ impl Config {
     }
 
     fn checked(mut self, mut problems: Problems) -> Result<Self, ConfigError> {
-        self.drop_invalid(&mut problems);
-        match problems.0.is_empty() {
-            true => Ok(self),
-            false => Err(ConfigError { problems, valid_part: Box::new(self) }),
-        }
-    }
-
-    fn drop_invalid(&mut self, problems: &mut Problems) {
-        self.reset_numbers_out_of_range(problems);
+        self.reset_numbers_out_of_range(&mut problems);
         self.headers.iter_mut().for_each(|name| name.make_ascii_lowercase());
         if let Err(problem) = check_headers(&self.headers) {
             problems.add("headers", problem);
@@ -85,7 +77,7 @@ impl Config {
             ("dictionaries", &mut self.dictionaries),
             ("retired_dictionaries", &mut self.retired_dictionaries),
         ] {
-            *list = usable(key, list.drain(..).map(Ok), problems);
+            *list = usable(key, list.drain(..).map(Ok), &mut problems);
         }
         // The retired one stays, since callers may still be packing with it.
         self.dictionaries.retain(|active| {
@@ -97,6 +89,10 @@ impl Config {
             }
             !is_retired
         });
+        match problems.0.is_empty() {
+            true => Ok(self),
+            false => Err(ConfigError { problems, valid_part: Box::new(self) }),
+        }
     }
 }
 
@@ -127,14 +123,12 @@ fn check_headers(names: &[String]) -> Result<(), String> {
         return Err(format!("expected 1 to {MAX_CREDENTIAL_HEADERS} names"));
     }
     for (position, name) in names.iter().enumerate() {
-        if !can_carry_token(name) {
-            return Err(format!(
-                "entry {position} is not the name of a header that can carry a token"
-            ));
-        }
-        if names.iter().take(position).any(|earlier| earlier == name) {
-            return Err(format!("entry {position} repeats an earlier one"));
-        }
+        let problem = match can_carry_token(name) {
+            false => "is not the name of a header that can carry a token",
+            true if names.iter().take(position).any(|it| it == name) => "repeats an earlier one",
+            true => continue,
+        };
+        return Err(format!("entry {position} {problem}"));
     }
     Ok(())
 }

@@ -49,26 +49,19 @@ fn is_among(patterns: &[String], cluster: &[u8]) -> bool {
         Some(b"outbound" | b"inbound" | b"inbound-vip") => fields.nth(2).unwrap_or(cluster),
         _ => cluster,
     };
-    !host.is_empty() && patterns.iter().any(|pattern| matches(pattern.as_bytes(), host))
+    !host.is_empty() && patterns.iter().any(|it| matches(it.as_bytes(), host) == Some(true))
 }
 
 /// `*` stands for any text, dots included. Case is ignored, as in host names.
-fn matches(pattern: &[u8], name: &[u8]) -> bool {
-    let matched = || {
-        let mut literals = pattern.split(|&byte| byte == b'*');
-        let first = literals.next()?;
-        let (start, mut rest) = name.split_at_checked(first.len())?;
-        let Some(last) = literals.next_back() else {
-            return Some(name.eq_ignore_ascii_case(first));
-        };
-        for literal in literals.filter(|literal| !literal.is_empty()) {
-            let found = rest
-                .windows(literal.len())
-                .position(|window| window.eq_ignore_ascii_case(literal))?;
-            rest = rest.get(found + literal.len()..)?;
-        }
-        let end = rest.get(rest.len().checked_sub(last.len())?..)?;
-        Some(start.eq_ignore_ascii_case(first) && end.eq_ignore_ascii_case(last))
-    };
-    matched().unwrap_or(false)
+fn matches(pattern: &[u8], name: &[u8]) -> Option<bool> {
+    let mut literals = pattern.split(|&byte| byte == b'*');
+    let first = literals.next()?;
+    let (start, mut rest) = name.split_at_checked(first.len())?;
+    let Some(last) = literals.next_back() else { return Some(name.eq_ignore_ascii_case(first)) };
+    for literal in literals.filter(|literal| !literal.is_empty()) {
+        let found = rest.windows(literal.len()).position(|it| it.eq_ignore_ascii_case(literal))?;
+        rest = rest.get(found + literal.len()..)?;
+    }
+    let end = rest.get(rest.len().checked_sub(last.len())?..)?;
+    Some(start.eq_ignore_ascii_case(first) && end.eq_ignore_ascii_case(last))
 }

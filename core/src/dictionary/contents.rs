@@ -77,18 +77,14 @@ impl Contents {
         for _ in 0..count(bits, MAX_PHRASES)? {
             let enters = count(bits, contents.contexts.len())?;
             let extends_previous = bits.take(1) == 1;
-            let previous = contents
-                .phrases
-                .last()
-                .filter(|_| extends_previous)
-                .map_or(&[][..], |phrase| &phrase.text);
+            let previous = contents.phrases.last().filter(|_| extends_previous);
+            let previous = previous.map_or(&[][..], |phrase| &phrase.text);
             let mut addition = Vec::new();
             read_text(bits, &built_in, MAX_PHRASE_LEN - previous.len(), &mut addition).ok()?;
             let text = [previous, &addition].concat();
             room = room.checked_sub(text.len()).filter(|_| !text.is_empty())?;
-            contents
-                .phrases
-                .push(Phrase { text, enters: (enters > 0).then_some(ContextId(enters as u16)) });
+            let enters = (enters > 0).then_some(ContextId(enters as u16));
+            contents.phrases.push(Phrase { text, enters });
         }
         let is_whole = !bits.overran() && bits.remaining() < 8;
         (is_whole && contents.phrases.is_empty() == contents.contexts.is_empty())

@@ -11,8 +11,8 @@ use crate::config::{Config, Format, Index};
 use crate::wire::header::{AUTHORIZATION, Edit, Header, PACKED, PARTS, has};
 use crate::wire::span::{Sizes, Span};
 use crate::wire::terms::{Terms, only};
-use crate::wire::{list, offer::Offer, swap::Swaps};
-use crate::{jws::is_same, report::EgressOutcome as Outcome};
+use crate::wire::{list, name::Name, offer::Offer, swap::Swaps};
+use crate::{jws::is_same, metrics::EgressOutcome as Outcome};
 
 /// What compresses tokens, from one request to the next.
 pub(super) struct Compressor {
@@ -52,11 +52,8 @@ struct Token<'a> {
 impl Compressor {
     pub(super) fn new(config: &Config) -> Self {
         let packer = Packer::new(config.dictionaries.clone());
-        Self {
-            packer,
-            indexing: Indexing::new(config.hpack_table_size),
-            references: References::new(),
-        }
+        let indexing = Indexing::new(config.hpack_table_size);
+        Self { packer, indexing, references: References::new() }
     }
 
     /// Or the reason that all stay whole. `peer` is missing while a connection is being opened.
@@ -120,7 +117,7 @@ impl Compressor {
         let may_refer = terms.keeps && (terms.lists || may_name && !has(request, PARTS[0]));
         let store = peer.as_ref().filter(|_| may_refer).map(|peer| &peer.store);
         let store_use = store.and_then(|store| self.references.plan(token, store, *now));
-        if let Some(Use::Refer { name, .. }) = store_use {
+        if let Some(Use { name, refers: true, .. }) = store_use {
             let form = Form::reference(name, terms.lists);
             return Ok(Token { span, form, store_use, packing: None });
         }
@@ -128,7 +125,8 @@ impl Compressor {
         let promised = uploads.map(|uploads| |origin| uploads.promised(origin, *now));
         let (packed, packing) = self.packer.pack(token, &terms.dictionaries, promised)?;
 
-        let name = || *packed.name.get_or_init(|| Use::name_of(token, store_use));
+        let planned = store_use.map(|it| it.name);
+        let name = || *packed.name.get_or_init(|| planned.unwrap_or_else(|| Name::of(token)));
         let is_indexed = || match (config.index, peer) {
             // A token that the receiver keeps would only take room in HPACK's table.
             (Index::Auto, Some(peer)) if store_use.is_none() => {
@@ -178,7 +176,7 @@ impl Compressed<'_> {
 
     /// The offer that its forms need. A list says by itself what is to be kept.
     pub(super) fn offer(&self) -> Option<Offer> {
-        let supplies = || self.store_uses().any(|it| matches!(it, Use::Supply { .. }));
+        let supplies = || self.store_uses().any(|it| !it.refers);
         match self.has_parts() {
             true => Some(Offer::Parts),
             false => (!self.job.terms.lists && supplies()).then_some(Offer::Keep),
@@ -187,7 +185,7 @@ impl Compressed<'_> {
 
     /// Whether a lesson can be its offer. `parts` needs its own, and a reference must have none.
     pub(super) fn can_carry_lesson(&self) -> bool {
-        let only_supplies = self.store_uses().all(|it| matches!(it, Use::Supply { .. }));
+        let only_supplies = self.store_uses().all(|it| !it.refers);
         self.job.has_room && !self.has_parts() && only_supplies
     }
 

@@ -4,9 +4,8 @@ use alloc::vec::Vec;
 
 use super::request::{Decision, Request};
 use super::{filter::Egress, note::Note, response::Attempt};
-use crate::host::EgressHost;
-use crate::report::{Counter, EgressOutcome, Side, Total};
 use crate::wire::header::{Edit, Header};
+use crate::{host::EgressHost, metrics::Counter, report::report};
 
 /// Carries one attempt at a request through an egress filter. It may hold claims, so it has no
 /// `Debug`.
@@ -31,19 +30,7 @@ impl EgressExchange {
             self.edited_by = Some(sent.contact.serial);
         }
         self.attempt = attempt;
-        host.count(Counter::Egress(outcome), 1);
-        if egress.config.filter_state {
-            let state = Side::Egress.filter_state(outcome.label(), sizes.whole, sizes.compressed);
-            state.iter().for_each(|(key, value)| host.set_filter_state(key, value));
-        }
-        if sizes.whole > 0 {
-            let (before, after) = match outcome {
-                EgressOutcome::Observed => (Total::ObservedBefore, Total::ObservedAfter),
-                _ => (Total::BytesBefore, Total::BytesAfter),
-            };
-            host.count(before.into(), sizes.whole as u64);
-            host.count(after.into(), sizes.compressed as u64);
-        }
+        report(Counter::Egress(outcome), [sizes.whole, sizes.compressed], &egress.config, host);
         edits
     }
 

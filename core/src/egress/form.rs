@@ -5,7 +5,7 @@ use alloc::{vec, vec::Vec};
 use crate::wire::header::{Edit, Header, PACKED, PARTS};
 use crate::wire::marker::{BARE_MARKER, INLINE_PREFIX, NAMED_PREFIX};
 use crate::wire::{list, name::Name};
-use crate::{parts, report::EgressOutcome as Outcome};
+use crate::{metrics::EgressOutcome as Outcome, parts};
 
 pub(super) struct Form {
     pub(super) outcome: Outcome,
@@ -34,12 +34,9 @@ impl Form {
     }
 
     pub(super) fn reference(name: Name, is_listed: bool) -> Self {
-        let (prefix, side) = match is_listed {
-            true => {
-                (list::MARKER_PREFIX, vec![(PACKED, [b" ", list::KEPT, &name.text()].concat())])
-            }
-            false => (NAMED_PREFIX, vec![]),
-        };
+        let prefix = if is_listed { list::MARKER_PREFIX } else { NAMED_PREFIX };
+        let entry = is_listed.then(|| (PACKED, [b" ", list::KEPT, &name.text()].concat()));
+        let side = entry.into_iter().collect();
         Self { outcome: Outcome::Reference, marker: name.after(prefix), side }
     }
 

@@ -6,12 +6,12 @@
 use alloc::{sync::Arc, vec::Vec};
 use core::time::Duration;
 
-use super::{compress::Compressed, packer::Packing, uploads::Uploads};
+use super::{compress::Compressed, packer::Packing, upload::Upload, uploads::Uploads};
 use crate::learn::{TopicId, Unsigned};
 use crate::wire::answer::{Answer, Keeping, Progress};
 use crate::wire::offer::{Lesson, Offer};
 use crate::wire::{header, span::Sizes};
-use crate::{dictionary::Learned, host::EgressHost, packed::frame::Decoded, report::Total, retry};
+use crate::{dictionary::Learned, host::EgressHost, metrics::Total, packed::frame::Decoded, retry};
 
 /// What the response to a request has to settle.
 #[derive(Default)]
@@ -66,7 +66,7 @@ impl Learning {
             learning.watched.extend(is_watched.then_some((topic, sample)));
         }
         if is_observed {
-            uploads.assume_taught();
+            uploads.for_each(Upload::assume_taught);
         } else if has_used_learned {
             host.count(Total::PackedWithLearned.into(), 1);
         }
@@ -101,11 +101,9 @@ impl Learning {
                 host.count(Total::Taught.into(), 1);
             }
         }
+        let clear = |topic| uploads.get(topic).into_iter().for_each(|it| it.is_cleared = true);
         if receipt.is_some() {
-            self.if_accepted(
-                |it| uploads.get(it).into_iter().for_each(|it| it.is_cleared = true),
-                host,
-            );
+            self.if_accepted(clear, host);
         }
     }
 

@@ -61,11 +61,11 @@ impl Packer {
         let pack = || {
             let decoded = Decoded::parse(token)?;
             let origin = promised.as_ref().map(|_| Origin::of(decoded.text())).unwrap_or_default();
-            let shared = self.trained.iter().filter(|it| ids.contains(&it.id()));
+            let shared = || Vec::from_iter(self.trained.iter().filter(|it| ids.contains(&it.id())));
             // A learned dictionary comes first, since it is taught only if it is better.
             let (frame, learned) = match learned(origin) {
                 Some(learned) => (decoded.to_learned_frame(&learned), Some(learned.name)),
-                None => (packed::best_frame(&decoded, shared.chain([&self.built_in]))?, None),
+                None => (packed::best_frame(&decoded, &self.built_in, &shared()), None),
             };
             let data = packed::data_of(&frame, token.len())?;
             let packing = Packing { origin, learned, frame_len: frame.len(), is_new: true };

@@ -5,10 +5,10 @@
 
 use alloc::boxed::Box;
 
-use super::indexing::Estimate;
+use super::{indexing::Estimate, upload::Upload};
 use super::{openings::Pool, references::RemoteStore, refusal, service::Service, uploads::Uploads};
 use crate::wire::{answer::Answer, ends::CallersView, terms::Terms};
-use crate::{host::EgressHost, report::EgressOutcome as Outcome};
+use crate::{host::EgressHost, metrics::EgressOutcome as Outcome};
 
 /// Its moments are the serial numbers of requests and responses.
 pub(super) struct Peer {
@@ -96,7 +96,7 @@ impl Peer {
                 _ => Err(Outcome::Unsupported),
             },
             Err(doubt) => {
-                self.uploads.forget_receiver();
+                self.uploads.for_each(Upload::forget_receiver);
                 Err(doubt)
             }
         };

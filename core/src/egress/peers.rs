@@ -7,7 +7,7 @@ use super::note::{Note, Place};
 use super::openings::{Openings, Pool};
 use super::peer::{FarEnd, Peer};
 use crate::wire::ends::{CallersView, ConnectionIds, Endpoint};
-use crate::{config::Config, host::EgressHost, report::EgressOutcome as Outcome};
+use crate::{config::Config, host::EgressHost, metrics::EgressOutcome as Outcome};
 
 /// A peer that is forgotten only has to negotiate again.
 pub(super) struct Peers {

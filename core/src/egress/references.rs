@@ -18,8 +18,9 @@ pub(super) struct References {
     reuse: i32,
 }
 
+#[derive(Default)]
 struct Seen {
-    at: Duration,
+    at: Option<Duration>,
     promise: Option<Promise>,
 }
 
@@ -40,11 +41,13 @@ pub(super) struct RemoteStore {
 
 /// What a request does with the receiver's store.
 #[derive(Clone, Copy)]
-pub(super) enum Use {
-    /// Sends only the name of a token that is kept.
-    Refer { name: Name, epoch: u32 },
-    /// Sends the token, and asks that it be kept.
-    Supply { key: u64, name: Name, sent: Duration },
+pub(super) struct Use {
+    pub(super) name: Name,
+    /// It sends only the name. If not, it sends the token and asks that it be kept.
+    pub(super) refers: bool,
+    key: u64,
+    epoch: u32,
+    sent: Duration,
 }
 
 impl References {
@@ -56,67 +59,48 @@ impl References {
         if store.reliance.is_paused(now) {
             return None;
         }
-        let key = fingerprint(token, store.connection);
-        let Some(seen) = self.tokens.get_mut(&key) else {
-            self.tokens.insert(key, Seen { at: now, promise: None });
-            return self.first_sight(key, token, now);
-        };
-        if now.saturating_sub(core::mem::replace(&mut seen.at, now)) > store.keeps_for {
-            return self.first_sight(key, token, now);
+        let (key, epoch) = (fingerprint(token, store.connection), store.reliance.epoch);
+        if !self.tokens.contains_key(&key) {
+            self.tokens.insert(key, Seen::default());
         }
-        self.reuse = (self.reuse + WORTH_OF_A_REPEAT).min(MAX_REUSE);
-        let (name, epoch) = (Name::of(token), store.reliance.epoch);
-        let is_held = seen.promise.as_ref().is_some_and(|promise| {
-            promise.name == name && promise.epoch == epoch && now < promise.until
-        });
-        Some(match is_held {
-            true => Use::Refer { name, epoch },
-            false => Use::Supply { key, name, sent: now },
-        })
+        let seen = self.tokens.get_mut(&key)?;
+        let gap = seen.at.replace(now).map(|at| now.saturating_sub(at));
+        let is_repeat = gap.is_some_and(|gap| gap <= store.keeps_for);
+        self.reuse += if is_repeat { WORTH_OF_A_REPEAT } else { -1 };
+        self.reuse = self.reuse.clamp(MIN_REUSE, MAX_REUSE);
+        let name = (is_repeat || self.reuse > 0).then(|| Name::of(token))?;
+        let holds = |it: &Promise| it.name == name && it.epoch == epoch && now < it.until;
+        let refers = is_repeat && seen.promise.as_ref().is_some_and(holds);
+        Some(Use { name, refers, key, epoch, sent: now })
     }
 
-    pub(super) fn on_keeping(
+    pub(super) fn settle(
         &mut self,
         used: Use,
         keeping: Keeping,
         store: &mut RemoteStore,
         now: Duration,
     ) {
-        match (used, keeping) {
-            (Use::Supply { key, name, sent }, Keeping::Kept { store: id, time }) => {
+        match keeping {
+            Keeping::Kept { store: id, time } if !used.refers => {
                 store.reliance.on_word_from(id, now);
                 store.keeps_for = time;
                 // Counted from the sending, and with a quarter to spare for the way there.
-                let until = sent.saturating_add(time * 3 / 4);
-                let promise = Promise { name, until, epoch: store.reliance.epoch };
-                if let Some(seen) = self.tokens.get_mut(&key) {
+                let until = used.sent.saturating_add(time * 3 / 4);
+                let promise = Promise { name: used.name, until, epoch: store.reliance.epoch };
+                if let Some(seen) = self.tokens.get_mut(&used.key) {
                     seen.promise = Some(promise);
                 }
             }
-            (Use::Refer { epoch, .. }, Keeping::Missed) => store.reliance.on_miss(epoch, now),
+            Keeping::Missed if used.refers => store.reliance.on_miss(used.epoch, now),
             _ => {}
         }
-    }
-
-    fn first_sight(&mut self, key: u64, token: &[u8], now: Duration) -> Option<Use> {
-        self.reuse = (self.reuse - 1).max(MIN_REUSE);
-        (self.reuse > 0).then(|| Use::Supply { key, name: Name::of(token), sent: now })
     }
 }
 
 impl RemoteStore {
     pub(super) fn new(connection: u64) -> Self {
         Self { connection, reliance: Reliance::default(), keeps_for: Duration::MAX }
-    }
-}
-
-impl Use {
-    /// Spares working it out again.
-    pub(super) fn name_of(token: &[u8], planned: Option<Self>) -> Name {
-        match planned {
-            Some(Self::Refer { name, .. } | Self::Supply { name, .. }) => name,
-            None => Name::of(token),
-        }
     }
 }
 

@@ -7,27 +7,21 @@ use alloc::{string::ToString, vec, vec::Vec};
 use xxhash_rust::xxh64::xxh64;
 
 use super::note::Place;
-use crate::host::Host;
 use crate::retry::{self, GRPC_MESSAGE, GRPC_STATUS, STATUS, is_among};
 use crate::wire::header::{ERROR, Edit, Header, values};
+use crate::{host::Host, labelled::labelled};
 
-/// Who refused a compressed token.
-#[derive(Clone, Copy)]
-pub(super) enum Cause {
-    /// `jwt_authn`, so no filter had restored it.
-    NoIngress,
-    /// The ingress filter.
-    OtherTerms,
+labelled! {
+    /// Who refused a compressed token.
+    pub(super) enum Cause {
+        /// `jwt_authn`, so no filter had restored it.
+        NoIngress = "no_ingress_filter",
+        /// The ingress filter.
+        OtherTerms = "other_terms",
+    }
 }
 
 impl Cause {
-    pub(super) fn label(self) -> &'static str {
-        match self {
-            Self::NoIngress => "no_ingress_filter",
-            Self::OtherTerms => "other_terms",
-        }
-    }
-
     /// After load balancing, the edits make the router retry without holding it against the
     /// endpoint. Before routing they are for the application.
     pub(super) fn retry_edits(self, place: Place, host: &impl Host) -> Vec<Edit> {

@@ -7,7 +7,7 @@ use super::note::{Note, Place};
 use super::response::{Attempt, Sent};
 use super::{filter::Egress, inherited::Inherited, learning::Learning};
 use super::{peers::Contact, tokens::Tokens};
-use crate::report::{EgressOutcome as Outcome, Total};
+use crate::metrics::{EgressOutcome as Outcome, Total};
 use crate::wire::header::{self, ANSWER, Edit, Header, has};
 use crate::wire::{offer::Offer, span::Sizes, terms::Terms};
 use crate::{host::EgressHost, retry};

@@ -4,7 +4,7 @@ use alloc::{format, vec::Vec};
 
 use super::refusal::{Authority, Cause};
 use super::{filter::Egress, learning::Learning, note::Place, peers::Contact, references::Use};
-use crate::report::{EgressOutcome as Outcome, Total};
+use crate::metrics::{EgressOutcome as Outcome, Total};
 use crate::wire::answer::{Answer, Keeping, NONE, REFUSED};
 use crate::wire::header::{ANSWER, Edit, Header};
 use crate::wire::{ends::Ends, terms::Terms};
@@ -128,12 +128,7 @@ impl Egress {
                 host.count(Total::Missed.into(), 1);
             }
             for &used in &sent.store_uses {
-                self.compressor.references.on_keeping(
-                    used,
-                    keeping,
-                    &mut peer.store,
-                    self.clock.now(),
-                );
+                self.compressor.references.settle(used, keeping, &mut peer.store, self.clock.now());
             }
         }
         if let Some(learning) = sent.learning.take() {

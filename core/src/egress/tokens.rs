@@ -5,7 +5,7 @@ use alloc::vec::Vec;
 use crate::config::{Config, Format};
 use crate::wire::header::{Header, OFFER, PACKED, has};
 use crate::wire::{search, span::Span, swap, terms::Terms};
-use crate::{jws::Segments, report::EgressOutcome as Outcome};
+use crate::{jws::Segments, metrics::EgressOutcome as Outcome};
 
 pub(super) struct Tokens<'a> {
     /// What the credential headers hold after their schemes.

@@ -45,13 +45,8 @@ impl Uploads {
         self.get(topic)
     }
 
-    pub(super) fn assume_taught(&mut self) {
-        self.uploads.iter_mut().for_each(|(_, upload)| upload.assume_taught());
-    }
-
-    /// The far end may be another by now.
-    pub(super) fn forget_receiver(&mut self) {
-        self.uploads.iter_mut().for_each(|(_, upload)| upload.forget_receiver());
+    pub(super) fn for_each(&mut self, change: fn(&mut Upload)) {
+        self.uploads.iter_mut().for_each(|(_, upload)| change(upload));
     }
 
     /// Promises go with the epoch in which they were made.
@@ -59,7 +54,7 @@ impl Uploads {
         let epoch = self.reliance.epoch;
         change(&mut self.reliance);
         if self.reliance.epoch != epoch {
-            self.forget_receiver();
+            self.for_each(Upload::forget_receiver);
         }
     }
 }

@@ -1,30 +1,25 @@
 //! Tells the operator why tokens stay whole, where that is news or calls for a change.
 
-use alloc::format;
-use core::mem;
+use alloc::{format, vec::Vec};
 
 use hashlink::LruCache;
 use xxhash_rust::xxh64::xxh64;
 
-use crate::{host::EgressHost, report::EgressOutcome as Outcome, time::Throttle};
+use crate::{host::EgressHost, metrics::EgressOutcome as Outcome, time::Throttle};
 
 pub(super) struct Warnings {
     /// The clusters that tokens were compressed for, by the hash of their names. Of any other it is no
     /// news that it has no filter.
     destinations: LruCache<u64, Throttle<1>>,
     all: Throttle<10>,
-    has_told_of_unproven: bool,
-    has_told_of_unknown_connection: bool,
+    /// The causes that are told only once, and have been.
+    told: Vec<&'static str>,
 }
 
 impl Warnings {
     pub(super) fn new() -> Self {
-        Self {
-            destinations: LruCache::new(MAX_DESTINATIONS),
-            all: Throttle::default(),
-            has_told_of_unproven: false,
-            has_told_of_unknown_connection: false,
-        }
+        let destinations = LruCache::new(MAX_DESTINATIONS);
+        Self { destinations, all: Throttle::default(), told: Vec::new() }
     }
 
     /// The current response has changed the standing of its peer.
@@ -44,17 +39,21 @@ impl Warnings {
             Some(throttle) if throttle.lets_pass(host.now()) && self.all.lets_pass(host.now()) => {
                 warn("stopped splitting", cause, host);
             }
-            None if cause == UNPROVEN && !mem::replace(&mut self.has_told_of_unproven, true) => {
-                warn(LEAVES_WHOLE, cause, host);
-            }
+            None if cause == UNPROVEN => self.once(cause, host),
             _ => {}
         }
     }
 
     pub(super) fn on_no_contact(&mut self, reason: Outcome, host: &impl EgressHost) {
-        let is_unknown = reason == Outcome::ConnectionUnknown;
-        if is_unknown && !mem::replace(&mut self.has_told_of_unknown_connection, true) {
-            warn(LEAVES_WHOLE, UNKNOWN_CONNECTION, host);
+        if reason == Outcome::ConnectionUnknown {
+            self.once(UNKNOWN_CONNECTION, host);
+        }
+    }
+
+    fn once(&mut self, cause: &'static str, host: &impl EgressHost) {
+        if !self.told.contains(&cause) {
+            self.told.push(cause);
+            warn("leaves tokens whole", cause, host);
         }
     }
 }
@@ -66,7 +65,6 @@ fn warn(effect: &str, cause: &str, host: &impl EgressHost) {
     host.warn(&format!("jwt-split egress {effect} for \"{name}\": {cause}"));
 }
 
-const LEAVES_WHOLE: &str = "leaves tokens whole";
 const UNANSWERED: &str = "a response had no answer, so an endpoint has no ingress filter that reads \
     the token's header, or a filter ahead of it replied";
 const UNSUPPORTED: &str = "the answer allows none of this filter's headers, so `headers` differs \

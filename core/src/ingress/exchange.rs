@@ -5,7 +5,8 @@ use alloc::{format, string::String, vec::Vec};
 use super::restore::{Found, Restorer};
 use super::{filter::Ingress, rejection::Rejection};
 use crate::memory::{Arrival, Store};
-use crate::report::{Counter, IngressOutcome, Side, Total};
+use crate::metrics::{Counter, IngressOutcome, Total};
+use crate::report::report;
 use crate::wire::answer::{self, Keeping, NONE, Progress, REFUSED};
 use crate::wire::header::{self, ANSWER, Edit, Header, REDIRECTED, has};
 use crate::wire::offer::{Lesson, Offer};
@@ -46,15 +47,7 @@ impl IngressExchange {
             _ => IngressOutcome::Plain,
         };
         let sizes = restored.as_ref().map(|restored| restored.sizes).unwrap_or_default();
-        host.count(Counter::Ingress(outcome), 1);
-        if config.filter_state {
-            let state = Side::Ingress.filter_state(outcome.label(), sizes.compressed, sizes.whole);
-            state.iter().for_each(|(key, value)| host.set_filter_state(key, value));
-        }
-        if sizes.whole > 0 {
-            host.count(Total::BytesBefore.into(), sizes.compressed as u64);
-            host.count(Total::BytesAfter.into(), sizes.whole as u64);
-        }
+        report(Counter::Ingress(outcome), [sizes.compressed, sizes.whole], config, host);
 
         if has_marker || offer.is_some() {
             let (ends, store) = (host.ends(), store.filter(|_| config.references));
@@ -62,13 +55,10 @@ impl IngressExchange {
                 config.learn.then(|| holder.or_else(|| Some(host.taught()?.id()))).flatten();
             let terms = format!("{}{ends}", ingress.offered(store.is_some(), holder.is_some()));
             let receipt = || answer::receipt(&terms, holder);
+            let refusal = |lack: Keeping| format!("{} {lack}{ends}", receipt());
             self.answer = Some(match (&restored, offer) {
-                (Err(RestoreError::UnknownName), _) => {
-                    format!("{} {}{ends}", receipt(), Keeping::Missed)
-                }
-                (Err(RestoreError::Untaught), _) => {
-                    format!("{} {}{ends}", receipt(), Keeping::Untaught)
-                }
+                (Err(RestoreError::UnknownName), _) => refusal(Keeping::Missed),
+                (Err(RestoreError::Untaught), _) => refusal(Keeping::Untaught),
                 (Err(_), _) => terms + REFUSED,
                 // Something on the way took the token, and would have met the marker in its place.
                 _ if !has_marker && !has_token(ingress, request) => format!("{NONE}{ends}"),

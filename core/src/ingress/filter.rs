@@ -7,7 +7,7 @@ use core::time::Duration;
 
 use crate::config::{Config, ConfigError};
 use crate::{dictionary::Dictionary, memory::Store};
-use crate::{report::IngressOutcome, time::Throttle, wire::terms::Terms};
+use crate::{metrics::IngressOutcome, time::Throttle, wire::terms::Terms};
 
 /// Restores compressed tokens and answers offers. Requests go through it by an
 /// [`IngressExchange`](crate::IngressExchange), on any number of threads.
@@ -37,7 +37,9 @@ impl Ingress {
     /// [valid](Config::validated).
     pub fn new(config: Config) -> Self {
         let config = config.validated().unwrap_or_else(ConfigError::into_valid_part);
-        let own = Readable::of(&config);
+        let listed = config.dictionaries.iter().chain(&config.retired_dictionaries).cloned();
+        let dictionaries = listed.chain([Dictionary::built_in()]).collect();
+        let own = Readable { terms: config.terms(), dictionaries };
         let words = |keeps, learns| Terms { keeps, learns, ..own.terms.clone() }.to_string();
         let offered = [false, true].map(|keeps| [false, true].map(|learns| words(keeps, learns)));
         let (store_bytes, warnings) = Default::default();
@@ -91,12 +93,6 @@ impl Ingress {
 }
 
 impl Readable {
-    fn of(config: &Config) -> Self {
-        let all =
-            [&config.dictionaries, &config.retired_dictionaries, &[Dictionary::built_in()][..]];
-        Self { terms: config.terms(), dictionaries: all.concat() }
-    }
-
     /// Takes in what the `other` reads. Tells whether that added anything.
     fn widen(&mut self, other: &Self) -> bool {
         let before = (self.terms.clone(), self.dictionaries.len());

@@ -3,7 +3,7 @@
 use alloc::{format, string::String, vec::Vec};
 
 use crate::wire::header::{ANSWER, ERROR};
-use crate::{error::RestoreError, report::IngressOutcome, retry};
+use crate::{error::RestoreError, metrics::IngressOutcome, retry};
 
 /// The reply to a request whose token cannot be restored.
 #[derive(Debug)]

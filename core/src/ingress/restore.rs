@@ -9,7 +9,7 @@ use crate::wire::header::{AUTHORIZATION, Edit, Header, OFFER, PACKED, PARTS, has
 use crate::wire::span::{Sizes, Span};
 use crate::wire::swap::{Home, Swaps};
 use crate::wire::{list, marker::Marker, name::Name, offer::Offer};
-use crate::{dictionary::Dictionary, report::IngressOutcome};
+use crate::{dictionary::Dictionary, metrics::IngressOutcome};
 use crate::{error::RestoreError, host::IngressHost, jws::Segments, memory::Store, parts};
 
 pub(super) struct Restorer<'a, H> {
@@ -79,12 +79,9 @@ impl<'a, H: IngressHost> Restorer<'a, H> {
     fn credentials(&mut self) -> Result<Vec<(Home<'a>, Vec<u8>)>, RestoreError> {
         let (terms, mut tokens) = (&self.readable.terms, Vec::new());
         for header in terms.headers.iter() {
-            let mut credentials = Span::credentials(self.request, header);
-            let Some((span, marker)) =
-                credentials.find_map(|it| Some((it, Marker::parse(it.text)?)))
-            else {
-                continue;
-            };
+            let marked = |span: Span<'a>| Some((span, Marker::parse(span.text)?));
+            let found = Span::credentials(self.request, header).find_map(marked);
+            let Some((span, marker)) = found else { continue };
             self.found.has_marker = true;
             self.only(header)?;
             let token = match marker {
@@ -92,9 +89,7 @@ impl<'a, H: IngressHost> Restorer<'a, H> {
                 Marker::Inline(data) => self.unpack(data, terms.max_token_len),
                 _ if header != AUTHORIZATION => Err(RestoreError::MissingHeader),
                 Marker::Bare => self.in_side_headers(),
-                Marker::Named(name) => {
-                    self.named(Name::parse(name).ok_or(RestoreError::Characters)?)
-                }
+                Marker::Named(name) => self.named(name),
             }?;
             if header == AUTHORIZATION && matches!(self.offer, Some(Offer::Keep)) {
                 self.found.to_keep.push(tokens.len());
@@ -136,7 +131,8 @@ impl<'a, H: IngressHost> Restorer<'a, H> {
         Ok(tokens)
     }
 
-    fn named(&mut self, name: Name) -> Result<Vec<u8>, RestoreError> {
+    fn named(&mut self, name: &[u8]) -> Result<Vec<u8>, RestoreError> {
+        let name = Name::parse(name).ok_or(RestoreError::Characters)?;
         // An application may have headers with the `parts` names of its own.
         if matches!(self.offer, Some(Offer::Parts)) || has(self.request, PACKED) || self.has_parts()
         {

@@ -41,12 +41,8 @@ impl Unsigned {
     pub(crate) fn read(self) -> Option<Specimen> {
         let Self { text, token_len, fingerprint } = self;
         let sample = Sample::new(Decoded::parse(&text).ok()?.text());
-        Some(Specimen {
-            sample,
-            token_len,
-            signature_len: (token_len - text.len()) * 3 / 4,
-            fingerprint,
-        })
+        let signature_len = (token_len - text.len()) * 3 / 4;
+        Some(Specimen { sample, token_len, signature_len, fingerprint })
     }
 }
 

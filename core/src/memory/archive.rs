@@ -18,7 +18,7 @@ pub trait SharedData: Send {
     fn set(&self, key: &str, value: &[u8], version: u32) -> bool;
 }
 
-pub(super) struct Archive(Box<dyn SharedData>);
+pub(super) struct Archive(pub(super) Box<dyn SharedData>);
 
 /// One for each slot.
 type Index = Vec<Entry>;
@@ -33,10 +33,6 @@ struct Entry {
 }
 
 impl Archive {
-    pub(super) fn new(shared: impl SharedData + 'static) -> Self {
-        Self(Box::new(shared))
-    }
-
     /// The id that was first proposed, by any worker of any module.
     pub(super) fn id(&self, proposed: u32) -> u32 {
         let (stored, version) = self.0.get(ID);

@@ -47,11 +47,12 @@ impl Store {
 
     /// Wipes the tokens whose time is up. `now` is as [`Host::now`](crate::host::Host::now) has it.
     pub fn sweep(&mut self, now: Duration) {
-        self.advance(now);
+        let now = self.clock.advance(now);
+        self.remove_until(now);
     }
 
     pub(crate) fn get(&mut self, connection: u64, name: Name, now: Duration) -> Option<Vec<u8>> {
-        self.advance(now);
+        self.sweep(now);
         let copy = |Queue { tokens, log, .. }: &Queue| {
             Some(log.copy(&tokens.get(&(connection, name))?.place))
         };
@@ -68,7 +69,8 @@ impl Store {
     ) -> Option<Keeping> {
         let time =
             Duration::from_secs(config.reference_seconds.into()).saturating_sub(TIME_TO_SWEEP);
-        let until = self.advance(now).saturating_add(time);
+        self.sweep(now);
+        let until = self.clock.now().saturating_add(time);
         let with_token = |bytes: usize| {
             let sum = bytes.checked_add(token.len() + ENTRY_BYTES)?;
             (sum <= config.reference_store_bytes as usize).then_some(sum)
@@ -86,13 +88,6 @@ impl Store {
             self.bytes.fetch_sub(ENTRY_BYTES, Ordering::Relaxed);
         }
         Some(Keeping::Kept { store: self.hasher.hash_one(connection) as u32, time })
-    }
-
-    /// Sweeps, and tells the time on the store's own clock.
-    fn advance(&mut self, reading: Duration) -> Duration {
-        let now = self.clock.advance(reading);
-        self.remove_until(now);
-        now
     }
 
     fn remove_until(&mut self, now: Duration) {

@@ -1,6 +1,6 @@
 //! The dictionaries that callers have taught a receiver.
 
-use alloc::{collections::BTreeMap, sync::Arc, vec::Vec};
+use alloc::{boxed::Box, collections::BTreeMap, sync::Arc, vec::Vec};
 use core::time::Duration;
 
 use xxhash_rust::xxh64::xxh64;
@@ -57,7 +57,7 @@ impl Taught {
     /// One that holds what any other with the same `shared` data was taught, whether that is another
     /// worker's or an earlier module's. They must all go by one clock.
     pub fn sharing(shared: impl SharedData + 'static, seed: u64) -> Self {
-        let (own, archive) = (Self::new(seed), Archive::new(shared));
+        let (own, archive) = (Self::new(seed), Archive(Box::new(shared)));
         let id = archive.id(own.id);
         Self { id, archive: Some(archive), archive_sweep: Some(Duration::ZERO), ..own }
     }
@@ -98,11 +98,7 @@ impl Taught {
         self.id
     }
 
-    pub(crate) fn get(
-        &mut self,
-        name: Name,
-        now: impl FnOnce() -> Duration,
-    ) -> Option<Arc<Codebook>> {
+    pub(crate) fn get(&mut self, name: Name, now: impl Fn() -> Duration) -> Option<Arc<Codebook>> {
         self.held(name).or_else(|| self.load(name, now))
     }
 

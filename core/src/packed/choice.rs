@@ -8,29 +8,18 @@ use crate::codec::bits::BitWriter;
 use crate::codec::encode::{Fit, write_text};
 use crate::{dictionary::Dictionary, jws::strings_of};
 
-/// The frame from the likeliest dictionary if that fits well, or else the shorter of two.
-pub(super) fn best_frame(token: &Decoded, mut dictionaries: Vec<&Dictionary>) -> Option<Vec<u8>> {
-    let text = token.text();
-    // Of two, the second is the built-in one.
-    let likeliest = if dictionaries.len() > 2 {
-        let issuer = strings_of(text, b"iss").next().map(|name| start_of(name, LONGEST_MATCH));
-        position_of_least(&dictionaries, |dictionary| {
-            Reverse(familiarity(dictionary, text, issuer))
-        })
-    } else {
-        (!dictionaries.is_empty()).then_some(0)
-    };
-    let likeliest = dictionaries.remove(likeliest?);
+/// The frame from the likeliest dictionary if that fits well, or else the shorter of two. A
+/// single one of `others` is likelier than the `last`.
+pub(crate) fn best_frame(token: &Decoded, last: &Dictionary, others: &[&Dictionary]) -> Vec<u8> {
+    let _limit = token.work_limit(others.len() + 1);
+    let (text, mut rest) = (token.text(), [others, &[last]].concat());
+    let likeliest = rest.remove(if others.len() > 1 { most_familiar(&rest, text) } else { 0 });
     if text.len() > LONGEST_READ_TWICE {
-        let chosen = chosen_by_trial(start_of(text, TRIAL_LEN), likeliest, &dictionaries);
-        return Some(token.to_frame(chosen).0);
+        return token.to_frame(chosen_by_trial(start_of(text, TRIAL_LEN), likeliest, &rest)).0;
     }
     let (frame, fit) = token.to_frame(likeliest);
-    if fit.is_good() {
-        return Some(frame);
-    }
-    let other = runner_up(&dictionaries, text).map(|dictionary| token.to_frame(dictionary).0);
-    Some(other.filter(|other| other.len() < frame.len()).unwrap_or(frame))
+    let other = (!fit.is_good()).then(|| Some(token.to_frame(runner_up(&rest, text)?).0));
+    other.flatten().filter(|other| other.len() < frame.len()).unwrap_or(frame)
 }
 
 /// The same choice, made on the start of a text.
@@ -48,13 +37,18 @@ fn chosen_by_trial<'a>(
 }
 
 fn runner_up<'a>(others: &[&'a Dictionary], text: &[u8]) -> Option<&'a Dictionary> {
-    let payload = halves(text).map_or(text, |(_, payload)| payload);
-    let first_claims = start_of(payload, FIRST_CLAIMS_LEN);
-    let position = match others.len() {
-        0 | 1 => 0,
-        _ => position_of_least(others, |dictionary| try_out(dictionary, first_claims).0)?,
-    };
-    others.get(position).copied()
+    let first_claims = start_of(halves(text).map_or(text, |(_, claims)| claims), FIRST_CLAIMS_LEN);
+    match others {
+        [only] => Some(only),
+        _ => others.iter().copied().min_by_key(|dictionary| try_out(dictionary, first_claims).0),
+    }
+}
+
+/// Its position: the first, among equals.
+fn most_familiar(dictionaries: &[&Dictionary], text: &[u8]) -> usize {
+    let issuer = strings_of(text, b"iss").next().map(|name| start_of(name, LONGEST_MATCH));
+    let ranks = dictionaries.iter().map(|it| Reverse(familiarity(it, text, issuer)));
+    ranks.zip(0..).min().map_or(0, |(_, position)| position)
 }
 
 /// Whether it knows the issuer's name, and how much of the JOSE header. Neither is enough alone:
@@ -78,15 +72,6 @@ fn try_out(dictionary: &Dictionary, text: &[u8]) -> (usize, Fit) {
     let mut bits = BitWriter::with_capacity(text.len());
     let fit = write_text(text, dictionary.codebook(), &mut bits);
     (bits.bit_len(), fit)
-}
-
-/// The first, among equals.
-fn position_of_least<K: Ord>(
-    dictionaries: &[&Dictionary],
-    key: impl Fn(&Dictionary) -> K,
-) -> Option<usize> {
-    let least = dictionaries.iter().enumerate().min_by_key(|(_, dictionary)| key(dictionary));
-    least.map(|(position, _)| position)
 }
 
 fn start_of(text: &[u8], len: usize) -> &[u8] {

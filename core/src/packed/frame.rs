@@ -56,14 +56,12 @@ impl Decoded {
     }
 
     pub(crate) fn to_learned_frame(&self, learned: &Learned) -> Vec<u8> {
-        #[cfg(any(test, fuzzing))]
         let _limit = self.work_limit(1);
         self.write(Label::Name(learned.name), &learned.dictionary).0
     }
 
-    #[cfg(any(test, fuzzing))]
-    pub(super) fn work_limit(&self, dictionaries: usize) -> work::Limit {
-        work::Limit::new(self.bytes.len() * 4 / 3 + 2, dictionaries)
+    pub(super) fn work_limit(&self, dictionaries: usize) -> impl Sized + use<> {
+        work::limit(self.bytes.len() * 4 / 3 + 2, dictionaries)
     }
 
     fn write(&self, label: Label, dictionary: &Dictionary) -> (Vec<u8>, Fit) {
@@ -117,41 +115,30 @@ impl Label {
     }
 }
 
-/// A frame whose checksum holds.
-pub(super) struct Frame<'a> {
-    pub(super) label: Label,
-    /// From the padding flags on.
-    bits: BitReader<'a>,
-}
-
-impl<'a> Frame<'a> {
-    pub(super) fn parse(frame: &'a [u8]) -> Result<Self, RestoreError> {
-        let (checked, &expected) = frame.split_last_chunk().ok_or(RestoreError::Checksum)?;
-        let mut bits = BitReader::new(checked);
-        let label = Label::read(&mut bits);
-        let is_intact = !bits.overran() && checksum(checked) == expected;
-        is_intact.then_some(Self { label, bits }).ok_or(RestoreError::Checksum)
+/// The token in a frame. `find` gives the dictionary with a label.
+pub(super) fn read<'a>(
+    frame: &[u8],
+    max_len: usize,
+    find: impl FnOnce(Label) -> Option<&'a Codebook>,
+) -> Result<Vec<u8>, RestoreError> {
+    let (checked, &expected) = frame.split_last_chunk().ok_or(RestoreError::Checksum)?;
+    let mut bits = BitReader::new(checked);
+    let label = Label::read(&mut bits);
+    if bits.overran() || checksum(checked) != expected {
+        return Err(RestoreError::Checksum);
     }
+    let codebook = find(label).ok_or(match label {
+        Label::Id(id) => RestoreError::UnknownDictionary(id),
+        Label::Name(_) => RestoreError::Untaught,
+    })?;
 
-    pub(super) fn into_token(
-        self,
-        codebook: &Codebook,
-        max_len: usize,
-    ) -> Result<Vec<u8>, RestoreError> {
-        let mut bits = self.bits;
-        let padded = if bits.take(1) == 1 { bits.take(3) } else { 0 };
-        let mut text = Vec::with_capacity(TYPICAL_TEXT_LEN.max(bits.remaining() / 4).min(max_len));
-        read_text(&mut bits, codebook, max_len, &mut text)?;
-        let signature = bits.into_rest().ok_or(RestoreError::Malformed)?;
-        let (header, payload) = halves(&text).ok_or(RestoreError::Malformed)?;
-
-        let segments =
-            [(header, padded & 4 != 0), (payload, padded & 2 != 0), (signature, padded & 1 != 0)];
-        jws::assemble(
-            &segments.map(|(bytes, is_padded)| Segment::Decoded { bytes, is_padded }),
-            max_len,
-        )
-    }
+    let padded = if bits.take(1) == 1 { bits.take(3) } else { 0 };
+    let mut text = Vec::with_capacity(TYPICAL_TEXT_LEN.max(bits.remaining() / 4).min(max_len));
+    read_text(&mut bits, codebook, max_len, &mut text)?;
+    let signature = bits.into_rest().ok_or(RestoreError::Malformed)?;
+    let (header, payload) = halves(&text).ok_or(RestoreError::Malformed)?;
+    let segment = |(bytes, flag)| Segment::Decoded { bytes, is_padded: padded & flag != 0 };
+    jws::assemble(&[(header, 4), (payload, 2), (signature, 1)].map(segment), max_len)
 }
 
 /// The header and the payload of a text.

@@ -19,7 +19,8 @@ mod tests;
 use alloc::vec::Vec;
 use core::cell::OnceCell;
 
-use self::frame::{Decoded, Frame, Label};
+pub(crate) use self::choice::best_frame;
+use self::frame::{Decoded, Label};
 use crate::codec::{bits::BitWriter, codebook::Codebook, encode, parse};
 use crate::dictionary::Dictionary;
 use crate::error::{CompressError, RestoreError};
@@ -27,7 +28,7 @@ use crate::wire::marker::{INLINE_PREFIX, Marker};
 
 /// Packs a token (without its scheme) into `split1.<data>`.
 pub fn pack(token: &[u8], dictionary: &Dictionary) -> Result<Vec<u8>, CompressError> {
-    let frame = best_frame(&Decoded::parse(token)?, [dictionary])?;
+    let frame = best_frame(&Decoded::parse(token)?, dictionary, &[]);
     Ok([INLINE_PREFIX, &data_of(&frame, token.len())?].concat())
 }
 
@@ -88,17 +89,6 @@ pub struct Cost {
     pub bits: usize,
 }
 
-/// The frame from the one of `dictionaries` that suits the token.
-pub(crate) fn best_frame<'a>(
-    token: &Decoded,
-    dictionaries: impl IntoIterator<Item = &'a Dictionary>,
-) -> Result<Vec<u8>, CompressError> {
-    let dictionaries: Vec<_> = dictionaries.into_iter().collect();
-    #[cfg(any(test, fuzzing))]
-    let _limit = token.work_limit(dictionaries.len());
-    choice::best_frame(token, dictionaries).ok_or(CompressError::NotSmaller)
-}
-
 /// A frame as `<data>`, if that makes a marker of less than `token_len`.
 pub(crate) fn data_of(frame: &[u8], token_len: usize) -> Result<Vec<u8>, CompressError> {
     let data = armor::encode(frame);
@@ -115,11 +105,5 @@ pub(crate) fn token_of<'a>(
     if data.len() > max_len {
         return Err(RestoreError::TooLarge);
     }
-    let bytes = armor::decode(data).ok_or(RestoreError::Characters)?;
-    let frame = Frame::parse(&bytes)?;
-    let codebook = find(frame.label).ok_or(match frame.label {
-        Label::Id(id) => RestoreError::UnknownDictionary(id),
-        Label::Name(_) => RestoreError::Untaught,
-    })?;
-    frame.into_token(codebook, max_len)
+    frame::read(&armor::decode(data).ok_or(RestoreError::Characters)?, max_len, find)
 }

@@ -1,4 +1,4 @@
-//! Packing is linear. These tests count work, and every call here also passes [`work::Limit`].
+//! Packing is linear. These tests count work, and every call here also passes [`work::limit`].
 
 use alloc::{vec, vec::Vec};
 use core::iter;
@@ -9,14 +9,9 @@ use xxhash_rust::xxh64::xxh64;
 
 use super::frame::{Decoded, Label};
 use super::{best_frame, data_of, token_of};
-use crate::codec::{
-    context::{Choice, ContextId},
-    phrases::Phrase,
-    step::Kind,
-    work,
-};
-use crate::dictionary::Dictionary;
-use crate::dictionary::contents::Contents;
+use crate::codec::context::{Choice, ContextId};
+use crate::codec::{phrases::Phrase, step::Kind, work};
+use crate::dictionary::{Dictionary, contents::Contents};
 
 /// Stands for a random capital in a pattern, so that copies do not swallow the text.
 const ANY_CAPITAL: u8 = b'?';
@@ -38,10 +33,11 @@ fn work_of(pattern: &[u8], len: usize, dictionaries: &[Dictionary]) -> usize {
     let payload = BASE64_URL_SAFE_NO_PAD.encode(bytes.collect::<Vec<_>>());
     let token = [b"eyJhIjoxfQ.", payload.as_bytes(), b".c2ln"].concat();
 
-    let start = work::so_far();
+    let (last, others) = dictionaries.split_last().unwrap();
+    let (others, start) = (Vec::from_iter(others), work::UNITS.get());
     let packed = Decoded::parse(&token)
-        .and_then(|decoded| data_of(&best_frame(&decoded, dictionaries)?, token.len()));
-    let done = work::so_far() - start;
+        .and_then(|decoded| data_of(&best_frame(&decoded, last, &others), token.len()));
+    let done = work::UNITS.get() - start;
     if let Ok(data) = packed {
         let find = |label| {
             let is_it = |it: &&Dictionary| matches!(label, Label::Id(id) if id == it.id());

@@ -4,9 +4,7 @@ use alloc::collections::{BTreeMap, BTreeSet};
 use alloc::vec::Vec;
 
 use super::claims::{Span, last_claim, spans};
-use super::pace::pause;
-use super::sample::Sample;
-use super::tally::Tally;
+use super::{pace::pause, sample::Sample, tally::Tally};
 use crate::codec::{class::is_inside_word, time, uuid};
 use crate::dictionary::{built_in, contents::MAX_PHRASE_LEN};
 

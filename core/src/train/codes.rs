@@ -1,8 +1,7 @@
 //! Huffman code lengths for a context.
 
 use alloc::collections::{BTreeMap, BinaryHeap};
-use alloc::vec;
-use alloc::vec::Vec;
+use alloc::{vec, vec::Vec};
 use core::cmp::Reverse;
 
 use crate::codec::context::{Choice, LONGEST_CODE};

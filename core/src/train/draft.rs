@@ -1,27 +1,15 @@
 //! A set of phrases tried on the samples with the real parser.
 
 use alloc::collections::{BTreeMap, BTreeSet};
-use alloc::vec;
-use alloc::vec::Vec;
+use alloc::{vec, vec::Vec};
 
-use super::claims::last_claim;
-use super::codes::code_lengths;
-use super::joins::Joins;
-use super::pace::pause;
-use super::personal;
-use super::sample::Sample;
-use super::sample::Secrecy;
+use super::sample::{Sample, Secrecy};
 use super::tally::{Seen, Tally};
-use crate::codec::{
-    context::{Choice, ContextId},
-    parse::{Piece, parse},
-    phrases::{Phrase, Phrases},
-    step::Kind,
-};
-use crate::dictionary::{
-    built_in,
-    contents::{Contents, MAX_CONTEXTS},
-};
+use super::{claims::last_claim, codes::code_lengths, joins::Joins, pace::pause, personal};
+use crate::codec::context::{Choice, ContextId};
+use crate::codec::parse::{Piece, parse};
+use crate::codec::{phrases::Phrase, phrases::Phrases, step::Kind};
+use crate::dictionary::{built_in, contents::Contents, contents::MAX_CONTEXTS};
 
 pub(super) struct Draft<'a> {
     trained: Vec<Phrase>,
@@ -29,14 +17,6 @@ pub(super) struct Draft<'a> {
     context_count: usize,
     samples: &'a [Sample],
     min_subjects: usize,
-}
-
-/// What one pass over the samples shows of a draft's phrases.
-pub(super) struct Trial {
-    /// The trained phrases that enough subjects used, each with the bytes of text it covered.
-    pub(super) used: BTreeMap<Vec<u8>, usize>,
-    /// Longer phrases to try next.
-    pub(super) joined: Vec<Vec<u8>>,
 }
 
 impl<'a> Draft<'a> {
@@ -51,13 +31,9 @@ impl<'a> Draft<'a> {
             let next = (contexts.len() + 2).min(MAX_CONTEXTS);
             *contexts.entry(claim.to_vec()).or_insert(ContextId(next as u16))
         };
-        let trained: Vec<_> = texts
-            .iter()
-            .map(|text| Phrase {
-                enters: last_claim(text).map(&mut context_of),
-                text: text.clone(),
-            })
-            .collect();
+        let phrase =
+            |text: Vec<u8>| Phrase { enters: last_claim(&text).map(&mut context_of), text };
+        let trained = Vec::from_iter(texts.iter().cloned().map(phrase));
         let context_count =
             if trained.is_empty() { 0 } else { (contexts.len() + 1).min(MAX_CONTEXTS) };
 
@@ -73,23 +49,21 @@ impl<'a> Draft<'a> {
         rare.filter_map(|(_, id)| self.phrases.text(id))
     }
 
-    pub(super) async fn trial(&self) -> Trial {
+    /// The trained phrases that enough subjects used, each with the bytes of text it covered, and
+    /// longer phrases to try next.
+    pub(super) async fn trial(&self) -> (BTreeMap<Vec<u8>, usize>, Vec<Vec<u8>>) {
         let mut joins = Joins::new(&self.phrases);
-        let uses = self
-            .parse_samples(|piece, sample| match sample.hides(piece) {
-                true => joins.skip(),
-                false => joins.add(piece, sample.subject),
-            })
-            .await;
+        let take = |piece, sample: &Sample| match sample.hides(piece) {
+            true => joins.skip(),
+            false => joins.add(piece, sample.subject),
+        };
+        let uses = self.parse_samples(take).await;
         let used = (uses.iter().zip(0..))
             .filter(|&(seen, id)| self.phrases.is_trained(id) && seen.subjects >= self.min_subjects)
             .filter_map(|(seen, id)| {
                 self.phrases.text(id).map(|text| (text.to_vec(), text.len() * seen.times))
             });
-        Trial {
-            used: used.collect(),
-            joined: joins.joined(&self.phrases, &uses, self.min_subjects),
-        }
+        (used.collect(), joins.joined(&uses, self.min_subjects))
     }
 
     pub(super) async fn into_contents(self) -> Contents {

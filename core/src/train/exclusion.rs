@@ -4,9 +4,7 @@ use alloc::{collections::BTreeSet, format, string::String, vec::Vec};
 use core::ops::{Bound, Range};
 
 use super::claims::{Word, words};
-use super::pace::pause;
-use super::sample::Sample;
-use super::sample::Secrecy;
+use super::{pace::pause, sample::Sample, sample::Secrecy};
 
 pub(super) async fn hide(claims: &[String], samples: &mut [Sample]) {
     if claims.is_empty() {

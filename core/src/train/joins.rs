@@ -9,6 +9,7 @@ use crate::codec::{parse::Piece, phrases::Phrases, step::Kind};
 use crate::dictionary::contents::MAX_PHRASE_LEN;
 
 pub(super) struct Joins<'a> {
+    phrases: &'a Phrases,
     /// By phrase.
     followers: Vec<Followers<'a>>,
     /// How often each text was a piece other than a phrase.
@@ -25,9 +26,9 @@ struct Followers<'a> {
 }
 
 impl<'a> Joins<'a> {
-    pub(super) fn new(phrases: &Phrases) -> Self {
+    pub(super) fn new(phrases: &'a Phrases) -> Self {
         let followers = vec![Followers::default(); phrases.count()];
-        Self { followers, other_pieces: HashMap::new(), previous_phrase: None }
+        Self { phrases, followers, other_pieces: HashMap::new(), previous_phrase: None }
     }
 
     /// Takes every piece of every sample, in order.
@@ -56,20 +57,15 @@ impl<'a> Joins<'a> {
     }
 
     /// Each phrase joined to the text that always follows it: a step less, at no loss.
-    pub(super) fn joined(
-        &self,
-        phrases: &Phrases,
-        uses: &[Seen],
-        min_subjects: usize,
-    ) -> Vec<Vec<u8>> {
+    pub(super) fn joined(&self, uses: &[Seen], min_subjects: usize) -> Vec<Vec<u8>> {
         let times_as_piece = |text: &[u8]| {
-            let phrase = phrases.longest(text, &mut 0).filter(|&(_, len)| len == text.len());
+            let phrase = self.phrases.longest(text, &mut 0).filter(|&(_, len)| len == text.len());
             let as_phrase = phrase.and_then(|(id, _)| uses.get(id as usize));
             as_phrase.map_or(0, |seen| seen.times) + self.other_pieces.get(text).unwrap_or(&0)
         };
         let mut joined = Vec::new();
         for ((followers, uses), id) in self.followers.iter().zip(uses).zip(0..) {
-            let Some(phrase) = phrases.text(id) else { continue };
+            let Some(phrase) = self.phrases.text(id) else { continue };
             // Joining each of a claim's many values to the next claim would only double them.
             let template = followers.first.filter(|&(next, pair)| {
                 pair.times == uses.times

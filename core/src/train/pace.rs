@@ -17,10 +17,8 @@ pub(crate) async fn pause() {
 
 /// Runs `work` up to its next [`pause`], or to its result.
 pub(crate) fn step<T>(work: Pin<&mut (impl Future<Output = T> + ?Sized)>) -> Option<T> {
-    let Poll::Ready(result) = work.poll(&mut Context::from_waker(Waker::noop())) else {
-        return None;
-    };
-    Some(result)
+    let poll = work.poll(&mut Context::from_waker(Waker::noop()));
+    if let Poll::Ready(result) = poll { Some(result) } else { None }
 }
 
 pub(crate) fn finish<T>(mut work: Pin<&mut (impl Future<Output = T> + ?Sized)>) -> T {

@@ -24,10 +24,9 @@ pub(super) async fn hide(samples: &mut [Sample], min_subjects: usize) {
     }
     for values in claims.values() {
         for Value { sample, place } in unshared(values, samples, min_subjects).await {
-            samples
-                .get_mut(sample)
-                .into_iter()
-                .for_each(|sample| sample.hide(place.clone(), Secrecy::Personal));
+            if let Some(sample) = samples.get_mut(sample) {
+                sample.hide(place, Secrecy::Personal);
+            }
         }
     }
 }

@@ -3,8 +3,7 @@
 use alloc::{collections::BTreeSet, vec::Vec};
 use core::cmp::Reverse;
 
-use super::draft::{Draft, Trial};
-use super::{candidates::propose, pace::pause, sample::Sample};
+use super::{candidates::propose, draft::Draft, pace::pause, sample::Sample};
 use crate::dictionary::Dictionary;
 use crate::dictionary::contents::{MAX_PHRASES, MAX_TEXT_LEN};
 
@@ -44,11 +43,11 @@ impl<'a> Selection<'a> {
             }
         }
         // The pieces stay beside their joins, for the day that one of them changes.
-        let pieces = self.draft(&texts).trial().await.used;
+        let (pieces, _) = self.draft(&texts).trial().await;
         let mut worth = pieces.clone();
         texts = pieces.keys().cloned().collect();
         for rounds_left in (0..=JOINING_ROUNDS).rev() {
-            let Trial { used, joined } = self.draft(&texts).trial().await;
+            let (used, joined) = self.draft(&texts).trial().await;
             let next = pieces.keys().chain(used.keys()).cloned().chain(joined).collect();
             if next == texts || rounds_left == 0 {
                 worth.extend(used);

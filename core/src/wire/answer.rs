@@ -71,7 +71,7 @@ impl Answer {
     pub(crate) fn read(answer: &[u8], ours: &Terms) -> Self {
         let refused = answer.strip_suffix(REFUSED.as_bytes());
         let words = Words(refused.unwrap_or(answer));
-        let Some(tag) = words.hexadecimal("=").next().filter(|_| refused.is_none()) else {
+        let Some(tag) = words.hex("=").next().filter(|_| refused.is_none()) else {
             let (terms, ends) = (Some(words.terms(ours)), Some(words.ends()));
             let is_refusal = refused.is_some();
             return Self { terms, tag: tag_of(words.0), ends, is_refusal, ..Self::default() };
@@ -79,7 +79,7 @@ impl Answer {
         let keeping = words.keeping();
         // The tag of a refusal may be that of new terms, so it states the ends too.
         let is_refusal = matches!(keeping, Some(Keeping::Missed | Keeping::Untaught));
-        let (ends, holder) = (is_refusal.then(|| words.ends()), words.hexadecimal("by=").next());
+        let (ends, holder) = (is_refusal.then(|| words.ends()), words.hex("by=").next());
         Self { terms: None, tag, ends, is_refusal, keeping, holder, progress: words.progress() }
     }
 
@@ -127,9 +127,7 @@ impl<'a> Words<'a> {
             lists: ours.lists && self.has("split3"),
             max_token_len: ours.max_token_len.min(self.number("max=").unwrap_or(0)),
             headers: only(&ours.headers, |name| self.values("header=").any(|it| it == name)),
-            dictionaries: only(&ours.dictionaries, |&id| {
-                self.hexadecimal("dict=").any(|it| it == id)
-            }),
+            dictionaries: only(&ours.dictionaries, |&id| self.hex("dict=").any(|it| it == id)),
             keeps: ours.keeps && self.has("keep"),
             learns: ours.learns && self.has("learn"),
         }
@@ -141,7 +139,7 @@ impl<'a> Words<'a> {
     }
 
     fn keeping(self) -> Option<Keeping> {
-        let kept = self.hexadecimal("store=").next().zip(self.seconds("kept="));
+        let kept = self.hex("store=").next().zip(self.seconds("kept="));
         (self.has("missed").then_some(Keeping::Missed))
             .or_else(|| self.has("untaught").then_some(Keeping::Untaught))
             .or(kept.map(|(store, time)| Keeping::Kept { store, time }))
@@ -171,7 +169,7 @@ impl<'a> Words<'a> {
         self.number::<u16>(key).map(|seconds| Duration::from_secs(seconds.into()))
     }
 
-    fn hexadecimal(self, key: &'static str) -> impl Iterator<Item = u32> {
+    fn hex(self, key: &'static str) -> impl Iterator<Item = u32> {
         self.values(key).filter_map(|value| u32::from_str_radix(value, 16).ok())
     }
 }

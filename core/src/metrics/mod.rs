@@ -1,28 +1,24 @@
-//! The counters, gauges, filter state and first log line of each filter.
+//! The counters, gauges and first log line of each filter, under the same names in every host.
 
-use alloc::{format, string::String, string::ToString, vec, vec::Vec};
+mod outcome;
 
-use super::outcome::{EgressOutcome, IngressOutcome, Total};
+use alloc::{format, string::String, vec, vec::Vec};
+
+pub use self::outcome::{EgressOutcome, IngressOutcome, Total};
 use crate::config::{Config, ConfigError};
+use crate::labelled::labelled;
 
-/// One of the two filters.
-#[derive(Clone, Copy, Debug, Eq, PartialEq)]
-pub enum Side {
-    /// The caller's.
-    Egress,
-    /// The receiver's.
-    Ingress,
+labelled! {
+    /// One of the two filters.
+    pub enum Side {
+        /// The caller's.
+        Egress = "egress",
+        /// The receiver's.
+        Ingress = "ingress",
+    }
 }
 
 impl Side {
-    /// `egress` or `ingress`.
-    pub fn label(self) -> &'static str {
-        match self {
-            Self::Egress => "egress",
-            Self::Ingress => "ingress",
-        }
-    }
-
     /// The line to log once the configuration is read.
     pub fn describe(self, config: &Result<Config, ConfigError>) -> String {
         let filter = format!("jwt-split {} {}", self.label(), env!("CARGO_PKG_VERSION"));
@@ -50,24 +46,6 @@ impl Side {
     /// A receiver's gauges: the bytes of kept tokens, the taught dictionaries, and their bytes.
     pub fn memory_gauges() -> [String; 3] {
         ["store_bytes", "taught_dictionaries", "taught_bytes"].map(|it| Self::Ingress.metric(it))
-    }
-
-    /// What `filter_state: true` tells access logs and metrics' tags: a label and lengths, and no
-    /// more. It has zeros too, or a retry would show the bytes of the attempt before it.
-    #[inline(never)]
-    pub(crate) fn filter_state(
-        self,
-        outcome: &str,
-        before: usize,
-        after: usize,
-    ) -> [(String, String); 3] {
-        let key = |name| ["wasm.jwt_split_", self.label(), "_", name].concat();
-        let (before, after) = (before.to_string(), after.to_string());
-        [
-            (key("outcome"), outcome.into()),
-            (key("bytes_before"), before),
-            (key("bytes_after"), after),
-        ]
     }
 
     /// Underscores only, since Istio's tag rules cut dotted segments out of stats.

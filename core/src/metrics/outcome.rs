@@ -1,29 +1,12 @@
 //! What a filter did with a request. Each outcome's label is part of a metric's name.
 
 use crate::error::{CompressError, RestoreError};
+use crate::labelled::labelled;
 
-macro_rules! outcomes {
-    ($(#[$doc:meta])* $name:ident { $($(#[$variant_doc:meta])* $variant:ident = $label:literal,)* }) => {
-        $(#[$doc])*
-        #[derive(Clone, Copy, Debug, Eq, Hash, PartialEq)]
-        #[non_exhaustive]
-        pub enum $name { $($(#[$variant_doc])* $variant,)* }
-
-        impl $name {
-            /// Every one, in the order of their discriminants.
-            pub const ALL: &[Self] = &[$(Self::$variant),*];
-
-            /// How metrics call it, in snake case.
-            pub fn label(self) -> &'static str {
-                match self { $(Self::$variant => $label,)* }
-            }
-        }
-    };
-}
-
-outcomes! {
+labelled! {
     /// What [`Egress`](crate::Egress) did with a request.
-    EgressOutcome {
+    #[non_exhaustive]
+    pub enum EgressOutcome {
         /// Packed inside the credential header.
         Inline = "rewritten_inline",
         /// Packed into a header that HPACK indexes.
@@ -70,9 +53,10 @@ outcomes! {
     }
 }
 
-outcomes! {
+labelled! {
     /// What [`Ingress`](crate::Ingress) did with a request.
-    IngressOutcome {
+    #[non_exhaustive]
+    pub enum IngressOutcome {
         /// A packed token was restored.
         Packed = "rejoined_packed",
         /// A token in three headers was restored.
@@ -100,9 +84,10 @@ outcomes! {
     }
 }
 
-outcomes! {
+labelled! {
     /// What is counted besides outcomes.
-    Total {
+    #[non_exhaustive]
+    pub enum Total {
         /// Characters of the credentials that a filter replaced, without their schemes.
         BytesBefore = "token_bytes_before",
         /// Characters of what it put in their place.
@@ -154,11 +139,9 @@ impl From<CompressError> for EgressOutcome {
 
 impl From<RestoreError> for IngressOutcome {
     fn from(error: RestoreError) -> Self {
+        use RestoreError::{Characters, Checksum, Malformed, WrongName};
         match error {
-            RestoreError::Characters
-            | RestoreError::Checksum
-            | RestoreError::Malformed
-            | RestoreError::WrongName => Self::Damaged,
+            Characters | Checksum | Malformed | WrongName => Self::Damaged,
             RestoreError::MissingHeader | RestoreError::DoubledHeader => Self::SideHeaders,
             RestoreError::TooLarge => Self::TooLarge,
             RestoreError::UnknownDictionary(_) => Self::UnknownDictionary,

@@ -1,0 +1,22 @@
+//! Enums whose variants each have a word for metrics and for people.
+
+macro_rules! labelled {
+    ($(#[$about:meta])* $vis:vis enum $name:ident { $($(#[$doc:meta])* $variant:ident = $label:literal,)* }) => {
+        $(#[$about])*
+        #[derive(Clone, Copy, Debug, Eq, Hash, Ord, PartialEq, PartialOrd)]
+        $vis enum $name { $($(#[$doc])* $variant,)* }
+
+        impl $name {
+            /// Every one, in the order of their discriminants.
+            #[allow(dead_code, reason = "not every enum is walked")]
+            $vis const ALL: &[Self] = &[$(Self::$variant),*];
+
+            /// Its word, in snake case.
+            $vis fn label(self) -> &'static str {
+                match self { $(Self::$variant => $label,)* }
+            }
+        }
+    };
+}
+
+pub(crate) use labelled;
