@@ -3,7 +3,8 @@
 use std::path::PathBuf;
 
 use anyhow::Context;
-use jwt_split_core::{Dictionary, DictionaryError};
+use jwt_split_core::Dictionary;
+use jwt_split_core::DictionaryError::{self, Damaged, NotDictionary};
 use serde_json::Value;
 
 use crate::failure::{Exit, OrExit, Result};
@@ -23,10 +24,8 @@ impl Held {
         let mut held = Self::default();
         for path in paths {
             let text = input::text(path)?;
-            let found = Self::find(&text, &text);
-            let found = found.unwrap_or_else(|| Err(DictionaryError::NotDictionary.into()));
-            let Self { all, active } =
-                found.with_context(|| input::name(path)).or_exit(Exit::Input)?;
+            let found = Self::find(&text, &text).unwrap_or_else(|| Err(NotDictionary.into()));
+            let Self { all, active } = found.context(input::name(path)).or_exit(Exit::Input)?;
             held.all.extend(all);
             held.active.extend(active);
         }
@@ -101,11 +100,11 @@ fn parse_wrapped(text: &str) -> std::result::Result<Dictionary, DictionaryError>
         let end = word.find(|c| !is_part_of_line(c)).unwrap_or(word.len());
         line.push_str(&word[..end]);
         match line.parse() {
-            Err(DictionaryError::Damaged) if end == word.len() && end >= NARROWEST_WRAP => {}
+            Err(Damaged) if end == word.len() && end >= NARROWEST_WRAP => {}
             result => return result,
         }
     }
-    Err(DictionaryError::Damaged)
+    Err(Damaged)
 }
 
 fn is_part_of_line(character: char) -> bool {

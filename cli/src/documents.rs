@@ -60,9 +60,7 @@ fn yaml(text: &str) -> Result<Vec<Value>> {
         ALLOWANCE[1].store(bytes.saturating_sub(used.total_scalar_bytes), Relaxed);
     });
     let mut documents: Vec<Value> = serde_saphyr::from_multiple_with_options(&text, options)
-        .map_err(|error| {
-            anyhow!(error.render_with_formatter(&serde_saphyr::UserMessageFormatter))
-        })?;
+        .map_err(|it| anyhow!(it.render_with_formatter(&serde_saphyr::UserMessageFormatter)))?;
     documents.iter_mut().for_each(read_as_proxies_get_it);
     Ok(documents)
 }

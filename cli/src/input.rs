@@ -101,35 +101,3 @@ fn is_standard_input(path: &Path) -> bool {
 fn cannot_read(path: &Path) -> String {
     format!("cannot read {}", name(path))
 }
-
-#[cfg(test)]
-#[path = "../traffic/tests/capture/build.rs"]
-#[expect(dead_code, reason = "one kind of capture is enough here")]
-mod capture;
-
-#[cfg(test)]
-mod tests {
-    use super::capture::{PREFACE, USUAL, connection, literal, request};
-    use super::*;
-
-    #[test]
-    fn the_files_of_a_rotated_capture_are_read_in_the_order_of_their_times() {
-        let first = request(&literal("authorization", "Bearer e30.e30.c2ln"));
-        let repeats = request(&[0x80 | 62]).repeat(20);
-        let segments = connection(40000, &[PREFACE, &first, &repeats].concat(), 25);
-
-        // As `tcpdump -C` names them, and as a shell lists them.
-        let folder = tempfile::tempdir().unwrap();
-        let write = |(number, segment)| {
-            let path = folder.path().join(format!("capture{number}"));
-            std::fs::write(&path, USUAL.file_from(number, segment)).unwrap();
-            path
-        };
-        let mut paths: Vec<_> = (1..).zip(segments.chunks(1)).map(write).collect();
-        paths.sort();
-
-        let mut tokens = 0;
-        let summary = read(&paths, &Reader::default(), |found| tokens += found.credentials.len());
-        assert_eq!((tokens, summary.ok().map(|summary| summary.notices)), (21, Some(vec![])));
-    }
-}

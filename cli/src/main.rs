@@ -11,7 +11,6 @@ mod input;
 mod inspect;
 mod jwt;
 mod output;
-mod samples;
 mod source;
 mod sums;
 mod table;

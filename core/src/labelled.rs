@@ -6,9 +6,9 @@ macro_rules! labelled {
         #[derive(Clone, Copy, Debug, Eq, Hash, Ord, PartialEq, PartialOrd)]
         $vis enum $name { $($(#[$doc])* $variant,)* }
 
+        #[allow(dead_code, reason = "each enum needs some of these")]
         impl $name {
             /// Every one, in the order of their discriminants.
-            #[allow(dead_code, reason = "not every enum is walked")]
             $vis const ALL: &[Self] = &[$(Self::$variant),*];
 
             /// Its word, in snake case.

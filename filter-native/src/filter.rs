@@ -10,7 +10,7 @@ use crate::envoy::{self, Call, Level, Map, Stats};
 use crate::lock::lock;
 use crate::plugin::{Plugin, Role};
 use crate::proxy::Proxy;
-use crate::{contain, janitor, stores, trainer};
+use crate::{contain, stores, threads};
 
 /// One entry of Envoy's configuration.
 pub(crate) struct Filter {
@@ -25,8 +25,7 @@ pub(crate) struct Filter {
 impl Filter {
     /// `None` makes Envoy reject the configuration.
     pub(crate) fn new(name: &[u8], json: &[u8], stats: &Stats) -> Option<Self> {
-        let sides = [Side::Egress, Side::Ingress];
-        let Some(side) = sides.into_iter().find(|side| side.label().as_bytes() == name) else {
+        let Some(&side) = Side::ALL.iter().find(|side| side.label().as_bytes() == name) else {
             envoy::log(Level::Error, "jwt-split: `filter_name` must be `egress` or `ingress`");
             return None;
         };
@@ -37,10 +36,9 @@ impl Filter {
             }
         }
         if side == Side::Ingress {
-            janitor::report_to(stats)?;
+            threads::report_to(stats)?;
         }
-        if plugin.needs_thread && !janitor::start() || plugin.learner.is_some() && !trainer::start()
-        {
+        if !threads::start(&plugin) {
             let problem = "jwt-split: `references` and `learn` need a thread, and none can start";
             envoy::log(Level::Error, problem);
             return None;

@@ -7,12 +7,11 @@ mod contain;
 mod envoy;
 mod filter;
 mod hooks;
-mod janitor;
 mod lock;
 mod plugin;
 mod proxy;
 mod stores;
-mod trainer;
+mod threads;
 
 /// Most of what a request allocates holds a token or its claims, so all is wiped when it is freed.
 #[global_allocator]

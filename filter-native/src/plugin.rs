@@ -15,7 +15,7 @@ pub(crate) struct Plugin {
     pub(crate) gauges: Vec<(String, u64)>,
     pub(crate) role: Role,
     pub(crate) learner: Option<Mutex<Learner>>,
-    pub(crate) needs_thread: bool,
+    pub(crate) needs_janitor: bool,
 }
 
 /// A configuration as JSON, or else as it came. Envoy writes a `Struct`'s keys in any order.
@@ -69,23 +69,22 @@ impl Plugin {
         let level = if config.is_ok() { Level::Info } else { Level::Error };
         envoy::log(level, &side.describe(&config));
         let gauges = side.gauges(&config);
-        let (role, learner, needs_thread) = match side {
+        let (role, learner, needs_janitor) = match side {
             Side::Egress => {
                 let learner = config.as_ref().ok().and_then(Learner::new).map(Mutex::new);
-                let needs_thread = learner.is_some();
-                (Role::Egress(config.ok()), learner, needs_thread)
+                let needs_janitor = learner.is_some();
+                (Role::Egress(config.ok()), learner, needs_janitor)
             }
             Side::Ingress => {
                 // Callers may be compressing already, so a wrong key must not stop the restoring.
                 let config = config.unwrap_or_else(ConfigError::into_valid_part);
-                let needs_thread = config.references || config.learn;
-                let earlier: Vec<_> =
-                    earlier.iter().filter_map(|plugin| plugin.ingress()).collect();
+                let needs_janitor = config.references || config.learn;
+                let earlier = Vec::from_iter(earlier.iter().filter_map(|plugin| plugin.ingress()));
                 let ingress = Ingress::succeeding(&earlier, config, now()).into();
-                (Role::Ingress(ingress), None, needs_thread)
+                (Role::Ingress(ingress), None, needs_janitor)
             }
         };
-        Self { side, source, gauges, role, learner, needs_thread }
+        Self { side, source, gauges, role, learner, needs_janitor }
     }
 
     fn ingress(&self) -> Option<&Ingress> {

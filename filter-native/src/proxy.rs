@@ -9,7 +9,7 @@ use jwt_split_core::{
 
 use crate::envoy::{self, Attribute, Call, Level, Map};
 use crate::lock::lock;
-use crate::{plugin, stores, trainer};
+use crate::{plugin, stores, threads};
 
 pub(crate) struct Proxy<'a> {
     pub(crate) call: &'a Call<'a>,
@@ -96,7 +96,7 @@ impl EgressHost for Proxy<'_> {
     }
 
     fn wake_trainer(&self) {
-        trainer::wake();
+        threads::wake_trainer();
     }
 
     fn is_local_reply(&self) -> bool {

@@ -16,6 +16,8 @@ pub(crate) fn workspace() -> Result<PathBuf> {
 pub(crate) fn build(package: &str, target: &str, profile: &str) -> Result<PathBuf> {
     // The outer cargo holds the lock on its own folder. Unlike OUT_DIR, this one also serves clippy.
     let target_folder = scratch::path("jwt-split-modules");
+    // Panic messages hold the paths of dependencies, which would otherwise differ between machines.
+    let same_paths = format!("--remap-path-prefix={}=/cargo", home::cargo_home()?.display());
     let status = Command::new(env::var("CARGO")?)
         .current_dir(workspace()?)
         .args(["build", "--package", package, "--target", target, "--profile", profile])
@@ -24,14 +26,8 @@ pub(crate) fn build(package: &str, target: &str, profile: &str) -> Result<PathBu
         // These, and the outer flags (coverage, target-cpu), are meant for the outer build.
         .env_remove("CARGO_BUILD_BUILD_DIR")
         .env_remove("RUSTC_WORKSPACE_WRAPPER")
-        .env("CARGO_ENCODED_RUSTFLAGS", reproducible_paths()?)
+        .env("CARGO_ENCODED_RUSTFLAGS", same_paths)
         .status()?;
     ensure!(status.success(), "{package} did not build; cargo's output says why");
     Ok(target_folder.join(target).join(profile))
-}
-
-/// Panic messages hold the paths of dependencies, which would otherwise differ between machines.
-/// Those of the workspace's own files are relative.
-fn reproducible_paths() -> Result<String> {
-    Ok(format!("--remap-path-prefix={}=/cargo", home::cargo_home()?.display()))
 }

@@ -16,7 +16,6 @@ use jwt_split_traffic::Reader;
 
 use self::options::{Mesh, Prices};
 use self::present::report::Report;
-use self::price::money::Tariff;
 use self::read::census::Census;
 use self::read::tokens::Found;
 use self::simulate::simulation::Simulation;
@@ -73,7 +72,7 @@ pub(crate) fn run(args: Args) -> Result {
         false => output::print(report.text(args.details))?,
     }
     if let Some(path) = &args.html {
-        let written = fs::write(path, report.page());
+        let written = fs::write(path, present::page::render(&report).into_string());
         written.with_context(|| format!("cannot write {}", input::name(path)))?;
     }
     Ok(())
@@ -93,11 +92,7 @@ fn analyze(args: &Args) -> Result<Report> {
 
     let requests = census.requests;
     let traffic = census.finish(&summary).ok_or_else(|| source.no_tokens(requests))?;
-    let prediction = simulation.finish(&summary);
-    let receivers = prediction.hosts.len() as u64 * u64::from(mesh.endpoints);
-    let proxies = mesh.proxies.unwrap_or(prediction.callers + receivers);
-    let tariff = Tariff { rate: prediction.rate, prices, proxies };
-    Ok(Report::new(traffic, prediction, mesh, tariff))
+    Ok(Report::new(traffic, simulation.finish(&summary), mesh, prices))
 }
 
 /// `--html a.pcap b.pcap` must not cost the user a capture.

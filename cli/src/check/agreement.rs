@@ -1,21 +1,21 @@
 //! Where egress and ingress filters disagree. Any egress filter may call any ingress filter.
 
-use jwt_split_core::{Config, Dictionary};
+use jwt_split_core::{Config, Dictionary, Side};
 use serde_json::{Value, json};
 
-use super::Finding;
+use super::finding::Finding;
 use super::json::{members, text};
-use super::plugin::{Plugin, Role};
+use super::plugin::Plugin;
 use super::settings::searches;
 
-type Side<'a> = [(&'a Plugin, &'a Config)];
+type Filters<'a> = [(&'a Plugin, &'a Config)];
 
 pub(super) fn warnings(plugins: &[Plugin], schema: &Value) -> Vec<Finding> {
-    let side = |role| -> Vec<_> {
-        let plugins = plugins.iter().filter(|plugin| plugin.role == Some(role));
+    let all = |side| -> Vec<_> {
+        let plugins = plugins.iter().filter(|plugin| plugin.side == Some(side));
         plugins.filter_map(|plugin| Some((plugin, plugin.config.as_ref().ok()?))).collect()
     };
-    let (egresses, ingresses) = (side(Role::Egress), side(Role::Ingress));
+    let (egresses, ingresses) = (all(Side::Egress), all(Side::Ingress));
     let mut findings = Vec::new();
     let mut warn = |plugin: &Plugin, texts: Vec<String>| {
         findings.extend(texts.iter().map(|text| Finding::new("warning", &plugin.label, text)));
@@ -32,7 +32,7 @@ pub(super) fn warnings(plugins: &[Plugin], schema: &Value) -> Vec<Finding> {
 }
 
 /// What this egress filter would send, and some ingress filter would not take.
-fn cannot_restore(egress: &Config, ingresses: &Side<'_>) -> Vec<String> {
+fn cannot_restore(egress: &Config, ingresses: &Filters<'_>) -> Vec<String> {
     let mut warnings = Vec::new();
     let mut require = |what: &str, effect: &str, is_met: &dyn Fn(&Config) -> bool| {
         let failing = ingresses.iter().find(|(_, config)| !is_met(config));
@@ -43,13 +43,10 @@ fn cannot_restore(egress: &Config, ingresses: &Side<'_>) -> Vec<String> {
     let (unused, still_sent) =
         ("it goes unused there", "with `negotiate: false` it is still sent, so retire it here too");
     for it in &egress.dictionaries {
-        require(&format!("{} is missing from", name(it)), or_fail(unused), &|other| {
-            reads(other, it)
-        });
-        let effect = if egress.negotiate { unused } else { still_sent };
-        require(&format!("{} is retired in", name(it)), effect, &|other| {
-            !other.retired_dictionaries.contains(it)
-        });
+        let (name, effect) = (name(it), if egress.negotiate { unused } else { still_sent });
+        require(&format!("{name} is missing from"), or_fail(unused), &|other| reads(other, it));
+        let is_in_use = |other: &Config| !other.retired_dictionaries.contains(it);
+        require(&format!("{name} is retired in"), effect, &is_in_use);
     }
     for it in &egress.retired_dictionaries {
         let what = format!("retired {} is missing from", name(it));
@@ -57,15 +54,13 @@ fn cannot_restore(egress: &Config, ingresses: &Side<'_>) -> Vec<String> {
     }
     for header in &egress.headers {
         let what = format!("header `{header}` is missing from");
-        require(&what, or_fail("its tokens stay whole"), &|other| {
-            has_header(header, egress, other)
-        });
+        require(&what, or_fail("its tokens stay whole"), &|it| has_header(header, egress, it));
     }
-    if egress.negotiate {
-        require("`references` is off in", "none are sent there", &|it| {
-            it.references || !egress.references
-        });
-        require("`learn` is off in", "nothing is taught there", &|it| it.learn || !egress.learn);
+    if egress.negotiate && egress.references {
+        require("`references` is off in", "none are sent there", &|it| it.references);
+    }
+    if egress.negotiate && egress.learn {
+        require("`learn` is off in", "nothing is taught there", &|it| it.learn);
     }
     let is_as_high = |other: &Config| other.max_token_bytes >= egress.max_token_bytes;
     require("`max_token_bytes` is lower in", or_fail("longer tokens stay whole"), &is_as_high);
@@ -83,7 +78,7 @@ fn reads(ingress: &Config, dictionary: &Dictionary) -> bool {
 }
 
 /// What this ingress filter takes, and no egress filter would send.
-fn never_sent(ingress: &Config, egresses: &Side<'_>) -> Vec<String> {
+fn never_sent(ingress: &Config, egresses: &Filters<'_>) -> Vec<String> {
     let is_unused = |is_used: &dyn Fn(&Config) -> bool| {
         !egresses.is_empty() && !egresses.iter().any(|(_, config)| is_used(config))
     };
@@ -104,7 +99,7 @@ fn never_sent(ingress: &Config, egresses: &Side<'_>) -> Vec<String> {
 fn misplaced_keys(
     config: &Config,
     prefix: &str,
-    readers: &Side<'_>,
+    readers: &Filters<'_>,
     schema: &Value,
 ) -> Vec<String> {
     let values = json!(config);

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use serde_json::json;
 
-use super::Finding;
+use super::finding::Finding;
 use super::json::{Json, field, identity, list, text};
 use super::mesh::Mesh;
 use super::plugin::{Plugin, mentions_us};

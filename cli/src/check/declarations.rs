@@ -1,41 +1,34 @@
 //! Reads a filter as Istio, Envoy or Envoy Gateway declares it, and what is risky in that.
 
 use base64::prelude::{BASE64_STANDARD, Engine};
+use jwt_split_core::Side;
 use serde_json::{Value, json};
 
 use super::json::{field, identity, list, text};
-use super::plugin::{Plugin, Role, identify};
+use super::plugin::{Plugin, identify, side_named_by};
 use super::site::{Place, Site};
 
 /// From a WasmPlugin or TrafficExtension. `wasm` is the part of it that names the module.
 pub(super) fn istio(label: &str, resource: &Value, wasm: &Value, site: Site) -> Option<Plugin> {
     let ([namespace, name], spec, url) =
         (identity(resource), &resource["spec"], text(&wasm["url"]));
-    let role = identify(name, url, &wasm["pluginConfig"])?;
+    let side = identify(name, url, &wasm["pluginConfig"])?;
     // No listener serves the admin port, so such a plugin runs only where an EnvoyFilter puts it.
     let is_placed = spec["match"] != json!([{"mode": "SERVER", "ports": [{"number": 15000}]}]);
     let site = Site { place: is_placed.then_some(Place::BeforeRouting), ..site };
     // Istio translates each WasmPlugin to a TrafficExtension.
     let suffix = if resource["kind"] == "WasmPlugin" { "~istio-translated-wasmplugin" } else { "" };
     let entry = format!("{ISTIO_ENTRY}{namespace}.{name}{suffix}");
-    let plugin = Plugin::parse(label.to_owned(), role, &wasm["pluginConfig"].to_string(), site);
+    let plugin = Plugin::parse(label.to_owned(), side, &wasm["pluginConfig"].to_string(), site);
 
     // With no URL it is a patch, and the rest of the resource is elsewhere.
-    let (role, phase) = (role.filter(|_| !url.is_empty()), text(&spec["phase"]));
+    let (side, phase) = (side.filter(|_| !url.is_empty()), text(&spec["phase"]));
+    let (is_ingress, is_egress) = (side == Some(Side::Ingress), side == Some(Side::Egress));
     Some(Plugin { is_wasm: true, entry, ..plugin }.warned([
         (url.contains(NO_REGISTRY), NO_IMAGE),
-        (
-            role.is_some() && wasm["failStrategy"] != "FAIL_OPEN",
-            "a failed image pull would stop traffic: set `failStrategy: FAIL_OPEN`",
-        ),
-        (
-            role == Some(Role::Ingress) && is_placed && phase != "AUTHN",
-            "RequestAuthentication would refuse compressed tokens: set `phase: AUTHN`",
-        ),
-        (
-            role == Some(Role::Egress) && is_placed && matches!(phase, "AUTHN" | "AUTHZ"),
-            "a gateway's own checks would see compressed tokens: leave `phase` out",
-        ),
+        (side.is_some() && wasm["failStrategy"] != "FAIL_OPEN", FAILS_CLOSED),
+        (is_ingress && is_placed && phase != "AUTHN", LATE_PHASE),
+        (is_egress && is_placed && matches!(phase, "AUTHN" | "AUTHZ"), EARLY_PHASE),
     ]))
 }
 
@@ -44,9 +37,9 @@ pub(super) fn wasm(label: &str, config: &Value, site: Site) -> Option<Plugin> {
     let (name, vm) = (text(&config["name"]), field(config, "vm_config"));
     let any = vm.is_object().then(|| &config["configuration"])?;
     let parsed = serde_json::from_str(text(&any["value"]));
-    let role = identify(name, source(&vm["code"]), parsed.as_ref().unwrap_or(&any["value"]))?;
+    let side = identify(name, source(&vm["code"]), parsed.as_ref().unwrap_or(&any["value"]))?;
     let json = string_value(any).ok_or("configuration");
-    Some(Plugin { is_wasm: true, ..filter(label, name, role, json, site) })
+    Some(Plugin { is_wasm: true, ..filter(label, name, side, json, site) })
 }
 
 /// From Envoy's `DynamicModuleFilter`, in a filter whose name is `entry`.
@@ -55,7 +48,7 @@ pub(super) fn native(label: &str, entry: &str, message: &Value, site: Site) -> O
     let module = config["name"].as_str().unwrap_or_else(|| source(&config["module"]));
     config.is_object().then(|| identify(entry, module, &Value::Null))??;
 
-    let role = Role::selected_by(text(field(message, "filter_name")));
+    let side = selected_by(field(message, "filter_name"));
     let any = field(message, "filter_config");
     // Envoy hands these two to a dynamic module as text, unlike to a Wasm plugin.
     let json = match text(&any["@type"]).rsplit('.').next() {
@@ -65,13 +58,10 @@ pub(super) fn native(label: &str, entry: &str, message: &Value, site: Site) -> O
         _ => string_value(any),
     };
     // Another `ingress` in a name may be about a gateway.
-    let called = Role::named_by(entry).filter(|_| entry.ends_with("gress"));
-    let is_other = called.zip(role).is_some_and(|(called, role)| called != role);
-    Some(filter(label, entry, role, json.ok_or("filter_config"), site).warned([
-        (
-            role.is_none(),
-            "`filter_name` must be `egress` or `ingress`, or Envoy refuses the filter",
-        ),
+    let called = side_named_by(entry).filter(|_| entry.ends_with("gress"));
+    let is_other = called.zip(side).is_some_and(|(called, side)| called != side);
+    Some(filter(label, entry, side, json.ok_or("filter_config"), site).warned([
+        (side.is_none(), &format!("`filter_name` {NO_SIDE}")),
         (is_other, "`filter_name` selects the other filter than its `name` says"),
     ]))
 }
@@ -79,35 +69,30 @@ pub(super) fn native(label: &str, entry: &str, message: &Value, site: Site) -> O
 /// From an EnvoyExtensionPolicy. `moves` are the entries of `filterOrder` in every EnvoyProxy.
 pub(super) fn envoy_gateway(label: &str, policy: &Value, moves: &[&Value]) -> Vec<Plugin> {
     let site = Site { place: Some(Place::BeforeRouting), ..Site::default() };
-    let configured = |role, entry: &Value, kind: &str| {
+    let configured = |side, entry: &Value, kind: &str| {
         let is_forward =
             |it: &&Value| it["name"] == kind && it["before"].is_string() || it["after"] == kind;
         let late = format!(
             "Envoy Gateway authenticates first, and would refuse compressed tokens: move {kind} \
              ahead in the EnvoyProxy's `filterOrder`, and check that resource too"
         );
-        filter(label, text(&entry["name"]), role, Ok(entry["config"].to_string()), site)
-            .warned([(role == Some(Role::Ingress) && !moves.iter().any(is_forward), &late)])
+        filter(label, text(&entry["name"]), side, Ok(entry["config"].to_string()), site)
+            .warned([(side == Some(Side::Ingress) && !moves.iter().any(is_forward), &late)])
     };
     let wasm = |entry: &Value| {
         let url = text(&entry["code"].get("image").unwrap_or(&entry["code"]["http"])["url"]);
-        let role = identify(text(&entry["name"]), url, &entry["config"])?;
-        Some(Plugin { is_wasm: true, ..configured(role, entry, "envoy.filters.http.wasm") }.warned(
-            [
-                (url.contains(NO_REGISTRY), NO_IMAGE),
-                (
-                    entry["failOpen"] != true,
-                    "a failed pull would stop traffic: set `failOpen: true`",
-                ),
-            ],
-        ))
+        let side = identify(text(&entry["name"]), url, &entry["config"])?;
+        let plugin = Plugin { is_wasm: true, ..configured(side, entry, "envoy.filters.http.wasm") };
+        Some(plugin.warned([
+            (url.contains(NO_REGISTRY), NO_IMAGE),
+            (entry["failOpen"] != true, "a failed pull would stop traffic: set `failOpen: true`"),
+        ]))
     };
     let native = |entry: &Value| {
         identify(text(&entry["name"]), "", &entry["config"])?;
-        let role = Role::selected_by(text(&entry["filterName"]));
-        let wrong = "`filterName` must be `egress` or `ingress`, or Envoy refuses the filter";
-        let plugin = configured(role, entry, "envoy.filters.http.dynamic_modules");
-        Some(plugin.warned([(role.is_none(), wrong)]))
+        let side = selected_by(&entry["filterName"]);
+        let plugin = configured(side, entry, "envoy.filters.http.dynamic_modules");
+        Some(plugin.warned([(side.is_none(), &format!("`filterName` {NO_SIDE}"))]))
     };
     let [in_wasm, modules] = ["wasm", "dynamicModule"].map(|key| list(&policy["spec"][key]).iter());
     in_wasm.filter_map(wasm).chain(modules.filter_map(native)).collect()
@@ -117,15 +102,20 @@ pub(super) fn envoy_gateway(label: &str, policy: &Value, moves: &[&Value]) -> Ve
 fn filter(
     label: &str,
     name: &str,
-    role: Option<Role>,
+    side: Option<Side>,
     json: Result<String, &str>,
     site: Site,
 ) -> Plugin {
     let label = format!("{label}: filter {name}").trim_end().to_owned();
-    let plugin = Plugin::parse(label, role, json.as_deref().unwrap_or_default(), site);
+    let plugin = Plugin::parse(label, side, json.as_deref().unwrap_or_default(), site);
     let mistyped =
         |key| format!("write `{key}` as a google.protobuf.StringValue whose value is JSON text");
     Plugin { config: json.map_err(mistyped).and(plugin.config), ..plugin }
+}
+
+/// The filter of the native module that has this name.
+fn selected_by(filter_name: &Value) -> Option<Side> {
+    Side::ALL.iter().copied().find(|side| filter_name == side.label())
 }
 
 /// The text of an `Any`, which is empty if there is none. `None` if it has another type.
@@ -144,3 +134,7 @@ fn source(source: &Value) -> &str {
 pub(super) const ISTIO_ENTRY: &str = "extensions.istio.io/trafficextension/";
 const NO_REGISTRY: &str = "//registry.invalid/";
 const NO_IMAGE: &str = "no image yet: run `istio/images/push.sh REGISTRY`";
+const FAILS_CLOSED: &str = "a failed image pull would stop traffic: set `failStrategy: FAIL_OPEN`";
+const LATE_PHASE: &str = "RequestAuthentication would refuse compressed tokens: set `phase: AUTHN`";
+const EARLY_PHASE: &str = "a gateway's own checks would see compressed tokens: leave `phase` out";
+const NO_SIDE: &str = "must be `egress` or `ingress`, or Envoy refuses the filter";

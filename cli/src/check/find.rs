@@ -3,13 +3,14 @@
 
 use std::path::Path;
 
+use jwt_split_core::Side;
 use serde_json::Value;
 
 use super::declarations::{self, ISTIO_ENTRY};
 use super::hazards::{Proxies, authenticates};
 use super::json::{Json, field, identity, list, members, text};
 use super::mesh::Mesh;
-use super::plugin::{Plugin, Role, is_configuration, mentions_us};
+use super::plugin::{Plugin, is_configuration, mentions_us, side_named_by};
 use super::reach::Reach;
 use super::site::{Place, Site};
 use crate::{documents, input};
@@ -40,8 +41,8 @@ struct Context<'a> {
 impl Found {
     /// Whether the document has a plugin, or something that can bear on one.
     pub(super) fn add(&mut self, file: &Path, document: Json) -> bool {
-        let (label, role) = (input::name(file), Role::named_by(&file.to_string_lossy()));
-        self.add_enclosed(&label, document) || self.add_bare(label, role, document)
+        let (label, side) = (input::name(file), side_named_by(&file.to_string_lossy()));
+        self.add_enclosed(&label, document) || self.add_bare(label, side, document)
     }
 
     /// Tells each plugin what other documents say of it.
@@ -78,10 +79,10 @@ impl Found {
         self.plugins.len() + self.mesh.len() > before || self.proxies.is_discovered(site.document)
     }
 
-    fn add_bare(&mut self, label: String, role: Option<Role>, document: &Value) -> bool {
+    fn add_bare(&mut self, label: String, side: Option<Side>, document: &Value) -> bool {
         let is_bare = is_configuration(document);
         if is_bare {
-            self.plugins.push(Plugin::parse(label, role, &document.to_string(), Site::default()));
+            self.plugins.push(Plugin::parse(label, side, &document.to_string(), Site::default()));
         }
         is_bare
     }
@@ -91,7 +92,7 @@ impl Found {
         for (key, content) in members(data) {
             let (label, content) = (format!("{label}: {key}"), text(content));
             let is_named_ours = mentions_us(name) || mentions_us(key);
-            let role = Role::named_by(key).or_else(|| Role::named_by(name));
+            let side = side_named_by(key).or_else(|| side_named_by(name));
             let must_parse = documents::is_json_by_name(key.as_ref()).is_some()
                 && (is_named_ours || mentions_us(content));
             let documents = match documents::parse(key.as_ref(), content) {
@@ -107,7 +108,7 @@ impl Found {
                 if key == "mesh" && !is_named_ours {
                     self.mesh.settings.push((label.clone(), document));
                 } else if !self.add_enclosed(&label, document) && is_named_ours {
-                    self.add_bare(label.clone(), role, document);
+                    self.add_bare(label.clone(), side, document);
                 }
             }
         }

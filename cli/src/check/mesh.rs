@@ -33,11 +33,8 @@ impl Mesh {
     }
 
     pub(super) fn of_kind(&self, kind: &str) -> impl Iterator<Item = (&str, Json)> + use<'_> {
-        self.resources
-            .get(kind)
-            .into_iter()
-            .flatten()
-            .map(|(label, resource)| (&**label, *resource))
+        let resources = self.resources.get(kind).into_iter().flatten();
+        resources.map(|(label, resource)| (&**label, *resource))
     }
 
     pub(super) fn root_namespace(&self) -> &'static str {

@@ -4,6 +4,7 @@ mod agreement;
 mod collisions;
 mod declarations;
 mod find;
+mod finding;
 mod hazards;
 mod json;
 mod mesh;
@@ -15,15 +16,14 @@ mod settings;
 mod site;
 
 use std::collections::HashSet;
-use std::fmt::Display;
 use std::path::{Path, PathBuf};
 
 use anyhow::Context;
 use jwt_split_core::Config;
-use serde::Serialize;
 use serde_json::{Value, json};
 
 use self::find::Found;
+use self::finding::Finding;
 use self::scope::Scope;
 use crate::failure::{Exit, OrExit, Result};
 use crate::{documents, input, output};
@@ -59,21 +59,6 @@ pub(crate) struct Args {
     schema: bool,
 }
 
-#[derive(Clone, PartialEq, Eq, Hash, Serialize)]
-struct Finding {
-    /// `ok`, `warning` or `error`.
-    level: &'static str,
-    /// The file, and the resource or filter in it.
-    subject: String,
-    text: String,
-}
-
-impl Finding {
-    fn new(level: &'static str, subject: &str, text: impl Display) -> Self {
-        Self { level, subject: subject.to_owned(), text: text.to_string() }
-    }
-}
-
 pub(crate) fn run(args: Args) -> Result {
     let schema = schemars::schema_for!(Config).to_value();
     if args.schema {
@@ -90,14 +75,13 @@ pub(crate) fn run(args: Args) -> Result {
             Ok(config) => Finding::new("ok", &plugin.label, settings::describe(config, plugin)),
             Err(problem) => Finding::new("error", &plugin.label, problem),
         });
-        let of_config = plugin.config.iter().flat_map(|config| settings::warnings(config, plugin));
-        let warnings = plugin.warnings.iter().cloned().chain(of_config);
+        let warnings = plugin.warnings.iter().cloned().chain(settings::warnings(plugin));
         findings.extend(warnings.map(|text| Finding::new("warning", &plugin.label, text)));
     }
     findings.extend(agreement::warnings(plugins, &schema));
     findings.extend(hazards.iter().map(hazards::Hazard::finding));
-    findings
-        .extend([collisions::names, collisions::patches].iter().flat_map(|it| it(plugins, mesh)));
+    findings.extend(collisions::names(plugins, mesh));
+    findings.extend(collisions::patches(plugins, mesh));
     let mut seen = HashSet::new();
     findings.retain(|finding| finding.level == "ok" || seen.insert(finding.clone()));
 

@@ -1,6 +1,6 @@
 //! One filter's configuration, where it was found, and how it is told from another project's.
 
-use jwt_split_core::Config;
+use jwt_split_core::{Config, Side};
 use serde_json::{Value, json};
 
 use super::json::members;
@@ -9,7 +9,7 @@ use super::site::{Place, Site};
 pub(super) struct Plugin {
     /// How messages call it.
     pub(super) label: String,
-    pub(super) role: Option<Role>,
+    pub(super) side: Option<Side>,
     pub(super) config: Result<Config, String>,
     /// Its name in Envoy's configuration, by which a filter chain may discover it.
     pub(super) entry: String,
@@ -22,10 +22,10 @@ pub(super) struct Plugin {
 }
 
 impl Plugin {
-    pub(super) fn parse(label: String, role: Option<Role>, json: &str, declared: Site) -> Self {
+    pub(super) fn parse(label: String, side: Option<Side>, json: &str, declared: Site) -> Self {
         let config = Config::from_json(json.as_bytes()).map_err(|error| error.to_string());
         let (entry, sites, warnings) = Default::default();
-        Self { label, role, config, entry, declared, sites, is_wasm: false, warnings }
+        Self { label, side, config, entry, declared, sites, is_wasm: false, warnings }
     }
 
     pub(super) fn runs(&self, place: Place) -> bool {
@@ -40,13 +40,13 @@ impl Plugin {
     }
 }
 
-/// `None` for another project's plugin, and `Some(None)` for ours with no role, such as a patch.
-pub(super) fn identify(name: &str, module: &str, config: &Value) -> Option<Option<Role>> {
+/// `None` for another project's plugin, and `Some(None)` for ours with no side, such as a patch.
+pub(super) fn identify(name: &str, module: &str, config: &Value) -> Option<Option<Side>> {
     // Other projects call their files so too.
     let is_our_file = matches!(module.rsplit('/').next(), Some("egress.wasm" | "ingress.wasm"))
         && (config.is_null() || is_configuration(config));
     (mentions_us(name) || mentions_us(module) || is_our_file)
-        .then(|| Role::named_by(module).or_else(|| Role::named_by(name)))
+        .then(|| side_named_by(module).or_else(|| side_named_by(name)))
 }
 
 pub(super) fn mentions_us(text: &str) -> bool {
@@ -67,27 +67,13 @@ fn is_alike(ours: &str, key: &str) -> bool {
     ours.len().abs_diff(key.len()) <= slips && strsim::osa_distance(&ours, &key) <= slips
 }
 
-#[derive(Clone, Copy, PartialEq)]
-pub(super) enum Role {
-    Egress,
-    Ingress,
-}
-
-impl Role {
-    /// The role that the last part of a path, URL or name mentions last. What comes earlier may be
-    /// about something else, as in `ingress-gateway-jwt-split-egress`.
-    pub(super) fn named_by(name: &str) -> Option<Self> {
-        let name = name.rsplit('/').next()?.to_ascii_lowercase();
-        let (egress, ingress) = (name.rfind("egress"), name.rfind("ingress"));
-        egress.or(ingress).map(|_| if egress > ingress { Self::Egress } else { Self::Ingress })
-    }
-
-    /// The filter of the native module that has this name.
-    pub(super) fn selected_by(filter_name: &str) -> Option<Self> {
-        match filter_name {
-            "egress" => Some(Self::Egress),
-            "ingress" => Some(Self::Ingress),
-            _ => None,
-        }
-    }
+/// The side that the last part of a path, URL or name mentions last. What comes earlier may be
+/// about something else, as in `ingress-gateway-jwt-split-egress`.
+pub(super) fn side_named_by(name: &str) -> Option<Side> {
+    let name = name.rsplit('/').next()?.to_ascii_lowercase();
+    Side::ALL
+        .iter()
+        .filter_map(|&side| Some((name.rfind(side.label())?, side)))
+        .max()
+        .map(|it| it.1)
 }

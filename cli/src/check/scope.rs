@@ -1,11 +1,11 @@
 //! Which hosts an install has to do with.
 
-use jwt_split_core::Config;
+use jwt_split_core::{Config, Side};
 use serde_json::{Value, json};
 
 use super::json::text;
 use super::mesh::{Mesh, Proxy};
-use super::plugin::{Plugin, Role};
+use super::plugin::Plugin;
 use super::reach::Reach;
 
 pub(super) struct Scope<'a> {
@@ -20,22 +20,17 @@ impl<'a> Scope<'a> {
     pub(super) fn new(plugins: &'a [Plugin], mesh: &Mesh) -> Self {
         let proxies = mesh.of_kind("Pod").filter_map(|(_, pod)| Proxy::of(pod));
         let configs =
-            plugins.iter().filter(|it| it.role == Some(Role::Egress)).flat_map(|it| &it.config);
+            plugins.iter().filter(|it| it.side == Some(Side::Egress)).flat_map(|it| &it.config);
         let patterns = configs.flat_map(|config| &config.destinations).map(String::as_str);
-        let names = proxies
-            .flat_map(|proxy| proxy.arguments)
-            .filter(|it| it.starts_with('$'))
-            .chain(patterns);
-        let suffix = names
-            .filter_map(|name| Some(&name[name.find(".svc.")?..]))
-            .find(|it| !it.contains('*'));
-        let suffix = suffix.unwrap_or(".svc.cluster.local");
+        let told = proxies.flat_map(|proxy| proxy.arguments).filter(|it| it.starts_with('$'));
+        let mut suffixes = told.chain(patterns).filter_map(|it| Some(&it[it.find(".svc.")?..]));
+        let suffix = suffixes.find(|it| !it.contains('*')).unwrap_or(".svc.cluster.local");
         Self { plugins, root_namespace: mesh.root_namespace(), suffix }
     }
 
     /// Those that are, or may be, egress filters.
     pub(super) fn egresses(&self) -> impl Iterator<Item = (&'a Plugin, &'a Config)> + use<'a> {
-        let plugins = self.plugins.iter().filter(|plugin| plugin.role != Some(Role::Ingress));
+        let plugins = self.plugins.iter().filter(|plugin| plugin.side != Some(Side::Ingress));
         plugins.filter_map(|plugin| Some((plugin, plugin.config.as_ref().ok()?)))
     }
 
@@ -54,7 +49,7 @@ impl<'a> Scope<'a> {
 
     /// Whether an ingress filter is installed for that proxy. True if Istio installs none.
     pub(super) fn has_ingress(&self, proxy: Reach<'_>) -> bool {
-        let plugins = self.plugins.iter().filter(|plugin| plugin.role == Some(Role::Ingress));
+        let plugins = self.plugins.iter().filter(|plugin| plugin.side == Some(Side::Ingress));
         let mut reaches = plugins.flat_map(|it| &it.sites).filter_map(|site| site.reach).peekable();
         reaches.peek().is_none() || reaches.any(|reach| reach.overlaps(proxy, self.root_namespace))
     }

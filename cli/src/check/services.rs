@@ -7,8 +7,8 @@ use jwt_split_core::Config;
 use serde::Serialize;
 use serde_json::{Value, json};
 
-use super::hazards::{Hazard, Kind};
-use super::json::{Json, descendants, identity, list, members, text};
+use super::hazards::{Hazard, Kind, has_one_request};
+use super::json::{Json, descendants, field, identity, list, members, text};
 use super::mesh::{Mesh, Proxy};
 use super::plugin::Plugin;
 use super::reach::{Reach, selects};
@@ -65,12 +65,13 @@ pub(super) fn verdicts(scope: &Scope<'_>, mesh: &Mesh, hazards: &[Hazard<'_>]) -
         let hazards = hazards.iter().filter(|hazard| hazard.kind == kind);
         hazards.map(|hazard| hazard.origin.destination.as_deref().unwrap_or_default()).collect()
     };
-    let host_of =
-        |(_, rule): (_, Json)| scope.host(text(&rule["spec"]["host"]), &Value::Null, rule);
+    let by_host = |(_, rule): (_, Json)| {
+        (scope.host(text(&rule["spec"]["host"]), &Value::Null, rule), &rule["spec"])
+    };
     let mut index = Index {
         tunnels: hosts_with(Kind::Tunnel),
         one_request: hosts_with(Kind::OneRequest),
-        rules: mesh.of_kind("DestinationRule").map(host_of).collect(),
+        rules: mesh.of_kind("DestinationRule").map(by_host).collect(),
         behind_gateways: behind_idle_gateways(scope, mesh),
         pods: HashMap::new(),
     };
@@ -88,7 +89,7 @@ pub(super) fn verdicts(scope: &Scope<'_>, mesh: &Mesh, hazards: &[Hazard<'_>]) -
 struct Index<'a> {
     tunnels: HashSet<&'a str>,
     one_request: HashSet<&'a str>,
-    rules: HashSet<String>,
+    rules: HashMap<String, Json>,
     behind_gateways: HashSet<String>,
     /// By namespace and label.
     pods: HashMap<(&'a str, &'a String, Json), Vec<Json>>,
@@ -103,14 +104,15 @@ impl Index<'_> {
         let wildcards = host.match_indices('.').map(|(at, _)| format!("*{}", &host[at..]));
         let patterns = [vec![host.clone()], wildcards.collect(), vec!["*".into()]].concat();
         // Istio takes only the most specific rule.
-        let rule = patterns.iter().find(|it| self.rules.contains(*it)).map_or("", String::as_str);
+        let rule = patterns.iter().find_map(|it| self.rules.get_key_value(it));
+        let may_be_short = self.one_request.contains(rule.map_or("", |(host, _)| host));
         let is_tunnelled = patterns.iter().any(|it| self.tunnels.contains(&**it));
-        let ports = list(&service["spec"]["ports"]).iter();
+        let ports = list(&service["spec"]["ports"]);
         [
             scope.egresses().map(|(plugin, config)| caller(plugin, config, &host)).collect(),
             self.pods_of(service).into_iter().map(|pod| receiver(scope, pod)).collect(),
-            ports.map(|port| is_opaque(port).then_some(Reason::TcpPort)).collect(),
-            vec![self.one_request.contains(rule).then_some(Reason::OneRequest)],
+            ports.iter().map(|port| is_opaque(port).then_some(Reason::TcpPort)).collect(),
+            if may_be_short { short_connections(rule.map(|it| *it.1), ports) } else { Vec::new() },
             vec![is_tunnelled.then_some(Reason::NotCovered)],
             vec![None, self.behind_gateways.contains(&host).then_some(Reason::Gateway)],
         ]
@@ -145,6 +147,24 @@ impl Verdict {
         let [namespace, name] = identity(service);
         Self { namespace, name, compressed, reasons }
     }
+}
+
+/// For each port, of the rule's own policy and of each subset's that replaces it. With no `rule`,
+/// the limit is the mesh's default.
+fn short_connections(rule: Option<Json>, ports: &[Value]) -> Choices {
+    let Some(rule) = rule else { return vec![Some(Reason::OneRequest)] };
+    let (own, mut choices) = (field(rule, "traffic_policy"), Vec::new());
+    for port in if ports.is_empty() { &[Value::Null] } else { ports } {
+        let at_port = |policy: Json| {
+            let mut settings = list(field(policy, "port_level_settings")).iter();
+            settings.find(|it| it["port"]["number"] == port["port"]).unwrap_or(policy)
+        };
+        let subsets = list(&rule["subsets"]).iter().map(|it| at_port(field(it, "traffic_policy")));
+        let subsets = subsets.filter(|it| field(it, "connection_pool").is_object());
+        let policies = subsets.chain([at_port(own)]);
+        choices.extend(policies.map(|it| has_one_request(it).then_some(Reason::OneRequest)));
+    }
+    choices
 }
 
 /// What keeps an egress filter from compressing for `host`.
@@ -199,21 +219,16 @@ fn behind_idle_gateways(scope: &Scope<'_>, mesh: &Mesh) -> HashSet<String> {
     {
         return hosts;
     }
-    for (_, resource) in mesh.all() {
-        let spec = &resource["spec"];
-        let is_bound = list(&spec["gateways"]).iter().any(|gateway| gateway != "mesh")
-            || list(&spec["parentRefs"])
-                .iter()
-                .any(|it| it.get("kind").is_none_or(|kind| kind == "Gateway"));
-        if !is_bound {
-            continue;
-        }
-        for part in descendants(spec) {
+    let is_gateway = |parent: &Value| parent.get("kind").is_none_or(|kind| kind == "Gateway");
+    let is_bound = |spec: &Value| {
+        list(&spec["gateways"]).iter().any(|gateway| gateway != "mesh")
+            || list(&spec["parentRefs"]).iter().any(is_gateway)
+    };
+    for (_, resource) in mesh.all().filter(|(_, it)| is_bound(&it["spec"])) {
+        for part in descendants(&resource["spec"]) {
             let backends = list(&part["backendRefs"]).iter().map(|it| (&it["name"], it));
             let targets = backends.chain([(&part["destination"]["host"], &Value::Null)]);
-            hosts.extend(
-                targets.map(|(name, reference)| scope.host(text(name), reference, resource)),
-            );
+            hosts.extend(targets.map(|(name, it)| scope.host(text(name), it, resource)));
         }
     }
     hosts

@@ -1,8 +1,8 @@
 //! What is risky, or has no effect, in one filter's configuration and place.
 
-use jwt_split_core::{Config, Dictionary, Format};
+use jwt_split_core::{Config, Dictionary, Format, Side};
 
-use super::plugin::{Plugin, Role};
+use super::plugin::Plugin;
 use super::site::Place;
 
 /// The ids are those in the filters' logs and errors.
@@ -11,7 +11,7 @@ pub(super) fn describe(config: &Config, plugin: &Plugin) -> String {
         Vec::from_iter(list.iter().map(|it| format!("{:08x}", it.id()))).join(", ")
     };
     let learns =
-        config.learn && (plugin.role == Some(Role::Ingress) || obstacle(config, plugin).is_none());
+        config.learn && (plugin.side == Some(Side::Ingress) || obstacle(config, plugin).is_none());
     let active = match config.dictionaries.as_slice() {
         [] if learns => "the built-in dictionary".to_owned(),
         [] => "the built-in dictionary only".to_owned(),
@@ -25,16 +25,17 @@ pub(super) fn describe(config: &Config, plugin: &Plugin) -> String {
     }
 }
 
-pub(super) fn warnings(config: &Config, plugin: &Plugin) -> Vec<String> {
-    if plugin.role == Some(Role::Ingress) {
+pub(super) fn warnings(plugin: &Plugin) -> Vec<String> {
+    if plugin.side == Some(Side::Ingress) {
         let is_late = plugin.sites.iter().any(|site| site.is_behind_authentication);
         return Vec::from_iter(
             (is_late || plugin.runs(Place::AfterLoadBalancing)).then(|| TOO_LATE.into()),
         );
     }
+    let Ok(config) = &plugin.config else { return Vec::new() };
     let obstacle = obstacle(config, plugin);
     let is_idle = obstacle == Some(AHEAD)
-        && plugin.role == Some(Role::Egress)
+        && plugin.side == Some(Side::Egress)
         && config.negotiate
         && !config.observe_only
         && config.covered_destinations.is_empty();
@@ -51,8 +52,7 @@ pub(super) fn warnings(config: &Config, plugin: &Plugin) -> Vec<String> {
 }
 
 pub(super) fn obstacle_to_references(config: &Config, plugin: &Plugin) -> Option<&'static str> {
-    let has_authorization =
-        searches(config) || config.headers.iter().any(|name| name == "authorization");
+    let has_authorization = searches(config) || config.headers.contains(&"authorization".into());
     obstacle(config, plugin).or((!has_authorization).then_some("without header `authorization`"))
 }
 

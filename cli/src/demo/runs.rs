@@ -48,14 +48,11 @@ pub(super) fn list(dictionary: Option<&str>, has_native: bool) -> Vec<Run> {
 pub(super) fn obstacle_to_native(envoy: &Path) -> Option<String> {
     let printed = Command::new(envoy).arg("--version").output().map(|output| output.stdout);
     let this = match version(&String::from_utf8_lossy(&printed.unwrap_or_default())) {
-        Some(version) if version >= FIRST_NATIVE => return None,
+        Some(version) if version >= (1, 39) => return None,
         Some((major, minor)) => format!("is {major}.{minor}"),
         None => "does not tell its version".to_owned(),
     };
-    let (major, minor) = FIRST_NATIVE;
-    Some(format!(
-        "No native row: the module needs Envoy {major}.{minor} or later, and this one {this}."
-    ))
+    Some(format!("No native row: the module needs Envoy 1.39 or later, and this one {this}."))
 }
 
 /// From `envoy  version: <commit>/1.40.2/Clean/RELEASE/BoringSSL`.
@@ -63,5 +60,3 @@ fn version(printed: &str) -> Option<(u32, u32)> {
     let mut numbers = printed.rsplit_once("version: ")?.1.split('/').nth(1)?.split('.');
     Some((numbers.next()?.parse().ok()?, numbers.next()?.parse().ok()?))
 }
-
-const FIRST_NATIVE: (u32, u32) = (1, 39);

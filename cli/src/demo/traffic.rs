@@ -49,9 +49,8 @@ impl Traffic {
             recorded.extend((total <= MAX_CALLS).then_some(request));
         })?;
         if total > MAX_CALLS {
-            output::note(format_args!(
-                "warning: {name}: replaying the first {MAX_CALLS} of {total} requests"
-            ));
+            let what = format!("the first {MAX_CALLS} of {total} requests");
+            output::note(format_args!("warning: {name}: replaying {what}"));
         }
 
         let mut requests = Vec::new();

@@ -1,4 +1,4 @@
-//! One token in each wire form, and where the bytes of the packed form go.
+//! One token in each form, and where the bytes of the packed form go.
 
 use jwt_split_core::{Config, Dictionary, Format, Index, packed};
 use jwt_split_traffic::hpack::Encoder;
@@ -29,20 +29,16 @@ pub(super) fn show(jwt: &Jwt<'_>, dictionaries: &[Dictionary]) -> String {
         let mut filters = Filters::new(config);
         let [_, mut sent] = [(); 2].map(|()| filters.send(&whole, Departure::default()));
         sent.headers.sort_unstable();
+        let outcome = sent.outcome.label();
         sections.push(match sent.headers.contains(&whole[0]) {
-            true => format!(
-                "{name}: the token would travel as it is, counted as {}",
-                sent.outcome.label()
-            ),
+            true => format!("{name}: the token would travel as it is, counted as {outcome}"),
             false => form(name, &sent.headers),
         });
     }
 
     let built_in = Dictionary::built_in();
-    let lengths = dictionaries
-        .iter()
-        .chain([&built_in])
-        .filter_map(|dictionary| Some((packed::pack(&token, dictionary).ok()?.len(), dictionary)));
+    let sized = |dictionary| Some((packed::pack(&token, dictionary).ok()?.len(), dictionary));
+    let lengths = dictionaries.iter().chain([&built_in]).filter_map(sized);
     if let Some((_, best)) = lengths.min_by_key(|&(length, _)| length)
         && let Ok(costs) = packed::explain(&token, best)
     {
@@ -59,13 +55,12 @@ fn form(name: &str, headers: &[Header]) -> String {
     let mut encoder = Encoder::default();
     let [first, again]: [usize; 2] =
         [(); 2].map(|()| headers.iter().map(|(name, value)| encoder.send(name, value)).sum());
-    let lines = headers
-        .iter()
-        .map(|(name, value)| format!("\n  {}: {}", printable(name), printable(value)));
-    let lines: String = lines.collect();
+    let line = |(name, value): &Header| format!("\n  {}: {}", printable(name), printable(value));
+    let lines: String = headers.iter().map(line).collect();
     format!("{name}: {first} bytes after HPACK (nghttp2), {again} if sent again at once{lines}")
 }
 
+#[derive(Default)]
 struct Row {
     name: String,
     characters: usize,
@@ -80,8 +75,7 @@ fn breakdown(jwt: &Jwt<'_>, costs: &[packed::Cost]) -> Table {
         name: printable(name.as_bytes()),
         characters,
         end,
-        bits: 0,
-        methods: Vec::new(),
+        ..Row::default()
     };
     let claims_start = jwt.header.json.len() + 1;
     let mut rows = vec![row("(header)", jwt.text.find('.').unwrap_or(0), claims_start)];

@@ -1,12 +1,12 @@
 //! `jwt-split inspect`
 
 mod audit;
+mod compressed;
 mod forms;
 mod key;
 mod key_set;
 mod pasted;
 mod verify;
-mod wire_form;
 
 use std::io::{self, IsTerminal};
 use std::path::{Path, PathBuf};
@@ -14,7 +14,6 @@ use std::path::{Path, PathBuf};
 use anyhow::Context;
 
 use self::pasted::Pasted;
-use self::wire_form::Rejoined;
 use crate::dictionaries::Held;
 use crate::failure::{Exit, OrExit, Result};
 use crate::jwt::Jwt;
@@ -57,13 +56,7 @@ pub(crate) fn run(args: Args) -> Result {
             output::print(forms::show(&parse(&credential)?, &held.active))?;
             credential
         }
-        Pasted::Rejoined(Rejoined { token, is_named }) => {
-            output::print(output::printable(&token))?;
-            if is_named {
-                output::note("The name (split2) is this token's.");
-            }
-            token
-        }
+        Pasted::Restored(token) => output::print(output::printable(&token)).map(|()| token)?,
     };
     if let Some(keys) = keys {
         let verdict = verify::verify(&parse(&credential)?, &keys);
@@ -74,23 +67,20 @@ pub(crate) fn run(args: Args) -> Result {
 }
 
 fn text(argument: Option<String>) -> Result<String> {
+    if argument.is_none() && io::stdin().is_terminal() {
+        output::note(PROMPT);
+    }
     match argument {
-        None if io::stdin().is_terminal() => {
-            output::note(
-                "Paste a token, compressed or whole, or a dictionary, then press Enter and Ctrl-D.",
-            );
-            input::text(Path::new("-"))
-        }
-        None => input::text(Path::new("-")),
         Some(text) if pasted::looks_pasted(&text) && !Path::new(&text).exists() => Ok(text),
-        Some(path) => input::text(Path::new(&path)),
+        path => input::text(Path::new(path.as_deref().unwrap_or("-"))),
     }
 }
 
 fn parse(credential: &[u8]) -> Result<Jwt<'_>> {
-    Jwt::parse_any_payload(credential).ok_or_else(|| {
-        Exit::Input.because(
-            "this is no whole token: it is cut off, wrapped over several lines, encrypted or not a JWT",
-        )
-    })
+    Jwt::parse_any_payload(credential).ok_or_else(|| Exit::Input.because(NOT_WHOLE))
 }
+
+const PROMPT: &str =
+    "Paste a token, compressed or whole, or a dictionary, then press Enter and Ctrl-D.";
+const NOT_WHOLE: &str =
+    "this is no whole token: it is cut off, wrapped over several lines, encrypted or not a JWT";

@@ -4,7 +4,7 @@ use jwt_split_core::Dictionary;
 use jwt_split_traffic::Reader;
 use serde_json::Value;
 
-use super::wire_form::{self, Rejoined, is_wire};
+use super::compressed::{self, is_wire};
 use crate::dictionaries::Held;
 use crate::failure::{Exit, OrExit, Result};
 use crate::output;
@@ -12,7 +12,7 @@ use crate::output;
 pub(super) enum Pasted {
     /// The value of a credential header.
     Token(Vec<u8>),
-    Rejoined(Rejoined),
+    Restored(Vec<u8>),
     Dictionaries(Held),
 }
 
@@ -22,19 +22,16 @@ impl Pasted {
         let unescaped = serde_json::from_str(source).ok().map(|json| header_lines("", &json));
         let text = unescaped.as_deref().unwrap_or(source);
 
-        if let Some(rejoined) = wire_form::rejoin(text, dictionaries) {
-            return rejoined.map(Self::Rejoined).or_exit(Exit::Input);
+        if let Some(restored) = compressed::restore(text, dictionaries) {
+            return restored.map(Self::Restored).or_exit(Exit::Input);
         }
         if let Some(found) = Held::find(text, source) {
             return found.map(Self::Dictionaries).or_exit(Exit::Input);
         }
         let (mut first, mut others) = (None, 0);
         let read = Reader::default().read(text.as_bytes(), |request| {
-            let Some(credential) =
-                request.credential().or(request.cookie_tokens.first().map(|t| &**t))
-            else {
-                return;
-            };
+            let in_cookie = request.cookie_tokens.first().map(Vec::as_slice);
+            let Some(credential) = request.credential().or(in_cookie) else { return };
             others += u64::from(*first.get_or_insert_with(|| credential.to_vec()) != credential);
         });
         read.or_exit(Exit::Input)?;
@@ -42,12 +39,7 @@ impl Pasted {
             let others = output::count(others, "other");
             output::note(format_args!("warning: showing the first token and not the {others}."));
         }
-        first.map(Self::Token).ok_or_else(|| {
-            Exit::Input.because(
-                "found no JWT (eyJ...), compressed token (split1..., split2..., x-jwt-packed or \
-                 the three x-jwt headers) or dictionary (dict1...)",
-            )
-        })
+        first.map(Self::Token).ok_or_else(|| Exit::Input.because(NOTHING))
     }
 }
 
@@ -68,3 +60,6 @@ fn header_lines(name: &str, json: &Value) -> String {
         _ => String::new(),
     }
 }
+
+const NOTHING: &str = "found no JWT (eyJ...), compressed token (split1..., split2..., x-jwt-packed \
+    or the three x-jwt headers) or dictionary (dict1...)";

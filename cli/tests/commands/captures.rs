@@ -131,3 +131,25 @@ fn says_how_many_requests_were_lost() {
     assert_eq!([&report["requests"], &report["lost_requests"]], [8, 2]);
     assert!(run(&["analyze"], file).ok().contains("2 requests could not be decoded"));
 }
+
+#[test]
+fn the_files_of_a_rotated_capture_are_read_in_the_order_of_their_times() {
+    let first = request(&literal("authorization", "Bearer e30.e30.c2ln"));
+    let repeats = request(&[0x80 | 62]).repeat(20);
+    let segments = connection(40000, &[PREFACE, &first, &repeats].concat(), 25);
+
+    // As `tcpdump -C` names them, and as a shell lists them.
+    let folder = tempfile::tempdir().unwrap();
+    let write = |(number, segment)| {
+        let path = format!("{}/capture{number}", folder.path().display());
+        std::fs::write(&path, USUAL.file_from(number, segment)).unwrap();
+        path
+    };
+    let mut paths: Vec<_> = (1..).zip(segments.chunks(1)).map(write).collect();
+    paths.sort();
+
+    let arguments = ["analyze", "--json"].into_iter().chain(paths.iter().map(String::as_str));
+    let read = run(&Vec::from_iter(arguments), "");
+    assert_eq!(read.err, "");
+    assert_eq!(read.json()["tokens"], 21);
+}

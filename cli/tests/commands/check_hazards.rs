@@ -364,6 +364,7 @@ fn warns_of_each_late_reader_wherever_wasm_runs() {
         readers.replace("GATEWAY", "SIDECAR_OUTBOUND").replace("istio-system/public", "mesh");
     each.swap(1, 2);
     assert_warnings(chart("") + &in_sidecars, &each[..2]);
+    assert_warnings(chart("") + &in_sidecars.replace("[mesh]", "[]"), &each[..2]);
     assert_warnings(chart("runtime=native") + &in_sidecars, &[]);
 }
 

@@ -74,6 +74,15 @@ fn knows_the_place_however_a_filter_gets_there() {
 }
 
 #[test]
+fn a_wrong_configuration_hides_no_late_ingress_filter() {
+    let filters = json!([{"name": "jwt_authn"}, filter::ingress(&json!({"learn": 1}))]);
+    let listener = json!({"route_config": {}, "http_filters": filters});
+    let checked = crate::run(&["check"], listener.to_string());
+    assert!(checked.out.contains("move the ingress filter"), "{}", checked.out);
+    checked.fails(5, "1 configuration is wrong");
+}
+
+#[test]
 fn warns_of_an_ingress_filter_behind_authentication() {
     let wasm = filter::ingress(&json!({}));
     for ingress in [native(&wasm), wasm] {

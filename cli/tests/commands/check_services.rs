@@ -55,6 +55,17 @@ fn says_whether_calls_will_be_compressed_and_if_not_why() {
     let mut ambient_pod = resource("Pod", json!({}));
     ambient_pod["metadata"]["annotations"] = json!({"ambient.istio.io/redirection": "enabled"});
     let policy = &rule("", 1)["spec"]["trafficPolicy"];
+    let ports = service(json!([{"name": "http", "port": 80}, {"name": "grpc", "port": 81}]));
+    let with_spec = |mut spec: Value| {
+        spec["host"] = "cart".into();
+        vec![ports.clone(), resource("DestinationRule", spec)]
+    };
+    let on_ports = |numbers: &[u16]| {
+        let one = |it| json!({"port": {"number": it}, "connectionPool": policy["connectionPool"]});
+        let settings = Vec::from_iter(numbers.iter().map(one));
+        with_spec(json!({"trafficPolicy": {"portLevelSettings": settings}}))
+    };
+    let in_subset = with_spec(json!({"subsets": [{"name": "v1", "trafficPolicy": policy}]}));
     let other_domain = "config.destinations={*.svc.corp.example}";
 
     for (values, others, expected) in [
@@ -77,6 +88,10 @@ fn says_whether_calls_will_be_compressed_and_if_not_why() {
         ("", vec![service(json!([{"name": "http", "appProtocol": "TLS"}, {}]))], "partly tcp_port"),
         ("", vec![rule("cart", 1)], "no one_request"),
         ("", vec![rule("*.shop.svc.cluster.local", 1)], "no one_request"),
+        ("", on_ports(&[80]), "partly one_request"),
+        ("", on_ports(&[80, 81]), "no one_request"),
+        ("", on_ports(&[82]), "yes"),
+        ("", in_subset, "partly one_request"),
         ("", vec![rule("*.local", 1), rule("cart", 0)], "yes"),
         ("", vec![json!({"meshConfig": {"defaultTrafficPolicy": policy}})], "no one_request"),
         ("", vec![route.clone()], "partly gateway"),

@@ -76,6 +76,7 @@ fn a_reference_is_shown_and_holds_no_token() {
     assert_eq!(format!("Bearer {name}"), wire_forms(&report)[2][0].1);
     run(&["inspect"], line).fails(3, "holds no token");
     run(&["inspect", name], "").fails(3, "holds no token");
+    run(&["inspect"], format!("cookie: a=Bearer%20{name}")).fails(3, "holds no token");
 }
 
 #[test]

@@ -27,16 +27,9 @@ impl Expansion {
         if self.was_exceeded.get() { Err(Error::Expansion) } else { Ok(()) }
     }
 
-    pub(crate) fn of_stored(&self, input: impl Read) -> impl Read {
-        Metered { input, expansion: self, count: Self::add_stored }
-    }
-
-    pub(crate) fn of_expanded(&self, input: impl Read) -> impl Read {
-        Metered { input, expansion: self, count: Self::add }
-    }
-
-    fn add_stored(&self, bytes: usize) {
-        self.stored.set(self.stored.get() + bytes as u64);
+    /// What is read `is_stored`, or else it has been expanded.
+    pub(crate) fn meter(&self, input: impl Read, is_stored: bool) -> impl Read {
+        Metered { input, expansion: self, is_stored }
     }
 }
 
@@ -44,13 +37,16 @@ impl Expansion {
 struct Metered<'a, R> {
     input: R,
     expansion: &'a Expansion,
-    count: fn(&Expansion, usize),
+    is_stored: bool,
 }
 
 impl<R: Read> Read for Metered<'_, R> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         self.expansion.check().map_err(io::Error::other)?;
-        self.input.read(buffer).inspect(|&bytes| (self.count)(self.expansion, bytes))
+        self.input.read(buffer).inspect(|&bytes| match self.is_stored {
+            true => self.expansion.stored.update(|stored| stored + bytes as u64),
+            false => self.expansion.add(bytes),
+        })
     }
 }
 

@@ -17,7 +17,6 @@
 mod capture;
 mod error;
 mod expansion;
-mod head;
 pub mod hpack;
 mod notice;
 mod offline;

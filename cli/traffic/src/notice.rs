@@ -65,7 +65,7 @@ problems! {
         "Let gzip finish before copying the file";
     Damaged: "packet", "unreadable: the file is damaged there, and was read up to that point",
         "Copy it again as binary, with no terminal in between (`kubectl exec` without -t)";
-    NotRejoined: "request", "with a compressed token that could not be restored",
+    NotRestored: "request", "with a compressed token that could not be restored",
         "If it was compressed with a trained dictionary, give that with --dictionary";
     Untaught: "request", "with a token whose learned dictionary was taught before the recording began",
         "Record between the application and its sidecar, or from the caller's start";
@@ -79,7 +79,7 @@ impl fmt::Display for Notice {
         let Self { problem, count, first, .. } = *self;
         let [unit, cause, remedy] = WORDING[problem as usize];
         let place = match (problem, unit) {
-            (Problem::NotRejoined | Problem::NameAlone | Problem::Untaught, _) => "packet or line",
+            (Problem::NotRestored | Problem::NameAlone | Problem::Untaught, _) => "packet or line",
             (_, "line") => unit,
             _ => "packet",
         };

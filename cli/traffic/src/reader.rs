@@ -21,7 +21,7 @@ pub struct Reader {
 }
 
 impl Reader {
-    /// Looks for tokens in `headers`, or in all if there are none, and rejoins packed ones with
+    /// Looks for tokens in `headers`, or in all if there are none, and restores packed ones with
     /// `dictionaries`.
     pub fn new(headers: &[String], dictionaries: &[Dictionary]) -> Self {
         Self { wanted: Wanted::new(headers), dictionaries: dictionaries.to_vec() }
@@ -55,7 +55,16 @@ impl Reading<'_> {
         self.sink.place = Place { input: self.inputs, number: 0 };
         self.inputs += 1;
         let expansion = Rc::clone(&self.sink.expansion);
-        let result = unpack(input, &expansion).and_then(|unpacked| self.read_unpacked(unpacked));
+        let Self { connections, hops, sink, .. } = self;
+        let result = unpack(input, &expansion).and_then(|Unpacked { start, mut whole }| {
+            if capture::is_capture(&start) {
+                Ok(capture::read(&mut whole, connections, sink)?)
+            } else if capture::follows_text(&start) {
+                Err(Error::ThroughTerminal)
+            } else {
+                text::read(&mut whole, text::encoding(&start)?, hops, sink)
+            }
+        });
         expansion.check().and(result)
     }
 
@@ -65,16 +74,6 @@ impl Reading<'_> {
         self.sink.expansion.check()?;
         self.sink.summary.notices.sort_by_key(|notice| notice.input);
         Ok(self.sink.summary)
-    }
-
-    fn read_unpacked(&mut self, Unpacked { start, mut whole }: Unpacked<'_>) -> Result<(), Error> {
-        if capture::is_capture(&start) {
-            Ok(capture::read(&mut whole, &mut self.connections, &mut self.sink)?)
-        } else if capture::follows_text(&start) {
-            Err(Error::ThroughTerminal)
-        } else {
-            text::read(&mut whole, text::encoding(&start)?, &mut self.hops, &mut self.sink)
-        }
     }
 }
 

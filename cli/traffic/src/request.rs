@@ -93,6 +93,26 @@ pub struct Captured {
     pub head_bytes: usize,
 }
 
+/// What opens a captured request, in HTTP/2's terms, before its credentials are told from the rest.
+pub(crate) struct Head {
+    pub(crate) protocol: Protocol,
+    /// Its stream, or its place among its connection's HTTP/1 requests.
+    pub(crate) number: u32,
+    pub(crate) bytes: usize,
+    pub(crate) fields: Vec<Header>,
+}
+
+impl Head {
+    pub(crate) fn values(&self, name: &[u8]) -> impl Iterator<Item = &[u8]> {
+        self.fields.iter().filter(move |field| field.0 == name).map(|field| &*field.1)
+    }
+
+    /// Whether it draws on HPACK entries that the capture lacks.
+    pub(crate) fn is_partial(&self) -> bool {
+        self.values(UNKNOWN).next().is_some()
+    }
+}
+
 /// An authority, spelt one way and cut to the length of a DNS name.
 pub(crate) fn destination(authority: &[u8]) -> String {
     let start = authority.get(..255).unwrap_or(authority);
@@ -100,3 +120,5 @@ pub(crate) fn destination(authority: &[u8]) -> String {
 }
 
 pub(crate) const AUTHORIZATION: &str = "authorization";
+/// Stands for a name or value in an HPACK entry from before the capture.
+pub(crate) const UNKNOWN: &[u8] = b"";

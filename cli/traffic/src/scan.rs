@@ -6,7 +6,7 @@ use base64::Engine;
 use base64::engine::general_purpose::URL_SAFE_NO_PAD;
 use jwt_split_core::Marker;
 
-/// Whether a header's value is a JWT or an inline wire form, alone or after a scheme.
+/// Whether a header's value is a JWT or an inline marker, alone or after a scheme.
 pub(crate) fn is_credential(value: &[u8]) -> bool {
     let mut words = value.split(|&byte| byte == b' ').filter(|word| !word.is_empty());
     let (Some(token), _scheme, None) = (words.next_back(), words.next(), words.next()) else {

@@ -5,10 +5,9 @@ use std::rc::Rc;
 use jwt_split_core::{Dictionary, Marker};
 
 use crate::expansion::Expansion;
-use crate::head::Head;
 use crate::notice::Place;
 use crate::offline::Receiver;
-use crate::request::AUTHORIZATION;
+use crate::request::{AUTHORIZATION, Head};
 use crate::wanted::Wanted;
 use crate::{Notice, Problem, Request, Summary, unnamed};
 
@@ -79,8 +78,7 @@ impl<'a> Sink<'a> {
             self.summary.lost_requests += count;
         }
         let notices = &mut self.summary.notices;
-        match notices.iter_mut().rfind(|notice| (notice.problem, notice.input) == (problem, input))
-        {
+        match notices.iter_mut().rfind(|it| it.problem == problem && it.input == input) {
             _ if count == 0 => {}
             Some(notice) => {
                 notice.count += count;

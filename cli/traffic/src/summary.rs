@@ -1,5 +1,6 @@
 use std::collections::BTreeMap;
-use std::ops::AddAssign;
+
+use derive_more::{Add, AddAssign};
 
 use crate::Notice;
 
@@ -22,9 +23,7 @@ pub struct Summary {
 impl Summary {
     /// The bytes of all destinations.
     pub fn total(&self) -> HopBytes {
-        let mut total = self.other_destinations;
-        self.destinations.values().for_each(|&bytes| total += bytes);
-        total
+        self.destinations.values().fold(self.other_destinations, |total, &bytes| total + bytes)
     }
 
     pub(crate) fn count(&mut self, destination: &str, bytes: HopBytes) {
@@ -39,19 +38,12 @@ impl Summary {
 }
 
 /// TCP payload: heads, framing and bodies.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Add, AddAssign)]
 pub struct HopBytes {
     /// From clients.
     pub sent: u64,
     /// To clients.
     pub received: u64,
-}
-
-impl AddAssign for HopBytes {
-    fn add_assign(&mut self, other: Self) {
-        self.sent += other.sent;
-        self.received += other.received;
-    }
 }
 
 const MAX_DESTINATIONS: usize = 10_000;

@@ -1,8 +1,7 @@
 //! Fields whose names entered the HPACK table before the capture began. An encoder names each new
 //! entry after the one before it, so such a name may never be sent again.
 
-use crate::hpack::UNKNOWN;
-use crate::request::AUTHORIZATION;
+use crate::request::{AUTHORIZATION, UNKNOWN};
 use crate::wanted::Wanted;
 use crate::{Header, scan};
 

@@ -18,11 +18,10 @@ pub(crate) fn unpack<'a>(
     input: impl Read + 'a,
     expansion: &'a Expansion,
 ) -> Result<Unpacked<'a>, Error> {
-    let mut unpacked = peek(expansion.of_stored(input))?;
+    let mut unpacked = peek(expansion.meter(input, true))?;
     if unpacked.start.starts_with(GZIP) {
-        unpacked = peek(
-            expansion.of_expanded(Members(Some(GzDecoder::new(BufReader::new(unpacked.whole))))),
-        )?;
+        let members = Members(Some(GzDecoder::new(BufReader::new(unpacked.whole))));
+        unpacked = peek(expansion.meter(members, false))?;
     }
     let has =
         |offset: usize, magic| unpacked.start.get(offset..).is_some_and(|s| s.starts_with(magic));

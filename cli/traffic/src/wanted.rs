@@ -2,8 +2,7 @@
 
 use jwt_split_core::tokens_in;
 
-use crate::hpack::UNKNOWN;
-use crate::request::AUTHORIZATION;
+use crate::request::{AUTHORIZATION, UNKNOWN, destination};
 use crate::{Credential, Header, Request, scan};
 
 /// The headers that were named. With none, any header may hold a token.
@@ -13,9 +12,8 @@ pub(crate) struct Wanted(Vec<String>);
 impl Wanted {
     pub(crate) fn new(headers: &[String]) -> Self {
         let are_all = headers.iter().any(|header| header == "*");
-        Self(
-            headers.iter().filter(|_| !are_all).map(|header| header.to_ascii_lowercase()).collect(),
-        )
+        let named = headers.iter().filter(|_| !are_all);
+        Self(named.map(|header| header.to_ascii_lowercase()).collect())
     }
 
     /// Tells a request's credentials, and the tokens inside its other headers, from the rest.
@@ -36,6 +34,23 @@ impl Wanted {
                 request.other_headers.push((name, value));
             }
         }
+    }
+
+    /// A request whose headers a file lists one by one.
+    pub(crate) fn request<'a>(&self, headers: impl Iterator<Item = (&'a str, &'a str)>) -> Request {
+        let (mut request, mut fields) = (Request::default(), Vec::new());
+        for (name, value) in headers {
+            let mut name = name.to_ascii_lowercase();
+            if name == "host" || name == ":authority" {
+                name = ":authority".to_owned();
+                request.destination = Some(destination(value.as_bytes()));
+            } else if name == "content-length" {
+                request.body_bytes = value.trim().parse().ok();
+            }
+            fields.push((name.into(), value.into()));
+        }
+        self.sort(fields, &mut request);
+        request
     }
 
     pub(crate) fn named(&self) -> impl Iterator<Item = &str> {

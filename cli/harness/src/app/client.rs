@@ -85,14 +85,10 @@ impl Client {
 
     async fn unary(&self, request: &Request, message: Bytes) -> Result<Reply> {
         let (call, path) = (request.with_messages(message), request.path.parse()?);
-        let (code, metadata, body) = match self.grpc().await?.unary(call, path, RawCodec).await {
-            Ok(reply) => {
-                let (metadata, message, _) = reply.into_parts();
-                (Code::Ok, metadata, message)
-            }
-            Err(error) => {
-                (error.code(), error.metadata().clone(), error.message().to_owned().into())
-            }
+        let reply = self.grpc().await?.unary(call, path, RawCodec).await;
+        let (code, metadata, body) = match reply.map(tonic::Response::into_parts) {
+            Ok((metadata, message, _)) => (Code::Ok, metadata, message),
+            Err(it) => (it.code(), it.metadata().clone(), it.message().to_owned().into()),
         };
         Ok(Reply { status: Status::Grpc(code), headers: metadata.into_headers(), body })
     }

@@ -24,10 +24,8 @@ pub(super) async fn respond(request: Request<Body>) -> Response<Body> {
             let replies = call.into_inner().map_ok(move |sent| report.clone().unwrap_or(sent));
             async { Ok(tonic::Response::new(replies)) }
         });
-        return Grpc::new(RawCodec)
-            .max_decoding_message_size(usize::MAX)
-            .streaming(echo, request)
-            .await;
+        let mut grpc = Grpc::new(RawCodec).max_decoding_message_size(usize::MAX);
+        return grpc.streaming(echo, request).await;
     }
     match request.into_body().collect().await {
         Ok(sent) => rest(StatusCode::OK, report.unwrap_or_else(|| sent.to_bytes())),
@@ -36,10 +34,9 @@ pub(super) async fn respond(request: Request<Body>) -> Response<Body> {
 }
 
 pub(super) fn unauthenticated(request: &Request<Body>, reason: String) -> Response<Body> {
-    if is_grpc(request) {
-        Status::unauthenticated(reason).into_http()
-    } else {
-        rest(StatusCode::UNAUTHORIZED, reason.into())
+    match is_grpc(request) {
+        true => Status::unauthenticated(reason).into_http(),
+        false => rest(StatusCode::UNAUTHORIZED, reason.into()),
     }
 }
 
@@ -55,8 +52,6 @@ fn rest(status: StatusCode, body: Bytes) -> Response<Body> {
 }
 
 fn format_headers(headers: &HeaderMap) -> Bytes {
-    let lines = headers
-        .iter()
-        .map(|(name, value)| [name.as_str().as_bytes(), b":", value.as_bytes(), b"\n"]);
+    let lines = headers.iter().map(|(name, value)| [name.as_ref(), b":", value.as_bytes(), b"\n"]);
     lines.flatten().collect::<Vec<&[u8]>>().concat().into()
 }

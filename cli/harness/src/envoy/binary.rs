@@ -5,7 +5,7 @@ use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use rustix::fs::{FlockOperation, flock};
 use which::which;
 
@@ -41,21 +41,17 @@ pub fn find() -> Result<PathBuf> {
         });
     }
     let installed = installed_path(DEFAULT_VERSION).ok().filter(|path| path.is_file());
-    installed
-        .or_else(|| which("envoy").ok())
-        .context("Envoy is missing. Install it with: jwt-split setup")
+    let envoy = installed.or_else(|| which("envoy").ok());
+    envoy.context("Envoy is missing. Install it with: jwt-split setup")
 }
 
 /// Puts one of [`VERSIONS`] in the user's cache folder, unless it is there, and returns its path.
 ///
 /// Any number of threads and processes may call this at once.
 pub fn install(version: &str) -> Result<PathBuf> {
-    let known = VERSIONS.iter().position(|known| *known == version).with_context(|| {
-        format!(
-            "Envoy {version} is not pinned; choose one of {}, or set ENVOY",
-            VERSIONS.join(", ")
-        )
-    })?;
+    let Some(known) = VERSIONS.iter().position(|known| *known == version) else {
+        bail!("Envoy {version} is not pinned; choose one of {}, or set ENVOY", VERSIONS.join(", "));
+    };
     let envoy = installed_path(version)?;
     if envoy.is_file() {
         return Ok(envoy);

@@ -29,14 +29,8 @@ pub(super) fn is_egress(filter: &Value) -> bool {
 
 /// This checkout's Wasm filter as the files in `envoy/native` declare it; `None` for any other.
 pub(super) fn as_native(filter: &Value) -> Option<Value> {
-    let [egress, ingress] = Sidecar::native();
-    let mut native = match wasm_module(filter)? {
-        "dist/egress.wasm" => egress,
-        "dist/ingress.wasm" => ingress,
-        _ => return None,
-    }
-    .filters
-    .remove(0);
+    let mut modules = ["dist/egress.wasm", "dist/ingress.wasm"].into_iter().zip(Sidecar::native());
+    let mut native = modules.find(|it| Some(it.0) == wasm_module(filter))?.1.filters.remove(0);
     native["name"] = filter["name"].clone();
     native["typed_config"]["filter_config"] =
         filter["typed_config"]["config"]["configuration"].clone();

@@ -38,13 +38,17 @@ impl Envoy {
         })
         .await?;
 
-        let address = listener(&admin, 0).await?;
-        Ok(Self { process, folder, admin, address })
+        let mut envoy = Self { process, folder, address: admin.address(), admin };
+        envoy.address = envoy.listener(0).await?;
+        Ok(envoy)
     }
 
     /// Where any of its listeners takes requests.
     pub async fn listener(&self, position: usize) -> Result<SocketAddr> {
-        listener(&self.admin, position).await
+        let listeners: Value = serde_json::from_str(&self.admin("/listeners?format=json").await?)?;
+        let socket = &listeners["listener_statuses"][position]["local_address"]["socket_address"];
+        let port = socket["port_value"].as_u64().context("Envoy has no listener")?;
+        Ok((Ipv4Addr::LOCALHOST, u16::try_from(port)?).into())
     }
 
     /// Where its listener takes requests.
@@ -125,13 +129,6 @@ async fn ready_admin(folder: &Path) -> Option<Client> {
     let address = fs::read_to_string(folder.join(ADMIN_ADDRESS)).ok()?;
     let admin = Client::new(address.trim().parse().ok()?);
     get(&admin, "/ready").await.is_ok().then_some(admin)
-}
-
-async fn listener(admin: &Client, position: usize) -> Result<SocketAddr> {
-    let listeners: Value = serde_json::from_str(&get(admin, "/listeners?format=json").await?)?;
-    let socket = &listeners["listener_statuses"][position]["local_address"]["socket_address"];
-    let port = socket["port_value"].as_u64().context("Envoy has no listener")?;
-    Ok((Ipv4Addr::LOCALHOST, u16::try_from(port)?).into())
 }
 
 async fn get(admin: &Client, path: &str) -> Result<String> {

@@ -41,12 +41,8 @@ impl Sidecar {
 
     fn parse(yaml: &str) -> Self {
         let bootstrap = serde_yaml_ng::from_str(yaml).expect("the files in envoy/ are YAML");
-        let mut sidecar = Self {
-            options: Options::default(),
-            filters: Vec::new(),
-            upstream_filters: Vec::new(),
-            bootstrap,
-        };
+        let (options, filters, upstream_filters) = Default::default();
+        let mut sidecar = Self { options, filters, upstream_filters, bootstrap };
         let all_but_last = |filters: &mut Vec<_>| filters.drain(..filters.len() - 1).collect();
         sidecar.filters = all_but_last(list(&mut sidecar.manager()["http_filters"]));
         if let Some(upstream) = sidecar.router()["upstream_http_filters"].as_array_mut() {

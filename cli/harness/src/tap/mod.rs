@@ -3,7 +3,6 @@
 mod meter;
 
 use std::net::SocketAddr;
-use std::ops::AddAssign;
 use std::sync::{Arc, Mutex, MutexGuard};
 
 use anyhow::Result;
@@ -15,7 +14,7 @@ use crate::listener::Listener;
 use meter::HeaderMeter;
 
 /// Bytes of TCP payload that have crossed a [`Tap`].
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, derive_more::AddAssign)]
 pub struct Traffic {
     /// Payloads of the requests' HEADERS and CONTINUATION frames, or HTTP/1.1 request heads.
     pub request_header_bytes: u64,
@@ -23,14 +22,6 @@ pub struct Traffic {
     pub request_bytes: u64,
     /// Everything towards the client.
     pub response_bytes: u64,
-}
-
-impl AddAssign for Traffic {
-    fn add_assign(&mut self, more: Self) {
-        self.request_header_bytes += more.request_header_bytes;
-        self.request_bytes += more.request_bytes;
-        self.response_bytes += more.response_bytes;
-    }
 }
 
 /// Relays HTTP/2 or HTTP/1.1 to one server, and counts it. Inside TLS it sees no headers.

@@ -49,7 +49,7 @@ pub(super) fn of(plan: &Plan, prediction: &Prediction) -> Vec<String> {
                 format!("{references}\n# It replaces least request: see docs/hashing.md.\n{hash}")
             }
         };
-        let (title, bytes, money) = (step.phrase(), whole(saved_bytes), dollars(added_dollars));
+        let (title, bytes, money) = (step.names().1, whole(saved_bytes), dollars(added_dollars));
         format!("# Step {number}, {title}: {bytes} bytes a request, {money} a month\n{commands}")
     };
     (1..).zip(&plan.steps).map(script).collect()

@@ -4,7 +4,7 @@
 mod chart;
 mod commands;
 mod figures;
-mod page;
+pub(crate) mod page;
 pub(crate) mod report;
 mod sections;
 mod text;

@@ -6,14 +6,7 @@ use super::report::Report;
 use super::sections::Section;
 use super::verdict::Verdict;
 
-impl Report {
-    /// As HTML.
-    pub(crate) fn page(&self) -> String {
-        render(self).into_string()
-    }
-}
-
-fn render(report: &Report) -> Markup {
+pub(crate) fn render(report: &Report) -> Markup {
     let advice = &report.recommendation;
     html! {
         (DOCTYPE)

@@ -6,7 +6,7 @@ use serde::Serialize;
 
 use super::figures::percent;
 use super::verdict::{Case, Recommendation};
-use crate::analyze::options::Mesh;
+use crate::analyze::options::{Mesh, Prices};
 use crate::analyze::price::money::Tariff;
 use crate::analyze::price::plan::Plan;
 use crate::analyze::read::census::Traffic;
@@ -56,15 +56,16 @@ impl Report {
         mut traffic: Traffic,
         prediction: Prediction,
         mesh: Mesh,
-        tariff: Tariff,
+        prices: Prices,
     ) -> Self {
+        let receivers = prediction.hosts.len() as u64 * u64::from(mesh.endpoints);
+        let proxies = mesh.proxies.unwrap_or(prediction.callers + receivers);
+        let tariff = Tariff { rate: prediction.rate, prices, proxies };
         let plans = prediction.plans(&tariff);
         let case = Case::new(&plans, &prediction, &traffic, tariff);
         let money = Money {
             tariff,
-            zone_local_dollars: rounded(
-                tariff.across_zones(plans[0].bytes) * tariff.prices.cross_zone,
-            ),
+            zone_local_dollars: rounded(tariff.across_zones(plans[0].bytes) * prices.cross_zone),
             wasm_break_even: case.break_even(Runtime::Wasm),
             native_break_even: case.break_even(Runtime::Native),
         };

@@ -115,14 +115,8 @@ impl Report {
             let [requests, bytes, saved] =
                 [it.requests as f64, it.bytes, it.saved_bytes].map(whole);
             let (label, value) = (name(it.name.as_deref()), percent(it.saving));
-            table.row([
-                &*requests,
-                &bytes,
-                &saved,
-                &value,
-                if it.pays { "yes" } else { "no" },
-                &label,
-            ]);
+            let pays = if it.pays { "yes" } else { "no" };
+            table.row([&*requests, &bytes, &saved, &value, pays, &label]);
             bars.push(Bar { label, parts: [it.saving, 1.0 - it.saving], value });
         }
         let more = self.destinations.len() - bars.len();
@@ -166,7 +160,7 @@ impl Traffic {
 }
 
 fn label(plan: &Plan) -> String {
-    let steps = Vec::from_iter(plan.steps.iter().map(|taken| taken.step.label()));
+    let steps = Vec::from_iter(plan.steps.iter().map(|taken| taken.step.names().0));
     if steps.is_empty() { "no change".to_owned() } else { steps.join(" + ") }
 }
 

@@ -9,10 +9,8 @@ impl Report {
     /// The verdict, the plans, what they rest on, and the commands.
     pub(crate) fn text(&self, has_details: bool) -> String {
         let reasons = self.recommendation.reasons.iter().map(|reason| paragraph(reason));
-        let notes =
-            self.traffic.notes.iter().map(|note| {
-                fill(note, wrapping().initial_indent("  - ").subsequent_indent("    "))
-            });
+        let item = wrapping().initial_indent("  - ").subsequent_indent("    ");
+        let notes = self.traffic.notes.iter().map(|note| fill(note, &item));
         let mut parts = vec![
             Vec::from_iter(reasons).join("\n"),
             section(self.plan_section()),

@@ -165,5 +165,5 @@ fn find(plans: &[Plan], setup: Setup) -> &Plan {
 }
 
 fn name(plan: &Plan) -> String {
-    Vec::from_iter(plan.steps.iter().map(|taken| taken.step.phrase())).join(", then ")
+    Vec::from_iter(plan.steps.iter().map(|taken| taken.step.names().1)).join(", then ")
 }

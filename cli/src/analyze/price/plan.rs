@@ -44,25 +44,14 @@ pub(crate) enum Step {
 }
 
 impl Step {
-    /// For a table.
-    pub(crate) fn label(self) -> &'static str {
+    /// For a table, and for a sentence.
+    pub(crate) fn names(self) -> (&'static str, &'static str) {
         match self {
-            Self::Http2 => "HTTP/2",
-            Self::Wasm => "Wasm",
-            Self::Native => "native",
-            Self::Hash => "hash",
-            Self::References => "references",
-        }
-    }
-
-    /// For a sentence.
-    pub(crate) fn phrase(self) -> &'static str {
-        match self {
-            Self::Http2 => "HTTP/2 between the proxies",
-            Self::Wasm => "the Wasm filters",
-            Self::Native => "the native module",
-            Self::Hash => "a hash on the token",
-            Self::References => "references",
+            Self::Http2 => ("HTTP/2", "HTTP/2 between the proxies"),
+            Self::Wasm => ("Wasm", "the Wasm filters"),
+            Self::Native => ("native", "the native module"),
+            Self::Hash => ("hash", "a hash on the token"),
+            Self::References => ("references", "references"),
         }
     }
 }

@@ -4,17 +4,12 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::ops::AddAssign;
 
 pub(crate) struct Tally<T> {
-    privacy: Privacy,
+    min_subjects: usize,
+    public_names: &'static [&'static str],
     named: BTreeMap<String, Entry<T>>,
     /// Those that there was no room for.
     unnamed: Option<T>,
     is_full: bool,
-}
-
-#[derive(Clone, Copy)]
-struct Privacy {
-    min_subjects: usize,
-    public_names: &'static [&'static str],
 }
 
 #[derive(Default)]
@@ -22,12 +17,12 @@ struct Entry<T> {
     sum: T,
     /// Up to `min_subjects` of them.
     subjects: BTreeSet<u64>,
+    is_shown: bool,
 }
 
 impl<T: Copy + Default + AddAssign> Tally<T> {
     pub(crate) fn new(min_subjects: usize, public_names: &'static [&'static str]) -> Self {
-        let privacy = Privacy { min_subjects, public_names };
-        Self { privacy, named: BTreeMap::new(), unnamed: None, is_full: false }
+        Self { min_subjects, public_names, named: BTreeMap::new(), unnamed: None, is_full: false }
     }
 
     /// The sum for a name that these subjects have used.
@@ -39,10 +34,10 @@ impl<T: Copy + Default + AddAssign> Tally<T> {
             return self.unnamed.get_or_insert_default();
         };
         for &subject in subjects {
-            if entry.subjects.len() < self.privacy.min_subjects {
-                entry.subjects.insert(subject);
-            }
+            entry.subjects.extend((entry.subjects.len() < self.min_subjects).then_some(subject));
         }
+        let is_shared = entry.subjects.len() >= self.min_subjects;
+        entry.is_shown = is_shared || self.public_names.contains(&name);
         &mut entry.sum
     }
 
@@ -52,22 +47,18 @@ impl<T: Copy + Default + AddAssign> Tally<T> {
 
     /// Adds the sums that are not whole to the unnamed one.
     pub(crate) fn forget(&mut self, is_partial: fn(&T) -> bool) {
-        self.merge(|_, entry| is_partial(&entry.sum));
+        self.merge(|entry| is_partial(&entry.sum));
     }
 
     /// Adds the sums of the withheld names to it too.
     pub(crate) fn merge_withheld(&mut self) {
-        let privacy = self.privacy;
-        self.merge(|name, entry| !privacy.shows(name, entry));
+        self.merge(|entry| !entry.is_shown);
     }
 
     /// Those that are withheld have no name.
     pub(crate) fn into_rows(self) -> Vec<(Option<String>, T)> {
-        let Self { privacy, named, unnamed, .. } = self;
-        let row = |(name, entry): (String, Entry<T>)| {
-            (privacy.shows(&name, &entry).then_some(name), entry.sum)
-        };
-        named.into_iter().map(row).chain(unnamed.map(|sum| (None, sum))).collect()
+        let named = self.named.into_iter().map(|(name, it)| (it.is_shown.then_some(name), it.sum));
+        named.chain(self.unnamed.map(|sum| (None, sum))).collect()
     }
 
     /// A name for each user must not crowd out the shared ones that come later.
@@ -79,20 +70,11 @@ impl<T: Copy + Default + AddAssign> Tally<T> {
         self.named.len() < MAX_NAMES
     }
 
-    fn merge(&mut self, goes: impl Fn(&str, &Entry<T>) -> bool) {
-        self.named.retain(|name, entry| {
-            let goes = goes(name, entry);
-            if goes {
-                *self.unnamed.get_or_insert_default() += entry.sum;
-            }
-            !goes
-        });
-    }
-}
-
-impl Privacy {
-    fn shows<T>(self, name: &str, entry: &Entry<T>) -> bool {
-        entry.subjects.len() >= self.min_subjects || self.public_names.contains(&name)
+    fn merge(&mut self, goes: impl Fn(&Entry<T>) -> bool) {
+        for entry in self.named.values().filter(|entry| goes(entry)) {
+            *self.unnamed.get_or_insert_default() += entry.sum;
+        }
+        self.named.retain(|_, entry| !goes(entry));
     }
 }
 

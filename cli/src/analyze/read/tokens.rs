@@ -36,11 +36,8 @@ impl<'a> Found<'a> {
             }
         }
         tokens.sort_by_key(|token| token.header != AUTHORIZATION);
-        Self {
-            tokens,
-            embedded: request.embedded_tokens().filter_map(Jwt::parse).collect(),
-            others,
-        }
+        let embedded = request.embedded_tokens().filter_map(Jwt::parse).collect();
+        Self { tokens, embedded, others }
     }
 
     pub(crate) fn jwts(&self) -> impl Iterator<Item = &Jwt<'a>> {

@@ -20,27 +20,21 @@ pub(super) struct Balancer {
     pods: LruCache<String, (u64, bool)>,
 }
 
-pub(super) struct Picked {
-    pub(super) balanced: Departure,
-    /// With a hash on `authorization`.
-    pub(super) hashed: Departure,
-    /// Whether its endpoint makes calls of its own.
-    pub(super) goes_on: bool,
-}
-
 impl Balancer {
     pub(super) fn new(mesh: Mesh) -> Self {
         let (turns, arrivals) = (LruCache::new(REMEMBERED), LruCache::new(REMEMBERED));
         Self { mesh, requests: 0, turns, arrivals, pods: LruCache::new(REMEMBERED) }
     }
 
+    /// Where it goes as it is balanced, and with a hash on `authorization`. Also tells whether its
+    /// endpoint makes calls of its own.
     pub(super) fn pick(
         &mut self,
         request: &Request,
         caller: u64,
         service: u64,
         time: Duration,
-    ) -> Picked {
+    ) -> (Departure, Departure, bool) {
         self.requests += 1;
         let Mesh { workers, endpoints, istio, .. } = self.mesh;
         let among = |hash: u64, choices: u32| (hash % u64::from(choices)) as u32;
@@ -81,7 +75,7 @@ impl Balancer {
             self.pods.insert(address, (service, calls));
             calls
         });
-        Picked { balanced, hashed, goes_on }
+        (balanced, hashed, goes_on)
     }
 
     fn next_turn(&mut self, key: u64, choices: u32) -> u32 {

@@ -23,26 +23,25 @@ impl Clock {
 
     pub(crate) fn advance(&mut self, reading: Option<Duration>) -> Duration {
         self.requests += 1;
-        let Some(reading) = reading else {
-            self.guesses += 1;
-            let rate = self.given_rate.unwrap_or(ASSUMED_RATE);
-            return self.pass(Duration::from_secs_f64(rate.recip()));
-        };
-        let latest = self.latest_reading.unwrap_or(reading);
-        let is_only_late = reading < latest && latest - reading < MOST_LATENESS;
-        self.latest_reading = Some(if is_only_late { latest } else { reading });
-        self.pass(reading.saturating_sub(latest))
+        let step = reading.map(|reading| {
+            let latest = self.latest_reading.unwrap_or(reading);
+            let is_only_late = reading < latest && latest - reading < MOST_LATENESS;
+            self.latest_reading = Some(if is_only_late { latest } else { reading });
+            reading.saturating_sub(latest)
+        });
+        self.guesses += u64::from(step.is_none());
+        let guess = || Duration::from_secs_f64(self.given_rate.unwrap_or(ASSUMED_RATE).recip());
+        self.now = self.now.saturating_add(step.unwrap_or_else(guess));
+        self.now
     }
 
     pub(crate) fn rate(&self) -> Rate {
+        let measured = || rounded((self.requests - 1) as f64 / self.now.as_secs_f64());
+        let is_measurable = !self.mostly_guessed() && self.now >= SHORTEST_SPAN;
         let (requests_per_second, rate_source) = match self.given_rate {
             Some(rate) => (rate, RateSource::Given),
-            None if self.mostly_guessed() || self.now < SHORTEST_SPAN => {
-                (ASSUMED_RATE, RateSource::Assumed)
-            }
-            None => {
-                (rounded((self.requests - 1) as f64 / self.now.as_secs_f64()), RateSource::Input)
-            }
+            None if is_measurable => (measured(), RateSource::Input),
+            None => (ASSUMED_RATE, RateSource::Assumed),
         };
         Rate { requests_per_second, rate_source }
     }
@@ -63,11 +62,6 @@ impl Clock {
 
     fn mostly_guessed(&self) -> bool {
         self.guesses * 2 > self.requests
-    }
-
-    fn pass(&mut self, time: Duration) -> Duration {
-        self.now = self.now.saturating_add(time);
-        self.now
     }
 }
 

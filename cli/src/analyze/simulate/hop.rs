@@ -102,13 +102,7 @@ impl Hop {
         Departure { time: departure.time.saturating_add(self.head_start), ..departure }
     }
 
-    fn heads(
-        &mut self,
-        lane: Lane,
-        request: &Outgoing,
-        headers: &[Header],
-        answer: usize,
-    ) -> Heads {
+    fn heads(&mut self, lane: Lane, request: &Outgoing, sent: &[Header], answer: usize) -> Heads {
         let send = |encoder: &mut Encoder, headers: &[Header]| -> usize {
             headers.iter().map(|(name, value)| encoder.send(name, value)).sum()
         };
@@ -120,9 +114,9 @@ impl Hop {
             encoder
         });
         // HPACK sends an answer as an index.
-        let http2 = send(&mut encoder, headers) + usize::from(answer > 0);
+        let http2 = send(&mut encoder, sent) + usize::from(answer > 0);
         self.encoders.insert(key, encoder);
-        let http1 = headers.iter().map(http1_bytes).sum::<usize>() + "\r\n".len() + answer;
+        let http1 = sent.iter().map(http1_bytes).sum::<usize>() + "\r\n".len() + answer;
         request.heads(http1 as f64, http2 as f64)
     }
 }

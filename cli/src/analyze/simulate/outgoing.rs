@@ -8,7 +8,7 @@ use datasketches::theta::ThetaSketch;
 use jwt_split_core::tokens_in;
 use jwt_split_traffic::{Departure, Header, Protocol, Request};
 
-use super::balancer::{Balancer, Picked};
+use super::balancer::Balancer;
 use super::clock::Clock;
 use super::headers::{
     PEER_METADATA, REST_HTTP2_BYTES, REST_RESPONSE_HEAD_BYTES, add, add_credentials,
@@ -100,8 +100,7 @@ impl Forwarder {
         self.has_inbound |= captured.is_some_and(|it| ISTIO_INBOUND.contains(&it.client));
         let service = hash((&request.destination, protocol));
         let time = self.clock.advance(request.time);
-        let Picked { balanced, hashed, goes_on } =
-            self.balancer.pick(request, caller, service, time);
+        let (balanced, hashed, goes_on) = self.balancer.pick(request, caller, service, time);
         let (has_token, is_rest) = (found.jwts().next().is_some(), protocol == Protocol::Http1);
         let is_http1 = is_rest && !(self.mesh.already_http2 && is_in_mesh);
         // Only a capture between the proxies holds a response's peer metadata.

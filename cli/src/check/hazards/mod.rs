@@ -9,6 +9,7 @@ use jwt_split_core::Config;
 
 pub(super) use self::envoy::authenticates;
 pub(super) use self::hazard::{Hazard, Kind};
+pub(super) use self::policies::has_one_request;
 pub(super) use self::proxies::Proxies;
 use super::mesh::Mesh;
 use super::plugin::Plugin;
@@ -26,9 +27,7 @@ pub(super) fn all<'a>(scope: &Scope<'_>, proxies: &'a Proxies, mesh: &'a Mesh) -
         let meets =
             |other| hazard.origin.reach.is_none_or(|it| it.overlaps(other, scope.root_namespace));
         let runs_there = |it: &Plugin| it.sites.iter().any(|site| site.reach.is_none_or(meets));
-        scope
-            .egresses()
-            .any(|(plugin, config)| hazard.exposes(plugin, config) && runs_there(plugin))
+        scope.egresses().any(|(it, config)| hazard.exposes(it, config) && runs_there(it))
             && (hazard.kind != Kind::SecondPass || authenticators.iter().copied().any(meets))
             && hazard.origin.destination.iter().all(|host| scope.may_restore(host))
     };

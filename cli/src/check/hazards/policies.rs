@@ -15,7 +15,8 @@ pub(super) fn resource<'a>(label: &'a str, resource: Json, scope: &Scope<'_>) ->
         origin.to(scope.host(text(&reference[key]), reference, resource))
     };
     // A route that is bound to gateways alone runs nowhere else.
-    let is_bound = spec.get("gateways").is_some_and(|all| !list(all).contains(&json!("mesh")));
+    let gateways = list(&spec["gateways"]);
+    let is_bound = !gateways.is_empty() && !gateways.contains(&json!("mesh"));
     let routing = Origin { reach: is_bound.then(Reach::any_gateway), ..origin.clone() };
 
     let mut hazards = ambient(&origin, resource, scope);
@@ -25,9 +26,9 @@ pub(super) fn resource<'a>(label: &'a str, resource: Json, scope: &Scope<'_>) ->
                 for target in list(&route["route"]) {
                     let origin = to(&routing, &target["destination"], "host");
                     hazards.extend(retries(&origin, "retries", &route["retries"]));
-                    let responses = [route, target].map(|it| &it["headers"]["response"]);
-                    hazards
-                        .extend(responses.into_iter().flat_map(|it| origin.formats(RESPONSE, it)));
+                    for owner in [route, target] {
+                        hazards.extend(origin.formats(RESPONSE, &owner["headers"]["response"]));
+                    }
                 }
             }
         }
@@ -47,26 +48,22 @@ pub(super) fn resource<'a>(label: &'a str, resource: Json, scope: &Scope<'_>) ->
         "XBackendTrafficPolicy" if spec["retryConstraint"].is_object() => {
             let room = number(&spec["retryConstraint"]["minRetryRate"]["count"]).unwrap_or(10);
             for origin in target_refs(spec).map(|target| to(&origin, target, "name")) {
-                hazards.extend(origin.cramped(
-                    origin.name(),
-                    "retryConstraint.minRetryRate.count",
-                    room,
-                ));
+                let knob = "retryConstraint.minRetryRate.count";
+                hazards.extend(origin.cramped(origin.name(), knob, room));
             }
         }
         "DestinationRule" => {
             let origin = to(&origin, spec, "host");
-            let subsets = list(&spec["subsets"]).iter();
-            let subsets = subsets
-                .map(|it| (format!("subset {} of {}", text(&it["name"]), origin.name()), it));
-            for (subject, owner) in [(origin.name().to_owned(), spec)].into_iter().chain(subsets) {
-                hazards.extend(traffic_policy(&origin, &subject, field(owner, "traffic_policy")));
+            hazards.extend(traffic_policy(&origin, origin.name(), field(spec, "traffic_policy")));
+            for subset in list(&spec["subsets"]) {
+                let subject = format!("subset {} of {}", text(&subset["name"]), origin.name());
+                hazards.extend(traffic_policy(&origin, &subject, field(subset, "traffic_policy")));
             }
         }
         "EnvoyFilter" => {
             for (entry, reach) in outbound_patches(resource) {
-                hazards
-                    .extend(envoy::patch(&Origin { reach: Some(reach), ..origin.clone() }, entry));
+                let origin = Origin { reach: Some(reach), ..origin.clone() };
+                hazards.extend(envoy::patch(&origin, entry));
             }
         }
         _ => {}
@@ -84,14 +81,11 @@ pub(super) fn outbound_patches(resource: Json) -> impl Iterator<Item = (Json, Re
 pub(super) fn settings<'a>(label: &'a str, mesh: &Value) -> Vec<Hazard<'a>> {
     let (origin, policy) = (Origin::new(label), field(mesh, "default_traffic_policy"));
     let mut hazards = traffic_policy(&origin, "any destination, by `defaultTrafficPolicy`", policy);
-    hazards.extend(retries(
-        &origin,
-        "defaultHttpRetryPolicy",
-        field(mesh, "default_http_retry_policy"),
-    ));
+    let retry_policy = field(mesh, "default_http_retry_policy");
+    hazards.extend(retries(&origin, "defaultHttpRetryPolicy", retry_policy));
     for log in [field(mesh, "access_log_format"), field(mesh, "extension_providers")] {
-        hazards
-            .extend(origin.formats(LOG, log).into_iter().chain(envoy::late_readers(&origin, log)));
+        hazards.extend(origin.formats(LOG, log));
+        hazards.extend(envoy::late_readers(&origin, log));
     }
     hazards
 }
@@ -115,7 +109,7 @@ fn traffic_policy<'a>(origin: &Origin<'a>, subject: &str, policy: &Value) -> Vec
             .and_then(|room| origin.cramped(subject, "maxRetries", room)),
         budget => origin.cramped(subject, "retryBudget.minRetryConcurrency", floor(budget)),
     });
-    if number(field(pool, "max_requests_per_connection")) == Some(1) {
+    if has_one_request(policy) {
         let cause = "has one request a connection, and a connection's first token travels whole";
         let text = format!("{subject} {cause}: raise `maxRequestsPerConnection`");
         hazards.push(origin.hazard(Kind::OneRequest, text));
@@ -127,6 +121,11 @@ fn traffic_policy<'a>(origin: &Origin<'a>, subject: &str, policy: &Value) -> Vec
         hazards.extend(traffic_policy(origin, &subject, settings));
     }
     hazards
+}
+
+pub(in crate::check) fn has_one_request(policy: &Value) -> bool {
+    let pool = &field(policy, "connection_pool")["http"];
+    number(field(pool, "max_requests_per_connection")) == Some(1)
 }
 
 /// Signs that calls go through HBONE, which Envoy sends by way of an internal listener.

@@ -31,18 +31,18 @@ impl Proxies {
         is_cluster: bool,
         site: &mut Site,
     ) {
-        let part =
-            |site: &Site| Part { label: label.into(), document: site.document, message: value };
+        let document = site.document;
+        let part = || Part { label: label.into(), document, message: value };
         let has = |key| !field(value, key).is_null();
-        if is_cluster && value.is_object() || text(&value["@type"]).ends_with(".cluster.v3.Cluster")
-        {
+        let is_typed = text(&value["@type"]).ends_with(".cluster.v3.Cluster");
+        if is_cluster && value.is_object() || is_typed {
             site.cluster = Some(text(&value["name"]));
-            self.clusters.push(part(site));
+            self.clusters.push(part());
         } else if has("http_filters") && (has("route_config") || has("rds")) {
             site.manager = Some(self.managers.len());
-            self.managers.push(part(site));
+            self.managers.push(part());
         } else if has("virtual_hosts") && site.manager.is_none() {
-            self.tables.push(part(site));
+            self.tables.push(part());
         }
     }
 
@@ -75,18 +75,14 @@ impl Proxies {
             self.tables.iter().filter(is_shared).filter(|it| it.message["name"] == *name);
         let (mut hazards, mut routed) = (Vec::new(), HashSet::new());
         for Part { label, message, .. } in discovered.chain([manager]) {
-            hazards.extend(envoy::late_readers(&Origin::new(label), message));
+            let origin = Origin::new(label);
+            hazards.extend(envoy::late_readers(&origin, message));
             let tables = [message, field(message, "route_config")];
             for host in tables.into_iter().flat_map(|table| list(field(table, "virtual_hosts"))) {
                 for action in list(&host["routes"]).iter().map(|route| &route["route"]) {
                     for cluster in envoy::clusters(action) {
                         routed.insert(cluster);
-                        hazards.extend(envoy::route(
-                            &Origin::new(label).to(cluster),
-                            host,
-                            action,
-                            false,
-                        ));
+                        hazards.extend(envoy::route(&origin.to(cluster), host, action, false));
                     }
                 }
             }

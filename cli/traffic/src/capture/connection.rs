@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use super::conversation::Conversation;
 use super::packet::Segment;
-use super::stream::{Piece, Stream};
+use super::stream::Stream;
 use crate::Problem;
 use crate::notice::Place;
 use crate::sink::Sink;
@@ -56,7 +56,7 @@ impl Connection {
                 conversation.start(1 - side);
             }
             peer.acknowledge(sequence);
-            deliver(peer, true, conversation, 1 - side, sink);
+            conversation.drain(peer, 1 - side, true, sink);
         }
         if segment.reset {
             return self.close(sink);
@@ -67,7 +67,7 @@ impl Connection {
         }
         if own.is_near(segment.sequence) {
             own.push(segment);
-            deliver(own, true, conversation, side, sink);
+            conversation.drain(own, side, true, sink);
         }
         if self.streams.iter().flatten().all(Stream::is_complete) {
             self.close(sink);
@@ -80,7 +80,7 @@ impl Connection {
         for (side, stream) in self.streams.iter_mut().enumerate() {
             let Some(stream) = stream else { continue };
             stream.start_midway();
-            deliver(stream, false, conversation, side, sink);
+            conversation.drain(stream, side, false, sink);
         }
         conversation.shed();
     }
@@ -113,20 +113,5 @@ impl Connection {
         2 * size_of::<([SocketAddr; 2], Self)>()
             + self.streams.iter().flatten().map(Stream::memory).sum::<usize>()
             + self.conversation.as_ref().map_or(0, |conversation| conversation.memory())
-    }
-}
-
-fn deliver(
-    stream: &mut Stream,
-    may_wait: bool,
-    conversation: &mut Conversation,
-    side: usize,
-    sink: &mut Sink<'_>,
-) {
-    while let Some(piece) = stream.pop(may_wait) {
-        match piece {
-            Piece::Bytes(time, bytes) => conversation.feed(side, time, &bytes, sink),
-            Piece::Gap(missing) => conversation.skip(side, missing, sink),
-        }
     }
 }

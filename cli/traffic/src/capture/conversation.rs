@@ -9,10 +9,10 @@ use super::http1::Http1;
 use super::http2::Http2;
 use super::ledger::Ledger;
 use super::parser::{Event, Parser};
-use super::proxy_protocol;
 use super::search::Search;
-use crate::head::Head;
+use super::stream::{Piece, Stream};
 use crate::notice::Place;
+use crate::request::Head;
 use crate::sink::Sink;
 use crate::{Captured, Problem, Protocol, Request, request};
 
@@ -78,18 +78,9 @@ impl Side {
 impl Conversation {
     pub(super) fn new(id: u64, ends: [SocketAddr; 2], first_packet: Place) -> Self {
         let side = |_| Side { parser: Some(Box::new(Search::default())), ..Side::default() };
-        Self {
-            id,
-            ends,
-            first_packet,
-            sides: std::array::from_fn(side),
-            exchanges: Exchanges::default(),
-            ledger: Ledger::default(),
-            foreign: Some(Problem::OtherProtocol),
-            trouble: None,
-            latest: None,
-            lost: 0,
-        }
+        let (sides, foreign) = (std::array::from_fn(side), Some(Problem::OtherProtocol));
+        let (exchanges, ledger, trouble, latest, lost) = Default::default();
+        Self { id, ends, first_packet, sides, exchanges, ledger, foreign, trouble, latest, lost }
     }
 
     /// The next bytes of `side` are its first.
@@ -97,13 +88,22 @@ impl Conversation {
         self.sides[side].read_with(Http1::default(), Footing::Start);
     }
 
-    pub(super) fn feed(&mut self, side: usize, time: Duration, mut bytes: &[u8], sink: &mut Sink) {
+    pub(super) fn drain(&mut self, from: &mut Stream, side: usize, wait: bool, sink: &mut Sink) {
+        while let Some(piece) = from.pop(wait) {
+            match piece {
+                Piece::Bytes(time, bytes) => self.feed(side, time, &bytes, sink),
+                Piece::Gap(missing) => self.skip(side, missing, sink),
+            }
+        }
+    }
+
+    fn feed(&mut self, side: usize, time: Duration, mut bytes: &[u8], sink: &mut Sink) {
         let own = &mut self.sides[side];
         if own.position == 0
             && matches!(own.footing, Footing::Start)
-            && let Some(length) = proxy_protocol::header_len(bytes)
+            && let Some(parser) = Http1::behind_proxy_header(bytes)
         {
-            own.read_with(Http1::starting_in(length), Footing::Start);
+            own.read_with(parser, Footing::Start);
         }
         if !own.is_in_head() {
             own.segment_start = own.position;
@@ -129,7 +129,7 @@ impl Conversation {
     }
 
     /// Goes past bytes that crossed the hop, but not the capture.
-    pub(super) fn skip(&mut self, side: usize, missing: u64, sink: &Sink<'_>) {
+    fn skip(&mut self, side: usize, missing: u64, sink: &Sink<'_>) {
         self.advance(side, missing);
         let own = &mut self.sides[side];
         if let Some(parser) = &mut own.parser
@@ -175,7 +175,7 @@ impl Conversation {
 
     fn advance(&mut self, side: usize, bytes: u64) {
         self.sides[side].position += bytes;
-        self.ledger.add(side, bytes);
+        self.ledger.unbooked[side] += bytes;
     }
 
     fn handle(&mut self, side: usize, time: Duration, event: Event, sink: &mut Sink<'_>) {
@@ -231,7 +231,7 @@ impl Conversation {
             (Protocol::Http2, latest) => {
                 let streams = head.number.saturating_sub(latest.unwrap_or(head.number)) / 2;
                 // Each takes at least a frame header and three pseudo-headers.
-                u64::from(streams.saturating_sub(1)).min(self.ledger.unbooked(side) / 12)
+                u64::from(streams.saturating_sub(1)).min(self.ledger.unbooked[side] / 12)
             }
         };
         self.lost += implied.max(take(&mut self.sides[side].broken_heads));

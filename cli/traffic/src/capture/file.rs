@@ -79,6 +79,9 @@ pub(super) fn read(
     }
 }
 
+/// Its link type, and how many ticks its clock makes in a second.
+type Interface = (Linktype, u64);
+
 enum Format {
     Unknown,
     Pcap(PcapHeader),
@@ -140,37 +143,20 @@ impl Format {
                         return Ok(rest);
                     }
                     Block::InterfaceDescription(new) if interfaces.len() < MAX_INTERFACES => {
-                        let ticks_a_second = new.ts_resolution().unwrap_or(1_000_000);
-                        interfaces.push(Interface { link_type: new.linktype, ticks_a_second });
+                        interfaces.push((new.linktype, new.ts_resolution().unwrap_or(1_000_000)));
                         return Ok(rest);
                     }
                     _ => return Ok(rest),
                 };
                 let unknown = nom::Err::Error(PcapError::HeaderNotRecognized);
-                let interface = interfaces.get(interface as usize).ok_or(unknown)?;
+                let &(link_type, rate) = interfaces.get(interface as usize).ok_or(unknown)?;
                 let data = data.get(..stored as usize).unwrap_or(data);
-                each(Frame {
-                    time: interface.time(ticks),
-                    link_type: interface.link_type,
-                    data,
-                    snapped: data.len() < sent as usize,
-                });
+                let nanos = u128::from(ticks % rate) * 1_000_000_000 / u128::from(rate);
+                let time = Duration::new(ticks / rate, nanos as u32);
+                each(Frame { time, link_type, data, snapped: data.len() < sent as usize });
                 Ok(rest)
             }
         }
-    }
-}
-
-struct Interface {
-    link_type: Linktype,
-    ticks_a_second: u64,
-}
-
-impl Interface {
-    fn time(&self, ticks: u64) -> Duration {
-        let rate = self.ticks_a_second;
-        let nanos = u128::from(ticks % rate) * 1_000_000_000 / u128::from(rate);
-        Duration::new(ticks / rate, nanos as u32)
     }
 }
 

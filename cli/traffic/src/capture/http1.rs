@@ -110,9 +110,15 @@ impl Parser for Http1 {
 }
 
 impl Http1 {
-    /// Reads from the first head, which is `left` bytes away.
-    pub(super) fn starting_in(left: u64) -> Self {
-        Self { state: Body::Sized(left).into(), ..Self::default() }
+    /// If a connection's `first` segment begins with the PROXY protocol's header, which a load
+    /// balancer adds, one that reads from behind it.
+    pub(super) fn behind_proxy_header(first: &[u8]) -> Option<Self> {
+        let length = match first.strip_prefix(b"\r\n\r\n\0\r\nQUIT\n") {
+            Some(&[_, _, high, low, ..]) => 16 + u64::from(u16::from_be_bytes([high, low])),
+            _ if first.starts_with(b"PROXY ") => memchr::memchr(b'\n', first)? as u64 + 1,
+            _ => return None,
+        };
+        Some(Self { state: State::Body(length), ..Self::default() })
     }
 
     /// Reads from a head midway, whose first line has been taken.

@@ -4,7 +4,7 @@ use httparse::{EMPTY_HEADER, Header};
 
 use super::exchanges::Kind;
 use crate::Protocol;
-use crate::head::Head;
+use crate::request::Head;
 
 pub(super) enum Message {
     Request { head: Head, kind: Kind, body: Body, expects_continue: bool },

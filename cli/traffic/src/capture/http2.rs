@@ -2,12 +2,13 @@
 
 use super::exchanges::Exchanges;
 use super::parser::{Event, MAX_HEAD_BYTES, Parser, Step, pass};
-use crate::head::Head;
 use crate::hpack::Decoder;
+use crate::request::Head;
 use crate::{Header, Problem, Protocol};
 
 pub(super) const PREFACE: &[u8] = b"PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n";
 
+#[derive(Default)]
 pub(super) struct Http2 {
     state: State,
     /// The frame header or payload that is being gathered.
@@ -21,8 +22,9 @@ pub(super) struct Http2 {
     latest: Option<u32>,
 }
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Default)]
 enum State {
+    #[default]
     FrameHeader,
     Fragment(Frame),
     /// In a frame whose content is of no interest.
@@ -120,20 +122,14 @@ impl Parser for Http2 {
 impl Http2 {
     /// Reads from the first frame, which is `left` bytes away.
     pub(super) fn starting_in(left: u64) -> Self {
-        Self {
-            state: State::Passing { stream: 0, left },
-            partial: Vec::new(),
-            block: None,
-            decoder: Decoder::new(),
-            is_joined: false,
-            latest: None,
-        }
+        let state = State::Passing { stream: 0, left };
+        Self { state, decoder: Decoder::new(), ..Self::default() }
     }
 
     /// Reads from a frame midway, whose header has been taken.
     pub(super) fn joined(header: &[u8; 9]) -> Self {
-        let (state, partial) = (State::FrameHeader, header.to_vec());
-        Self { state, partial, decoder: Decoder::joined(), is_joined: true, ..Self::starting_in(0) }
+        let (partial, decoder) = (header.to_vec(), Decoder::joined());
+        Self { partial, decoder, is_joined: true, ..Self::default() }
     }
 
     /// Moves bytes to `partial`, and says whether it now holds `length` of them.

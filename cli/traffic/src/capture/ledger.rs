@@ -9,20 +9,12 @@ pub(super) struct Ledger {
     /// The side that sends the requests.
     pub(super) client: Option<usize>,
     /// Each side's bytes whose request is not known yet.
-    unbooked: [u64; 2],
+    pub(super) unbooked: [u64; 2],
     /// Each change of destination, with the number of the request that made it.
     changes: VecDeque<(u32, String)>,
 }
 
 impl Ledger {
-    pub(super) fn add(&mut self, side: usize, bytes: u64) {
-        self.unbooked[side] += bytes;
-    }
-
-    pub(super) fn unbooked(&self, side: usize) -> u64 {
-        self.unbooked[side]
-    }
-
     pub(super) fn latest(&self) -> Option<&str> {
         self.changes.back().map(|(_, destination)| &**destination)
     }

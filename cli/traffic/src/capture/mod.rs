@@ -11,7 +11,6 @@ mod http2;
 mod ledger;
 mod packet;
 mod parser;
-mod proxy_protocol;
 mod search;
 mod stream;
 
@@ -33,9 +32,7 @@ pub(crate) fn read(
         match packet::segment(&frame) {
             Ok(None) => {}
             Ok(Some(segment)) => {
-                if frame.snapped {
-                    sink.report(Problem::Snapped);
-                }
+                sink.report_at(Problem::Snapped, sink.place, frame.snapped.into());
                 connections.receive(segment, sink);
             }
             Err(problem) => sink.report(problem),

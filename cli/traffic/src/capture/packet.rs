@@ -3,7 +3,8 @@
 use std::net::{IpAddr, SocketAddr};
 use std::time::Duration;
 
-use etherparse::{EtherType, LaxNetSlice, LaxSlicedPacket, TransportSlice};
+use etherparse::LaxNetSlice::{Arp, Ipv4, Ipv6};
+use etherparse::{EtherType, LaxSlicedPacket, TransportSlice};
 use pcap_parser::Linktype;
 
 use super::file::Frame;
@@ -51,13 +52,9 @@ pub(super) fn segment<'a>(frame: &Frame<'a>) -> Result<Option<Segment<'a>>, Prob
 
 fn tcp(packet: LaxSlicedPacket<'_>, time: Duration) -> Option<Segment<'_>> {
     let (from, to): (IpAddr, IpAddr) = match packet.net? {
-        LaxNetSlice::Ipv4(ip) => {
-            (ip.header().source_addr().into(), ip.header().destination_addr().into())
-        }
-        LaxNetSlice::Ipv6(ip) => {
-            (ip.header().source_addr().into(), ip.header().destination_addr().into())
-        }
-        LaxNetSlice::Arp(_) => return None,
+        Ipv4(ip) => (ip.header().source_addr().into(), ip.header().destination_addr().into()),
+        Ipv6(ip) => (ip.header().source_addr().into(), ip.header().destination_addr().into()),
+        Arp(_) => return None,
     };
     let TransportSlice::Tcp(tcp) = packet.transport? else { return None };
     Some(Segment {

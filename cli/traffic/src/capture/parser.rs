@@ -2,7 +2,7 @@
 
 use super::exchanges::Exchanges;
 use crate::Problem;
-use crate::head::Head;
+use crate::request::Head;
 
 pub(super) trait Parser {
     /// Takes from `bytes` up to the next event.

@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use super::packet::Segment;
 
+#[derive(Default)]
 pub(super) struct Stream {
     /// The sequence number at offset zero. Offsets, unlike sequence numbers, do not wrap.
     origin: u32,
@@ -27,16 +28,8 @@ pub(super) enum Piece {
 impl Stream {
     /// A stream that has `sequence` somewhere near its start.
     pub(super) fn near(sequence: u32) -> Self {
-        Self {
-            origin: sequence,
-            start: None,
-            // Leaves room for bytes that turn out to be earlier.
-            next: 1 << 32,
-            acknowledged: 0,
-            end: None,
-            waiting: BTreeMap::new(),
-            waiting_bytes: 0,
-        }
+        // Leaves room for bytes that turn out to be earlier.
+        Self { origin: sequence, next: 1 << 32, ..Self::default() }
     }
 
     pub(super) fn is_near(&self, sequence: u32) -> bool {

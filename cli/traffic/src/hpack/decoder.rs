@@ -5,10 +5,8 @@ use std::collections::VecDeque;
 use httlib_huffman::DecoderSpeed;
 
 use super::{STATIC_TABLE, TABLE_BYTES, entry_bytes};
+use crate::request::UNKNOWN;
 use crate::{Header, Problem};
-
-/// Stands for a name or value in an entry from before the capture.
-pub(crate) const UNKNOWN: &[u8] = b"";
 
 #[derive(Default)]
 pub(crate) struct Decoder {

@@ -7,7 +7,7 @@ use std::sync::LazyLock;
 
 use httlib_hpack::table::Table;
 
-pub(crate) use self::decoder::{Decoder, UNKNOWN};
+pub(crate) use self::decoder::Decoder;
 pub use self::model::{Encoder, string_bytes};
 
 /// The dynamic table's size until the peers agree on another.

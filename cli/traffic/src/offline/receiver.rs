@@ -72,7 +72,7 @@ impl Receiver {
                 }
                 (_, Some(Counter::Ingress(UnknownName))) => {}
                 (_, Some(Counter::Ingress(Untaught))) => problem = Problem::Untaught,
-                _ => problem = Problem::NotRejoined,
+                _ => problem = Problem::NotRestored,
             }
         }
         headers.retain(|header| header.0 != AUTHORIZATION.as_bytes());

@@ -1,6 +1,5 @@
 //! Envoy's debug log, which lists a message's headers as lines of `'name', 'value'`.
 
-use super::listed;
 use crate::Request;
 use crate::wanted::Wanted;
 
@@ -41,7 +40,7 @@ impl DebugLog {
         if headers.is_empty() || was_repeat || has(":status") {
             return None;
         }
-        let request = listed::request(headers.iter().map(|(n, v)| (&**n, &**v)), wanted);
+        let request = wanted.request(headers.iter().map(|(n, v)| (&**n, &**v)));
         // Trailers are listed in the same way.
         (request.has_tokens() || has(":method") || has(":authority")).then_some(request)
     }

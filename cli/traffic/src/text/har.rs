@@ -3,7 +3,7 @@
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::{listed, trace};
+use super::trace;
 use crate::wanted::Wanted;
 use crate::{Request, request};
 
@@ -73,7 +73,7 @@ impl Entry {
             protocol: trace::protocol(http_version),
             body_bytes: self.request.size(),
             response_bytes: self.response.as_ref().and_then(Message::size),
-            ..listed::request(method.into_iter().chain(regular), wanted)
+            ..wanted.request(method.into_iter().chain(regular))
         })
     }
 }

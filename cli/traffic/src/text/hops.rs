@@ -21,10 +21,8 @@ impl Hops {
             self.0.clear();
         }
         let (outbound, inbound) = self.0.entry(hop.ends).or_default();
-        match hop.is_inbound {
-            true => *inbound += u64::from(*outbound == 0),
-            false => *outbound += 1,
-        }
+        *inbound += u64::from(hop.is_inbound && *outbound == 0);
+        *outbound += u64::from(!hop.is_inbound);
         if hop.is_inbound { *outbound == 0 } else { outbound > inbound }
     }
 }

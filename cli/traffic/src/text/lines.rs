@@ -44,11 +44,8 @@ pub(super) struct Lines<'a> {
 impl<'a> Lines<'a> {
     pub(super) fn new(input: &'a mut dyn Read, encoding: Option<&'static Encoding>) -> Self {
         let decoded = DecodeReaderBytesBuilder::new().encoding(encoding).build(input);
-        Self {
-            input: BufReader::with_capacity(64 << 10, decoded),
-            line: Vec::new(),
-            after_carriage_return: false,
-        }
+        let input = BufReader::with_capacity(64 << 10, decoded);
+        Self { input, line: Vec::new(), after_carriage_return: false }
     }
 
     /// After an empty line, passes over any more of them at once, and tells how many.

@@ -26,11 +26,7 @@ pub(super) fn requests<'a>(line: &'a str, wanted: &'a Wanted) -> impl Iterator<I
             header: Some(name.to_owned()),
             value: scan::credential(token, name),
         });
-        Request {
-            credentials: found.into_iter().collect(),
-            is_header_guessed,
-            ..Request::default()
-        }
+        Request { credentials: Vec::from_iter(found), is_header_guessed, ..Request::default() }
     })
 }
 

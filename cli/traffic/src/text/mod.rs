@@ -8,7 +8,6 @@ mod har;
 mod hops;
 mod lines;
 mod list;
-mod listed;
 mod tap;
 mod trace;
 

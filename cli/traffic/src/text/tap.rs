@@ -3,7 +3,7 @@
 use base64::prelude::{BASE64_STANDARD, Engine};
 use serde::Deserialize;
 
-use super::{listed, trace};
+use super::trace;
 use crate::Request;
 use crate::wanted::Wanted;
 
@@ -23,7 +23,7 @@ pub(super) fn parse(json: &str, wanted: &Wanted) -> Option<impl Iterator<Item = 
             time: message.headers_received_time.as_deref().and_then(trace::timestamp),
             body_bytes: message.size(),
             response_bytes: response.as_ref().and_then(Message::size),
-            ..listed::request(names.zip(values.iter().map(String::as_str)), wanted)
+            ..wanted.request(names.zip(values.iter().map(String::as_str)))
         }
     };
     Some(request.map(read).into_iter())

@@ -35,7 +35,7 @@ fn a_named_token_is_rejoined_only_under_its_own_name() {
     let inline = inline(ANN);
     for sides in [&[("x-jwt-packed", inline.split_once('.').unwrap().1)][..], &PARTS] {
         let both = [ANNS_NAME, BOBS_NAME].map(|name| call(&[&[name], sides].concat()));
-        check(&USUAL.file(&calls(40000, &both)), &[ANN, ""], &[(Problem::NotRejoined, 1)]);
+        check(&USUAL.file(&calls(40000, &both)), &[ANN, ""], &[(Problem::NotRestored, 1)]);
     }
 }
 

@@ -74,7 +74,7 @@ fn a_trained_token_needs_its_dictionary() {
 
     let reader = Reader::new(&[], &[dictionary]);
     for file in [capture(&[("authorization", &inline)]), trace] {
-        check(&file, &[""], &[(Problem::NotRejoined, 1)]);
+        check(&file, &[""], &[(Problem::NotRestored, 1)]);
         assert_eq!(credential_with(&reader, &file).as_deref(), Some(ANN.as_bytes()));
     }
 }

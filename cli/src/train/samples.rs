@@ -9,37 +9,26 @@ use jwt_split_traffic::hpack::string_bytes;
 use crate::jwt::Jwt;
 use crate::sums::hash;
 
-pub(crate) struct Samples {
-    all: Trainer,
+pub(super) struct Samples {
+    pub(super) all: Trainer,
     /// Gets four subjects in five.
     most: Trainer,
-    any: Pool,
+    pub(super) any: Pool,
     /// Tokens of the fifth subject.
-    held_out: Pool,
-}
-
-/// Mean HPACK bytes of a token that is sent whole.
-pub(crate) struct Estimate {
-    pub(crate) plain: f64,
-    pub(crate) built_in: f64,
-    pub(crate) trained: f64,
-    /// How many tokens were measured.
-    pub(crate) tokens: u64,
+    pub(super) held_out: Pool,
 }
 
 impl Samples {
-    pub(crate) fn new(min_subjects: usize, max_bytes: usize, excluded_claims: &[String]) -> Self {
+    pub(super) fn new(min_subjects: usize, max_bytes: usize, excluded_claims: &[String]) -> Self {
         let trainer = || {
-            Trainer::new()
-                .min_subjects(min_subjects)
-                .max_bytes(max_bytes)
-                .exclude_claims(excluded_claims)
+            let trainer = Trainer::new().min_subjects(min_subjects).max_bytes(max_bytes);
+            trainer.exclude_claims(excluded_claims)
         };
         Self { all: trainer(), most: trainer(), any: Pool::default(), held_out: Pool::default() }
     }
 
     /// Says whether the token was usable.
-    pub(crate) fn add(&mut self, jwt: &Jwt<'_>) -> bool {
+    pub(super) fn add(&mut self, jwt: &Jwt<'_>) -> bool {
         let token = jwt.whole();
         if self.all.add(&token).is_err() {
             return false;
@@ -52,34 +41,18 @@ impl Samples {
         self.most.add(&token).is_ok()
     }
 
-    pub(crate) fn subjects(&self) -> usize {
-        self.all.subjects()
-    }
-
-    /// The dictionary from all the samples.
-    pub(crate) fn train(&self) -> Result<Dictionary, TrainError> {
-        train(&self.all, "Training")
-    }
-
-    /// What to expect for new users, if there are subjects enough to hold some out.
-    pub(crate) fn held_out_estimate(&self) -> Option<Estimate> {
+    /// A dictionary that has not seen `held_out`, if there are subjects enough to hold some out.
+    pub(super) fn trial(&self) -> Option<Dictionary> {
         let held_out_subjects = self.all.subjects().saturating_sub(self.most.subjects());
         // A full trainer keeps a sample of the subjects, so the difference says nothing then.
         let enough = held_out_subjects >= MIN_HELD_OUT || self.most.subjects() >= 20 * MIN_HELD_OUT;
-        if !enough || self.held_out.tokens.is_empty() {
-            return None;
-        }
-        Some(self.held_out.measure(&train(&self.most, "Checking on held-out subjects").ok()?))
-    }
-
-    /// What `dictionary` does to the samples themselves.
-    pub(crate) fn own_estimate(&self, dictionary: &Dictionary) -> Estimate {
-        self.any.measure(dictionary)
+        let is_possible = enough && !self.held_out.tokens.is_empty();
+        is_possible.then(|| train(&self.most, "Checking on held-out subjects").ok())?
     }
 }
 
 /// Shows a bar meanwhile, if standard error is a terminal.
-fn train(trainer: &Trainer, activity: &'static str) -> Result<Dictionary, TrainError> {
+pub(super) fn train(trainer: &Trainer, activity: &'static str) -> Result<Dictionary, TrainError> {
     let style = ProgressStyle::with_template("{msg} {wide_bar} {percent}%");
     let style = style.unwrap_or_else(|_| ProgressStyle::default_bar());
     let bar = ProgressBar::new(100).with_style(style).with_message(activity);
@@ -91,8 +64,8 @@ fn train(trainer: &Trainer, activity: &'static str) -> Result<Dictionary, TrainE
 
 /// A random sample of distinct tokens: those with the lowest hashes.
 #[derive(Default)]
-struct Pool {
-    tokens: BTreeMap<u64, Vec<u8>>,
+pub(super) struct Pool {
+    pub(super) tokens: BTreeMap<u64, Vec<u8>>,
     bytes: usize,
     /// No higher hash is taken, even to fill a gap, so the order of the tokens does not matter.
     first_dropped: Option<u64>,
@@ -115,20 +88,13 @@ impl Pool {
         }
     }
 
-    fn measure(&self, dictionary: &Dictionary) -> Estimate {
-        let mean = |dictionary: Option<&Dictionary>| {
-            let bytes = self.tokens.values().map(|token| {
-                let packed = dictionary.and_then(|dictionary| packed::pack(token, dictionary).ok());
-                string_bytes(packed.as_ref().unwrap_or(token))
-            });
-            bytes.sum::<usize>() as f64 / self.tokens.len() as f64
-        };
-        Estimate {
-            plain: mean(None),
-            built_in: mean(Some(&Dictionary::built_in())),
-            trained: mean(Some(dictionary)),
-            tokens: self.tokens.len() as u64,
-        }
+    /// After HPACK, packed with a `dictionary` or else as they are.
+    pub(super) fn mean_bytes(&self, dictionary: Option<&Dictionary>) -> f64 {
+        let bytes = self.tokens.values().map(|token| {
+            let packed = dictionary.and_then(|dictionary| packed::pack(token, dictionary).ok());
+            string_bytes(packed.as_ref().unwrap_or(token))
+        });
+        bytes.sum::<usize>() as f64 / self.tokens.len() as f64
     }
 }
 

@@ -1,17 +1,19 @@
 //! `jwt-split train`
 
+mod samples;
+
 use std::path::PathBuf;
 
 use clap::builder::{NonEmptyStringValueParser, RangedU64ValueParser};
 use jwt_split_core::{Dictionary, TrainError, Trainer};
 use jwt_split_traffic::Reader;
 
+use self::samples::Samples;
 use crate::dictionaries::Held;
 use crate::failure::{Exit, Failure, Result};
 use crate::input;
 use crate::jwt::Jwt;
 use crate::output::{self, count};
-use crate::samples::Samples;
 use crate::source::Source;
 use crate::table::Table;
 
@@ -58,20 +60,20 @@ pub(crate) fn run(args: Args) -> Result {
     let Args { source, max_bytes, exclude_claim, dictionary } = args;
     let reader = Reader::new(&source.headers, &Held::read(&dictionary)?.all);
     let mut samples = Samples::new(source.min_subjects.get(), max_bytes, &exclude_claim);
-    let mut exclusions = Exclusions::new(exclude_claim);
+    let (mut absent_claims, mut has_rh) = (exclude_claim.clone(), false);
     let (mut requests, mut used, mut unusable, mut unsigned) = (0, 0, 0, 0);
     input::read(&source.files, &reader, |request| {
         requests += 1;
         let credentials = request.credentials.iter().map(|credential| &*credential.value);
         for credential in credentials.chain(request.embedded_tokens()) {
-            match Jwt::parse(credential).filter(|jwt| samples.add(jwt)) {
-                Some(jwt) => {
-                    used += 1;
-                    exclusions.see(&jwt);
-                    unsigned += u64::from(jwt.signature.is_empty());
-                }
-                None => unusable += 1,
-            }
+            let Some(jwt) = Jwt::parse(credential).filter(|jwt| samples.add(jwt)) else {
+                unusable += 1;
+                continue;
+            };
+            used += 1;
+            unsigned += u64::from(jwt.signature.is_empty());
+            absent_claims.retain(|name| !Trainer::has_claim(jwt.text.as_bytes(), name));
+            has_rh |= jwt.claims.members.iter().any(|(name, _)| name == "rh");
         }
     })?;
     if used == 0 {
@@ -83,15 +85,15 @@ pub(crate) fn run(args: Args) -> Result {
             "warning: {skipped} skipped: cut off, encrypted, too long or not a JWT."
         ));
     }
-    exclusions.warn();
+    warn_of_exclusions(&exclude_claim, &absent_claims, has_rh);
 
-    let dictionary = samples.train().map_err(explain)?;
+    let dictionary = samples::train(&samples.all, "Training").map_err(explain)?;
     output::print(&dictionary)?;
     output::note(format_args!(
         "Dictionary {:08x}: {}, learned from {} ({} read).",
         dictionary.id(),
         count(dictionary.to_string().len() as u64, "byte"),
-        count(samples.subjects() as u64, "subject"),
+        count(samples.all.subjects() as u64, "subject"),
         count(used, "token"),
     ));
     output::note(saving(&samples, &dictionary));
@@ -106,56 +108,32 @@ pub(crate) fn run(args: Args) -> Result {
     Ok(())
 }
 
-/// Notices where `--exclude-claim` does less than it seems to.
-struct Exclusions {
-    absent: Vec<String>,
-    is_tid_without_rh: bool,
-    has_rh: bool,
-}
-
-impl Exclusions {
-    fn new(names: Vec<String>) -> Self {
-        let excludes = |claim| names.iter().any(|name| name == claim);
-        let is_tid_without_rh = excludes("tid") && !excludes("rh");
-        Self { absent: names, is_tid_without_rh, has_rh: false }
+/// Where `--exclude-claim` does less than it seems to.
+fn warn_of_exclusions(excluded: &[String], absent: &[String], has_rh: bool) {
+    for name in absent.iter().map(|name| output::printable(name.as_bytes())) {
+        output::note(format_args!(
+            "warning: no sample has the claim \"{name}\", so nothing was left out for it. Case \
+             matters; `jwt-split inspect` shows a token's claims."
+        ));
     }
-
-    fn see(&mut self, jwt: &Jwt<'_>) {
-        self.absent.retain(|name| !Trainer::has_claim(jwt.text.as_bytes(), name));
-        self.has_rh |= jwt.claims.members.iter().any(|(name, _)| name == "rh");
-    }
-
-    fn warn(&self) {
-        for name in &self.absent {
-            output::note(format_args!(
-                "warning: no sample has the claim \"{}\", so nothing was left out for it. Case \
-                 matters; `jwt-split inspect` shows a token's claims.",
-                output::printable(name.as_bytes())
-            ));
-        }
-        if self.is_tid_without_rh && self.has_rh {
-            output::note("warning: Entra's `rh` holds `tid` in base64; add --exclude-claim rh.");
-        }
+    if has_rh && excluded.contains(&"tid".into()) && !excluded.contains(&"rh".into()) {
+        output::note("warning: Entra's `rh` holds `tid` in base64; add --exclude-claim rh.");
     }
 }
 
 fn saving(samples: &Samples, dictionary: &Dictionary) -> String {
-    let (estimate, basis) = match samples.held_out_estimate() {
-        Some(estimate) => (estimate, "whose subjects were held out from a trial dictionary"),
-        None => (
-            samples.own_estimate(dictionary),
-            "that it was trained on (too few subjects to hold some out), so expect less for new users",
-        ),
+    let (pool, dictionary, basis) = match samples.trial() {
+        Some(trial) => (&samples.held_out, trial, HELD_OUT),
+        None => (&samples.any, dictionary.clone(), NOT_HELD_OUT),
     };
-    let mut table = Table::new("<>>");
-    table.row(["plain".to_owned(), format!("{:.0}", estimate.plain)]);
-    for (name, bytes) in
-        [("built-in dictionary", estimate.built_in), ("this dictionary", estimate.trained)]
-    {
-        let saved = 100.0 * (1.0 - bytes / estimate.plain);
-        table.row([name.to_owned(), format!("{bytes:.0}"), format!("saves {saved:.0}%")]);
+    let (mut table, plain) = (Table::new("<>>"), pool.mean_bytes(None));
+    table.row(["plain".to_owned(), format!("{plain:.0}")]);
+    for (name, it) in [("built-in", Dictionary::built_in()), ("this", dictionary)] {
+        let bytes = pool.mean_bytes(Some(&it));
+        let saved = format!("saves {:.0}%", 100.0 * (1.0 - bytes / plain));
+        table.row([format!("{name} dictionary"), format!("{bytes:.0}"), saved]);
     }
-    let tokens = count(estimate.tokens, "token");
+    let tokens = count(pool.tokens.len() as u64, "token");
     format!("HPACK bytes of a token that is sent whole:\n{table}\nMeasured on {tokens} {basis}.")
 }
 
@@ -172,3 +150,6 @@ fn explain(error: TrainError) -> Failure {
 }
 
 const MIN_BYTES: u64 = 256;
+const HELD_OUT: &str = "whose subjects were held out from a trial dictionary";
+const NOT_HELD_OUT: &str =
+    "that it was trained on (too few subjects to hold some out), so expect less for new users";
