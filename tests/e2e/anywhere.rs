@@ -64,7 +64,7 @@ async fn every_header_arrives_as_with_no_filter(options: Options) -> Result<()> 
     let (_, tokens) = fixtures::users(2)?;
     let config = json!({"headers": ["*"], "references": true, "learn": true});
     let plain = Hop::plain().with_options(&options).start().await?;
-    let split = Hop::compressing(&config).with_options(&options).start().await?;
+    let compressed = Hop::compressing(&config).with_options(&options).start().await?;
     for protocol in PROTOCOLS {
         let request = fixtures::with_headers(
             Request::new(protocol, ECHO_PATH),
@@ -81,13 +81,13 @@ async fn every_header_arrives_as_with_no_filter(options: Options) -> Result<()> 
         let expected = lines(&plain.client).await?;
         assert!(expected.iter().filter(|line| line.starts_with("x-twice")).count() == 3);
         for _ in 0..4 {
-            assert_eq!(lines(&split.client).await?, expected);
+            assert_eq!(lines(&compressed.client).await?, expected);
         }
     }
     let with_empty = with_cookies(Protocol::Http1, &tokens[0])?.header("x-empty", "")?;
-    assert_eq!(split.client.send(&with_empty).await?.echoed()?["x-empty"], "");
-    listed(&split.egress, 1).await?;
-    split.egress.wait_for_stat(&counter("egress_rewritten_reference"), 3).await.map(drop)
+    assert_eq!(compressed.client.send(&with_empty).await?.echoed()?["x-empty"], "");
+    listed(&compressed.egress, 1).await?;
+    compressed.egress.wait_for_stat(&counter("egress_rewritten_reference"), 3).await.map(drop)
 }
 
 /// hyper groups a name's values, so this writes and reads the lines by hand.
@@ -96,7 +96,7 @@ async fn http1_lines_keep_their_order(options: Options) -> Result<()> {
     let lines = scattered(&tokens[0], &tokens[1]);
     let lines: String = lines.iter().map(|(name, value)| format!("{name}: {value}\r\n")).collect();
     let mut heads = Vec::new();
-    for (hop, is_split) in [(Hop::plain(), false), (Hop::compressing(&everywhere()), true)] {
+    for (hop, is_compressed) in [(Hop::plain(), false), (Hop::compressing(&everywhere()), true)] {
         let (hop, application) =
             (hop.with_options(&options), TcpListener::bind("127.0.0.1:0").await?);
         let receiver = hop.ingress.start(&[application.local_addr()?]).await?;
@@ -115,7 +115,7 @@ async fn http1_lines_keep_their_order(options: Options) -> Result<()> {
             server.write_all(b"HTTP/1.1 200 OK\r\ncontent-length: 0\r\n\r\n").await?;
             read_head(&mut client).await?;
         }
-        if is_split {
+        if is_compressed {
             listed(&caller, 2).await?;
         }
     }
@@ -166,8 +166,8 @@ async fn jwt_authn_judges_a_cookie_as_with_no_filter(options: Options) -> Result
         .with_options(&options)
         .start()
         .await?;
-    let not_rejoined = with_cookies(Protocol::Http1, "session=split3.CJz-Y3aP7Nu6s_z_")?;
-    assert!(fixtures::is_unauthenticated(&guard.client.send(&not_rejoined).await?));
+    let not_restored = with_cookies(Protocol::Http1, "session=split3.CJz-Y3aP7Nu6s_z_")?;
+    assert!(fixtures::is_unauthenticated(&guard.client.send(&not_restored).await?));
     Ok(())
 }
 

@@ -31,20 +31,21 @@ async fn verdicts_are_the_same(options: Options) -> Result<()> {
     // The dictionary knows the first keys' ids only, as it would in a real rotation.
     let config = json!({"dictionaries": [fixtures::train(&workload::tokens(&first[1], 0..30)?)?]});
     let plain = guarded(Hop::plain(), &key_server, &options).await?;
-    let split = guarded(Hop::compressing(&config), &key_server, &options).await?;
+    let compressed = guarded(Hop::compressing(&config), &key_server, &options).await?;
     for protocol in PROTOCOLS {
-        witness::negotiate(&split.client, &echo(protocol, &mint(&first[0], json!({}))?)?).await?;
+        witness::negotiate(&compressed.client, &echo(protocol, &mint(&first[0], json!({}))?)?)
+            .await?;
     }
-    assert_verdicts(&plain, &split, &first, &second).await?;
+    assert_verdicts(&plain, &compressed, &first, &second).await?;
 
     *jwks.lock().unwrap() = Issuer::jwks(&second);
     let probe = echo(Protocol::Grpc, &mint(&second[0], json!({}))?)?;
-    for hop in [&plain, &split] {
+    for hop in [&plain, &compressed] {
         let accepted = async || Ok(hop.client.send(&probe).await?.is_ok().then_some(()));
         wait_for("the new keys", accepted).await?;
     }
-    assert_verdicts(&plain, &split, &second, &first).await?;
-    the_counters_rule_the_filters_out(&split).await
+    assert_verdicts(&plain, &compressed, &second, &first).await?;
+    the_counters_rule_the_filters_out(&compressed).await
 }
 
 /// The first step of docs/troubleshooting.md, after 401s that were all the tokens' own fault.
@@ -77,7 +78,7 @@ async fn guarded(mut hop: Hop, key_server: &Server, options: &Options) -> Result
 
 async fn assert_verdicts(
     plain: &RunningHop,
-    split: &RunningHop,
+    compressed: &RunningHop,
     current: &[Issuer],
     unknown: &[Issuer],
 ) -> Result<()> {
@@ -94,7 +95,7 @@ async fn assert_verdicts(
             for protocol in PROTOCOLS {
                 let request = echo(protocol, &token)?;
                 let expected = plain.client.send(&request).await?;
-                let reply = split.client.send(&request).await?;
+                let reply = compressed.client.send(&request).await?;
                 assert_eq!(reply.status, expected.status, "{name} over {protocol:?}");
                 assert!(
                     protocol == Protocol::Grpc || reply.status == Status::Http(status),
@@ -106,8 +107,9 @@ async fn assert_verdicts(
                 }
             }
         }
-        let still_split = witness::deliver(&split.client, &echo(Protocol::Grpc, &valid)?).await?;
-        assert!(still_split, "refusals by the server's policy must not end the splitting");
+        let still_compressed =
+            witness::deliver(&compressed.client, &echo(Protocol::Grpc, &valid)?).await?;
+        assert!(still_compressed, "refusals by the server's policy must not end the compressing");
     }
     Ok(())
 }

@@ -39,11 +39,15 @@ async fn a_cache_gives_each_user_their_own_response(options: Options) -> Result<
             .start(&[cache.address()])
             .await?;
         let (client, before) = (Client::new(egress.address()), pod.server.requests());
-        let mut split = 0;
+        let mut compressed = 0;
         for token in tokens.iter().cycle().take(1000) {
-            split += u32::from(witness::deliver(&client, &echo(Protocol::Http1, token)?).await?);
+            compressed +=
+                u32::from(witness::deliver(&client, &echo(Protocol::Http1, token)?).await?);
         }
-        assert!(split > 900 && pod.server.requests() - before < 100, "{config}: {split} split");
+        assert!(
+            compressed > 900 && pod.server.requests() - before < 100,
+            "{config}: {compressed} compressed"
+        );
         assert_eq!(client.send(&echo(Protocol::Http1, &forged)?).await?.status, Status::Http(401));
     }
     Ok(())
@@ -60,7 +64,7 @@ async fn a_limit_by_token_has_a_bucket_for_each_user(options: Options) -> Result
         for token in tokens[..4].iter().cycle().take(200) {
             witness::deliver(&client, &echo(Protocol::Http2, token)?).await?;
         }
-        assert!(witness::saw_split(&pod.server.last_headers()));
+        assert!(witness::saw_compressed(&pod.server.last_headers()));
 
         let mut allowed = 0;
         for _ in 0..100 {
@@ -114,7 +118,7 @@ async fn a_hash_policy_spreads_users_and_keeps_each_in_place(options: Options) -
     let without_filter = choices(pod::proxy(&options)).await?;
     for config in named_forms() {
         let choices = choices(pod::caller(&config, &options)).await?;
-        assert!(witness::saw_split(&pod.server.last_headers()));
+        assert!(witness::saw_compressed(&pod.server.last_headers()));
         assert_eq!(BTreeSet::from_iter(&choices).len(), backends.len(), "{config}");
         assert!(options.place == Place::BeforeRouting || choices == without_filter, "{config}");
     }

@@ -9,7 +9,7 @@ use serde_json::json;
 
 on_each_runtime!(
     a_wrong_one_is_reported_and_traffic_flows,
-    a_wrong_one_does_not_stop_the_rejoining,
+    a_wrong_one_does_not_stop_the_restoring,
     none_at_all_is_valid,
     a_gauge_counts_the_dictionaries_in_use,
 );
@@ -40,7 +40,7 @@ async fn a_wrong_one_is_reported_and_traffic_flows(options: Options) -> Result<(
     Ok(())
 }
 
-async fn a_wrong_one_does_not_stop_the_rejoining(options: Options) -> Result<()> {
+async fn a_wrong_one_does_not_stop_the_restoring(options: Options) -> Result<()> {
     let (_, tokens) = fixtures::users(20)?;
     let dictionary = fixtures::train(&tokens)?;
     let egress = filter::egress(&json!({"dictionaries": [dictionary], "negotiate": false}));

@@ -1,4 +1,4 @@
-//! After load balancing, no pod gets a wire form that it cannot rejoin.
+//! After load balancing, no pod gets a compressed token that it cannot restore.
 
 use std::fs;
 use std::net::SocketAddr;
@@ -25,7 +25,7 @@ upstream_of_the_router!(
 );
 
 // Its 20,000 calls try the core's negotiation, which the other tests try on every Envoy.
-on_the_newest_envoy!(a_long_tail_of_destinations_is_mostly_split);
+on_the_newest_envoy!(a_long_tail_of_destinations_is_mostly_compressed);
 
 const WORKERS: usize = 8;
 /// Each protocol on each worker.
@@ -42,16 +42,16 @@ async fn an_endpoint_with_no_filter_joins_under_load(options: Options) -> Result
     let endpoints = Endpoints::declare(&mut caller, &[pod.address()])?;
     let egress = caller.start(&[]).await?;
     let mut load = Load::with_lanes(egress.address(), &fixtures::users(6)?.1, LANES)?;
-    load.until_split().await?;
+    load.until_compressed().await?;
 
     endpoints.set(&egress, &[pod.address(), bare.address()]).await?;
     let before = load.lanes();
     load.advance(60).await?;
-    let split: u64 =
-        load.lanes().iter().zip(&before).map(|(now, then)| now.split - then.split).sum();
+    let compressed: u64 =
+        load.lanes().iter().zip(&before).map(|(now, then)| now.compressed - then.compressed).sum();
     assert!(load.failures().is_empty());
-    assert!(bare.server.requests() > 300 && split > 300, "{split} were split");
-    assert_eq!(bare.wire_forms(), 0);
+    assert!(bare.server.requests() > 300 && compressed > 300, "{compressed} were compressed");
+    assert_eq!(bare.compressed_tokens(), 0);
     Ok(())
 }
 
@@ -88,21 +88,21 @@ impl Endpoints {
     }
 }
 
-/// The share of these calls that were split, on the way to whichever endpoint served them.
-async fn share_split(egress: &Envoy, calls_a_lane: u32) -> Result<f64> {
+/// The share of these calls that were compressed, on the way to whichever endpoint served them.
+async fn share_compressed(egress: &Envoy, calls_a_lane: u32) -> Result<f64> {
     let (_, tokens) = fixtures::users(LANES as u64)?;
     let lanes = PROTOCOLS.into_iter().cycle().zip(&tokens).map(async |(protocol, token)| {
         let (client, request) = (Client::new(egress.address()), echo(protocol, token)?);
-        let mut split = 0;
+        let mut compressed = 0;
         for _ in 0..calls_a_lane {
             let Ok(received) = client.send(&request).await?.echoed() else { continue };
             assert_eq!(received["authorization"], request.headers["authorization"]);
-            split += u32::from(witness::saw_split(&received));
+            compressed += u32::from(witness::saw_compressed(&received));
         }
-        anyhow::Ok(split)
+        anyhow::Ok(compressed)
     });
-    let split: u32 = try_join_all(lanes).await?.iter().sum();
-    Ok(f64::from(split) / f64::from(calls_a_lane) / LANES as f64)
+    let compressed: u32 = try_join_all(lanes).await?.iter().sum();
+    Ok(f64::from(compressed) / f64::from(calls_a_lane) / LANES as f64)
 }
 
 async fn an_endpoint_with_no_filter_has_little_weight_or_hides_behind_retries(
@@ -128,10 +128,12 @@ async fn an_endpoint_with_no_filter_has_little_weight_or_hides_behind_retries(
             "num_retries": 3,
             "retry_back_off": {"base_interval": "0.001s"},
         });
-        let share = share_split(&caller.start(&[]).await?, 100).await?;
+        let share = share_compressed(&caller.start(&[]).await?, 100).await?;
         println!("{statuses:?} beside weight {weight}: {:.1}% split", share * 100.0);
         assert!(share > if weight == 99 { 0.9 } else { 0.65 });
-        assert!(bare.iter().all(|bare| bare.server.requests() > 0 && bare.wire_forms() == 0));
+        assert!(
+            bare.iter().all(|bare| bare.server.requests() > 0 && bare.compressed_tokens() == 0)
+        );
     }
     Ok(())
 }
@@ -161,10 +163,10 @@ async fn a_hedge_carries_the_whole_token(options: Options) -> Result<()> {
         "retry_back_off": {"base_interval": "0.001s"},
     });
     let egress = caller.start(&[pod.address(), stalling.address()]).await?;
-    share_split(&egress, 10).await?;
+    share_compressed(&egress, 10).await?;
     egress.wait_for_stat(&fixtures::counter("egress_untouched_later_attempt"), 100).await?;
     egress.wait_for_stat(&fixtures::counter("egress_token_bytes_before"), 1).await?;
-    assert_eq!(bare.wire_forms(), 0);
+    assert_eq!(bare.compressed_tokens(), 0);
     Ok(())
 }
 
@@ -191,14 +193,14 @@ async fn one_address_in_front_of_several_pods_fails_nothing(options: Options) ->
     let mut load = Load::with_lanes(egress.address(), &fixtures::users(6)?.1, LANES)?;
     load.advance(100).await?;
     assert!(load.failures().is_empty(), "{:?}", load.failures());
-    assert!(load.lanes().iter().map(|lane| lane.split).sum::<u64>() > 500);
+    assert!(load.lanes().iter().map(|lane| lane.compressed).sum::<u64>() > 500);
     assert!(bare.server.requests() > 300);
-    assert_eq!(bare.wire_forms(), 0);
+    assert_eq!(bare.compressed_tokens(), 0);
     Ok(())
 }
 
-async fn a_long_tail_of_destinations_is_mostly_split(options: Options) -> Result<()> {
-    let share = long_tail::share_split(&Options { workers: 2, ..options }).await?;
+async fn a_long_tail_of_destinations_is_mostly_compressed(options: Options) -> Result<()> {
+    let share = long_tail::share_compressed(&Options { workers: 2, ..options }).await?;
     println!("{:.1}% split", share * 100.0);
     assert!(share >= 0.9);
     Ok(())

@@ -7,7 +7,7 @@ use jwt_split_harness::{
 use jwt_split_tests::{data, envoys, fixtures, on_each_runtime, peer_metadata};
 use serde_json::{Value, json};
 
-on_each_runtime!(splitting_saves_bytes_at_any_table_size);
+on_each_runtime!(compressing_saves_bytes_at_any_table_size);
 
 /// The inputs to one comparison.
 pub(crate) struct Scenario {
@@ -41,7 +41,7 @@ impl Scenario {
     }
 
     /// The cost with the dictionary and the table size, unless `config` sets them otherwise.
-    pub(crate) async fn split(&self, config: Value) -> Result<f64> {
+    pub(crate) async fn compressing(&self, config: Value) -> Result<f64> {
         let table = self.options.hpack_table_size;
         let mut whole = json!({"dictionaries": [self.dictionary], "hpack_table_size": table});
         for (key, value) in config.as_object().into_iter().flatten() {
@@ -55,7 +55,7 @@ impl Scenario {
         let scenario = Self { peer_metadata: true, ..self.natively()? };
         let mut costs = Vec::new();
         for index in ["auto", "always", "never"] {
-            costs.push(scenario.split(json!({"index": index})).await?);
+            costs.push(scenario.compressing(json!({"index": index})).await?);
         }
         let (auto, best) = (costs[0], costs[1].min(costs[2]));
         println!("{name}: auto {auto:.1}, always {:.1}, never {:.1}", costs[1], costs[2]);
@@ -78,12 +78,12 @@ fn one_call_each<'a>(tokens: impl IntoIterator<Item = &'a String>) -> Result<Vec
         .collect()
 }
 
-async fn splitting_saves_bytes_at_any_table_size(options: Options) -> Result<()> {
+async fn compressing_saves_bytes_at_any_table_size(options: Options) -> Result<()> {
     let mut scenario = Scenario::shop(60, 300)?;
     for hpack_table_size in [0, 4096, 65536] {
         scenario.options = Options { hpack_table_size, ..options.clone() };
         let (plain, packed) =
-            (scenario.plain().await?, scenario.split(json!({"negotiate": false})).await?);
+            (scenario.plain().await?, scenario.compressing(json!({"negotiate": false})).await?);
         println!(
             "{:?}, table {hpack_table_size}: plain {plain:.1}, packed {packed:.1}",
             options.codec
@@ -105,7 +105,7 @@ async fn minted_traffic_keeps_its_headline_figures() -> Result<()> {
         (json!({}), 235.0),
         (json!({"references": true}), 65.0),
     ] {
-        let bytes = scenario.split(config.clone()).await?;
+        let bytes = scenario.compressing(config.clone()).await?;
         println!("{config}: {bytes:.1}");
         assert!(bytes <= most);
     }
@@ -118,8 +118,10 @@ async fn references_cost_little_where_no_token_repeats() -> Result<()> {
     let mut scenario = Scenario::new(&tokens[..50], one_call_each(&tokens[50..])?)?.natively()?;
     for protocol in [Protocol::Grpc, Protocol::Http1] {
         scenario.requests.iter_mut().for_each(|request| request.protocol = protocol);
-        let (without, with) =
-            (scenario.split(json!({})).await?, scenario.split(json!({"references": true})).await?);
+        let (without, with) = (
+            scenario.compressing(json!({})).await?,
+            scenario.compressing(json!({"references": true})).await?,
+        );
         println!("{protocol:?}: {without:.1} without references, {with:.1} with");
         assert!(with <= without + 20.0);
     }
@@ -127,14 +129,15 @@ async fn references_cost_little_where_no_token_repeats() -> Result<()> {
 }
 
 #[tokio::test]
-async fn splitting_saves_bytes_without_huffman_coding() -> Result<()> {
+async fn compressing_saves_bytes_without_huffman_coding() -> Result<()> {
     let mut scenario = Scenario::shop(60, 200)?;
     for codec in [Codec::Nghttp2, Codec::Oghttp2] {
         // With no table, each request pays for every character.
         let options = envoys::pinned(binary::DEFAULT_VERSION, codec)?;
         scenario.options = Options { huffman: false, hpack_table_size: 0, ..options };
         let plain = scenario.plain().await?;
-        let built_in = scenario.split(json!({"negotiate": false, "dictionaries": []})).await?;
+        let built_in =
+            scenario.compressing(json!({"negotiate": false, "dictionaries": []})).await?;
         println!("{codec:?}, no Huffman: plain {plain:.1}, packed with no training {built_in:.1}");
         assert!(built_in < plain);
     }
@@ -142,7 +145,7 @@ async fn splitting_saves_bytes_without_huffman_coding() -> Result<()> {
 }
 
 #[tokio::test]
-async fn splitting_saves_bytes_for_any_number_of_users() -> Result<()> {
+async fn compressing_saves_bytes_for_any_number_of_users() -> Result<()> {
     for users in [1, 10, 200, 600] {
         let mut scenario =
             Scenario { peer_metadata: true, ..Scenario::shop(users, 600)?.natively()? };
@@ -152,7 +155,7 @@ async fn splitting_saves_bytes_for_any_number_of_users() -> Result<()> {
                 .headers
                 .insert("traceparent", format!("00-{trace:032x}-{span:016x}-01").try_into()?);
         }
-        let (plain, packed) = (scenario.plain().await?, scenario.split(json!({})).await?);
+        let (plain, packed) = (scenario.plain().await?, scenario.compressing(json!({})).await?);
         println!(
             "{users} users, with Istio's and trace headers: plain {plain:.1}, packed {packed:.1}"
         );
@@ -204,8 +207,9 @@ async fn seventeen_issuers_meet_their_targets() -> Result<()> {
         let tokens = data::issuer_tokens(issuer)?;
         let scenario = Scenario::new(&tokens[..100], one_call_each(&tokens[100..])?)?.natively()?;
         let plain = scenario.plain().await?;
-        let built_in = scenario.split(json!({"negotiate": false, "dictionaries": []})).await?;
-        let trained = scenario.split(json!({"negotiate": false})).await?;
+        let built_in =
+            scenario.compressing(json!({"negotiate": false, "dictionaries": []})).await?;
+        let trained = scenario.compressing(json!({"negotiate": false})).await?;
         println!("{issuer:16} {plain:8.0} {built_in:8.0} {trained:8.0} {zstd:8.0}");
         trained_product *= trained / plain;
         built_in_product *= built_in / plain;

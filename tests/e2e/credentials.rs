@@ -14,9 +14,9 @@ on_each_runtime!(
     unusual_requests_arrive_unchanged,
     #[ignore = "needs JWT_SPLIT_DATA"]
     real_world_credentials_arrive_unchanged,
-    other_credential_headers_are_split,
+    other_credential_headers_are_compressed,
     #[ignore = "needs JWT_SPLIT_DATA"]
-    load_balancer_tokens_are_split,
+    load_balancer_tokens_are_compressed,
 );
 
 /// A name, and the headers to send.
@@ -90,7 +90,7 @@ async fn real_world_credentials_arrive_unchanged(options: Options) -> Result<()>
 
 const GUARDED_PATH: &str = "/jwtsplit.Echo/Guarded";
 
-/// Compares, in each wire form, what the application receives and what jwt_authn decides.
+/// Compares, in each form, what the application receives and what jwt_authn decides.
 async fn assert_as_without_filters(
     options: &Options,
     issuer: &Issuer,
@@ -109,13 +109,13 @@ async fn assert_as_without_filters(
     }
     let plain_bytes = plain.tap.take().request_header_bytes;
 
-    for config in fixtures::wire_forms() {
+    for config in fixtures::unnegotiated_forms() {
         let hop = start(Hop::compressing(&config)).await?;
         for (expected, name, request) in &expected {
             let context = format!("{name} over {:?} with {config}", request.protocol);
             assert_eq!(&outcome(&hop, request).await?, expected, "{context}");
         }
-        assert!(hop.tap.take().request_header_bytes < plain_bytes, "{config} split nothing");
+        assert!(hop.tap.take().request_header_bytes < plain_bytes, "{config} compressed nothing");
         soak::ensure_no_vm_failed(&hop.egress)?;
         soak::ensure_no_vm_failed(&hop.ingress)?;
     }
@@ -156,26 +156,27 @@ fn recoded(token: &str, encoding: &impl Engine) -> Result<String> {
     Ok(token.split('.').map(recode).collect::<Result<Vec<_>>>()?.join("."))
 }
 
-async fn other_credential_headers_are_split(options: Options) -> Result<()> {
+async fn other_credential_headers_are_compressed(options: Options) -> Result<()> {
     let (_, tokens) = fixtures::users(20)?;
     // An AWS load balancer pads its tokens, and signs the padding.
     let padded = tokens.iter().map(|token| recoded(token, &BASE64_URL_SAFE));
-    assert_split_in_other_headers(&options, &padded.collect::<Result<Vec<_>>>()?, &tokens).await
+    assert_compressed_in_other_headers(&options, &padded.collect::<Result<Vec<_>>>()?, &tokens)
+        .await
 }
 
-async fn load_balancer_tokens_are_split(options: Options) -> Result<()> {
+async fn load_balancer_tokens_are_compressed(options: Options) -> Result<()> {
     let (aws, google) = (data::issuer_tokens("aws-alb")?, data::issuer_tokens("google-iap")?);
-    assert_split_in_other_headers(&options, &aws, &google).await
+    assert_compressed_in_other_headers(&options, &aws, &google).await
 }
 
-async fn assert_split_in_other_headers(
+async fn assert_compressed_in_other_headers(
     options: &Options,
     aws: &[String],
     google: &[String],
 ) -> Result<()> {
     let headers = ["authorization", "x-amzn-oidc-data", "x-goog-iap-jwt-assertion"];
     let plain = Hop::plain().with_options(options).start().await?;
-    for mut config in fixtures::wire_forms() {
+    for mut config in fixtures::unnegotiated_forms() {
         config["headers"] = json!(headers);
         let hop = Hop::compressing(&config).with_options(options).start().await?;
         for (aws, google) in aws.iter().zip(google) {

@@ -48,7 +48,7 @@ fn validate(version: &str, files: &[&str]) -> Result<()> {
 }
 
 #[tokio::test]
-async fn the_static_files_split_with_their_own_settings() -> Result<()> {
+async fn the_static_files_compress_with_their_own_settings() -> Result<()> {
     let (egress, ingress) = (Sidecar::egress(), Sidecar::ingress());
     let mut hop = Hop { egress, ingress, endpoints: 3, verifier: None };
     hop.ingress.accept_taps();

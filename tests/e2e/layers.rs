@@ -73,7 +73,7 @@ async fn envoy_to_layer() -> Result<()> {
 }
 
 #[tokio::test]
-async fn the_layer_rejoins_tokens_in_cookies_and_repeated_headers() -> Result<()> {
+async fn the_layer_restores_tokens_in_cookies_and_repeated_headers() -> Result<()> {
     // Outside tonic's own server, the layer has no address to prove itself by.
     let (config, (_, tokens)) = (fixtures::covered(json!({})), users(2)?);
     let echo = tower::service_fn(async |request| {
@@ -245,12 +245,13 @@ async fn a_sensitive_token_stays_so_in_every_form_and_each_has_its_own_credentia
             client.call(request(token, is_sensitive)?).await?;
         }
 
-        let split = on_the_hop.lock().unwrap().split_off(CALLS_TO_NEGOTIATE as usize);
+        let compressed = on_the_hop.lock().unwrap().split_off(CALLS_TO_NEGOTIATE as usize);
         let credentials: BTreeSet<_> =
-            split.iter().map(|headers| &headers["authorization"]).collect();
-        assert_eq!(credentials.len(), split.len(), "{config}");
+            compressed.iter().map(|headers| &headers["authorization"]).collect();
+        assert_eq!(credentials.len(), compressed.len(), "{config}");
         assert!(credentials.iter().all(|value| value.as_bytes().starts_with(b"Bearer split")));
-        let mut carriers = split.iter().flatten().filter(|(name, _)| *name != "x-jwt-split-offer");
+        let mut carriers =
+            compressed.iter().flatten().filter(|(name, _)| *name != "x-jwt-split-offer");
         assert!(carriers.all(|(_, value)| value.is_sensitive() == is_sensitive), "{config}");
     }
     Ok(())
@@ -297,11 +298,11 @@ impl Shop {
                 Err(Status::unauthenticated("who?"))
             }
         });
-        let rejoin = has_layer.then_some(IngressLayer::new(parse(&self.config)?));
+        let restore = has_layer.then_some(IngressLayer::new(parse(&self.config)?));
 
         let (incoming, address) = listen()?;
         let health = authenticate.layer(tonic_health::server::health_reporter().1);
-        let router = Server::builder().layer(option_layer(rejoin)).add_service(health);
+        let router = Server::builder().layer(option_layer(restore)).add_service(health);
         tokio::spawn(router.serve_with_incoming(incoming));
         Ok(address)
     }

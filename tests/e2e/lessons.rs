@@ -16,7 +16,7 @@ on_the_newest_envoy!(a_dictionary_that_shares_an_id_changes_no_other_callers_tok
 on_the_newest_envoy!(a_full_receiver_leaves_callers_with_the_built_in_dictionary);
 on_the_newest_envoy!(a_gateway_passes_on_no_clients_lesson);
 
-/// Two dictionaries with one id: the line, its name, a wire form and its token.
+/// Two dictionaries with one id: the line, its name, a compressed token and its token.
 fn twins() -> Result<[[String; 4]; 2]> {
     let golden: Value =
         serde_json::from_str(include_str!("../../core/tests/core/golden_learned.json"))?;

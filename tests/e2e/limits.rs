@@ -35,8 +35,8 @@ async fn requests_at_the_limits_pass(options: Options) -> Result<()> {
         requests.extend((0..15).map(|power| large_token(1 << power)).collect::<Result<Vec<_>>>()?);
     }
 
-    // The first configuration sends nothing but offers at first, and then splits.
-    for config in [json!({})].into_iter().chain(fixtures::wire_forms()) {
+    // The first configuration sends nothing but offers at first, and then compresses.
+    for config in [json!({})].into_iter().chain(fixtures::unnegotiated_forms()) {
         let hop = Hop::compressing(&config).with_options(&options).start().await?;
         for request in requests.iter().chain(&requests) {
             let (count, bytes) =
@@ -122,12 +122,12 @@ async fn responses_at_the_limits_pass(options: Options) -> Result<()> {
 async fn large_tokens_stream(options: Options) -> Result<()> {
     let (issuer, _) = fixtures::users(0)?;
     let plain = Hop::plain().with_options(&options).start().await?;
-    let split = witness::watch(Hop::compressing(&json!({"negotiate": false})));
-    let split = split.with_options(&options).start().await?;
+    let compressed = witness::watch(Hop::compressing(&json!({"negotiate": false})));
+    let compressed = compressed.with_options(&options).start().await?;
     for noise in [4 << 10, 9 << 10] {
         let request = echo(Protocol::Grpc, &token_with_noise(&issuer, noise)?)?;
         let mut outcomes = Vec::new();
-        for hop in [&plain, &split] {
+        for hop in [&plain, &compressed] {
             let unary = hop.client.send(&request).await?;
             let mut stream = Duplex::open(&hop.client, &request).await?;
             let received = comparable(stream.exchange("hello").await?.echoed()?);
@@ -139,7 +139,7 @@ async fn large_tokens_stream(options: Options) -> Result<()> {
             ));
         }
         assert_eq!(outcomes[0], outcomes[1]);
-        assert!(witness::saw_split(&split.server.last_headers()));
+        assert!(witness::saw_compressed(&compressed.server.last_headers()));
     }
     Ok(())
 }

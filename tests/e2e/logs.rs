@@ -31,17 +31,17 @@ async fn outcomes_bytes_and_causes_are_logged_and_no_token_is(options: Options) 
     let rest = Request::new(Protocol::Http1, "/").header("authorization", &foreign)?;
     direct.send(&rest.header(CASE, "foreign")?).await?;
 
-    let (whole, split) = (token.len(), packed.len());
+    let (whole, compressed) = (token.len(), packed.len());
     let last_attempt = match options.place {
         Place::AfterLoadBalancing => "untouched_later_attempt 0 0".into(),
-        Place::BeforeRouting => format!("rewritten_inline {whole} {split}"),
+        Place::BeforeRouting => format!("rewritten_inline {whole} {compressed}"),
     };
     for (envoy, case, state, rest) in [
         (&hop.egress, "first", "untouched_negotiating 0 0".into(), "- via_upstream"),
-        (&hop.egress, "split", format!("rewritten_inline {whole} {split}"), "- via_upstream"),
+        (&hop.egress, "split", format!("rewritten_inline {whole} {compressed}"), "- via_upstream"),
         (&hop.egress, "no-filter", last_attempt, "no_ingress_filter via_upstream"),
         (&hop.ingress, "first", "untouched_offered 0 0".into(), "- via_upstream"),
-        (&hop.ingress, "split", format!("rejoined_packed {split} {whole}"), "- via_upstream"),
+        (&hop.ingress, "split", format!("rejoined_packed {compressed} {whole}"), "- via_upstream"),
         (&hop.ingress, "damaged", "rejected_damaged 0 0".into(), "- jwt_split_rejected_damaged"),
         (
             &hop.ingress,

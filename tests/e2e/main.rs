@@ -3,7 +3,6 @@
 //! A test's name ends with the egress filter's place, the runtime and the Envoy. To run one set-up:
 //! `cargo test -p jwt-split-tests --test e2e upstream_wasm_1_40`.
 
-mod afterwards;
 mod anywhere;
 #[cfg(target_arch = "x86_64")]
 mod arm64;
@@ -39,3 +38,4 @@ mod strays;
 mod thesis;
 mod tunnels;
 mod upgrade;
+mod wasm_limits;

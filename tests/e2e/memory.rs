@@ -21,7 +21,7 @@ async fn the_filter_keeps_nothing_of_a_token_past_its_time(options: Options) -> 
     claims["name"] = claim.into();
     let token = issuer.mint(&claims)?;
     let signature = token.rsplit('.').next().unwrap();
-    let wire_form = fixtures::packed(&token, None)?;
+    let compressed_token = fixtures::packed(&token, None)?;
 
     let config = json!({"references": true, "reference_seconds": 3});
     let hop = Hop::compressing(&config).with_options(&options).start().await?;
@@ -45,7 +45,9 @@ async fn the_filter_keeps_nothing_of_a_token_past_its_time(options: Options) -> 
     // Natively the module shares its heap with Envoy, whose copies are not ours to wipe.
     let mut secrets = vec![claim.as_bytes().to_vec()];
     if options.runtime == Runtime::Wasm {
-        secrets.extend([&token[300..340], &wire_form[200..240], signature].map(|text| text.into()));
+        secrets.extend(
+            [&token[300..340], &compressed_token[200..240], signature].map(|text| text.into()),
+        );
         secrets.push(BASE64_URL_SAFE_NO_PAD.decode(signature)?);
     }
     for (number, secret) in secrets.iter().enumerate() {

@@ -33,36 +33,37 @@ async fn outcomes_and_bytes_are_counted(options: Options) -> Result<()> {
         .start()
         .await?;
     let token = fixtures::token()?;
-    let mut split = 0;
+    let mut compressed = 0;
     for _ in 0..REQUESTS {
-        split += usize::from(witness::deliver(&hop.client, &echo(Protocol::Grpc, &token)?).await?);
+        compressed +=
+            usize::from(witness::deliver(&hop.client, &echo(Protocol::Grpc, &token)?).await?);
     }
-    assert!(split > 0);
+    assert!(compressed > 0);
     hop.client.send(&Request::new(Protocol::Grpc, ECHO_PATH)).await?;
     hop.client.send(&echo(Protocol::Grpc, "opaque")?).await?;
     Client::new(hop.ingress.address()).send(&echo(Protocol::Grpc, "split1.damaged")?).await?;
 
     let (whole, packed) = lengths(&token)?;
     let egress = [
-        ("egress_rewritten_inline", split),
-        ("egress_untouched_negotiating", REQUESTS - split),
+        ("egress_rewritten_inline", compressed),
+        ("egress_untouched_negotiating", REQUESTS - compressed),
         ("egress_untouched_no_credential", 1),
         ("egress_untouched_not_jwt", 1),
-        ("egress_token_bytes_before", split * whole),
-        ("egress_token_bytes_after", split * packed),
+        ("egress_token_bytes_before", compressed * whole),
+        ("egress_token_bytes_after", compressed * packed),
     ];
     let ingress = [
-        ("ingress_rejoined_packed", split),
-        ("ingress_untouched_offered", REQUESTS - split),
+        ("ingress_rejoined_packed", compressed),
+        ("ingress_untouched_offered", REQUESTS - compressed),
         ("ingress_untouched_plain", 2),
         ("ingress_rejected_damaged", 1),
-        ("ingress_token_bytes_before", split * packed),
-        ("ingress_token_bytes_after", split * whole),
+        ("ingress_token_bytes_before", compressed * packed),
+        ("ingress_token_bytes_after", compressed * whole),
     ];
     assert_counts(&hop.egress, &egress).await?;
     assert_counts(&hop.ingress, &ingress).await?;
     let prefix = if options.runtime == Runtime::Native { "envoy_wasmcustom_" } else { "" };
-    let series = format!("\n{prefix}jwt_split_egress_rewritten_inline_total{{}} {split}\n");
+    let series = format!("\n{prefix}jwt_split_egress_rewritten_inline_total{{}} {compressed}\n");
     assert!(hop.egress.admin("/stats/prometheus").await?.contains(&series));
     Ok(())
 }

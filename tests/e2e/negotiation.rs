@@ -1,4 +1,4 @@
-//! Tokens are split only towards destinations that can rejoin them.
+//! Tokens are compressed only towards destinations that can restore them.
 
 use std::future::ready;
 
@@ -15,33 +15,36 @@ use jwt_split_tests::{ahead_of_the_router, istio, on_each_runtime, witness};
 use serde_json::json;
 
 on_each_runtime!(
-    starts_plain_then_splits_and_leaves_no_trace,
+    starts_plain_then_compresses_and_leaves_no_trace,
     a_destination_without_the_filter_never_fails,
     one_endpoint_of_three_without_the_filter_never_fails,
     other_destinations_see_no_change,
     without_it_a_missing_filter_fails_visibly,
-    an_applications_own_refusal_of_a_wire_form_stays,
+    an_applications_own_refusal_of_a_compressed_token_stays,
     only_a_shared_version_is_used,
 );
 ahead_of_the_router!(local_replies_say_nothing);
 
 const REQUESTS: usize = 3000;
 
-async fn starts_plain_then_splits_and_leaves_no_trace(options: Options) -> Result<()> {
+async fn starts_plain_then_compresses_and_leaves_no_trace(options: Options) -> Result<()> {
     let plain = Hop::plain().with_options(&options).start().await?;
     let hop = witness::watch(Hop::compressing(&json!({}))).with_options(&options).start().await?;
     let token = fixtures::token()?;
-    let mut split = Vec::new();
+    let mut compressed = Vec::new();
     for protocol in PROTOCOLS.into_iter().cycle().take(60) {
         let request = Request::new(protocol, "/shop.Cart/Get").bearer(&token)?;
         let (reply, expected) =
             (hop.client.send(&request).await?, plain.client.send(&request).await?);
         assert_eq!(comparable(reply.headers), comparable(expected.headers));
         let received = hop.server.last_headers();
-        split.push(witness::saw_split(&received));
+        compressed.push(witness::saw_compressed(&received));
         assert_eq!(comparable(received), comparable(plain.server.last_headers()));
     }
-    assert!(!split[0] && split[3..].iter().all(|&split| split), "{split:?}");
+    assert!(
+        !compressed[0] && compressed[3..].iter().all(|&compressed| compressed),
+        "{compressed:?}"
+    );
     Ok(())
 }
 
@@ -117,10 +120,10 @@ async fn other_destinations_see_no_change(options: Options) -> Result<()> {
     Ok(())
 }
 
-/// RequestAuthentication admits a request with no token, so a wire form must not look like none.
+/// RequestAuthentication admits a request with no token, so a compressed token must not look like none.
 async fn without_it_a_missing_filter_fails_visibly(options: Options) -> Result<()> {
     let (issuer, tokens) = fixtures::users(1)?;
-    for config in fixtures::wire_forms() {
+    for config in fixtures::unnegotiated_forms() {
         let jwt_authn = istio::jwt_authn(&Issuer::jwks([&issuer]));
         let mut hop = Hop::with_filters([filter::egress(&config)], [jwt_authn]);
         istio::without_retries(&mut hop.egress);
@@ -134,7 +137,7 @@ async fn without_it_a_missing_filter_fails_visibly(options: Options) -> Result<(
     Ok(())
 }
 
-async fn an_applications_own_refusal_of_a_wire_form_stays(options: Options) -> Result<()> {
+async fn an_applications_own_refusal_of_a_compressed_token_stays(options: Options) -> Result<()> {
     let (issuer, tokens) = fixtures::users(1)?;
     let at_once = Server::verifying(Verifier::new(&Issuer::jwks([&issuer]))?).await?;
     let in_trailers = Server::custom(async |_| fixtures::refusal_in_trailers()).await?;
@@ -158,7 +161,7 @@ async fn an_applications_own_refusal_of_a_wire_form_stays(options: Options) -> R
 async fn only_a_shared_version_is_used(options: Options) -> Result<()> {
     let caller = Hop::compressing(&fixtures::covered(json!({}))).with_options(&options).egress;
     let request = echo(Protocol::Http2, &fixtures::token()?)?;
-    for (versions, splits) in [("split4", false), ("split4 split2 split1", true)] {
+    for (versions, compresses) in [("split4", false), ("split4 split2 split1", true)] {
         let answer = format!("{versions} max=65536 header=authorization future=1");
         let response = move || Response::builder().header("x-jwt-split-answer", &answer);
         let server =
@@ -170,7 +173,7 @@ async fn only_a_shared_version_is_used(options: Options) -> Result<()> {
         }
         assert_eq!(
             server.last_headers()["authorization"] != request.headers["authorization"],
-            splits
+            compresses
         );
     }
     Ok(())
@@ -193,7 +196,7 @@ async fn local_replies_say_nothing(options: Options) -> Result<()> {
         let request = echo(protocol, &token)?;
         let timed_out = request.clone().header("x-envoy-fault-delay-request", "600000")?;
         assert_eq!(hop.client.send(&timed_out).await?.text(), "upstream request timeout");
-        assert!(witness::deliver(&hop.client, &request).await?, "a time-out ended the splitting");
+        assert!(witness::deliver(&hop.client, &request).await?, "a time-out ended the compressing");
     }
     Ok(())
 }

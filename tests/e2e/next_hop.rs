@@ -82,7 +82,7 @@ async fn a_proxy_with_no_filter_shows_no_one_a_compressed_token(options: Options
             assert_counted(&caller, "unproven", CALLS).await?;
         }
     }
-    assert_eq!([partner.wire_forms(), bare.wire_forms()], [0, 0]);
+    assert_eq!([partner.compressed_tokens(), bare.compressed_tokens()], [0, 0]);
     Ok(())
 }
 
@@ -185,7 +185,7 @@ async fn a_plugin_leaves_tokens_whole_and_says_what_to_change(options: Options) 
         let is_mirrored = async || Ok((mirror.server.requests() == 2 * CALLS).then_some(()));
         wait_for("the mirror", is_mirrored).await?;
         assert!(newcomer.server.requests() > 0);
-        assert_eq!([mirror.wire_forms(), newcomer.wire_forms()], [0, 0]);
+        assert_eq!([mirror.compressed_tokens(), newcomer.compressed_tokens()], [0, 0]);
         assert_counted(&caller, "connection_unknown", 2 * CALLS).await?;
         assert_eq!(caller.log().matches("`covered_destinations`").count(), usize::from(has_filter));
     }

@@ -181,7 +181,7 @@ async fn no_change_of_configuration_needs_a_retry(options: Options) -> Result<()
             egress_slot.set(caller, &filter::egress(&config)).await?;
             match (is_settled, options.place) {
                 (true, Place::AfterLoadBalancing) => until_referring(&mut load).await?,
-                (true, Place::BeforeRouting) => load.until_split().await?,
+                (true, Place::BeforeRouting) => load.until_compressed().await?,
                 (false, _) => load.advance(5).await?,
             }
         }

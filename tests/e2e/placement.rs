@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 ahead_of_the_router!(stacked_filters_act_once);
 upstream_of_the_router!(an_egress_filter_in_each_place_acts_once);
 on_each_runtime!(
-    filters_in_both_directions_still_split,
+    filters_in_both_directions_still_compress,
     swapped_filters_change_nothing,
     a_gateway_between_the_sidecars_changes_nothing,
 );
@@ -19,7 +19,8 @@ async fn stacked_filters_act_once(options: Options) -> Result<()> {
     for config in [json!({}), json!({"negotiate": false, "index": "always"})] {
         let (egress, ingress) = (filter::egress(&config), filter::ingress(&config));
         let hop = Hop::with_filters([second(&egress), egress], [second(&ingress), ingress]);
-        assert_splits(&witness::watch(hop).with_options(&options).start().await?.client).await?;
+        assert_compresses(&witness::watch(hop).with_options(&options).start().await?.client)
+            .await?;
     }
     Ok(())
 }
@@ -30,7 +31,7 @@ async fn an_egress_filter_in_each_place_acts_once(options: Options) -> Result<()
         let mut hop = witness::watch(Hop::compressing(&config)).with_options(&options);
         hop.egress.options = options.clone().placed(Place::BeforeRouting);
         hop.egress.upstream_filters.push(second(&filter::egress(&config)));
-        assert_splits(&hop.start().await?.client).await?;
+        assert_compresses(&hop.start().await?.client).await?;
     }
     Ok(())
 }
@@ -43,10 +44,10 @@ fn second(filter: &Value) -> Value {
 }
 
 /// Plugins with no `match` run on every listener, the ingress filter first by its phase.
-async fn filters_in_both_directions_still_split(options: Options) -> Result<()> {
+async fn filters_in_both_directions_still_compress(options: Options) -> Result<()> {
     let both = [filter::ingress(&json!({})), filter::egress(&json!({}))];
     let hop = witness::watch(Hop::with_filters(both.clone(), both));
-    assert_splits(&hop.with_options(&options).start().await?.client).await
+    assert_compresses(&hop.with_options(&options).start().await?.client).await
 }
 
 async fn swapped_filters_change_nothing(options: Options) -> Result<()> {
@@ -60,7 +61,7 @@ async fn swapped_filters_change_nothing(options: Options) -> Result<()> {
     Ok(())
 }
 
-/// A gateway gets the egress plugin only, and so sees another sidecar's offers and wire forms.
+/// A gateway gets the egress plugin only, and so sees another sidecar's offers and compressed tokens.
 async fn a_gateway_between_the_sidecars_changes_nothing(options: Options) -> Result<()> {
     for config in [json!({}), json!({"negotiate": false, "index": "always"})] {
         let hop = witness::watch(Hop::compressing(&config)).with_options(&options);
@@ -68,12 +69,12 @@ async fn a_gateway_between_the_sidecars_changes_nothing(options: Options) -> Res
         let ingress = hop.ingress.start(&[server.address()]).await?;
         let gateway = hop.egress.start(&[ingress.address()]).await?;
         let egress = hop.egress.start(&[gateway.address()]).await?;
-        assert_splits(&Client::new(egress.address())).await?;
+        assert_compresses(&Client::new(egress.address())).await?;
     }
     Ok(())
 }
 
-async fn assert_splits(client: &Client) -> Result<()> {
+async fn assert_compresses(client: &Client) -> Result<()> {
     let token = fixtures::token()?;
     for protocol in PROTOCOLS {
         witness::negotiate(client, &echo(protocol, &token)?).await?;

@@ -105,7 +105,7 @@ async fn a_proxy_that_mixes_connections_fails_no_call(options: Options) -> Resul
     let mut load = Load::start(egress.address(), &fixtures::users(6)?.1)?;
     load.advance(300).await?;
     assert!(load.failures().is_empty(), "{:?}", load.failures());
-    assert!(load.lanes().iter().all(|lane| lane.split > 250));
+    assert!(load.lanes().iter().all(|lane| lane.compressed > 250));
     let misses = egress.wait_for_stat(&counter("egress_references_missed"), 1).await?;
     assert!(misses < 60, "{misses} misses");
     Ok(())

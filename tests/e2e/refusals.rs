@@ -1,4 +1,4 @@
-//! What the ingress filter makes of wire forms that no healthy egress filter sends.
+//! What the ingress filter makes of compressed tokens that no healthy egress filter sends.
 
 use anyhow::Result;
 use base64::prelude::{BASE64_URL_SAFE_NO_PAD, Engine};
@@ -11,7 +11,7 @@ use jwt_split_tests::{on_each_runtime, soak};
 use serde_json::{Value, json};
 
 on_each_runtime!(
-    bad_wire_forms_are_refused_with_their_cause,
+    bad_compressed_tokens_are_refused_with_their_cause,
     side_headers_never_make_or_replace_a_credential,
     bare_parts_need_the_opt_in,
 );
@@ -26,7 +26,7 @@ async fn send(client: &Client, protocol: Protocol, headers: &Headers<'_>) -> Res
     client.send(&fixtures::with_headers(Request::new(protocol, ECHO_PATH), headers.to_vec())?).await
 }
 
-/// One token in every wire form.
+/// One token in every form.
 struct Forms {
     whole: String,
     inline: String,
@@ -64,7 +64,7 @@ fn credential(value: &impl AsRef<[u8]>) -> (&str, &[u8]) {
     ("authorization", value.as_ref())
 }
 
-async fn bad_wire_forms_are_refused_with_their_cause(options: Options) -> Result<()> {
+async fn bad_compressed_tokens_are_refused_with_their_cause(options: Options) -> Result<()> {
     let hop = start(json!({}), &options).await?;
     let (issuer, tokens) = fixtures::users(20)?;
     let forms = Forms::of(&tokens[0])?;
@@ -134,7 +134,7 @@ async fn side_headers_never_make_or_replace_a_credential(options: Options) -> Re
         [vec![smuggled.packed()], smuggled.parts().to_vec(), vec![smuggled.packed(), offer, offer]];
 
     // Through an egress filter too, which must not put its marker beside a client's side headers.
-    for config in fixtures::wire_forms() {
+    for config in fixtures::unnegotiated_forms() {
         let hop = Hop::compressing(&config).with_options(&options).start().await?;
         for client in [&hop.client, &Client::new(hop.ingress.address())] {
             for (protocol, side) in

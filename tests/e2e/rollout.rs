@@ -223,7 +223,7 @@ async fn a_hundred_reloads_fail_nothing_and_keep_memory_bounded(options: Options
         mesh.ingress.set(&mesh.hop.ingress, &filter::ingress(&config)).await?;
         mesh.egress.set(&mesh.hop.egress, &filter::egress(&config)).await?;
         if reload % 10 == 9 {
-            mesh.load.until_split().await?;
+            mesh.load.until_compressed().await?;
             memory.push([measure(&mesh.hop.egress)?, measure(&mesh.hop.ingress)?]);
         }
     }

@@ -5,32 +5,23 @@ use std::sync::{Arc, Mutex};
 use anyhow::Result;
 use http::Response;
 use jwt_split_harness::{
-    Body, Client, ECHO_PATH, Hop, Options, Place, Protocol, Request, Runtime, Server, wait_for,
+    Body, Client, ECHO_PATH, Hop, Options, Place, Protocol, Request, Server, wait_for,
 };
 use jwt_split_tests::echoed::Echoed;
 use jwt_split_tests::fixtures::{self, PROTOCOLS, echo};
 use jwt_split_tests::pod::{Pod, caller, receiver};
 use jwt_split_tests::stats::Stats;
 use jwt_split_tests::{istio, on_every_envoy, upstream_of_the_router, witness};
-use serde_json::{Value, json};
+use serde_json::json;
 
 on_every_envoy!(
     every_retry_carries_the_token,
-    weighted_routes_split_only_where_they_can,
+    weighted_routes_compress_only_where_they_can,
     only_ahead_of_the_router_does_a_mirror_need_the_filter,
-    only_a_wasm_plugin_misleads_a_route_on_the_tokens_text,
     routes_can_remove_and_set_the_credential,
     a_receiver_routes_on_the_restored_token,
 );
 upstream_of_the_router!(a_route_that_copies_the_credential_copies_the_token);
-
-fn eager() -> Value {
-    json!({"negotiate": false})
-}
-
-fn excluding_cart() -> Value {
-    json!({"negotiate": false, "exclude_destinations": ["cart.shop.svc.cluster.local"]})
-}
 
 async fn every_retry_carries_the_token(options: Options) -> Result<()> {
     let attempts = Arc::new(Mutex::new(Vec::new()));
@@ -58,9 +49,9 @@ async fn every_retry_carries_the_token(options: Options) -> Result<()> {
         }
         let attempts = std::mem::take(&mut *attempts.lock().unwrap());
         assert_eq!(attempts.len(), 120);
-        let are_retries_split = options.place == Place::BeforeRouting;
-        let split: Vec<_> = attempts[117..].iter().map(witness::saw_split).collect();
-        assert_eq!(split, [true, are_retries_split, are_retries_split], "{config}");
+        let are_retries_compressed = options.place == Place::BeforeRouting;
+        let compressed: Vec<_> = attempts[117..].iter().map(witness::saw_compressed).collect();
+        assert_eq!(compressed, [true, are_retries_compressed, are_retries_compressed], "{config}");
         for received in attempts {
             assert_eq!(received.get_all("authorization"), request.headers.get_all("authorization"));
         }
@@ -68,7 +59,7 @@ async fn every_retry_carries_the_token(options: Options) -> Result<()> {
     Ok(())
 }
 
-async fn weighted_routes_split_only_where_they_can(options: Options) -> Result<()> {
+async fn weighted_routes_compress_only_where_they_can(options: Options) -> Result<()> {
     let (pod, bare, external) =
         (Pod::start(&json!({}), &options).await?, Server::start().await?, Server::start().await?);
     let mut sidecar = caller(&json!({}), &options);
@@ -86,7 +77,7 @@ async fn weighted_routes_split_only_where_they_can(options: Options) -> Result<(
         let received = client.send(&request).await?.echoed()?;
         assert_eq!(received["authorization"], request.headers["authorization"]);
     }
-    assert!(witness::saw_split(&pod.server.last_headers()));
+    assert!(witness::saw_compressed(&pod.server.last_headers()));
     assert!(bare.requests() > 0 && external.requests() > 0);
     Ok(())
 }
@@ -98,7 +89,8 @@ async fn only_ahead_of_the_router_does_a_mirror_need_the_filter(options: Options
     let request = echo(Protocol::Grpc, &fixtures::token()?)?;
 
     let mut copies = 0;
-    for (config, split) in [(json!({}), true), (json!({"exclude_destinations": ["cart.*"]}), false)]
+    for (config, compressed) in
+        [(json!({}), true), (json!({"exclude_destinations": ["cart.*"]}), false)]
     {
         let mut sidecar = caller(&config, &options);
         let clusters = ["mirror", "bare"].map(istio::cluster);
@@ -115,37 +107,11 @@ async fn only_ahead_of_the_router_does_a_mirror_need_the_filter(options: Options
             let copied = || mirror.server.requests() == copies && bare_mirror.requests() == copies;
             wait_for("both copies", async || Ok(copied().then_some(()))).await?;
         }
-        assert_eq!(witness::saw_split(&primary.server.last_headers()), split);
+        assert_eq!(witness::saw_compressed(&primary.server.last_headers()), compressed);
         let sent = &request.headers["authorization"];
         assert_eq!(mirror.server.last_headers()["authorization"], sent);
-        let gets_wire_forms = split && options.place == Place::BeforeRouting;
-        assert_eq!(bare_mirror.last_headers()["authorization"] != sent, gets_wire_forms);
-    }
-    Ok(())
-}
-
-/// Any header edit from Wasm makes Envoy match the routes again, now against the wire form.
-async fn only_a_wasm_plugin_misleads_a_route_on_the_tokens_text(options: Options) -> Result<()> {
-    let (matched, fallback) =
-        (Pod::start(&json!({}), &options).await?, Pod::start(&json!({}), &options).await?);
-    let request = echo(Protocol::Grpc, &fixtures::token()?)?;
-    let is_misled = options.place == Place::BeforeRouting && options.runtime == Runtime::Wasm;
-    for (prefix, config, expected) in [
-        ("Bearer ", eager(), &matched),
-        ("Bearer eyJ", eager(), if is_misled { &fallback } else { &matched }),
-        ("Bearer eyJ", excluding_cart(), &matched),
-    ] {
-        let mut sidecar = caller(&config, &options);
-        sidecar.add_cluster("fallback", &[fallback.address()]);
-        sidecar.routes()[0]["match"]["headers"] =
-            json!([{"name": "authorization", "string_match": {"prefix": prefix}}]);
-        sidecar.routes().push(json!({"match": {"prefix": "/"}, "route": {"cluster": "fallback"}}));
-        let egress = sidecar.start(&[matched.address()]).await?;
-
-        let before = expected.server.requests();
-        let client = Client::new(egress.address());
-        witness::deliver(&client, &request).await?;
-        assert_eq!(expected.server.requests(), before + 1, "{prefix:?} with {config}");
+        let gets_compressed_tokens = compressed && options.place == Place::BeforeRouting;
+        assert_eq!(bare_mirror.last_headers()["authorization"] != sent, gets_compressed_tokens);
     }
     Ok(())
 }
@@ -155,7 +121,7 @@ async fn routes_can_remove_and_set_the_credential(options: Options) -> Result<()
     let pod = Pod::start(&json!({}), &options).await?;
     let (_, tokens) = fixtures::users(2)?;
     let replacement = format!("Bearer {}", tokens[1]);
-    for config in fixtures::wire_forms() {
+    for config in fixtures::unnegotiated_forms() {
         let mut sidecar = caller(&config, &options);
         let mut setting = sidecar.routes()[0].clone();
         setting["match"]["headers"] = json!([{"name": "x-set", "present_match": true}]);

@@ -69,7 +69,7 @@ impl Worker {
         })
     }
 
-    /// Sends the request as a wire form.
+    /// Sends the request as a compressed token.
     async fn assert_runs_once(
         &self,
         client: &Client,
@@ -79,7 +79,7 @@ impl Worker {
         self.negotiate(client, request).await?;
         let reply = client.send(request).await?;
         assert_eq!((self.runs.swap(0, Relaxed), reply.status), (1, status), "{reply:?}");
-        assert!(witness::saw_split(&self.pod.server.last_headers()));
+        assert!(witness::saw_compressed(&self.pod.server.last_headers()));
         Ok(())
     }
 
@@ -224,7 +224,7 @@ async fn when_it_hangs_up_as_the_terms_change(options: Options) -> Result<()> {
     slot.set(&worker.pod.sidecar, &filter::ingress(&config)).await?;
     let reply = client.send(&request).await?;
     assert_eq!((worker.runs.load(Relaxed), reply.status), (1, Status::Http(503)));
-    assert!(witness::saw_split(&worker.pod.server.last_headers()));
+    assert!(witness::saw_compressed(&worker.pod.server.last_headers()));
     Ok(())
 }
 
@@ -266,7 +266,7 @@ async fn when_it_is_unavailable_behind_the_json_transcoder(options: Options) -> 
     Ok(())
 }
 
-/// A calls B, B calls C with no retries, and C has lost what B's wire form needs.
+/// A calls B, B calls C with no retries, and C has lost what B's compressed token needs.
 async fn when_it_passes_back_the_refusal_of_a_call_of_its_own(options: Options) -> Result<()> {
     let (_, tokens) = fixtures::users(USERS)?;
     let config = json!({"references": true, "dictionaries": [fixtures::train(&tokens)?]});
@@ -356,7 +356,10 @@ async fn when_the_filter_has_gone_only_jwt_authn_earns_a_retry(options: Options)
                 assert!(runs == 0 && fixtures::is_retryable(&reply), "{reply:?}");
             } else {
                 assert_eq!((runs, reply.status), (1, as_seen_over(protocol, 401)));
-                assert_eq!(witness::saw_split(&worker.pod.server.last_headers()), !has_jwt_authn);
+                assert_eq!(
+                    witness::saw_compressed(&worker.pod.server.last_headers()),
+                    !has_jwt_authn
+                );
             }
             slot.set(&worker.pod.sidecar, &ingress).await?;
         }

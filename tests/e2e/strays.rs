@@ -1,4 +1,4 @@
-//! Gateways, redirects, limiters and cancelled calls lead no wire form, offer or answer astray.
+//! Gateways, redirects, limiters and cancelled calls lead no compressed token, offer or answer astray.
 
 use std::sync::Arc;
 
@@ -103,10 +103,10 @@ async fn a_gateway_that_routes_on_a_claim_sends_the_outside_whole_tokens(
         for _ in 0..30 {
             witness::deliver(&client, &echo(protocol, &tokens[0])?).await?;
         }
-        assert_eq!(witness::saw_split(&pod.server.last_headers()), knows_the_route);
+        assert_eq!(witness::saw_compressed(&pod.server.last_headers()), knows_the_route);
         witness::deliver(&client, &echo(protocol, &partner)?).await?;
     }
-    assert_eq!((outside.server.requests(), outside.wire_forms()), (3, 0));
+    assert_eq!((outside.server.requests(), outside.compressed_tokens()), (3, 0));
     Ok(())
 }
 
@@ -212,7 +212,7 @@ async fn a_redirect_at_the_caller_carries_the_whole_token(options: Options) -> R
             let request = Request::new(protocol, "/moved").bearer(&token)?;
             for _ in 0..3 {
                 assert!(client.send(&request).await?.is_ok());
-                assert!(witness::saw_split(&pod.server.last_headers()), "{config}");
+                assert!(witness::saw_compressed(&pod.server.last_headers()), "{config}");
                 let received = outside.server.last_headers();
                 assert_eq!(received["authorization"], request.headers["authorization"], "{config}");
                 assert_eq!(received.keys().find(|name| name.as_str().starts_with("x-jwt-")), None);
@@ -260,12 +260,12 @@ async fn a_limiter_ahead_of_the_ingress_filter_costs_little(options: Options) ->
         calls.try_for_each_concurrent(4, async |_| client.send(&request).await.map(drop)).await?;
 
         let count = async |outcome| anyhow::Ok(egress.stats(outcome).await?.values().sum::<u64>());
-        let split = wait_for("the counters", async || {
-            let (split, whole) =
+        let compressed = wait_for("the counters", async || {
+            let (compressed, whole) =
                 (count("egress_rewritten").await?, count("egress_untouched").await?);
-            Ok((split + whole == CALLS).then_some(split))
+            Ok((compressed + whole == CALLS).then_some(compressed))
         });
-        let share = split.await? as f64 / CALLS as f64;
+        let share = compressed.await? as f64 / CALLS as f64;
         println!("{percent}% refused, {protocol:?}: {:.1}% split", share * 100.0);
         assert!(share >= target);
         egress.wait_for_stat(&fixtures::counter("egress_responses_unanswered"), 1).await?;

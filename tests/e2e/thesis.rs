@@ -42,7 +42,7 @@ async fn the_trace_meets_its_targets() -> Result<()> {
         scenario.options.hpack_table_size = table;
         for place in [Place::AfterLoadBalancing, Place::BeforeRouting] {
             scenario.options = scenario.options.clone().placed(place);
-            let packed = scenario.split(json!({})).await?;
+            let packed = scenario.compressing(json!({})).await?;
             println!("thesis trace, table {table}, {place:?}: {packed:.1}, target {target}");
             assert!(packed <= target);
         }
@@ -56,7 +56,7 @@ async fn references_meet_their_targets() -> Result<()> {
     let mut scenario = trace()?;
     for (protocol, target) in [(Protocol::Grpc, 105.0), (Protocol::Http1, 175.0)] {
         scenario.requests.iter_mut().for_each(|request| request.protocol = protocol);
-        let bytes = scenario.split(json!({"references": true})).await?;
+        let bytes = scenario.compressing(json!({"references": true})).await?;
         println!("thesis trace with references, {protocol:?}: {bytes:.1}, target {target}");
         assert!(bytes <= target);
     }
@@ -71,7 +71,7 @@ async fn auto_indexing_suits_the_trace() -> Result<()> {
 
 #[tokio::test]
 #[ignore = "needs JWT_SPLIT_DATA"]
-async fn what_its_interceptors_sent_is_rejoined() -> Result<()> {
+async fn what_its_interceptors_sent_is_restored() -> Result<()> {
     let ingress = filter::ingress(&json!({"accept_bare_parts": true}));
     let hop = Hop::with_filters([], [ingress]).with_options(&envoys::default()?).start().await?;
     let (sent, mut tokens) = (captured_parts()?, HashSet::new());

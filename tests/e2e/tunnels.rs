@@ -12,7 +12,7 @@ use jwt_split_tests::{istio, upstream_of_the_router, witness};
 use serde_json::{Value, json};
 
 upstream_of_the_router!(
-    an_excluded_service_behind_the_same_waypoint_gets_no_wire_form,
+    an_excluded_service_behind_the_same_waypoint_gets_no_compressed_token,
     nor_does_a_pod_with_no_filter_behind_the_same_tunnel,
     nothing_is_compressed_unless_it_is_covered_and_wasm_leaves_cookies_whole,
     references_work_or_a_counter_says_why_not,
@@ -68,21 +68,21 @@ fn to(service: &str, protocol: Protocol, token: &str) -> Result<Request> {
     echo(protocol, token)?.header(istio::DESTINATION, istio::cluster(service))
 }
 
-async fn an_excluded_service_behind_the_same_waypoint_gets_no_wire_form(
+async fn an_excluded_service_behind_the_same_waypoint_gets_no_compressed_token(
     options: Options,
 ) -> Result<()> {
     let waypoint = Pod::start(&config(), &options).await?;
     let egress = caller(&internal_listener(), &[waypoint.address()], &options, json!({})).await?;
     let (client, token) = (Client::new(egress.address()), fixtures::token()?);
     for protocol in PROTOCOLS {
-        let mut split = [0, 0];
+        let mut compressed = [0, 0];
         for _ in 0..100 {
-            for (service, split) in ["stock", "pay"].into_iter().zip(&mut split) {
-                *split +=
+            for (service, compressed) in ["stock", "pay"].into_iter().zip(&mut compressed) {
+                *compressed +=
                     u32::from(witness::deliver(&client, &to(service, protocol, &token)?).await?);
             }
         }
-        assert!(split[0] >= 99 && split[1] == 0, "{split:?}");
+        assert!(compressed[0] >= 99 && compressed[1] == 0, "{compressed:?}");
     }
     Ok(())
 }
@@ -105,8 +105,8 @@ async fn nor_does_a_pod_with_no_filter_behind_the_same_tunnel(options: Options) 
         let lanes = load.finish().await?;
         assert!(lanes.iter().all(|lane| lane.failures.is_empty()));
         assert!(bare.server.requests() > 100);
-        assert_eq!(bare.wire_forms(), 0);
-        assert!(options.runtime == Runtime::Wasm || lanes.iter().any(|lane| lane.split > 0));
+        assert_eq!(bare.compressed_tokens(), 0);
+        assert!(options.runtime == Runtime::Wasm || lanes.iter().any(|lane| lane.compressed > 0));
     }
     Ok(())
 }
@@ -172,11 +172,12 @@ async fn short_connections_to_the_same_address_leave_a_long_one_alone(
     let egress = sidecar.start(&[pod.address()]).await?;
 
     let (client, token) = (Client::new(egress.address()), fixtures::token()?);
-    let mut split = 0;
+    let mut compressed = 0;
     for _ in 0..50 {
         witness::deliver(&client, &to("brief", Protocol::Grpc, &token)?).await?;
-        split += u32::from(witness::deliver(&client, &to("cart", Protocol::Grpc, &token)?).await?);
+        compressed +=
+            u32::from(witness::deliver(&client, &to("cart", Protocol::Grpc, &token)?).await?);
     }
-    assert_eq!(split, 49);
+    assert_eq!(compressed, 49);
     Ok(())
 }

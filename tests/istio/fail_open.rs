@@ -17,7 +17,7 @@ async fn carries_whole_tokens(mesh: &Mesh) -> Result<()> {
         let request = echo(protocol, &token)?;
         let received = hop.client.send(&request).await?.echoed()?;
         assert_eq!(received["authorization"], request.headers["authorization"]);
-        assert!(!witness::saw_split(&received));
+        assert!(!witness::saw_compressed(&received));
     }
     Ok(())
 }

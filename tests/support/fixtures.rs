@@ -71,7 +71,7 @@ pub fn covered(mut config: Value) -> Value {
     config
 }
 
-/// A configuration for each wire form, used once it is negotiated.
+/// A configuration for each form, used once it is negotiated.
 pub fn negotiated_forms() -> [Value; 4] {
     [
         json!({"index": "never"}),
@@ -81,9 +81,9 @@ pub fn negotiated_forms() -> [Value; 4] {
     ]
 }
 
-/// A configuration for each wire form, rewriting from the first request. The second is inline
+/// A configuration for each form, compressing from the first request. The second is inline
 /// until answers have shown that names are understood.
-pub fn wire_forms() -> [Value; 3] {
+pub fn unnegotiated_forms() -> [Value; 3] {
     [
         json!({"negotiate": false, "index": "never"}),
         json!({"negotiate": false, "index": "always"}),

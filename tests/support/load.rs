@@ -34,8 +34,8 @@ pub struct Load {
 pub struct Lane {
     /// Requests that have ended, in any way.
     pub requests: u64,
-    /// Those that crossed the hop split.
-    pub split: u64,
+    /// Those that crossed the hop compressed.
+    pub compressed: u64,
     /// The credential of the latest success, as it crossed the hop.
     pub on_the_hop: Option<HeaderValue>,
     /// The replies that were not OK.
@@ -98,11 +98,11 @@ impl Load {
         self.until("more requests", |i, lane| lane.requests > before[i].requests + requests).await
     }
 
-    /// Waits until every lane has had one more request split.
-    pub async fn until_split(&mut self) -> Result<()> {
+    /// Waits until every lane has had one more request compressed.
+    pub async fn until_compressed(&mut self) -> Result<()> {
         self.advance(0).await?;
         let before = self.lanes();
-        self.until("split requests", |i, lane| lane.split > before[i].split).await
+        self.until("compressed requests", |i, lane| lane.compressed > before[i].compressed).await
     }
 
     /// Waits until every lane's token is packed with a learned dictionary, in the inline form.
@@ -144,7 +144,7 @@ async fn drive(
         if received.get_all(AUTHORIZATION) != request.headers.get_all(AUTHORIZATION) {
             bail!("a request succeeded with another credential: {received:?}");
         }
-        lane.split += u64::from(witness::saw_split(&received));
+        lane.compressed += u64::from(witness::saw_compressed(&received));
         lane.on_the_hop = received.get(witness::HEADER).cloned();
     }
     bail!("the load reached its time limit")

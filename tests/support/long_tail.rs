@@ -15,9 +15,9 @@ const CALLS: usize = 20_000;
 const DESTINATIONS: u32 = 40;
 const LANES: usize = 8;
 
-/// The share of 20,000 gRPC calls that are split, from a cold start. They go to 40 destinations by
+/// The share of 20,000 gRPC calls that are compressed, from a cold start. They go to 40 destinations by
 /// Zipf's law, and each has 3 to 40 endpoints.
-pub async fn share_split(options: &Options) -> Result<f64> {
+pub async fn share_compressed(options: &Options) -> Result<f64> {
     let pod = Pod::start(&json!({}), &Options { workers: 1, ..options.clone() }).await?;
     let mut caller = pod::caller(&json!({}), options);
     let (random, mut taps) = (&mut StdRng::seed_from_u64(0), Vec::new());
@@ -34,12 +34,12 @@ pub async fn share_split(options: &Options) -> Result<f64> {
     let calls: Vec<_> = zipf.sample_iter(random).take(CALLS).collect();
     let request = fixtures::echo(Protocol::Grpc, &fixtures::token()?)?;
     let lanes = calls.chunks(CALLS / LANES).map(async |calls| {
-        let (client, mut split) = (Client::new(caller.address()), 0);
+        let (client, mut compressed) = (Client::new(caller.address()), 0);
         for &destination in calls {
             let request = request.clone().header(istio::DESTINATION, &clusters[destination])?;
-            split += usize::from(witness::deliver(&client, &request).await?);
+            compressed += usize::from(witness::deliver(&client, &request).await?);
         }
-        anyhow::Ok(split)
+        anyhow::Ok(compressed)
     });
     Ok(try_join_all(lanes).await?.iter().sum::<usize>() as f64 / CALLS as f64)
 }

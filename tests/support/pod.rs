@@ -36,31 +36,31 @@ impl Pod {
     }
 }
 
-/// A server with no sidecar, which counts the requests that show any trace of a wire form.
+/// A server with no sidecar, which counts the requests that show any trace of a compressed token.
 pub struct BarePod {
     /// The application.
     pub server: Server,
-    wire_forms: Arc<AtomicU64>,
+    compressed_tokens: Arc<AtomicU64>,
 }
 
 impl BarePod {
     /// It gives every request this status, or with `None` the standard application's reply.
     pub async fn start(status: Option<u16>) -> Result<Self> {
-        let wire_forms = Arc::new(AtomicU64::new(0));
-        let count = Arc::clone(&wire_forms);
+        let compressed_tokens = Arc::new(AtomicU64::new(0));
+        let count = Arc::clone(&compressed_tokens);
         let server = Server::custom(move |request| {
-            let is_wire_form = request.headers().iter().any(|(name, value)| {
+            let is_compressed = request.headers().iter().any(|(name, value)| {
                 value.as_bytes().starts_with(witness::MARKER.as_bytes())
                     || value.to_str().is_ok_and(|text| text.contains("=split3."))
                     || ["x-jwt-packed", "x-jwt-sig"].contains(&name.as_str())
             });
-            count.fetch_add(is_wire_form.into(), Ordering::Relaxed);
+            count.fetch_add(is_compressed.into(), Ordering::Relaxed);
             async move {
                 let Some(status) = status else { return Server::echo(request).await };
                 Response::builder().status(status).body(Body::empty()).expect("a valid status")
             }
         });
-        Ok(Self { server: server.await?, wire_forms })
+        Ok(Self { server: server.await?, compressed_tokens })
     }
 
     /// Where it listens.
@@ -68,9 +68,9 @@ impl BarePod {
         self.server.address()
     }
 
-    /// How many wire forms it has received.
-    pub fn wire_forms(&self) -> u64 {
-        self.wire_forms.load(Ordering::Relaxed)
+    /// How many compressed tokens it has received.
+    pub fn compressed_tokens(&self) -> u64 {
+        self.compressed_tokens.load(Ordering::Relaxed)
     }
 }
 

@@ -44,7 +44,7 @@ pub enum Churn {
 #[derive(Clone, Copy)]
 pub struct Sample {
     visits: u64,
-    split: u64,
+    compressed: u64,
     wasm: [u64; 2],
     resident: [u64; 2],
 }
@@ -97,7 +97,7 @@ struct Soak {
     has_wasm: bool,
     issuer: Issuer,
     clusters: Vec<String>,
-    split: AtomicU64,
+    compressed: AtomicU64,
 }
 
 impl Soak {
@@ -130,7 +130,7 @@ impl Soak {
         }
         istio::route_by_header(&mut caller, &clusters[..0], pod.address());
         let egress = caller.start(&[pod.address()]).await?;
-        let (client, split) = (Client::new(egress.address()), AtomicU64::new(0));
+        let (client, compressed) = (Client::new(egress.address()), AtomicU64::new(0));
         Ok(Self {
             client,
             egress,
@@ -138,7 +138,7 @@ impl Soak {
             has_wasm: options.runtime == Runtime::Wasm,
             issuer,
             clusters,
-            split,
+            compressed,
         })
     }
 
@@ -155,8 +155,8 @@ impl Soak {
             for cluster in std::iter::repeat_n(&steady, repeats).chain([passing]) {
                 let request =
                     fixtures::echo(Protocol::Grpc, &token)?.header(istio::DESTINATION, cluster)?;
-                let split = witness::deliver(&self.client, &request).await?;
-                self.split.fetch_add(split.into(), Ordering::Relaxed);
+                let compressed = witness::deliver(&self.client, &request).await?;
+                self.compressed.fetch_add(compressed.into(), Ordering::Relaxed);
             }
         }
     }
@@ -165,7 +165,7 @@ impl Soak {
         let (egress, ingress) = (&self.egress, &self.pod.sidecar);
         Ok(Sample {
             visits,
-            split: self.split.load(Ordering::Relaxed),
+            compressed: self.compressed.load(Ordering::Relaxed),
             wasm: if self.has_wasm {
                 [egress.wasm_bytes()?, ingress.wasm_bytes()?]
             } else {
@@ -179,7 +179,10 @@ impl Soak {
 fn judge(samples: &[Sample]) -> Result<()> {
     let [filled, middle, last] = [FILLED, samples.len() / 2, samples.len() - 1].map(|i| samples[i]);
     let steady_late = (last.visits - middle.visits) / STEADY_EVERY * STEADY_REPEATS as u64;
-    ensure!((last.split - middle.split) * 10 > steady_late * 9, "too few requests were split");
+    ensure!(
+        (last.compressed - middle.compressed) * 10 > steady_late * 9,
+        "too few requests were split"
+    );
     let tokens = |sample: Sample| (sample.visits / STEADY_EVERY).min(MAX_TOKENS);
     let still_filling = [(tokens(last) - tokens(filled)) * TOKEN_ENTRY_BYTES, 0];
     for (side, name) in ["egress", "ingress"].into_iter().enumerate() {
@@ -197,7 +200,7 @@ fn judge(samples: &[Sample]) -> Result<()> {
 
 impl fmt::Display for Sample {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{:>8} visits, {:>7} split", self.visits, self.split)?;
+        write!(f, "{:>8} visits, {:>7} split", self.visits, self.compressed)?;
         for (side, name) in ["egress", "ingress"].into_iter().enumerate() {
             let [wasm, resident] = [self.wasm, self.resident].map(|bytes| bytes[side] as f64 / MIB);
             write!(f, "; {name} {wasm:.2} MiB Wasm, {resident:.1} MiB resident")?;

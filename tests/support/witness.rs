@@ -1,4 +1,4 @@
-//! Lets the application see what crossed the hop, so that a test cannot pass with nothing split.
+//! Lets the application see what crossed the hop, so that a test cannot pass with nothing compressed.
 
 use anyhow::{Result, ensure};
 use http::HeaderMap;
@@ -10,7 +10,7 @@ use crate::echoed::Echoed;
 
 /// Holds `authorization` as it reached the server's sidecar.
 pub const HEADER: &str = "x-on-the-hop";
-/// How every wire form of `authorization` begins.
+/// How every form of `authorization` begins.
 pub const MARKER: &str = "Bearer split";
 
 /// The HTTP filter that sets [`HEADER`]. It goes ahead of the ingress filter.
@@ -27,22 +27,22 @@ pub fn watch(mut hop: Hop) -> Hop {
     hop
 }
 
-/// Whether the request with these headers crossed the hop in a wire form.
-pub fn saw_split(received: &HeaderMap) -> bool {
+/// Whether the request with these headers crossed the hop compressed.
+pub fn saw_compressed(received: &HeaderMap) -> bool {
     received.get(HEADER).is_some_and(|value| value.as_bytes().starts_with(MARKER.as_bytes()))
 }
 
-/// Sends a request to the echo path, checks that its token arrived, and says if it was split.
+/// Sends a request to the echo path, checks that its token arrived, and says if it was compressed.
 pub async fn deliver(client: &Client, request: &Request) -> Result<bool> {
     let received = client.send(request).await?.echoed()?;
     let intact = received.get_all(AUTHORIZATION) == request.headers.get_all(AUTHORIZATION);
     ensure!(intact, "the application received another credential: {received:?}");
     let left_over = received.keys().find(|name| name.as_str().starts_with("x-jwt-"));
     ensure!(left_over.is_none(), "the application received {left_over:?}");
-    Ok(saw_split(&received))
+    Ok(saw_compressed(&received))
 }
 
-/// [Delivers](deliver) the request until negotiation ends and it is split.
+/// [Delivers](deliver) the request until negotiation ends and it is compressed.
 pub async fn negotiate(client: &Client, request: &Request) -> Result<()> {
     wait_for("a request to be split", async || {
         for _ in 0..16 {

@@ -39,8 +39,8 @@ async fn each_step_saves_what_was_predicted_to_within_a_tenth() -> Result<()> {
     for mesh in [
         Mesh::plain(),
         Mesh::plain().upgraded(),
-        Mesh::split(&json!({}), Runtime::Native).upgraded(),
-        Mesh::split(&config, Runtime::Native).upgraded().hashing_on_authorization(),
+        Mesh::compressing(&json!({}), Runtime::Native).upgraded(),
+        Mesh::compressing(&config, Runtime::Native).upgraded().hashing_on_authorization(),
     ] {
         let mesh = mesh.start(&traffic).await?;
         mesh.send_all(&earlier).await?;

@@ -6,20 +6,20 @@ use serde_json::json;
 
 use crate::{File, data, issuer, run, tokens};
 
-/// The header lines under each wire form's title.
-fn wire_forms(report: &str) -> Vec<Vec<(&str, &str)>> {
+/// The header lines under each form's title.
+fn forms_in(report: &str) -> Vec<Vec<(&str, &str)>> {
     let sections =
         report.split("\n\n").filter(|s| s.starts_with("parts") || s.starts_with("packed"));
     sections.map(|s| s.lines().skip(1).flat_map(|l| l.trim().split_once(": ")).collect()).collect()
 }
 
 #[test]
-fn every_wire_form_gives_the_token_back_from_any_log() {
+fn every_form_gives_the_token_back_from_any_log() {
     let tokens = tokens(10);
     let dictionary = File::with(run(&["train"], tokens.join("\n")).ok());
     let inspect = |text: &str| run(&["inspect", "--dictionary", dictionary.path()], text).ok();
     let report = inspect(&tokens[0]);
-    let forms = wire_forms(&report);
+    let forms = forms_in(&report);
     assert_eq!(forms.iter().map(Vec::len).collect::<Vec<_>>(), [5, 1, 2]);
 
     for headers in &forms {
@@ -48,7 +48,7 @@ fn every_wire_form_gives_the_token_back_from_any_log() {
 fn a_name_is_checked_against_the_token_beside_it() {
     let tokens = tokens(2);
     let reports = [0, 1].map(|user| run(&["inspect", &tokens[user]], "").ok());
-    let [own, other] = [0, 1].map(|user| wire_forms(&reports[user]));
+    let [own, other] = [0, 1].map(|user| forms_in(&reports[user]));
     let log = |headers: &[(&str, &str)]| -> String {
         headers.iter().map(|(name, value)| format!("'{name}', '{value}'\n")).collect()
     };
@@ -73,7 +73,7 @@ fn a_reference_is_shown_and_holds_no_token() {
     let section = report.split("\n\n").find(|section| section.starts_with("reference")).unwrap();
     let [_, line] = section.lines().collect::<Vec<_>>()[..] else { panic!("{section}") };
     let (_, name) = line.split_once("authorization: Bearer ").unwrap();
-    assert_eq!(format!("Bearer {name}"), wire_forms(&report)[2][0].1);
+    assert_eq!(format!("Bearer {name}"), forms_in(&report)[2][0].1);
     run(&["inspect"], line).fails(3, "holds no token");
     run(&["inspect", name], "").fails(3, "holds no token");
     run(&["inspect"], format!("cookie: a=Bearer%20{name}")).fails(3, "holds no token");
@@ -120,7 +120,7 @@ fn a_dictionary_may_be_quoted_or_wrapped_but_not_cut_off() {
 }
 
 #[test]
-fn shows_the_wire_forms_of_any_payload_that_the_filters_split() {
+fn shows_the_forms_of_any_payload_that_the_filters_compress() {
     let signed = Issuer::new(Algorithm::RS256).unwrap().mint(&json!({})).unwrap();
     let (_, signature) = signed.rsplit_once('.').unwrap();
     let report_on = |payload: &[u8]| {
@@ -161,7 +161,7 @@ fn a_retired_dictionary_unpacks_and_does_not_pack() {
         format!("data:\n  config.json: |\n    {config}"),
     ] {
         assert_eq!(inspect(&file, &tokens[9]), with_new);
-        assert_eq!(inspect(&file, wire_forms(&with_old)[1][0].1).trim_end(), tokens[9]);
+        assert_eq!(inspect(&file, forms_in(&with_old)[1][0].1).trim_end(), tokens[9]);
         let audit = run(&["inspect"], &file).ok();
         let old_title = run(&["inspect"], old).ok()[..19].to_owned();
         assert!(audit.contains(&format!("{old_title} (retired)")), "{audit}");

@@ -29,7 +29,7 @@ fn each_connection_answers_for_itself() {
 }
 
 #[case]
-fn a_wire_form_needs_no_offer_and_gets_a_short_answer() {
+fn a_compressed_token_needs_no_offer_and_gets_a_short_answer() {
     let mut line = proven();
     let attempt = line.send(&bearer(0));
     assert_eq!(value(&attempt.headers, "x-jwt-split-offer"), None);

@@ -102,8 +102,8 @@ fn real_refusals_stay_as_they_are() {
     let (mut caller, ingress) = negotiated();
     let mut reply = Reply::answered(&ingress);
     reply.headers.push(header(":status", "401"));
-    let split = caller.send(&bearer(0));
-    assert_eq!(caller.finish(split, &reply), [header(":status", "401")]);
+    let compressed = caller.send(&bearer(0));
+    assert_eq!(caller.finish(compressed, &reply), [header(":status", "401")]);
 
     let mut caller = Caller::new(json!({}));
     let whole = caller.send(&bearer(0));
@@ -133,7 +133,7 @@ fn a_dictionary_is_used_once_every_endpoint_holds_it() {
 }
 
 #[case]
-fn only_what_the_destination_rejoins_is_split() {
+fn only_what_the_destination_restores_is_compressed() {
     let both = json!({"headers": ["authorization", "x-amzn-oidc-data"]});
     let alb = vec![header("x-amzn-oidc-data", token(0))];
     for (theirs, outcome) in [

@@ -59,7 +59,7 @@ fn the_size_limit_is_exact_however_well_a_token_packs() {
 }
 
 #[case]
-fn what_another_release_could_rejoin_is_retryable() {
+fn what_another_release_could_restore_is_retryable() {
     let dictionary = trained_on(0..30);
     let wire = packed::pack(&token(100), &dictionary).unwrap();
     assert_eq!(

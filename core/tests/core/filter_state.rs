@@ -30,12 +30,12 @@ fn nothing_is_set_unless_asked_for() {
 
 #[case]
 fn observing_shows_what_would_be_saved() {
-    let [observed, split] = [true, false].map(|observes| {
+    let [observed, compressed] = [true, false].map(|observes| {
         let json = json!({"observe_only": observes, "negotiate": false, "filter_state": true});
         values(&Line::ahead(json).send(&bearer(0)).proxy)
     });
-    assert_eq!(observed[..2], split[..2]);
-    assert_eq!([&observed[2], &split[2]], ["untouched_observed", "rewritten_inline"]);
+    assert_eq!(observed[..2], compressed[..2]);
+    assert_eq!([&observed[2], &compressed[2]], ["untouched_observed", "rewritten_inline"]);
 }
 
 #[case]

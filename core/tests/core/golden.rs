@@ -59,9 +59,9 @@ fn parts_vectors_hold_both_ways() {
         let [token, header, payload, signature] =
             ["token", "x-jwt-header", "x-jwt-payload", "x-jwt-sig"]
                 .map(|name| field(&vector, name));
-        let split = parts::split(token).unwrap();
+        let compressed = parts::split(token).unwrap();
         assert_eq!(
-            (split.header, &split.payload[..], split.signature),
+            (compressed.header, &compressed.payload[..], compressed.signature),
             (header, payload, signature)
         );
         assert_eq!(parts::join(header, payload, signature).as_deref(), Ok(token));
@@ -69,7 +69,7 @@ fn parts_vectors_hold_both_ways() {
 }
 
 #[case]
-fn named_vectors_are_rejoined_kept_and_resolved() {
+fn named_vectors_are_restored_kept_and_resolved() {
     for vector in vectors("named") {
         let mut pod = Pod::with(config(json!({"references": true})));
         let whole = vec![header("authorization", [b"Bearer ", field(&vector, "token")].concat())];

@@ -78,7 +78,7 @@ fn a_name_beside_another_token_is_refused() {
 }
 
 #[case]
-fn a_second_egress_leaves_a_wire_form_alone() {
+fn a_second_egress_leaves_a_compressed_token_alone() {
     for (format, index, _) in FORMS {
         let once = eager(format, index).send(&ascii_credential("Bearer ")).headers;
         let twice = eager("packed", "never").send(&once);
@@ -97,7 +97,7 @@ fn side_headers_go_when_a_route_removes_the_credential() {
 }
 
 #[case]
-fn any_doubled_header_of_a_split_token_is_refused() {
+fn any_doubled_header_of_a_compressed_token_is_refused() {
     for (format, index, _) in FORMS {
         let sent = eager(format, index).send(&ascii_credential("Bearer ")).headers;
         for doubled in sent.iter().filter(|(name, _)| name != b"x-jwt-split-offer") {
@@ -157,7 +157,7 @@ fn destinations_match_the_host_or_the_whole_name() {
         "destinations": ["*.svc.cluster.local", "backend", "edge-*-v*"],
         "exclude_destinations": ["*.legacy.svc.*"],
     });
-    for (cluster, is_split) in [
+    for (cluster, is_compressed) in [
         ("outbound|80|v2|cart.shop.svc.cluster.local", true),
         ("inbound-vip|80|http|CART.shop.svc.cluster.local", true),
         ("backend", true),
@@ -170,7 +170,7 @@ fn destinations_match_the_host_or_the_whole_name() {
     ] {
         let mut caller = Caller::new(config.clone());
         caller.proxy.cluster = Some(cluster.into());
-        assert_eq!(caller.send(&bearer(0)).headers != bearer(0), is_split, "{cluster}");
+        assert_eq!(caller.send(&bearer(0)).headers != bearer(0), is_compressed, "{cluster}");
     }
     let mut inbound = Caller::new(json!({"destinations": ["*"]}));
     inbound.proxy.cluster = Some("inbound|8080||".into());

@@ -35,7 +35,7 @@ fn teach(pod: &mut Pod, name: &str, line: &str) -> String {
     offer(pod, format!("learn {name} 0 {} {line}", line.len()))
 }
 
-fn rejoined(pod: &mut Pod, wire: &[u8]) -> Option<Vec<u8>> {
+fn restored(pod: &mut Pod, wire: &[u8]) -> Option<Vec<u8>> {
     Some(pod.serve(&vec![header("authorization", wire)], 1).passed?.remove(0).1)
 }
 
@@ -58,7 +58,7 @@ fn golden_lessons_are_taken_as_they_were_written() {
         let lessons = vector["lessons"].as_array().unwrap().iter();
         let answers: Vec<_> = lessons.map(|it| offer(&mut pod, it.as_str().unwrap())).collect();
         assert_eq!(answers, ["has=0", "has=236", "holds=600"]);
-        assert_eq!(rejoined(&mut pod, wire).unwrap(), field(&vector, "token"));
+        assert_eq!(restored(&mut pod, wire).unwrap(), field(&vector, "token"));
 
         let dictionary = vector["dictionary"].as_str().unwrap().parse().unwrap();
         assert_eq!(packed::unpack(wire, &[dictionary], 4096).unwrap(), field(&vector, "token"));
@@ -78,13 +78,13 @@ fn a_dictionary_that_shares_an_id_changes_no_other_callers_token() {
 
     assert_eq!(teach(&mut pod, ada[1], eve[0]), "declined");
     assert_eq!(teach(&mut pod, eve[1], eve[0]), "holds=600");
-    assert_eq!(rejoined(&mut pod, ada[2].as_bytes()), None);
+    assert_eq!(restored(&mut pod, ada[2].as_bytes()), None);
     assert_eq!(teach(&mut pod, ada[1], ada[0]), "holds=600");
     assert_eq!(teach(&mut pod, ada[1], eve[0]), "holds=600");
     for (wire, token) in
         [(ada[2].as_bytes(), ada[3]), (&by_id, ada[3]), (eve[2].as_bytes(), eve[3])]
     {
-        assert_eq!(rejoined(&mut pod, wire).unwrap(), token.as_bytes());
+        assert_eq!(restored(&mut pod, wire).unwrap(), token.as_bytes());
     }
 }
 
@@ -94,7 +94,7 @@ fn a_frame_written_from_the_specification_is_read() {
     teach(&mut pod, &forge::name(&line), &line);
     // No padding; then escapes, before the first phrase of its own and before the end.
     let wire = forge::learned_wire(&line, &[0b0001, 0b1101_0110, 0b0111_1000]);
-    assert_eq!(rejoined(&mut pod, &wire).unwrap(), b"eyJhIjoiJXMifQ.e30.");
+    assert_eq!(restored(&mut pod, &wire).unwrap(), b"eyJhIjoiJXMifQ.e30.");
 }
 
 #[case]

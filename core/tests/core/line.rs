@@ -76,7 +76,7 @@ impl Line {
         attempt.outcome
     }
 
-    /// How many calls go whole before one is split.
+    /// How many calls go whole before one is compressed.
     pub fn negotiate(&mut self, headers: &Headers) -> usize {
         use EgressOutcome::{Negotiating, Unanswered};
         (0..100).take_while(|_| matches!(self.call(headers), Negotiating | Unanswered)).count()

@@ -119,13 +119,13 @@ impl Caller {
                 (passed, reply.headers) = serve(ingress, &sent.headers, Headers::new());
                 assert_eq!(passed.as_ref(), Ok(headers));
             }
-            None => assert!(sent.headers.starts_with(headers), "a split token met no filter"),
+            None => assert!(sent.headers.starts_with(headers), "a compressed token met no filter"),
         }
         assert_eq!(self.finish(sent, &reply), Headers::new());
         outcome
     }
 
-    /// How many calls go whole before one is split.
+    /// How many calls go whole before one is compressed.
     pub fn negotiate(&mut self, ingress: &Ingress) -> usize {
         let outcomes = (0..1000).map(|user| self.call(&bearer(user), 0, Some(ingress)));
         outcomes.take_while(|&outcome| outcome == EgressOutcome::Negotiating).count()

@@ -44,7 +44,7 @@ fn two_tokens() -> Headers {
 }
 
 #[case]
-fn calls_under_way_are_rejoined_whatever_changes() {
+fn calls_under_way_are_restored_whatever_changes() {
     for (place, outcome) in
         [(Line::upstream as fn(Value) -> Line, Outcome::Reference), (Line::ahead, Outcome::Inline)]
     {

@@ -1,4 +1,4 @@
-//! What is split comes back exactly, for any input and any dictionary. The seeded cases here run on
+//! What is compressed comes back exactly, for any input and any dictionary. The seeded cases here run on
 //! wasm32 too, where `properties` cannot.
 
 use std::slice;
@@ -13,9 +13,9 @@ use crate::{
 /// Whether the token was packed at all.
 #[track_caller]
 pub fn round_trips(token: &[u8], dictionary: &Dictionary) -> bool {
-    if let Ok(split) = parts::split(token) {
+    if let Ok(compressed) = parts::split(token) {
         assert_eq!(
-            parts::join(split.header, &split.payload, split.signature).as_deref(),
+            parts::join(compressed.header, &compressed.payload, compressed.signature).as_deref(),
             Ok(token)
         );
     }

@@ -23,7 +23,7 @@ fn grpc() -> Headers {
     [rest(), vec![header("content-type", "application/grpc")]].concat()
 }
 
-/// What the caller's filter makes of this response to a wire form.
+/// What the caller's filter makes of this response to a compressed token.
 fn returned(place: fn(Value) -> Line, request: &Headers, response: &Headers) -> Headers {
     let mut line = place(json!({}));
     line.negotiate(request);
@@ -58,7 +58,7 @@ fn a_refusal_with_no_answer_stays_as_it_is() {
 }
 
 #[case]
-fn jwt_authn_finding_a_wire_form_malformed_is_proof() {
+fn jwt_authn_finding_a_compressed_token_malformed_is_proof() {
     for (place, request, expected) in [
         (PLACES[0], rest(), ["421", "14"]),
         (PLACES[0], grpc(), ["200", "1"]),
@@ -72,10 +72,10 @@ fn jwt_authn_finding_a_wire_form_malformed_is_proof() {
 }
 
 #[case]
-fn its_verdict_on_a_whole_or_rejoined_token_stays() {
-    for (place, is_split) in PLACES.into_iter().flat_map(|one| [(one, true), (one, false)]) {
+fn its_verdict_on_a_whole_or_restored_token_stays() {
+    for (place, is_compressed) in PLACES.into_iter().flat_map(|one| [(one, true), (one, false)]) {
         let mut line = place(json!({}));
-        if is_split {
+        if is_compressed {
             line.negotiate(&rest());
         }
         let mut attempt = line.send(&rest());
@@ -185,7 +185,7 @@ fn a_relay_passes_on_the_proof_of_a_refusal() {
 }
 
 #[case]
-fn a_token_that_is_rejoined_and_found_malformed_keeps_its_status() {
+fn a_token_that_is_restored_and_found_malformed_keeps_its_status() {
     for place in [Line::upstream, Line::ahead] {
         for negotiate in [true, false] {
             let mut line = place(json!({"negotiate": negotiate}));

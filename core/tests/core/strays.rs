@@ -1,4 +1,4 @@
-//! Wire forms, offers and answers that might go astray ahead of the router.
+//! Compressed tokens, offers and answers that might go astray ahead of the router.
 
 use jwt_split_core::{EgressOutcome as Outcome, Ingress, IngressExchange};
 use serde_json::json;
@@ -39,7 +39,7 @@ fn no_one_elses_offer_or_answer_is_passed_on() {
 }
 
 #[case]
-fn a_wire_form_that_is_relayed_earns_no_promise_and_keeps_its_verdict() {
+fn a_compressed_token_that_is_relayed_earns_no_promise_and_keeps_its_verdict() {
     let (mut caller, mut gateway) = (negotiated(), Line::ahead(json!({})));
     let mut first = caller.send(&bearer(0));
     let mut second = gateway.send(&first.headers);
@@ -101,19 +101,20 @@ fn an_answer_survives_a_redirect_at_the_receiver_and_only_if_it_was_owed() {
 }
 
 #[case]
-fn a_limiter_ahead_of_the_ingress_filter_does_not_end_the_splitting() {
+fn a_limiter_ahead_of_the_ingress_filter_does_not_end_the_compressing() {
     for refusal in
         [header(":status", "429"), header("grpc-status", "14"), header("grpc-status", "8")]
     {
-        let (mut line, mut split) = (Line::ahead(json!({})), 0);
+        let (mut line, mut compressed) = (Line::ahead(json!({})), 0);
         for call in 0..5000 {
             let mut attempt = line.send(&bearer(0));
-            split += usize::from(value(&attempt.headers, "authorization") != Some(&bearer(0)[0].1));
+            compressed +=
+                usize::from(value(&attempt.headers, "authorization") != Some(&bearer(0)[0].1));
             attempt.proxy.endpoint = Some(call % 3);
             let response =
                 if call % 1000 < 10 { vec![refusal.clone()] } else { line.serve(&attempt) };
             line.finish(&mut attempt, response);
         }
-        assert!(split > 4900, "{split}");
+        assert!(compressed > 4900, "{compressed}");
     }
 }

@@ -74,16 +74,17 @@ impl Chain {
         format!("Bearer {}", self.token)
     }
 
-    /// Makes the call until it is split on all three hops. It must succeed every time.
-    async fn until_split(&self, what: &str, call: impl AsyncFn() -> Result<()>) -> Result<()> {
-        let split = |service: &Service| witness::saw_split(&service.server.last_headers());
+    /// Makes the call until it is compressed on all three hops. It must succeed every time.
+    async fn until_compressed(&self, what: &str, call: impl AsyncFn() -> Result<()>) -> Result<()> {
+        let compressed =
+            |service: &Service| witness::saw_compressed(&service.server.last_headers());
         let (client, ordinary) =
             (Client::new(self.entrance()), echo(Protocol::Http1, &self.token)?);
-        wait_for(&format!("{what} to be split on every hop"), async || {
+        wait_for(&format!("{what} to be compressed on every hop"), async || {
             // A stream over HTTP/1.1 uses its connection up, and a new one starts with a whole token.
             futures_util::future::try_join_all((0..4).map(|_| client.send(&ordinary))).await?;
             call().await.with_context(|| what.to_owned())?;
-            Ok(self.services.iter().all(split).then_some(()))
+            Ok(self.services.iter().all(compressed).then_some(()))
         })
         .await
     }
@@ -96,14 +97,14 @@ async fn carries_every_kind_of_call(options: Options) -> Result<()> {
     for protocol in PROTOCOLS {
         let request = Request { body_bytes: 100_000, ..echo(protocol, &chain.token)? };
         let call = async || witness::deliver(&client, &request).await.map(drop);
-        chain.until_split(&format!("{protocol:?}"), call).await?;
+        chain.until_compressed(&format!("{protocol:?}"), call).await?;
     }
-    chain.until_split("a gRPC stream", async || stream(&chain, &client).await).await?;
+    chain.until_compressed("a gRPC stream", async || stream(&chain, &client).await).await?;
     for version in [Version::HTTP_11, Version::HTTP_2] {
-        chain.until_split("events", async || events(&chain, &client, version).await).await?;
+        chain.until_compressed("events", async || events(&chain, &client, version).await).await?;
     }
     websocket(&chain).await?;
-    assert!(!witness::saw_split(&chain.services[2].server.last_headers()), "the handshake");
+    assert!(!witness::saw_compressed(&chain.services[2].server.last_headers()), "the handshake");
 
     for service in &chain.services {
         assert!(service.ingress.stats("ssl.handshake").await?.values().sum::<u64>() > 0);

@@ -32,8 +32,8 @@ async fn grpcio_calls_and_streams(options: Options) -> Result<()> {
         assert!(received.lines().any(|line| line == format!("authorization:Bearer {token}")));
         assert!(received.contains("user-agent:grpc-python") && !received.contains("x-jwt-split"));
     }
-    let split = format!("{}:{}", witness::HEADER, witness::MARKER);
-    assert!(replies[59..].iter().all(|received| received.contains(&split)));
+    let compressed = format!("{}:{}", witness::HEADER, witness::MARKER);
+    assert!(replies[59..].iter().all(|received| received.contains(&compressed)));
     Ok(())
 }
 

@@ -9,7 +9,7 @@ use jwt_split_fuzz::{
     proxy::{header, value},
 };
 
-/// A dictionary, its name, a wire form and its token, as in `golden_learned.json`.
+/// A dictionary, its name, a compressed token and its token, as in `golden_learned.json`.
 const HONEST: [&str; 4] = [
     "dict1.mQBMv5g9kTC2M5EdESQpmRqbET6APZE5urERHREwsjCRFhE3ER0YmhmYmhm--J7w5BA",
     "IFuDVs18ky-R94HF",
@@ -23,7 +23,7 @@ libfuzzer_sys::fuzz_target!(|data: &[u8]| {
     let mut pod = Pod::with(config);
     pod.reply = Some(vec![header(":status", "200")]);
     let [honest_line, honest_name, honest_wire, honest_token] = HONEST;
-    // A lesson needs a wire form beside it.
+    // A lesson needs a compressed token beside it.
     let carrier = forge::wire(jwt_split_core::Dictionary::built_in().id(), CARRIER);
     let mut send = |wire: &[u8], offer: &[u8]| {
         pod.serve(&vec![header("authorization", wire), header("x-jwt-split-offer", offer)], 1)

@@ -1,4 +1,4 @@
-//! Whatever is split comes back exactly, whether it is a token's text or its decoded claims.
+//! Whatever is compressed comes back exactly, whether it is a token's text or its decoded claims.
 
 #![no_main]
 
@@ -18,9 +18,9 @@ libfuzzer_sys::fuzz_target!(|data: &[u8]| {
                 assert_eq!(packed::unpack(&wire, &*DICTIONARIES, token.len()), Ok(token.clone()));
             }
         }
-        if let Ok(split) = parts::split(&token) {
+        if let Ok(compressed) = parts::split(&token) {
             assert_eq!(
-                parts::join(split.header, &split.payload, split.signature),
+                parts::join(compressed.header, &compressed.payload, compressed.signature),
                 Ok(token.clone())
             );
         }

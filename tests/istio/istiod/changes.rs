@@ -117,7 +117,7 @@ async fn switch_presets(mut operator: Operator) -> Result<()> {
     operator.go_native(&["cart"]).await?;
     for folder in [PLUGINS_ONLY, RECOMMENDED, PLUGINS_ONLY] {
         operator.apply(folder).await?;
-        operator.until_split().await?;
+        operator.until_compressed().await?;
         operator.cluster.no_call_failed(&format!("switch to {folder}")).await?;
     }
     Ok(())
@@ -154,10 +154,10 @@ async fn learn(mut operator: Operator, callers: &[&str]) -> Result<()> {
             operator.cluster.load.advance(1000).await?;
         }
         operator.verify().await?;
-        sizes.push(operator.size_after_splitting().await?);
+        sizes.push(operator.size_after_compressing().await?);
         operator.cluster.no_call_failed(step).await?;
     }
-    println!("size after splitting: {sizes:?}");
+    println!("size after compressing: {sizes:?}");
     ensure!(sizes[0].max(sizes[1]) < sizes[2] * 0.85, "learning saved little: {sizes:?}");
     for app in SIDECARS {
         ensure!(operator.count(app, "ingress_rejected_untaught").await? == 0, "{app} missed");

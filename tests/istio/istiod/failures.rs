@@ -34,7 +34,7 @@ async fn failed_pulls(mut operator: Operator, folder: &str) -> Result<()> {
 
         fs::write(operator.checkout.path(PINS), &pins)?;
         operator.apply(folder).await?;
-        operator.until_split().await?;
+        operator.until_compressed().await?;
         operator.cluster.no_call_failed("the old pins again").await?;
     }
     Ok(())
@@ -58,7 +58,7 @@ async fn images_come_late(operator: &mut Operator, folder: &str) -> Result<()> {
          --overwrite jwt-split.istio.io/pull=1",
     )?;
     operator.cluster.sync().await?;
-    operator.until_split().await?;
+    operator.until_compressed().await?;
     operator.cluster.no_call_failed("pulled again").await
 }
 

@@ -27,7 +27,7 @@ async fn from_install_to_removal(mut operator: Operator, folder: &str) -> Result
     add_and_rotate(&mut operator, folder).await?;
 
     operator.restart("cart").await?;
-    operator.until_split().await?;
+    operator.until_compressed().await?;
     operator.cluster.no_call_failed("a new pod").await?;
 
     if folder == PLUGINS_ONLY {
@@ -42,7 +42,7 @@ async fn from_install_to_removal(mut operator: Operator, folder: &str) -> Result
 
 async fn add_and_rotate(operator: &mut Operator, folder: &str) -> Result<()> {
     let is_upstream = folder == RECOMMENDED;
-    let built_in = operator.size_after_splitting().await?;
+    let built_in = operator.size_after_compressing().await?;
     let (old, new) = (operator.train(1000..1100)?, operator.train(2000..2100)?);
     for (step, mut keys) in [
         ("add a dictionary", json!({"dictionaries": [old]})),
@@ -53,13 +53,13 @@ async fn add_and_rotate(operator: &mut Operator, folder: &str) -> Result<()> {
         (keys["learn"], keys["references"]) = (false.into(), is_upstream.into());
         operator.configure(&keys)?;
         operator.apply(folder).await?;
-        operator.until_split().await?;
+        operator.until_compressed().await?;
         if is_upstream {
             operator.until_it_rises(&SIDECARS, "egress_rewritten_reference").await?;
         }
         // Before routing, a dictionary is used once no recent answer lacks it.
         let is_in_use =
-            async || Ok((operator.size_after_splitting().await? < built_in * 0.9).then_some(()));
+            async || Ok((operator.size_after_compressing().await? < built_in * 0.9).then_some(()));
         wait_for(&format!("smaller tokens after \"{step}\""), is_in_use).await?;
         operator.cluster.no_call_failed(step).await?;
     }

@@ -16,7 +16,7 @@ super::in_clusters! { the_model_of_istio_is_true: compare }
 
 async fn compare(mut operator: Operator) -> Result<()> {
     operator.apply(PLUGINS_ONLY).await?;
-    operator.until_split().await?;
+    operator.until_compressed().await?;
     let proxy = operator.cluster.proxy("frontend")?;
     let pods = Pods { istio: operator.cluster.istio, ..Pods::default() };
     let plugins = operator.checkout.render(PLUGINS_ONLY)?;

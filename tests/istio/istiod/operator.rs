@@ -199,13 +199,13 @@ impl Operator {
     }
 
     /// Waits until both sidecars compress.
-    pub(super) async fn until_split(&mut self) -> Result<()> {
+    pub(super) async fn until_compressed(&mut self) -> Result<()> {
         self.until_it_rises(&SIDECARS, "egress_rewritten").await
     }
 
     /// The section "Verify": the sidecars compress, and policies hold.
     pub(super) async fn verify(&mut self) -> Result<()> {
-        self.until_split().await?;
+        self.until_compressed().await?;
         for (app, counter) in [("frontend", "egress_rewritten"), ("cart", "ingress_rejoined")] {
             self.until_it_rises(&[app], counter).await?;
             let stats =
@@ -261,7 +261,7 @@ impl Operator {
     }
 
     /// The dashboard's "Size after compression", over the next calls.
-    pub(super) async fn size_after_splitting(&mut self) -> Result<f64> {
+    pub(super) async fn size_after_compressing(&mut self) -> Result<f64> {
         let mut readings = Vec::new();
         for _ in 0..2 {
             self.cluster.load.advance(60).await?;

@@ -95,7 +95,7 @@ async fn private_registry(mut operator: Operator) -> Result<()> {
     operator.install(&json!({"imagePullSecret": "login"})).await?;
     operator.verify().await?;
     operator.restart("frontend").await?;
-    operator.until_split().await?;
+    operator.until_compressed().await?;
     operator.cluster.no_call_failed("a login, and a new pod").await
 }
 
@@ -107,7 +107,7 @@ async fn widen(mut operator: Operator) -> Result<()> {
     for namespaces in [&["shop"][..], &["shop", "istio-system"], &["shop"], &[]] {
         let scope = json!({"namespaces": namespaces});
         operator.install(&json!({"scope": scope})).await?;
-        operator.until_split().await?;
+        operator.until_compressed().await?;
         assert_eq!(operator.is_touched(GATEWAY)?, namespaces != ["shop"]);
         operator.cluster.no_call_failed(&format!("{namespaces:?}")).await?;
         // A proxy that stays in scope drains no connection.
@@ -148,7 +148,7 @@ async fn revisions(mut operator: Operator) -> Result<()> {
 /// As when a sync stops halfway.
 async fn missing_plugins(mut operator: Operator) -> Result<()> {
     operator.apply(RECOMMENDED).await?;
-    operator.until_split().await?;
+    operator.until_compressed().await?;
     operator.kubectl("-n istio-system delete wasmplugins --all")?;
     operator.cluster.no_call_failed("no plugins").await?;
     operator.restart("frontend").await?;

@@ -98,7 +98,7 @@ async fn wasm_on_gateways(mut operator: Operator) -> Result<()> {
         (json!({"gateways": "wasm"}), Some(Runtime::Wasm)),
     ] {
         operator.install(&values).await?;
-        operator.until_split().await?;
+        operator.until_compressed().await?;
         assert_eq!(operator.runtime(GATEWAY)?, runtime, "{values}");
         // The first may still meet the listener from before the change.
         client.send(&compressed).await?;

@@ -49,7 +49,7 @@ impl Mesh {
     }
 
     /// The recommended install with this configuration, where every image has the module or none has.
-    pub fn split(config: &Value, runtime: Runtime) -> Self {
+    pub fn compressing(config: &Value, runtime: Runtime) -> Self {
         let mut mesh =
             Self::of(Hop::compressing(config), Options { runtime, ..Options::default() });
         let guards = |context| istio::installed("jwt-split-ingress", context).into_iter();

@@ -52,6 +52,6 @@ fn rest(status: StatusCode, body: Bytes) -> Response<Body> {
 }
 
 fn format_headers(headers: &HeaderMap) -> Bytes {
-    let lines = headers.iter().map(|(name, value)| [name.as_ref(), b":", value.as_bytes(), b"\n"]);
+    let lines = headers.iter().map(|(key, value)| [key.as_ref(), &b":"[..], value.as_ref(), b"\n"]);
     lines.flatten().collect::<Vec<&[u8]>>().concat().into()
 }

@@ -1,6 +1,7 @@
 //! Captures of every supported shape, and what is said about those that cannot be read.
 
 mod build;
+mod compressed;
 mod files;
 mod hop;
 mod http1;
@@ -8,7 +9,6 @@ mod midway;
 mod names;
 mod problems;
 mod tokens;
-mod wire_forms;
 
 use std::time::Duration;
 

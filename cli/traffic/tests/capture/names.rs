@@ -1,10 +1,10 @@
-//! Named forms are rejoined, and references are resolved on their own connection.
+//! Named forms are restored, and references are resolved on their own connection.
 
 use jwt_split_core::{Dictionary, packed};
 use jwt_split_traffic::Problem;
 
 use crate::build::{PREFACE, Segment, USUAL, connection, literal, request};
-use crate::wire_forms::PARTS;
+use crate::compressed::PARTS;
 use crate::{ANN, BOB, check, read};
 
 /// The first 12 bytes of the SHA-256 of `jwt-split name:` and the token, in base64url.
@@ -31,7 +31,7 @@ fn calls(port: u16, calls: &[Vec<u8>]) -> Vec<Segment> {
 }
 
 #[test]
-fn a_named_token_is_rejoined_only_under_its_own_name() {
+fn a_named_token_is_restored_only_under_its_own_name() {
     let inline = inline(ANN);
     for sides in [&[("x-jwt-packed", inline.split_once('.').unwrap().1)][..], &PARTS] {
         let both = [ANNS_NAME, BOBS_NAME].map(|name| call(&[&[name], sides].concat()));
@@ -77,7 +77,7 @@ fn a_learned_dictionary_is_read_from_the_lessons_that_taught_it() {
 }
 
 #[test]
-fn a_list_is_rejoined_in_every_place() {
+fn a_list_is_restored_in_every_place() {
     let golden = include_str!("../../../../core/tests/core/golden_split3.json");
     let golden = &serde_json::from_str::<serde_json::Value>(golden).unwrap()["listed"][0];
     let wire: Vec<(String, String)> = serde_json::from_value(golden["wire"].clone()).unwrap();

@@ -3,7 +3,7 @@
 use jwt_split_core::Dictionary;
 use jwt_split_traffic::Reader;
 
-use crate::wire_forms::{both_versions, inline};
+use crate::compressed::{both_versions, inline};
 use crate::{ANN, BOB, read};
 
 fn found(reader: &Reader, file: &[u8]) -> Vec<String> {

@@ -26,7 +26,7 @@ fn call() -> Request {
     Request { body_bytes: 48, ..Request::new(Protocol::Grpc, "/shop.CartService/GetCart") }
 }
 
-fn split(config: &Value, runtime: Runtime) -> Hop {
+fn compressing(config: &Value, runtime: Runtime) -> Hop {
     Hop::compressing(config).with_options(&Options { runtime, ..Options::default() })
 }
 
@@ -65,7 +65,7 @@ async fn bytes(bench: &Bench) -> Result<Option<Table>> {
         };
         let requests = (0..2 * COUNTED_CALLS).map(request).collect::<Result<Vec<_>>>()?;
         let mut means = Vec::new();
-        for hop in [Hop::plain(), split(&everywhere(), Wasm), split(&json!({}), Wasm)] {
+        for hop in [Hop::plain(), compressing(&everywhere(), Wasm), compressing(&json!({}), Wasm)] {
             let hop = hop.start().await?;
             hop.replay(&requests[..COUNTED_CALLS]).await?;
             means.push(
@@ -128,10 +128,10 @@ async fn cpu(bench: &Bench) -> Result<Table> {
     ];
     let hops = [
         Hop::plain(),
-        split(&basic(json!({})), Wasm),
-        split(&everywhere(), Wasm),
-        split(&basic(json!({})), Native),
-        split(&everywhere(), Native),
+        compressing(&basic(json!({})), Wasm),
+        compressing(&everywhere(), Wasm),
+        compressing(&basic(json!({})), Native),
+        compressing(&everywhere(), Native),
     ];
     let mut lines = Vec::new();
     for hop in &hops {

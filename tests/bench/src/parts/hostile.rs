@@ -16,11 +16,11 @@ use crate::report::{Cell, Table};
 pub(crate) async fn run(bench: &Bench) -> Result<Vec<Table>> {
     let dictionaries =
         (0..DICTIONARIES).map(|issuer| train(&samples(issuer))).collect::<Result<Vec<_>>>()?;
-    let split =
+    let compressing =
         |count: usize| Hop::compressing(&basic(json!({"dictionaries": dictionaries[..count]})));
     let warm_up = calls(Protocol::Grpc, &bench.inputs.tokens[..500])?;
     let mut lines = Vec::new();
-    for hop in [Hop::plain(), split(1), split(DICTIONARIES)] {
+    for hop in [Hop::plain(), compressing(1), compressing(DICTIONARIES)] {
         lines.push(Line::start(&hop, false, &warm_up).await?);
     }
 

@@ -42,9 +42,9 @@ fn rows() -> [(&'static str, Mesh); 7] {
         ("tuned Envoy", Mesh::tuned()),
         ("tuned Envoy, hash", Mesh::tuned().hashing()),
         ("plugins-only", Mesh::plugins_only()),
-        ("recommended install", Mesh::split(&json!({}), Wasm)),
-        ("recommended, native", Mesh::split(&json!({}), Native)),
-        ("recommended, hash, references", Mesh::split(&referring, Wasm).hashing()),
+        ("recommended install", Mesh::compressing(&json!({}), Wasm)),
+        ("recommended, native", Mesh::compressing(&json!({}), Native)),
+        ("recommended, hash, references", Mesh::compressing(&referring, Wasm).hashing()),
     ]
 }
 

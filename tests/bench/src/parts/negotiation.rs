@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 use jwt_split_harness::{Options, Place};
-use jwt_split_tests::long_tail::share_split;
+use jwt_split_tests::long_tail::share_compressed;
 
 use crate::Bench;
 use crate::report::{Cell, Table};
@@ -18,7 +18,7 @@ pub(crate) async fn run(bench: &Bench) -> Result<Vec<Table>> {
         let mut cells = Vec::new();
         for workers in [2, 8] {
             let share =
-                share_split(&Options { workers, ..Options::default().placed(place) }).await?;
+                share_compressed(&Options { workers, ..Options::default().placed(place) }).await?;
             cells.push(Cell::exact(100.0 * share));
         }
         table.row(name, cells);

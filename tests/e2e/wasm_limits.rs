@@ -1,19 +1,36 @@
-//! What the caller's Envoy makes of a request's headers once they are sent. The native module puts
-//! the token back, and Wasm cannot.
+//! The limits of Wasm that docs/limits.md lists, each beside what the native module does.
+//!
+//! These tests record wrong results. Each needs a route or a filter that the default install keeps
+//! away from Wasm, or that `jwt-split check` warns of.
 
 use anyhow::Result;
 use http::Response;
 use jwt_split_harness::{
-    Body, Client, ECHO_PATH, Issuer, Options, Protocol, Request, Runtime, Server, Status, Tap,
-    wait_for,
+    Body, Client, ECHO_PATH, Issuer, Options, Place, Protocol, Request, Runtime, Server, Status,
+    Tap, wait_for,
 };
 use jwt_split_tests::fixtures::{self, echo};
 use jwt_split_tests::pod::{self, Pod};
 use jwt_split_tests::{access_log, istio, on_every_envoy, upstream_of_the_router, witness};
 use serde_json::json;
 
-on_every_envoy!(a_gateway_verifies_the_token_again_after_a_redirect, the_access_log_has_the_token);
-upstream_of_the_router!(a_retry_is_hashed_on_the_token);
+on_every_envoy!(
+    only_wasm_fails_a_valid_token_that_is_verified_again_after_a_redirect,
+    only_wasm_leaves_the_compressed_token_to_the_access_log,
+    only_wasm_before_routing_misleads_a_route_on_the_tokens_text,
+);
+upstream_of_the_router!(only_wasm_moves_a_retry_that_is_hashed_on_the_token);
+
+struct Expected<T> {
+    native: T,
+    wasm: T,
+}
+
+impl<T> Expected<T> {
+    fn of(self, options: &Options) -> T {
+        if options.runtime == Runtime::Native { self.native } else { self.wasm }
+    }
+}
 
 async fn pod(options: &Options) -> Result<Pod> {
     let server = Server::custom(async |request| {
@@ -33,7 +50,9 @@ async fn pod(options: &Options) -> Result<Pod> {
     Pod::running(server.await?, &pod::receiver(&json!({"references": true}), options)).await
 }
 
-async fn a_gateway_verifies_the_token_again_after_a_redirect(options: Options) -> Result<()> {
+async fn only_wasm_fails_a_valid_token_that_is_verified_again_after_a_redirect(
+    options: Options,
+) -> Result<()> {
     let ((issuer, tokens), pod) = (fixtures::users(1)?, pod(&options).await?);
     let mut gateway = pod::caller(&json!({"references": true}), &options);
     gateway.filters.insert(0, istio::jwt_authn(&Issuer::jwks([&issuer])));
@@ -41,22 +60,22 @@ async fn a_gateway_verifies_the_token_again_after_a_redirect(options: Options) -
     let gateway = gateway.start(&[pod.address()]).await?;
     let client = Client::new(gateway.address());
 
-    let mut is_split = false;
+    let mut is_compressed = false;
     for _ in 0..30 {
-        is_split = witness::deliver(&client, &echo(Protocol::Http1, &tokens[0])?).await?;
+        is_compressed = witness::deliver(&client, &echo(Protocol::Http1, &tokens[0])?).await?;
     }
     let before = pod.server.requests();
     let reply = client.send(&Request::new(Protocol::Http1, "/moved").bearer(&tokens[0])?).await?;
-    let expected = if is_split && options.runtime == Runtime::Wasm { (401, 1) } else { (200, 2) };
-    assert_eq!(
-        (reply.status, pod.server.requests() - before),
-        (Status::Http(expected.0), expected.1)
-    );
-    assert!(is_split || options.runtime == Runtime::Wasm);
+    // Before routing, Wasm leaves tokens whole behind `jwt_authn`.
+    let is_upstream = options.place == Place::AfterLoadBalancing;
+    assert_eq!(is_compressed, Expected { native: true, wasm: is_upstream }.of(&options));
+    let (passed, refused) = ((Status::Http(200), 2), (Status::Http(401), 1));
+    let expected = Expected { native: passed, wasm: if is_upstream { refused } else { passed } };
+    assert_eq!((reply.status, pod.server.requests() - before), expected.of(&options));
     Ok(())
 }
 
-async fn the_access_log_has_the_token(options: Options) -> Result<()> {
+async fn only_wasm_leaves_the_compressed_token_to_the_access_log(options: Options) -> Result<()> {
     let (token, pod) = (fixtures::token()?, pod(&options).await?);
     let mut caller = pod::caller(&json!({"index": "always"}), &options);
     access_log::enable(&mut caller, "%REQ(:path)%: %REQ(authorization)% %REQ(x-jwt-packed)%");
@@ -71,15 +90,15 @@ async fn the_access_log_has_the_token(options: Options) -> Result<()> {
         reply = client.send(&stalled) => panic!("{reply:?}"),
         arrived = wait_for("the call", async || Ok((pod.server.requests() > before).then_some(()))) => arrived?,
     }
-    assert!(witness::saw_split(&pod.server.last_headers()));
+    assert!(witness::saw_compressed(&pod.server.last_headers()));
     for path in ["/answered: ", "/stalls: "] {
         let is_as_sent = access_log::line(&caller, path).await? == format!("Bearer {token} -");
-        assert_eq!(is_as_sent, options.runtime == Runtime::Native, "{path}");
+        assert_eq!(is_as_sent, Expected { native: true, wasm: false }.of(&options), "{path}");
     }
     Ok(())
 }
 
-async fn a_retry_is_hashed_on_the_token(options: Options) -> Result<()> {
+async fn only_wasm_moves_a_retry_that_is_hashed_on_the_token(options: Options) -> Result<()> {
     let (pod, (_, tokens)) = (pod(&options).await?, fixtures::users(40)?);
     let mut taps = Vec::new();
     for _ in 0..4 {
@@ -111,7 +130,37 @@ async fn a_retry_is_hashed_on_the_token(options: Options) -> Result<()> {
             let used = taps.iter().filter(|tap| tap.take().request_header_bytes > 0);
             moved += usize::from(used.count() > 1);
         }
-        assert_eq!(moved == 0, options.runtime == Runtime::Native, "{path}: {moved} moved");
+        assert_eq!(moved > 0, Expected { native: false, wasm: true }.of(&options), "{path}");
+    }
+    Ok(())
+}
+
+/// Any header edit from Wasm makes Envoy match the routes again, now against the compressed token.
+async fn only_wasm_before_routing_misleads_a_route_on_the_tokens_text(
+    options: Options,
+) -> Result<()> {
+    let (matched, fallback) =
+        (Pod::start(&json!({}), &options).await?, Pod::start(&json!({}), &options).await?);
+    let request = echo(Protocol::Grpc, &fixtures::token()?)?;
+    let wasm = if options.place == Place::BeforeRouting { &fallback } else { &matched };
+    let eager = json!({"negotiate": false});
+    let excluding_cart = json!({"negotiate": false, "exclude_destinations": ["cart.*"]});
+    for (prefix, config, expected) in [
+        ("Bearer ", eager.clone(), &matched),
+        ("Bearer eyJ", eager.clone(), Expected { native: &matched, wasm }.of(&options)),
+        ("Bearer eyJ", excluding_cart, &matched),
+    ] {
+        let mut sidecar = pod::caller(&config, &options);
+        sidecar.add_cluster("fallback", &[fallback.address()]);
+        sidecar.routes()[0]["match"]["headers"] =
+            json!([{"name": "authorization", "string_match": {"prefix": prefix}}]);
+        sidecar.routes().push(json!({"match": {"prefix": "/"}, "route": {"cluster": "fallback"}}));
+        let egress = sidecar.start(&[matched.address()]).await?;
+
+        let before = expected.server.requests();
+        let client = Client::new(egress.address());
+        witness::deliver(&client, &request).await?;
+        assert_eq!(expected.server.requests(), before + 1, "{prefix:?} with {config}");
     }
     Ok(())
 }

@@ -1,4 +1,4 @@
-//! Tokens that were split when they were captured come back whole.
+//! Tokens that were compressed when they were captured come back whole.
 
 use jwt_split_core::{Dictionary, Trainer, packed};
 use jwt_split_traffic::{Problem, Reader};
@@ -47,7 +47,7 @@ fn credential_with(reader: &Reader, file: &[u8]) -> Option<Vec<u8>> {
 }
 
 #[test]
-fn every_wire_form_is_rejoined() {
+fn every_form_is_restored() {
     let inline = inline(&Dictionary::built_in());
     let data = inline.split_once('.').unwrap().1;
     for headers in [
