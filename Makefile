@@ -12,12 +12,14 @@ CROSS := $(CROSS_CPU)-unknown-linux-gnu
 CROSS_MODULE := libjwt_split-$(CROSS_CPU).so
 MODULES := egress.wasm ingress.wasm libjwt_split.so $(CROSS_MODULE)
 export JWT_SPLIT_BASELINE := $(abspath $(BUILD))/baseline
+# The benchmarks have no tests, and take long to build.
+TEST := $(CARGO) test --locked --workspace --exclude jwt-split-bench --no-fail-fast
 FUZZ_TARGETS ?= $(basename $(notdir $(wildcard tests/fuzz/fuzz_targets/*.rs)))
 FUZZ_SECONDS ?= 300
 # For all that ships inside Envoy: the filters, and each crate of this workspace that they use.
 CANNOT_PANIC := -D warnings $(addprefix -Dclippy::,expect_used indexing_slicing panic unreachable unwrap_used)
 
-.PHONY: help demo test lint test-istiod dist modules cross-module schemas bench soak fuzz baseline command envoy istio-programs wasm-target
+.PHONY: help demo test test-ci test-matrix test-istiod lint dist modules cross-module schemas bench soak fuzz baseline command envoy istio-programs wasm-target
 
 help: ## List the targets
 	@sed -n 's/^\([a-z-]*\):.*## /\1\t/p' $(MAKEFILE_LIST) | expand -t 15
@@ -26,16 +28,18 @@ demo: envoy ## Send gRPC calls through two real Envoys and count the bytes
 	$(COMMAND) demo
 
 test: wasm-target ## Run the tests that need no reference data or further tools, on real Envoy too
-ifeq ($(filter --ignored --include-ignored,$(TEST_FLAGS)),)
-	$(CARGO) test --locked --workspace --no-fail-fast -- --skip istiod:: --skip ::matrix:: $(TEST_FLAGS)
+	$(TEST) -- --skip istiod:: --skip ::matrix:: $(TEST_FLAGS)
 	@printf '\nSkipped: the older Envoys, and some tests in each of these files.\n'
 	@grep -r --include='*.rs' --exclude-dir=target '^ *#\[ignore = ' * \
 		| sed 's/^\([^:]*\):.*"\(.*\)".*/  \1\t\2/' | sort -u | expand -t 42
-	@echo 'All that need no Istio run with .ci/run, which installs the tools and builds the last release;'
-	@echo 'docs/development.md says what JWT_SPLIT_DATA must hold.'
-else
-	$(CARGO) test --locked --workspace --no-fail-fast -- --skip istiod:: $(TEST_FLAGS)
-endif
+	@echo 'docs/development.md says how to run those.'
+
+test-ci: wasm-target ## Run all that needs no Istio on the newest Envoy, and one test on each older one
+	$(TEST) -- --include-ignored --skip istiod:: --skip _1_39 --skip _1_36 $(TEST_FLAGS)
+	$(TEST) --test e2e -- starts_plain_then_compresses_and_leaves_no_trace
+
+test-matrix: wasm-target ## Run the end-to-end tests in the other set-ups, on the older Envoys too
+	$(TEST) --test e2e -- ::matrix:: $(TEST_FLAGS)
 
 lint: wasm-target ## Check the Rust code's format, lints and docs
 	for manifest in Cargo.toml tests/fuzz/Cargo.toml; do \
@@ -49,9 +53,9 @@ lint: wasm-target ## Check the Rust code's format, lints and docs
 
 # The first line builds the command, with the dependencies that the tests are built with.
 test-istiod: istio-programs baseline ## Follow the docs under the istiod in ISTIO_BIN; needs root and ISTIO_SOURCE
-	$(CARGO) test --locked --workspace --test commands --no-run
+	$(TEST) --test commands --no-run
 	PATH="$(abspath $(BUILD))/debug:$$PATH" ISTIO_BIN="$(abspath $(ISTIO_BIN))" ISTIO_SOURCE="$(abspath $(ISTIO_SOURCE))" \
-		$(CARGO) test --locked --workspace --test istio -- --ignored --show-output istiod::$(ONLY)
+		$(TEST) --test istio -- --ignored --show-output istiod::$(ONLY)
 
 dist: cross-module images command ## Write the command, the modules, their images and a release archive to dist/
 	install $(COMMAND) dist/

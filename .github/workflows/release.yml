@@ -31,7 +31,7 @@ jobs:
             exit 1
           fi
 
-      - run: make test
+      - run: make test test-matrix
       - run: make baseline test TEST_FLAGS="--ignored upgrade::"
       - run: sudo apt-get update && sudo apt-get install --yes gcc-aarch64-linux-gnu
       - run: make dist

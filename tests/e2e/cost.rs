@@ -95,6 +95,7 @@ async fn compressing_saves_bytes_at_any_table_size(options: Options) -> Result<(
 
 /// Each bound is a few bytes above today's figure.
 #[tokio::test]
+#[ignore = "slow"]
 async fn minted_traffic_keeps_its_headline_figures() -> Result<()> {
     let scenario = Scenario::shop(200, 2000)?.natively()?;
     let plain = scenario.plain().await?;
@@ -145,6 +146,7 @@ async fn compressing_saves_bytes_without_huffman_coding() -> Result<()> {
 }
 
 #[tokio::test]
+#[ignore = "slow"]
 async fn compressing_saves_bytes_for_any_number_of_users() -> Result<()> {
     for users in [1, 10, 200, 600] {
         let mut scenario =

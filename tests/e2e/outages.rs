@@ -23,6 +23,7 @@ on_each_runtime!(no_change_of_configuration_needs_a_retry);
 upstream_of_the_router!(
     no_change_of_configuration_loses_a_taught_dictionary,
     a_new_module_costs_retries_and_no_server_error,
+    #[ignore = "slow"]
     a_new_module_fails_no_call_that_could_not_be_retried,
     #[ignore = "needs nginx"]
     nginx_in_front_of_several_pods_is_not_ejected,
@@ -193,6 +194,7 @@ async fn no_change_of_configuration_needs_a_retry(options: Options) -> Result<()
 
 /// Its proxy holds the taught dictionaries, so with no retries no call fails, however large.
 #[tokio::test]
+#[ignore = "slow"]
 async fn a_new_wasm_module_fails_no_call_and_loses_no_saving() -> Result<()> {
     let (config, (_, tokens)) = (with_learning(), fixtures::users(CALLERS as u64)?);
     let service = Service::start(&config, &envoys::default()?, istio::without_retries).await?;

@@ -13,11 +13,13 @@ use serde_json::{Value, json};
 
 on_every_envoy!(
     removing_ingress_first_fails_only_attempts_under_way,
+    #[ignore = "slow"]
     retiring_a_dictionary_in_either_order_fails_no_attempt,
 );
 on_each_runtime!(
     adding_in_either_order_and_removing_egress_first_fails_nothing,
     rotating_a_dictionary_fails_nothing,
+    #[ignore = "slow"]
     a_hundred_reloads_fail_nothing_and_keep_memory_bounded,
 );
 

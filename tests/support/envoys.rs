@@ -34,9 +34,9 @@ macro_rules! on_each_runtime {
 macro_rules! on_every_envoy {
     ($($tests:tt)+) => {
         $crate::cases!(
-            [ahead_wasm_1_40 upstream_native_1_40]
-            [upstream_wasm_1_40 upstream_wasm_1_39 upstream_wasm_1_36 upstream_native_1_39
-                ahead_wasm_1_36 ahead_native_1_40]
+            [upstream_wasm_1_40 upstream_native_1_40]
+            [ahead_wasm_1_40 ahead_native_1_40 upstream_wasm_1_39 upstream_wasm_1_36
+                upstream_native_1_39 ahead_wasm_1_36]
             $($tests)+
         );
     };
@@ -66,14 +66,14 @@ macro_rules! ahead_of_the_router {
     };
 }
 
-/// The same upstream on one Envoy, for long tests that no Envoy's behaviour bears on.
+/// The same upstream on one Envoy, for slow tests that no Envoy's behaviour bears on.
 #[macro_export]
 macro_rules! on_the_newest_envoy {
     ($test:ident) => {
         mod $test {
             use super::$test as test;
 
-            $crate::set_ups!([upstream_wasm_1_40 upstream_native_1_40] []);
+            $crate::set_ups!([upstream_wasm_1_40 upstream_native_1_40] [#[ignore = "slow"]]);
         }
     };
 }

@@ -30,6 +30,7 @@ mod process;
 mod tap;
 mod tokens;
 mod wait;
+pub mod workload;
 
 pub use app::{Body, Client, ECHO_PATH, Protocol, RawCodec, Reply, Request, Server, Status};
 pub use envoy::{Codec, Envoy, Options, Place, Runtime, Sidecar, binary, filter};
@@ -38,5 +39,5 @@ pub use jsonwebtoken::Algorithm;
 pub use jwt_split_modules as modules;
 pub use process::Process;
 pub use tap::{Tap, Traffic};
-pub use tokens::{Issuer, Verifier, workload};
+pub use tokens::{Issuer, Verifier};
 pub use wait::wait_for;

@@ -116,10 +116,9 @@ fn read_all(files: &[PathBuf]) -> Result<Found> {
         }
     }
     found.link();
+    let nothing = "found no configuration, and no plugin with jwt-split in its name or module";
     if found.plugins.is_empty() {
-        return Err(Exit::Input.because(format!(
-            "found no configuration, and no plugin with jwt-split in its name or module. {RENDER}"
-        )));
+        return Err(Exit::Input.because(format!("{nothing}. {RENDER}")));
     }
     Ok(found)
 }

@@ -31,7 +31,7 @@ pub(super) async fn all(runs: &[Run], traffic: &Traffic) -> Result<Vec<Measured>
     let (baseline, mut meters) = tokio::try_join!(baseline, meters)?;
     for round in progress.wrap_iter(rounds) {
         for (run, meter) in runs.iter().zip(&mut meters) {
-            meter.send(round).await.with_context(|| run.failed())?;
+            meter.send(round).await.with_context(|| format!("the \"{}\" run failed", run.name))?;
         }
     }
     let measured = |meter: &Meter| Measured {
@@ -51,7 +51,7 @@ struct Meter {
 impl Meter {
     async fn start(run: &Run, traffic: &Traffic) -> Result<Self> {
         let hop = Hop { verifier: traffic.verifier.clone(), ..run.hop.clone() };
-        let hop = hop.start().await.with_context(|| run.failed())?;
+        let hop = hop.start().await.with_context(|| format!("the \"{}\" run failed", run.name))?;
         Ok(Self { hop, bytes: Bytes::default(), cpu: Vec::new() })
     }
 

@@ -13,12 +13,6 @@ pub(super) struct Run {
     pub(super) hop: Hop,
 }
 
-impl Run {
-    pub(super) fn failed(&self) -> String {
-        format!("the \"{}\" run failed", self.name)
-    }
-}
-
 /// The first has no filter.
 pub(super) fn list(dictionary: Option<&str>, has_native: bool) -> Vec<Run> {
     let (recommended, referring) = (json!({}), json!({"references": true}));

@@ -134,3 +134,25 @@ fn ends_are_hashed_as_specified() {
 fn the_built_in_phrases_are_frozen() {
     assert_eq!(xxh64(include_bytes!("../../src/dictionary/built_in.txt"), 0), 0x0b949925712f33b3);
 }
+
+/// A retry during an upgrade reaches this release's module with the note of the last one's.
+#[case]
+fn the_note_of_an_earlier_release_is_undone() {
+    let (mut line, whole) = (Line::upstream(json!({"index": "always"})), bearer(0));
+    line.negotiate(&whole);
+    let first = line.send(&whole);
+
+    let field = |text: &[u8]| [&(text.len() as u32).to_le_bytes(), text].concat();
+    let edit = |name: &str, old: &[u8]| {
+        let written = xxh64(value(&first.headers, name).unwrap(), 0).to_le_bytes();
+        [field(name.as_bytes()), written.into(), field(old)].concat()
+    };
+    let place_and_attempt = vec![2, 7, 0, 0, 0, 0, 0, 0, 0];
+    let note = [place_and_attempt, edit("x-jwt-packed", b""), edit("authorization", &whole[0].1)];
+    first.proxy.note.replace(Some(note.concat()));
+
+    let retry = line.resend(&first, &first.headers);
+    assert_eq!(retry.outcome, EgressOutcome::LaterAttempt);
+    assert_eq!(value(&retry.headers, "authorization"), value(&whole, "authorization"));
+    assert_eq!(value(&retry.headers, "x-jwt-packed"), None);
+}

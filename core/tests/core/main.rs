@@ -16,6 +16,8 @@ mod forge;
 mod golden;
 mod hop;
 mod indexing;
+#[cfg(not(target_arch = "wasm32"))]
+mod layers;
 mod learning;
 mod lessons;
 mod line;

@@ -1,17 +1,20 @@
-//! Entries for [`Sidecar::filters`]. Any other `HttpFilter`, written as JSON, works there too.
+//! Entries for a sidecar's `filters`. Any other `HttpFilter`, written as JSON, works there too.
 
 use serde_json::{Value, json};
 
-use super::Sidecar;
+pub(super) const EGRESS: &str = include_str!("../../../../envoy/egress.yaml");
+pub(super) const INGRESS: &str = include_str!("../../../../envoy/ingress.yaml");
+pub(super) const NATIVE_EGRESS: &str = include_str!("../../../../envoy/native/egress.yaml");
+pub(super) const NATIVE_INGRESS: &str = include_str!("../../../../envoy/native/ingress.yaml");
 
 /// The egress filter as `envoy/egress.yaml` declares it, with this plugin configuration.
 pub fn egress(config: &Value) -> Value {
-    configured(Sidecar::egress(), config)
+    configured(EGRESS, config)
 }
 
 /// The ingress filter as `envoy/ingress.yaml` declares it, with this plugin configuration.
 pub fn ingress(config: &Value) -> Value {
-    configured(Sidecar::ingress(), config)
+    configured(INGRESS, config)
 }
 
 /// One of Envoy's own filters. `message` is its type after `envoy.extensions.filters.http.`, such
@@ -29,8 +32,11 @@ pub(super) fn is_egress(filter: &Value) -> bool {
 
 /// This checkout's Wasm filter as the files in `envoy/native` declare it; `None` for any other.
 pub(super) fn as_native(filter: &Value) -> Option<Value> {
-    let mut modules = ["dist/egress.wasm", "dist/ingress.wasm"].into_iter().zip(Sidecar::native());
-    let mut native = modules.find(|it| Some(it.0) == wasm_module(filter))?.1.filters.remove(0);
+    let mut native = match wasm_module(filter)? {
+        "dist/egress.wasm" => declared_in(NATIVE_EGRESS),
+        "dist/ingress.wasm" => declared_in(NATIVE_INGRESS),
+        _ => return None,
+    };
     native["name"] = filter["name"].clone();
     native["typed_config"]["filter_config"] =
         filter["typed_config"]["config"]["configuration"].clone();
@@ -54,8 +60,16 @@ fn wasm_module(filter: &Value) -> Option<&str> {
     filter.pointer("/typed_config/config/vm_config/code/local/filename")?.as_str()
 }
 
-fn configured(mut sidecar: Sidecar, config: &Value) -> Value {
-    let mut filter = sidecar.filters.remove(0);
+/// A file's first filter, or if that is the router, the first of its own.
+fn declared_in(file: &str) -> Value {
+    let bootstrap: Value = serde_yaml_ng::from_str(file).expect("the files in envoy/ are YAML");
+    let chain = &bootstrap["static_resources"]["listeners"][0]["filter_chains"][0];
+    let first = &chain["filters"][0]["typed_config"]["http_filters"][0];
+    first.pointer("/typed_config/upstream_http_filters/0").unwrap_or(first).clone()
+}
+
+fn configured(file: &str, config: &Value) -> Value {
+    let mut filter = declared_in(file);
     filter["typed_config"]["config"]["configuration"]["value"] = config.to_string().into();
     filter
 }

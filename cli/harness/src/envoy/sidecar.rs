@@ -25,18 +25,17 @@ pub struct Sidecar {
 impl Sidecar {
     /// `envoy/egress.yaml`.
     pub fn egress() -> Self {
-        Self::parse(include_str!("../../../../envoy/egress.yaml"))
+        Self::parse(filter::EGRESS)
     }
 
     /// `envoy/ingress.yaml`.
     pub fn ingress() -> Self {
-        Self::parse(include_str!("../../../../envoy/ingress.yaml"))
+        Self::parse(filter::INGRESS)
     }
 
     /// `envoy/native/egress.yaml` and `envoy/native/ingress.yaml`.
     pub fn native() -> [Self; 2] {
-        let egress = include_str!("../../../../envoy/native/egress.yaml");
-        [egress, include_str!("../../../../envoy/native/ingress.yaml")].map(Self::parse)
+        [filter::NATIVE_EGRESS, filter::NATIVE_INGRESS].map(Self::parse)
     }
 
     fn parse(yaml: &str) -> Self {

@@ -2,7 +2,6 @@
 
 mod issuer;
 mod verifier;
-pub mod workload;
 
 pub use issuer::Issuer;
 pub use verifier::Verifier;

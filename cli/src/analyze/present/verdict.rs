@@ -112,9 +112,7 @@ impl<'a> Case<'a> {
         let worth = with.month.dollars_saved - without.month.dollars_saved;
         let share = self.share(with.saving - without.saving);
         if !with.is_material || with.bytes >= without.bytes {
-            return format!(
-                "Do not install jwt-split: it would save only {share} of the bytes on the hop."
-            );
+            return format!("{AGAINST}: it would save only {share} of the bytes on the hop.");
         }
         // Memory is the one cost that does not grow with the rate.
         let rate = memory_dollars / (worth - cpu_dollars) * self.tariff.rate.requests_per_second;
@@ -124,8 +122,8 @@ impl<'a> Case<'a> {
             _ => String::new(),
         };
         format!(
-            "Do not install jwt-split: the native module would save {share} of the bytes on the \
-             hop, but they are worth {} a month, and its CPU and memory cost {}.{outlook}",
+            "{AGAINST}: the native module would save {share} of the bytes on the hop, but they are \
+             worth {} a month, and its CPU and memory cost {}.{outlook}",
             dollars(worth),
             dollars(with.month.dollars_spent()),
         )
@@ -167,3 +165,5 @@ fn find(plans: &[Plan], setup: Setup) -> &Plan {
 fn name(plan: &Plan) -> String {
     Vec::from_iter(plan.steps.iter().map(|taken| taken.step.names().1)).join(", then ")
 }
+
+const AGAINST: &str = "Do not install jwt-split";

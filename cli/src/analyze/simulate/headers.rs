@@ -9,14 +9,14 @@ use crate::jwt::{self, Jwt};
 
 /// What a header takes of an HTTP/1.1 request's head.
 pub(super) fn http1_bytes((name, value): &Header) -> usize {
-    value.len()
-        + match &name[..] {
-            b":method" => " ".len(),
-            b":path" => " HTTP/1.1\r\n".len(),
-            b":authority" => "host: \r\n".len(),
-            [b':', ..] => return 0,
-            _ => name.len() + ": \r\n".len(),
-        }
+    let around = match &name[..] {
+        b":method" => " ".len(),
+        b":path" => " HTTP/1.1\r\n".len(),
+        b":authority" => "host: \r\n".len(),
+        [b':', ..] => return 0,
+        _ => name.len() + ": \r\n".len(),
+    };
+    value.len() + around
 }
 
 /// Gives the positions of those that are JWTs.

@@ -16,7 +16,7 @@ use super::plugin::Plugin;
 use super::reach::Reach;
 use super::scope::{Scope, examples};
 use super::site::Place;
-use super::{Finding, settings};
+use super::{finding::Finding, settings};
 
 /// Those that some egress filter is exposed to.
 pub(super) fn all<'a>(scope: &Scope<'_>, proxies: &'a Proxies, mesh: &'a Mesh) -> Vec<Hazard<'a>> {

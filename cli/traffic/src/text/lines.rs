@@ -6,7 +6,6 @@ use std::io::{BufRead, BufReader, Read};
 use encoding_rs::{Encoding, UTF_8, UTF_16BE, UTF_16LE};
 use encoding_rs_io::{DecodeReaderBytes, DecodeReaderBytesBuilder};
 
-use super::MAX_LINE_BYTES;
 use super::document::MAX_DOCUMENT_BYTES;
 use crate::Error;
 
@@ -103,3 +102,5 @@ pub(super) fn without_colours(text: Cow<'_, str>) -> Cow<'_, str> {
     });
     Cow::Owned([plain].into_iter().chain(rest).collect())
 }
+
+pub(super) const MAX_LINE_BYTES: usize = 1 << 20;

@@ -20,9 +20,9 @@ use serde_json::value::RawValue;
 use self::debug_log::DebugLog;
 use self::document::Document;
 pub(crate) use self::hops::Hops;
-use self::lines::Lines;
 pub(crate) use self::lines::encoding;
 pub use self::lines::read_text;
+use self::lines::{Lines, MAX_LINE_BYTES};
 use self::trace::Record;
 use crate::sink::Sink;
 use crate::unpack::is_cut_off;
@@ -198,5 +198,3 @@ impl Text<'_, '_> {
 fn is_json(start: &[u8]) -> bool {
     start.iter().find(|byte| byte.is_ascii_graphic()).is_some_and(|byte| b"[{".contains(byte))
 }
-
-const MAX_LINE_BYTES: usize = 1 << 20;
