@@ -90,7 +90,9 @@ impl Note {
         tokens.reverse();
         let mut edits = Swaps::homing(request, &tokens).edits(request);
         // A side header had no value before.
-        edits.iter_mut().for_each(|edit| drop(edit.value.take_if(|it| !is_list && it.is_empty())));
+        for edit in edits.iter_mut().filter(|_| !is_list) {
+            edit.value.take_if(|old| old.is_empty());
+        }
         let ours = [PACKED, OFFER].into_iter().filter(|&name| is_list || name == OFFER);
         edits.extend(ours.filter(|name| has(request, name)).map(Edit::remove));
         Some(edits)

@@ -140,7 +140,7 @@ impl Peers {
             return Ok(Link::Opening(Destination::of(endpoint, config, host)?));
         };
         // A connection serves one cluster, so its scope is checked once.
-        if !self.is_still_known(key, endpoint.ids, || cluster(host)) {
+        if !self.is_still_known(key, endpoint.ids, || cluster_hash(host)) {
             self.add_connection(key, Destination::of(endpoint, config, host)?, host);
         }
         Ok(Link::Connection(key))
@@ -148,8 +148,8 @@ impl Peers {
 
     fn on_opening(&mut self, endpoint: Endpoint, host: &impl EgressHost) {
         if endpoint.ids == ConnectionIds::Reused {
-            let pool = Pool { cluster: cluster(host).unwrap_or(0), endpoint: endpoint.address };
-            self.openings.record(pool, self.serial);
+            let cluster = cluster_hash(host).unwrap_or(0);
+            self.openings.record(Pool { cluster, endpoint: endpoint.address }, self.serial);
         }
     }
 
@@ -195,7 +195,7 @@ impl Destination {
 }
 
 /// The hash of the cluster's name.
-fn cluster(host: &impl EgressHost) -> Option<u64> {
+pub(super) fn cluster_hash(host: &impl EgressHost) -> Option<u64> {
     host.cluster().map(|name| xxh64(&name, 0))
 }
 

@@ -3,8 +3,8 @@
 use alloc::{format, vec::Vec};
 
 use hashlink::LruCache;
-use xxhash_rust::xxh64::xxh64;
 
+use super::peers::cluster_hash;
 use crate::{host::EgressHost, metrics::EgressOutcome as Outcome, time::Throttle};
 
 pub(super) struct Warnings {
@@ -25,7 +25,7 @@ impl Warnings {
     /// The current response has changed the standing of its peer.
     #[cold]
     pub(super) fn on_change(&mut self, standing: Result<(), Outcome>, host: &impl EgressHost) {
-        let Some(key) = host.cluster().map(|name| xxh64(&name, 0)) else { return };
+        let Some(key) = cluster_hash(host) else { return };
         let cause = match standing {
             Ok(()) => {
                 self.destinations.entry(key).or_insert_with(Throttle::default);
