@@ -21,15 +21,15 @@ impl Costs {
                 ["native, recommended", "native, nothing to compress", "recommended, native"]
             }
         };
-        let time = |row| added(CPU, row, "caller, µs") + added(CPU, row, "receiver, µs");
-        let megabytes = added(MESH, loaded, "memory, MB");
+        let [cpu, mesh] = [CPU, MESH].map(|json| json.parse().expect("every test reads these"));
+        let time = |row| added(&cpu, row, "caller, µs") + added(&cpu, row, "receiver, µs");
+        let megabytes = added(&mesh, loaded, "memory, MB");
         Self { compressing: time(compressing), passing: time(passing), megabytes }
     }
 }
 
 /// A figure of a benchmark's table, less that of no filter.
-fn added(table: &str, row: &str, column: &str) -> f64 {
-    let table: Value = serde_json::from_str(table).expect("every test reads these");
+fn added(table: &Value, row: &str, column: &str) -> f64 {
     let figure = |row: &str| {
         let column = table["columns"].as_array()?.iter().position(|name| name == column)?;
         let row = table["rows"].as_array()?.iter().find(|it| it["name"] == row)?;
