@@ -129,7 +129,7 @@ async fn an_endpoint_with_no_filter_has_little_weight_or_hides_behind_retries(
             "retry_back_off": {"base_interval": "0.001s"},
         });
         let share = share_compressed(&caller.start(&[]).await?, 100).await?;
-        println!("{statuses:?} beside weight {weight}: {:.1}% split", share * 100.0);
+        println!("{statuses:?} beside weight {weight}: {:.1}% compressed", share * 100.0);
         assert!(share > if weight == 99 { 0.9 } else { 0.65 });
         assert!(
             bare.iter().all(|bare| bare.server.requests() > 0 && bare.compressed_tokens() == 0)
@@ -201,7 +201,7 @@ async fn one_address_in_front_of_several_pods_fails_nothing(options: Options) ->
 
 async fn a_long_tail_of_destinations_is_mostly_compressed(options: Options) -> Result<()> {
     let share = long_tail::share_compressed(&Options { workers: 2, ..options }).await?;
-    println!("{:.1}% split", share * 100.0);
+    println!("{:.1}% compressed", share * 100.0);
     assert!(share >= 0.9);
     Ok(())
 }

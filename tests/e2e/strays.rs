@@ -266,7 +266,7 @@ async fn a_limiter_ahead_of_the_ingress_filter_costs_little(options: Options) ->
             Ok((compressed + whole == CALLS).then_some(compressed))
         });
         let share = compressed.await? as f64 / CALLS as f64;
-        println!("{percent}% refused, {protocol:?}: {:.1}% split", share * 100.0);
+        println!("{percent}% refused, {protocol:?}: {:.1}% compressed", share * 100.0);
         assert!(share >= target);
         egress.wait_for_stat(&fixtures::counter("egress_responses_unanswered"), 1).await?;
     }

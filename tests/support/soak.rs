@@ -181,7 +181,7 @@ fn judge(samples: &[Sample]) -> Result<()> {
     let steady_late = (last.visits - middle.visits) / STEADY_EVERY * STEADY_REPEATS as u64;
     ensure!(
         (last.compressed - middle.compressed) * 10 > steady_late * 9,
-        "too few requests were split"
+        "too few requests were compressed"
     );
     let tokens = |sample: Sample| (sample.visits / STEADY_EVERY).min(MAX_TOKENS);
     let still_filling = [(tokens(last) - tokens(filled)) * TOKEN_ENTRY_BYTES, 0];
@@ -200,7 +200,7 @@ fn judge(samples: &[Sample]) -> Result<()> {
 
 impl fmt::Display for Sample {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{:>8} visits, {:>7} split", self.visits, self.compressed)?;
+        write!(f, "{:>8} visits, {:>7} compressed", self.visits, self.compressed)?;
         for (side, name) in ["egress", "ingress"].into_iter().enumerate() {
             let [wasm, resident] = [self.wasm, self.resident].map(|bytes| bytes[side] as f64 / MIB);
             write!(f, "; {name} {wasm:.2} MiB Wasm, {resident:.1} MiB resident")?;

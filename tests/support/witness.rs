@@ -44,7 +44,7 @@ pub async fn deliver(client: &Client, request: &Request) -> Result<bool> {
 
 /// [Delivers](deliver) the request until negotiation ends and it is compressed.
 pub async fn negotiate(client: &Client, request: &Request) -> Result<()> {
-    wait_for("a request to be split", async || {
+    wait_for("a request to be compressed", async || {
         for _ in 0..16 {
             if deliver(client, request).await? {
                 return Ok(Some(()));

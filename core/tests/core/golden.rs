@@ -59,9 +59,9 @@ fn parts_vectors_hold_both_ways() {
         let [token, header, payload, signature] =
             ["token", "x-jwt-header", "x-jwt-payload", "x-jwt-sig"]
                 .map(|name| field(&vector, name));
-        let compressed = parts::split(token).unwrap();
+        let split = parts::split(token).unwrap();
         assert_eq!(
-            (compressed.header, &compressed.payload[..], compressed.signature),
+            (split.header, &split.payload[..], split.signature),
             (header, payload, signature)
         );
         assert_eq!(parts::join(header, payload, signature).as_deref(), Ok(token));

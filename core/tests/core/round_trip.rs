@@ -13,9 +13,9 @@ use crate::{
 /// Whether the token was packed at all.
 #[track_caller]
 pub fn round_trips(token: &[u8], dictionary: &Dictionary) -> bool {
-    if let Ok(compressed) = parts::split(token) {
+    if let Ok(split) = parts::split(token) {
         assert_eq!(
-            parts::join(compressed.header, &compressed.payload, compressed.signature).as_deref(),
+            parts::join(split.header, &split.payload, split.signature).as_deref(),
             Ok(token)
         );
     }

@@ -14,11 +14,11 @@ use jwt_split_traffic::{Captured, Credential, Problem, Reader};
 static READER: LazyLock<Reader> = LazyLock::new(Reader::default);
 
 libfuzzer_sys::fuzz_target!(|data: &[u8]| {
-    let Some(([size, compressed, order @ ..], rest)) = data.split_first_chunk::<10>() else {
+    let Some(([size, cut, order @ ..], rest)) = data.split_first_chunk::<10>() else {
         return;
     };
     // A frame of the right length lets mutations reach HPACK.
-    let (block, frames) = rest.split_at(rest.len() * usize::from(*compressed) / 255);
+    let (block, frames) = rest.split_at(rest.len() * usize::from(*cut) / 255);
     let bytes = [PREFACE, &request(block), frames].concat();
 
     let whole = connection(1, &bytes, 60_000);

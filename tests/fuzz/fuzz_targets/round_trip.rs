@@ -18,9 +18,9 @@ libfuzzer_sys::fuzz_target!(|data: &[u8]| {
                 assert_eq!(packed::unpack(&wire, &*DICTIONARIES, token.len()), Ok(token.clone()));
             }
         }
-        if let Ok(compressed) = parts::split(&token) {
+        if let Ok(split) = parts::split(&token) {
             assert_eq!(
-                parts::join(compressed.header, &compressed.payload, compressed.signature),
+                parts::join(split.header, &split.payload, split.signature),
                 Ok(token.clone())
             );
         }
