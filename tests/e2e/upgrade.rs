@@ -1,15 +1,13 @@
 //! A rolling upgrade from the last release, whose modules `make baseline` builds.
 
-use std::{env, path};
-
-use anyhow::{Context, Result};
+use anyhow::Result;
 use jwt_split_harness::{Issuer, Options, Runtime, Server, filter};
 use jwt_split_tests::learning::USERS;
 use jwt_split_tests::load::Load;
 use jwt_split_tests::pod::{self, Pod};
 use jwt_split_tests::slot::Slot;
-use jwt_split_tests::{envoys, fixtures, istio, witness};
-use serde_json::{Value, json};
+use jwt_split_tests::{envoys, fixtures, istio, release, witness};
+use serde_json::json;
 
 #[tokio::test]
 #[ignore = "needs the last release"]
@@ -23,28 +21,21 @@ async fn from_the_last_release_in_either_order_fails_no_call() -> Result<()> {
     Ok(())
 }
 
-/// One of today's filters, with the release's module and its recommended configuration.
-fn released(filter: fn(&Value) -> Value, options: &Options) -> Result<Value> {
-    let folder = env::var_os("JWT_SPLIT_BASELINE").context("run this with: make baseline test")?;
-    let folder = Value::from(path::absolute(folder)?.join("").to_string_lossy()).to_string();
-    let today = options.adapt(&filter(&json!({"learn": true, "headers": ["*"], "index": "never"})));
-    Ok(serde_json::from_str(&today.to_string().replace("\"dist/", folder.trim_end_matches('"')))?)
-}
-
 /// The routes have Istio's default retries.
 async fn upgrade(options: &Options, is_egress_first: bool) -> Result<()> {
     let (issuer, tokens) = fixtures::users(USERS)?;
+    let config = json!({"index": "never"});
+    let released = |filter| release::filter(filter, config.clone(), options);
     let mut receiver = pod::receiver(&json!({}), options).with_filters([witness::filter()]);
-    let ingress = Slot::declare(&mut receiver, false, &released(filter::ingress, options)?)?;
+    let ingress = Slot::declare(&mut receiver, false, &released(filter::ingress)?)?;
     receiver.filters.push(istio::jwt_authn(&Issuer::jwks([&issuer])));
     let pod = Pod::running(Server::start().await?, &receiver).await?;
     let mut caller = pod::proxy(options);
-    let egress = Slot::declare(&mut caller, true, &released(filter::egress, options)?)?;
+    let egress = Slot::declare(&mut caller, true, &released(filter::egress)?)?;
     let caller = caller.start(&[pod.address()]).await?;
 
     let mut load = Load::with_lanes(caller.address(), &tokens, USERS as usize)?;
     load.until_learned().await?;
-    let config = json!({"index": "never"});
     for is_egress in [is_egress_first, !is_egress_first] {
         match is_egress {
             true => egress.set(&caller, &filter::egress(&config)).await?,

@@ -79,6 +79,12 @@ pub fn installed(name: &str, context: &str) -> Vec<Value> {
     patches.filter_map(|patch| patch["patch"].get("value").cloned()).collect()
 }
 
+/// The guard that the recommended install puts behind a sidecar's Wasm ingress filter.
+pub fn sidecar_guard() -> Option<Value> {
+    let filters = installed("jwt-split-ingress", "SIDECAR_INBOUND");
+    filters.into_iter().find(|filter| filter["name"] == "jwt-split-guard")
+}
+
 /// A filter under the name that its WasmPlugin would give it.
 pub fn as_plugin(mut filter: Value) -> Value {
     let name = filter["name"].as_str().unwrap_or_default();

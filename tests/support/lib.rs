@@ -18,6 +18,7 @@ pub mod nginx;
 pub mod peer_metadata;
 pub mod pod;
 pub mod provider;
+pub mod release;
 pub mod slot;
 pub mod soak;
 pub mod stats;

@@ -10,7 +10,8 @@ pub(crate) struct Fleet {
     /// One for each of the caller's workers.
     clients: Vec<Client>,
     taps: Vec<Tap>,
-    _envoys: Vec<Envoy>,
+    pub(crate) caller: Envoy,
+    _pods: Vec<Envoy>,
     _server: Server,
 }
 
@@ -21,7 +22,7 @@ impl Fleet {
         let server = Server::start().await?;
         let (pods, ports) = if remember { (hop.endpoints, 1) } else { (1, hop.endpoints) };
         let application = [server.address()];
-        let mut envoys = try_join_all((0..pods).map(|_| hop.ingress.start(&application))).await?;
+        let envoys = try_join_all((0..pods).map(|_| hop.ingress.start(&application))).await?;
         let taps = envoys.iter().map(|pod| Tap::transparent(pod.address(), ports));
         let taps = try_join_all(taps).await?;
 
@@ -30,8 +31,7 @@ impl Fleet {
         let caller = caller.start(&Vec::from_iter(taps.iter().flat_map(Tap::addresses))).await?;
         let clients =
             (0..hop.egress.options.workers).map(|_| Client::new(caller.address())).collect();
-        envoys.push(caller);
-        Ok(Self { clients, taps, _envoys: envoys, _server: server })
+        Ok(Self { clients, taps, caller, _pods: envoys, _server: server })
     }
 
     /// Sends them [`AT_ONCE`] at a time, and gives the mean bytes of a call in both directions.

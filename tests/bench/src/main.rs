@@ -9,7 +9,9 @@ mod link;
 mod load;
 mod parts;
 mod report;
+mod secured;
 mod setup;
+mod tool;
 mod zstd_codec;
 
 use std::{num::NonZeroUsize, path::PathBuf};
@@ -22,7 +24,7 @@ use crate::{inputs::Inputs, report::Table};
 
 #[derive(Parser)]
 struct Args {
-    /// The parts to run [default: all but `tshark`]
+    /// The parts to run [default: all but `release` and `tshark`]
     parts: Vec<Part>,
     /// A folder with `thesis/trace.jsonl` and `issuers/*.txt`. Without it the workload is minted
     #[arg(long, env = "JWT_SPLIT_DATA")]
@@ -33,6 +35,9 @@ struct Args {
     /// The numbers of users that `mesh` is run with
     #[arg(long, value_delimiter = ',', default_value = "10000,300")]
     users: Vec<NonZeroUsize>,
+    /// Give `instructions` and `tenants` rows for the last release, which `make baseline` builds
+    #[arg(long)]
+    last_release: bool,
     /// Where the JSON and the charts go
     #[arg(long, default_value = "target/bench")]
     out: PathBuf,
@@ -41,10 +46,12 @@ struct Args {
     page: Vec<PathBuf>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, ValueEnum)]
+#[derive(Clone, Copy, Debug, ValueEnum)]
 enum Part {
     Mesh,
     Secured,
+    /// Needs valgrind
+    Instructions,
     Bytes,
     Issuers,
     Codec,
@@ -52,6 +59,7 @@ enum Part {
     Reuse,
     Learning,
     LearningCost,
+    Tenants,
     Anywhere,
     Memory,
     Negotiation,
@@ -60,6 +68,8 @@ enum Part {
     Latency,
     Capacity,
     Layers,
+    /// Compares CPU with the last release, so it needs `make baseline`, and perf
+    Release,
     /// Checks the byte tap against a capture, so it needs the right to capture on loopback
     Tshark,
 }
@@ -69,6 +79,7 @@ struct Bench {
     inputs: Inputs,
     reference: PathBuf,
     users: Vec<NonZeroUsize>,
+    has_last_release: bool,
     progress: ProgressBar,
 }
 
@@ -77,7 +88,8 @@ struct Bench {
 async fn main() -> Result<()> {
     let mut args = Args::parse();
     if args.parts.is_empty() {
-        args.parts.extend(Part::value_variants().iter().filter(|&&part| part != Part::Tshark));
+        let is_usual = |part: &&Part| !matches!(part, Part::Release | Part::Tshark);
+        args.parts.extend(Part::value_variants().iter().filter(is_usual));
     }
     let mut bench = Bench {
         inputs: Inputs::load(args.data)?,
@@ -86,6 +98,7 @@ async fn main() -> Result<()> {
             .canonicalize()
             .context("the reference filter is missing: use `make bench`")?,
         users: args.users,
+        has_last_release: args.last_release,
         progress: ProgressBar::hidden(),
     };
     let style = ProgressStyle::with_template("{prefix:>18} {bar:40} {pos}/{len}, {eta} left")?;
@@ -110,6 +123,7 @@ impl Part {
         match self {
             Self::Mesh => parts::mesh::run(bench).await,
             Self::Secured => parts::secured::run(bench).await,
+            Self::Instructions => parts::instructions::run(bench).await,
             Self::Bytes => parts::bytes::run(bench).await,
             Self::Issuers => parts::issuers::run(bench),
             Self::Codec => parts::codec::run(bench),
@@ -117,6 +131,7 @@ impl Part {
             Self::Reuse => parts::reuse::run(bench).await,
             Self::Learning => parts::learning::run(bench).await,
             Self::LearningCost => parts::learning_cost::run(bench).await,
+            Self::Tenants => parts::tenants::run(bench).await,
             Self::Anywhere => parts::anywhere::run(bench).await,
             Self::Memory => parts::memory::run(bench).await,
             Self::Negotiation => parts::negotiation::run(bench).await,
@@ -125,6 +140,7 @@ impl Part {
             Self::Latency => parts::latency::run(bench).await,
             Self::Capacity => parts::capacity::run(bench).await,
             Self::Layers => parts::layers::run(bench).await,
+            Self::Release => parts::release::run(bench).await,
             Self::Tshark => parts::tshark::run(bench).await,
         }
     }

@@ -1,12 +1,27 @@
-//! The ways to run jwt-split with a trained dictionary that several parts compare.
+//! The ways to run jwt-split that several parts compare.
 
 use jwt_split_core::Dictionary;
 use jwt_split_harness::{Hop, Options, Place, Runtime};
+use jwt_split_tests::istio;
+use serde_json::json;
 
 use crate::inputs::config;
 
+pub(crate) fn in_runtime(runtime: Runtime) -> Options {
+    Options { runtime, ..Options::default() }
+}
+
+pub(crate) fn recommended(runtime: Runtime) -> Hop {
+    Hop::compressing(&json!({})).with_options(&in_runtime(runtime))
+}
+
+pub(crate) fn guarded(mut hop: Hop) -> Hop {
+    hop.ingress.filters.extend(istio::sidecar_guard());
+    hop
+}
+
 pub(crate) fn packed(runtime: Runtime, dictionary: &Dictionary) -> Hop {
-    Hop::compressing(&config(dictionary)).with_options(&Options { runtime, ..Options::default() })
+    Hop::compressing(&config(dictionary)).with_options(&in_runtime(runtime))
 }
 
 /// Tokens are kept for longer than by default, since a hop here stands idle while others take
@@ -14,7 +29,7 @@ pub(crate) fn packed(runtime: Runtime, dictionary: &Dictionary) -> Hop {
 pub(crate) fn with_references(runtime: Runtime, dictionary: &Dictionary) -> Hop {
     let mut config = config(dictionary);
     (config["references"], config["reference_seconds"]) = (true.into(), 600.into());
-    Hop::compressing(&config).with_options(&Options { runtime, ..Options::default() })
+    Hop::compressing(&config).with_options(&in_runtime(runtime))
 }
 
 pub(crate) fn ahead_of_the_router(mut hop: Hop) -> Hop {

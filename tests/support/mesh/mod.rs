@@ -29,7 +29,6 @@ pub struct Mesh {
 }
 
 const WORKERS: usize = 2;
-const GUARD: &str = "jwt-split-guard";
 
 impl Mesh {
     /// Istio's defaults, with no filter.
@@ -52,12 +51,11 @@ impl Mesh {
     pub fn compressing(config: &Value, runtime: Runtime) -> Self {
         let mut mesh =
             Self::of(Hop::compressing(config), Options { runtime, ..Options::default() });
-        let guards = |context| istio::installed("jwt-split-ingress", context).into_iter();
         if runtime == Runtime::Wasm {
             mesh.gateway = Self::plain().gateway;
-            mesh.inbound.filters.extend(guards("SIDECAR_INBOUND").filter(|it| it["name"] == GUARD));
+            mesh.inbound.filters.extend(istio::sidecar_guard());
         }
-        mesh.gateway.filters.extend(guards("GATEWAY"));
+        mesh.gateway.filters.extend(istio::installed("jwt-split-ingress", "GATEWAY"));
         mesh
     }
 

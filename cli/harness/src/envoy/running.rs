@@ -71,9 +71,14 @@ impl Envoy {
         Ok(Duration::from_nanos(nanoseconds))
     }
 
+    /// Its process id.
+    pub fn pid(&self) -> u32 {
+        self.process.id()
+    }
+
     /// One of its files in `/proc`.
     pub fn proc_path(&self, name: &str) -> PathBuf {
-        format!("/proc/{}/{name}", self.process.id()).into()
+        format!("/proc/{}/{name}", self.pid()).into()
     }
 
     /// Its working folder.

@@ -11,7 +11,7 @@ use std::{
 use anyhow::{Result, ensure};
 
 use self::chart::{Bar, Panel};
-pub(crate) use self::table::{Cell, Table};
+pub(crate) use self::table::{Cell, Table, median};
 
 /// In one of the `pages`, the table replaces what lies between `<!-- NAME -->` and `<!-- end -->`.
 pub(crate) fn save(table: &Table, folder: &Path, pages: &[PathBuf]) -> Result<()> {

@@ -91,6 +91,10 @@ impl Cell {
     }
 }
 
+pub(crate) fn median(values: impl Iterator<Item = f64>) -> f64 {
+    Cell::of_columns(&Vec::from_iter(values.map(|value| [value])))[0].value
+}
+
 fn number(value: f64) -> String {
     let decimals = match value.abs() {
         0.0 | 20.0.. => 0,
