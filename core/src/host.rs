@@ -68,7 +68,7 @@ pub trait EgressHost: Host {
         None::<&mut Learner>
     }
 
-    /// The [learner](Self::learner) has training to hand out.
+    /// The [learner](Self::learner) has samples to pass on, and may have training to hand out.
     fn wake_trainer(&self) {}
 }
 

@@ -4,6 +4,7 @@ use alloc::{vec, vec::Vec};
 use core::iter;
 
 use base64::Engine;
+use memchr::memmem;
 use subtle::ConstantTimeEq;
 use xxhash_rust::xxh64::xxh64;
 
@@ -22,14 +23,18 @@ pub(crate) struct Segments<'a> {
 impl<'a> Segments<'a> {
     /// Looks at the shape only. Other secrets must stay where HPACK never indexes them.
     pub(crate) fn parse(token: &'a [u8]) -> Result<Self, CompressError> {
+        let has_no_more = |it: &Self| memchr::memchr(b'.', it.payload).is_none();
+        Some(Self::by_outer_dots(token)?).filter(has_no_more).ok_or(CompressError::NotJwt)
+    }
+
+    /// The same without reading the payload, for a caller that will decode it.
+    pub(crate) fn by_outer_dots(token: &'a [u8]) -> Result<Self, CompressError> {
         if token.len() > MAX_TOKEN_LEN {
             return Err(CompressError::TooLarge);
         }
         let mut dots = memchr::memchr_iter(b'.', if starts_object(token) { token } else { &[] });
-        let (Some(first), Some(second), None) = (dots.next(), dots.next(), dots.next()) else {
-            return Err(CompressError::NotJwt);
-        };
-        let ranges = [0..first, first + 1..second, second + 1..token.len()];
+        let (first, last) = dots.next().zip(dots.next_back()).ok_or(CompressError::NotJwt)?;
+        let ranges = [0..first, first + 1..last, last + 1..token.len()];
         let [header, payload, signature] = ranges.map(|it| token.get(it).unwrap_or_default());
         Ok(Self { header, payload, signature })
     }
@@ -66,8 +71,9 @@ pub(crate) fn is_base64url(byte: u8) -> bool {
 /// The strings in the first member of this name in a token's text: its value, or those of its list.
 pub(crate) fn strings_of<'a>(text: &'a [u8], name: &[u8; 3]) -> impl Iterator<Item = &'a [u8]> {
     let [a, b, c] = *name;
-    let value = text.windows(5).enumerate().find_map(|(start, window)| {
-        let rest = (*window == [b'"', a, b, c, b'"']).then(|| text.get(start + 5..))??;
+    let quoted = [b'"', a, b, c, b'"'];
+    let value = memmem::find_iter(text, &quoted).find_map(|start| {
+        let rest = text.get(start + quoted.len()..)?;
         rest.trim_ascii_start().strip_prefix(b":").map(<[u8]>::trim_ascii_start)
     });
     let list = value.and_then(|value| value.strip_prefix(b"["));

@@ -3,8 +3,10 @@
 use core::sync::atomic::{AtomicU32, Ordering::Relaxed};
 use core::time::Duration;
 
+use serde::{Deserialize, Serialize};
+
 /// Time that never runs backwards, from a host whose clock may.
-#[derive(Default)]
+#[derive(Clone, Copy, Default, Deserialize, Serialize)]
 pub(crate) struct SteadyClock {
     last_reading: Duration,
     now: Duration,
@@ -12,9 +14,16 @@ pub(crate) struct SteadyClock {
 
 impl SteadyClock {
     pub(crate) fn advance(&mut self, reading: Duration) -> Duration {
-        self.now = self.now.saturating_add(reading.saturating_sub(self.last_reading));
-        self.last_reading = reading;
+        // Threads that share it bring their readings slightly out of order.
+        if reading > self.last_reading || self.last_reading - reading > Duration::from_secs(1) {
+            self.now = self.now.saturating_add(reading.saturating_sub(self.last_reading));
+            self.last_reading = reading;
+        }
         self.now
+    }
+
+    pub(crate) fn last_reading(&self) -> Duration {
+        self.last_reading
     }
 
     /// As of the last reading.
@@ -40,14 +49,14 @@ impl<const A_MINUTE: u8> Throttle<A_MINUTE> {
     }
 }
 
-/// Allows `BURST` at once, and then one every `SECONDS`.
+/// Allows `BURST` at once, and then one every `MILLISECONDS`.
 #[derive(Default)]
-pub(crate) struct Allowance<const BURST: u32, const SECONDS: u64> {
+pub(crate) struct Allowance<const BURST: u32, const MILLISECONDS: u64> {
     whole_again_at: Duration,
 }
 
-impl<const BURST: u32, const SECONDS: u64> Allowance<BURST, SECONDS> {
-    const PERIOD: Duration = Duration::from_secs(SECONDS);
+impl<const BURST: u32, const MILLISECONDS: u64> Allowance<BURST, MILLISECONDS> {
+    const PERIOD: Duration = Duration::from_millis(MILLISECONDS);
 
     pub(crate) fn is_left(&self, now: Duration) -> bool {
         self.whole_again_at.saturating_sub(now) <= Self::PERIOD * (BURST - 1)

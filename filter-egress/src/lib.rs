@@ -5,7 +5,7 @@ use std::{cell::RefCell, rc::Rc, time::Duration};
 use jwt_split_core::host::{EgressHost, Host};
 use jwt_split_core::{Config, ConfigError, Edit, Header, Side};
 use jwt_split_core::{Egress, EgressExchange, Learner, Training};
-use jwt_split_filter_host::{Decision, Filter, Pace, Proxy, register};
+use jwt_split_filter_host::{Decision, Filter, Pace, Proxy, Shared, register};
 
 proxy_wasm::main! {{ register::<Plugin>() }}
 
@@ -21,7 +21,8 @@ impl Filter for Plugin {
 
     fn new(config: Result<Config, ConfigError>) -> Rc<Self> {
         let mut proxy = Proxy::new(Self::SIDE);
-        proxy.learner = config.as_ref().ok().and_then(Learner::new).map(RefCell::new);
+        proxy.learner =
+            config.as_ref().ok().and_then(|it| Learner::sharing(it, Shared)).map(RefCell::new);
         let egress = config.map_or_else(|_| Egress::idle(), Egress::new).into();
         Rc::new(Self { egress, proxy, training: RefCell::default() })
     }
@@ -46,13 +47,14 @@ impl Plugin {
     fn train(&self) -> Option<Pace> {
         let (mut learner, mut slot) = (self.proxy.learner()?, self.training.try_borrow_mut().ok()?);
         let start = self.proxy.now();
-        let Some(mut training) = slot.take().or_else(|| learner.next_training(start)) else {
-            return (!learner.is_idle()).then_some(Pace::Slow);
-        };
-        let mut steps = (0..MAX_STEPS).take_while(|_| self.proxy.now().abs_diff(start) < SLICE);
-        match steps.find_map(|_| training.step()) {
-            Some(trained) => learner.adopt(trained),
-            None => *slot = Some(training),
+        for _ in (0..MAX_STEPS).take_while(|_| self.proxy.now().abs_diff(start) < SLICE) {
+            let Some(mut training) = slot.take().or_else(|| learner.next_training(start)) else {
+                return (!learner.is_idle()).then_some(Pace::Slow);
+            };
+            match training.step() {
+                Some(trained) => learner.adopt(trained),
+                None => *slot = Some(training),
+            }
         }
         Some(Pace::Fast)
     }

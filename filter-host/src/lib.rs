@@ -5,11 +5,13 @@ mod filter;
 mod headers;
 mod metrics;
 mod proxy;
+mod shared;
 mod timer;
 
 pub use crate::filter::{Decision, Filter, register};
 pub use crate::metrics::Gauge;
 pub use crate::proxy::Proxy;
+pub use crate::shared::Shared;
 pub use crate::timer::{Pace, Timer};
 
 /// A request makes a few dozen small allocations, which talc serves quicker than the default. Most

@@ -5,8 +5,7 @@ use std::collections::BTreeMap;
 use anyhow::Result;
 use jwt_split_core::Dictionary;
 use jwt_split_harness::{
-    Algorithm, Client, Hop, Issuer, Options, Protocol, Request, Runtime, Server, filter, wait_for,
-    workload,
+    Algorithm, Client, Hop, Issuer, Options, Protocol, Request, Server, filter, wait_for, workload,
 };
 use jwt_split_tests::fixtures::{self, PROTOCOLS, counter, echo};
 use jwt_split_tests::learning::{USERS, is_learned, until_learned};
@@ -25,7 +24,7 @@ upstream_of_the_router!(
 );
 on_the_newest_envoy!(it_costs_little_more_than_a_trained_dictionary);
 on_the_newest_envoy!(forged_tokens_teach_nothing);
-on_the_newest_envoy!(one_lesson_serves_all_of_a_receivers_workers);
+on_the_newest_envoy!(all_workers_share_one_dictionary_and_one_teaching);
 
 fn on() -> Value {
     json!({"index": "never"})
@@ -98,19 +97,25 @@ async fn it_costs_little_more_than_a_trained_dictionary(options: Options) -> Res
     Ok(())
 }
 
-async fn one_lesson_serves_all_of_a_receivers_workers(options: Options) -> Result<()> {
+async fn all_workers_share_one_dictionary_and_one_teaching(options: Options) -> Result<()> {
     let options = Options { workers: 3, ..options };
-    // Just enough for a first dictionary. With more, a worker's sample depends on when it wakes.
+    // Just enough for a first dictionary, and more than any one worker gets.
     let (pod, (_, tokens)) = (Pod::start(&on(), &options).await?, fixtures::users(24)?);
     let caller = pod::caller(&on(), &options).start(&[pod.address()]).await?;
     let clients = [(); 3].map(|()| Client::new(caller.address()));
-    for client in &clients {
-        until_seen_learned(client, &pod, &echoes(Protocol::Grpc, &tokens)?).await?;
+    let requests = echoes(Protocol::Grpc, &tokens)?;
+    wait_for("every worker to use a learned dictionary", async || {
+        let mut are_all_learned = true;
+        for (request, client) in requests.iter().zip(clients.iter().cycle()) {
+            witness::deliver(client, request).await?;
+            are_all_learned &= is_learned(&pod.server.last_headers()[witness::HEADER]);
+        }
+        Ok(are_all_learned.then_some(()))
+    })
+    .await?;
+    for name in ["egress_dictionaries_learned", "egress_dictionaries_taught"] {
+        assert_eq!(caller.wait_for_stat(&counter(name), 1).await?, 1);
     }
-    let expected = if options.runtime == Runtime::Native { 1 } else { 3 };
-    let learned = caller.wait_for_stat(&counter("egress_dictionaries_learned"), expected).await?;
-    assert_eq!(learned, expected);
-    // They learned the same, from the same tokens, and what one worker is taught serves them all.
     assert_eq!(pod.sidecar.wait_for_stat(&counter("ingress_dictionaries_taught"), 1).await?, 1);
     Ok(())
 }

@@ -20,10 +20,11 @@ impl BitWriter {
     pub(crate) fn put(&mut self, value: u32, width: u32) {
         self.pending = self.pending << width | u64::from(value);
         self.pending_bits += width;
-        if self.pending_bits >= 32 {
-            self.pending_bits -= 32;
-            self.bytes.extend(((self.pending >> self.pending_bits) as u32).to_be_bytes());
-        }
+        // Writing a whole word and cutting back beats asking whether a byte is full.
+        let end = self.bytes.len() + self.pending_bits as usize / 8;
+        self.bytes.extend_from_slice(&self.pending.rotate_right(self.pending_bits).to_be_bytes());
+        self.bytes.truncate(end);
+        self.pending_bits %= 8;
     }
 
     /// An exponential Golomb code: short for small values. `count` must be under 2^24.
@@ -48,8 +49,7 @@ impl BitWriter {
 
     /// Pads the last byte with zeros.
     pub(crate) fn into_bytes(mut self) -> Vec<u8> {
-        let tail = ((self.pending << (32 - self.pending_bits)) as u32).to_be_bytes();
-        self.bytes.extend(tail.iter().take(self.pending_bits.div_ceil(8) as usize));
+        self.put(0, self.pending_bits.wrapping_neg() % 8);
         self.bytes
     }
 }

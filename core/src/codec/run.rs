@@ -66,7 +66,7 @@ fn read_characters<const N: usize>(
 
 /// The eight characters that the high bits of `window` stand for.
 #[inline]
-pub(super) fn spell<const N: usize>(alphabet: &[u8; N], mut window: u64) -> [u8; 8] {
+pub(crate) fn spell<const N: usize>(alphabet: &[u8; N], mut window: u64) -> [u8; 8] {
     [(); 8].map(|()| {
         window = window.rotate_left(N.ilog2());
         alphabet.get(window as usize % N).copied().unwrap_or_default()
@@ -92,7 +92,7 @@ fn base64_value(character: u8) -> u32 {
     BASE64_VALUES.get(usize::from(character)).copied().unwrap_or_default().into()
 }
 
-pub(super) const HEX: &[u8; 16] = b"0123456789abcdef";
+pub(crate) const HEX: &[u8; 16] = b"0123456789abcdef";
 pub(super) const UPPER_HEX: &[u8; 16] = b"0123456789ABCDEF";
 const BASE64_URL: &[u8; 64] = b"ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789-_";
 const BASE64: &[u8; 64] = b"ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";

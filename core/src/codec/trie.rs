@@ -1,183 +1,201 @@
 //! Finds the longest phrase that a text starts with.
+//!
+//! Envoy runs between any two tokens, so a search finds little in the processor's cache and its
+//! time goes on waiting for memory. Hence a hash of eight bytes skips the top of the tree, each node
+//! holds its own text, and its children follow it.
 
 use alloc::{vec, vec::Vec};
+use core::hint::select_unpredictable;
 
-use super::work;
+use super::table::{Table, hash};
+use super::{heap_bytes, work};
 
-/// A Patricia tree: the way down looks only at the bytes where phrases differ, and one comparison
-/// at the bottom tells how much of that way was right.
-#[derive(Default)]
+/// A forest of radix trees. Each node is, in little-endian numbers:
+///
+/// | Bytes | |
+/// |---|---|
+/// | 2 | The length of its text |
+/// | 2 | The phrase that ends with it, or [`NO_PHRASE`] |
+/// | 2 | How many children it has |
+/// | | Its text |
+/// | 1 each | The byte that leads to each child |
+/// | 3 each | Where each child is |
 pub(super) struct Trie {
-    nodes: Vec<Node>,
-    /// For each node, its child or [`ROOT`] for each byte from its lowest child's to its highest's.
-    children: Vec<u16>,
-    /// By a hash of [`SHORTCUT_LEN`] bytes, the first node that has them all. That skips the top of
-    /// the tree, where most branches are. Of two that collide, one is left out.
-    shortcuts: Vec<Shortcut>,
+    /// No node is at 0, and two [`WORD`]s follow the last.
+    nodes: Vec<u8>,
+    /// The roots for phrases of a word or more, by that word. The bits above [`PLACE`] are of its hash.
+    long: Table<u32>,
+    /// Those for shorter phrases, by their first byte.
+    short: Vec<u32>,
 }
 
-#[derive(Clone, Copy, Default)]
-struct Shortcut {
-    /// More of the hash; 0 for a free slot.
-    tag: u16,
-    node: u16,
-}
-
-#[derive(Clone, Copy, Default)]
-struct Node {
-    /// The node stands for the first `depth` bytes of this phrase.
-    phrase: u16,
-    depth: u16,
-    /// Whether those bytes are all of the phrase.
-    is_whole: bool,
-    /// The nearest node above that is a whole phrase, or [`ROOT`].
-    shorter: u16,
-    lowest_byte: u8,
-    span: u16,
-    first_child: u32,
-}
+type Phrase<'a> = (&'a [u8], u16);
 
 impl Trie {
-    /// Of equal phrases, the one with the highest id is found. A dictionary's limits keep ids,
-    /// lengths and the number of nodes within 16 bits.
-    pub(super) fn new(mut phrases: Vec<(&[u8], u16)>) -> Self {
+    /// Of equal phrases, the last is found. It has room for those of any dictionary, and leaves out
+    /// what training proposes beyond that. The first `unlikely` ones get the worse places.
+    pub(super) fn new<'a>(texts: impl Iterator<Item = &'a [u8]>, unlikely: usize) -> Self {
+        let mut room = PLACE as usize;
+        let fits = |(text, _): &Phrase<'_>| {
+            room = room.saturating_sub(text.len() + 2 * (HEADER + 1 + LINK));
+            room > 0
+        };
+        let mut phrases = Vec::from_iter(texts.zip(0..NO_PHRASE).take_while(fits));
+        phrases.retain(|(text, _)| !text.is_empty());
         phrases.sort_unstable();
-        let shortcuts =
-            vec![Shortcut::default(); (phrases.len() * 2).next_power_of_two().min(1 << 15)];
-        let mut trie = Self { nodes: Vec::new(), children: Vec::new(), shortcuts };
-        // An entry for each node, breadth first: the phrases below it, and its `shorter`.
-        let mut queue = vec![(phrases.as_slice(), ROOT)];
-        while let Some(&(group @ &[(first, _), ..], shorter)) = queue.get(trie.nodes.len()) {
-            let this = trie.nodes.len() as u16;
-            let (last, last_id) = group.last().copied().unwrap_or_default();
-            let depth = if this == ROOT { 0 } else { common_prefix_len(first, last) };
-            let (ending, longer) =
-                group.split_at(group.partition_point(|(text, _)| text.len() == depth));
-            let byte_of = |text: &[u8]| text.get(depth).copied().unwrap_or_default();
-            let lowest_byte = longer.first().map_or(0, |(text, _)| byte_of(text));
-
-            let first_child = trie.children.len();
-            for branch in longer.chunk_by(|(a, _), (b, _)| byte_of(a) == byte_of(b)) {
-                let byte = branch.first().map_or(lowest_byte, |(text, _)| byte_of(text));
-                trie.children.resize(first_child + usize::from(byte - lowest_byte), ROOT);
-                trie.children.push(queue.len() as u16);
-                if depth < SHORTCUT_LEN {
-                    trie.add_shortcut(branch, queue.len() as u16);
-                }
-                queue.push((branch, if ending.is_empty() { shorter } else { this }));
-            }
-            trie.nodes.push(Node {
-                phrase: ending.last().map_or(last_id, |&(_, id)| id),
-                depth: depth as u16,
-                is_whole: !ending.is_empty(),
-                shorter,
-                lowest_byte,
-                span: (trie.children.len() - first_child) as u16,
-                first_child: first_child as u32,
-            });
+        let (long, short): (Vec<Phrase<'_>>, Vec<_>) =
+            phrases.iter().partition(|it| it.0.len() >= WORD);
+        let long = Vec::from_iter(long.chunk_by(|a, b| word(a.0) == word(b.0)));
+        let table = Table::with_room_for(long.len());
+        let mut trie = Self { nodes: vec![0], long: table, short: vec![0; 256] };
+        let is_likely =
+            |group: &&&[Phrase<'_>]| group.iter().any(|it| usize::from(it.1) >= unlikely);
+        for group in long.iter().filter(is_likely).chain(long.iter().filter(|it| !is_likely(it))) {
+            let hash = hash(group.first().map_or(0, |(text, _)| word(text)));
+            trie.long.insert(hash, hash_bits(hash) | trie.nodes.len() as u32);
+            trie.add_tree(group);
         }
+        for group in short.chunk_by(|a, b| a.0.first() == b.0.first()) {
+            let byte = group.first().and_then(|(text, _)| text.first());
+            let root = byte.and_then(|&byte| trie.short.get_mut(usize::from(byte)));
+            root.into_iter().for_each(|root| *root = trie.nodes.len() as u32);
+            trie.add_tree(group);
+        }
+        trie.nodes.extend([0; 2 * WORD]);
+        trie.nodes.shrink_to_fit();
         trie
     }
 
-    /// The phrase's id and length. `text_of` may give more bytes after a phrase's own.
-    /// The nodes visited and the words compared come off the `budget`.
+    /// The phrase's id and length. The nodes visited and the words compared come off the `budget`.
     #[inline(always)]
-    pub(super) fn longest<'a>(
-        &self,
-        text: &[u8],
-        budget: &mut isize,
-        text_of: impl Fn(u32) -> Option<&'a [u8]>,
-    ) -> Option<(u32, usize)> {
-        let mut shortcut = self.shortcut(text);
-        loop {
-            let mut node = match shortcut {
-                Some(node) => node,
-                None => self.child(self.nodes.first()?, text)?,
-            };
-            while let Some(child) = self.child(node, text) {
-                node = child;
-                *budget -= 1;
-            }
-            // A phrase that cannot fit is not worth comparing, however much of it matches.
-            let fits = usize::from(node.depth) <= text.len();
-            let compared = if fits { text } else { text.get(..SHORTCUT_LEN).unwrap_or(text) };
-            let mut matched = common_prefix_len(text_of(node.phrase.into())?, compared);
-            if shortcut.take().is_some() && matched < SHORTCUT_LEN {
-                continue;
-            }
-            if !fits {
-                node = self.whole_within(node, text.len())?;
-                matched = common_prefix_len(text_of(node.phrase.into())?, text);
-            }
-            *budget -= (matched / 8) as isize;
-            let node = self.whole_within(node, matched)?;
-            return Some((node.phrase.into(), node.depth.into()));
-        }
+    pub(super) fn longest(&self, text: &[u8], budget: &mut isize) -> Option<(u32, usize)> {
+        self.longest_long(text, budget).or_else(|| {
+            let root = *self.short.get(usize::from(*text.first()?))?;
+            self.descend(Some(root).filter(|&root| root != 0)?, text, budget)
+        })
     }
 
-    /// The lowest whole phrase from `node` up that has at most `len` bytes.
+    /// The same, of the phrases of a word or more.
     #[inline(always)]
-    fn whole_within<'a>(&'a self, mut node: &'a Node, len: usize) -> Option<&'a Node> {
-        while !node.is_whole || usize::from(node.depth) > len {
-            node = self.below_root(node.shorter)?;
-        }
-        Some(node)
+    pub(super) fn longest_long(&self, text: &[u8], budget: &mut isize) -> Option<(u32, usize)> {
+        let start = u64::from_le_bytes(*text.first_chunk()?);
+        let is_root = |root: u32| {
+            let text = || self.nodes.get((root & PLACE) as usize + HEADER..);
+            root & !PLACE == hash_bits(hash(start)) && text().map(word) == Some(start)
+        };
+        self.descend(self.long.find(hash(start), is_root)? & PLACE, text, budget)
     }
 
-    /// Adds one to `node`, if the `phrases` below it share enough bytes.
-    fn add_shortcut(&mut self, phrases: &[(&[u8], u16)], node: u16) {
-        let [first, last] = [phrases.first(), phrases.last()].map(|phrase| phrase?.0.first_chunk());
-        if let Some((slot, tag)) = first.filter(|_| first == last).map(|it| self.shortcut_slot(it))
-            && let Some(slot) = self.shortcuts.get_mut(slot)
+    pub(super) fn heap_bytes(&self) -> usize {
+        heap_bytes(&self.nodes) + self.long.heap_bytes() + heap_bytes(&self.short)
+    }
+
+    #[inline(always)]
+    fn descend(&self, mut place: u32, text: &[u8], budget: &mut isize) -> Option<(u32, usize)> {
+        // The phrase is in the low half, and its length in the high one.
+        let (mut rest, mut found) = (text, 0);
+        while let Some((&[a, b, c, d, e, f], body)) =
+            self.nodes.get(place as usize..).and_then(<[u8]>::split_first_chunk)
         {
-            *slot = Shortcut { tag, node };
+            let [len, phrase, children] = [[a, b], [c, d], [e, f]].map(u16::from_le_bytes);
+            let Some(after) = strip(rest, body, len.into(), budget) else { break };
+            let this = ((text.len() - after.len()) as u32) << 16 | u32::from(phrase);
+            found = select_unpredictable(phrase == NO_PHRASE, found, this);
+            let links = body.get(len.into()..).unwrap_or_default();
+            let Some((child, after)) = child(links, children.into(), after) else { break };
+            (place, rest) = (child, after);
+        }
+        (found != 0).then_some((found & 0xffff, found as usize >> 16))
+    }
+
+    /// Depth first, without recursion: phrases can nest thousands deep.
+    fn add_tree(&mut self, phrases: &[Phrase<'_>]) {
+        let mut waiting = vec![(phrases, 0, None)];
+        while let Some((group @ &[(first, _), ..], start, link)) = waiting.pop() {
+            let place = (self.nodes.len() as u32).to_le_bytes();
+            let link = self.nodes.iter_mut().skip(link.unwrap_or(usize::MAX)).take(LINK);
+            link.zip(place).for_each(|(to, from)| *to = from);
+
+            let depth = common_prefix_len(first, group.last().map_or(first, |(last, _)| last));
+            let (ending, longer) = group.split_at(group.partition_point(|it| it.0.len() == depth));
+            let branches = Vec::from_iter(longer.chunk_by(|a, b| a.0.get(depth) == b.0.get(depth)));
+            let phrase = ending.last().map_or(NO_PHRASE, |&(_, id)| id);
+            let header = [(depth - start) as u16, phrase, branches.len() as u16];
+            self.nodes.extend(header.map(u16::to_le_bytes).as_flattened());
+            self.nodes.extend(first.get(start..depth).unwrap_or_default());
+            self.nodes.extend(branches.iter().filter_map(|it| it.first()?.0.get(depth)));
+            for branch in branches {
+                waiting.push((branch, depth + 1, Some(self.nodes.len())));
+                self.nodes.extend([0; LINK]);
+            }
         }
     }
+}
 
-    /// Very likely the node for the start of `text`.
-    #[inline(always)]
-    fn shortcut(&self, text: &[u8]) -> Option<&Node> {
-        let (slot, tag) = self.shortcut_slot(text.first_chunk()?);
-        let shortcut = self.shortcuts.get(slot).filter(|shortcut| shortcut.tag == tag)?;
-        self.nodes.get(usize::from(shortcut.node))
-    }
-
-    #[inline(always)]
-    fn shortcut_slot(&self, start: &[u8; SHORTCUT_LEN]) -> (usize, u16) {
-        let hash = u64::from_le_bytes(*start).wrapping_mul(0x9e37_79b9_7f4a_7c15);
-        (((hash >> 48) as usize * self.shortcuts.len()) >> 16, (hash >> 32) as u16 | 1)
-    }
-
-    #[inline]
-    fn child(&self, node: &Node, text: &[u8]) -> Option<&Node> {
+/// What follows the first `len` bytes of `text`, if they are those of `node`.
+#[inline(always)]
+fn strip<'a>(text: &'a [u8], node: &[u8], len: usize, budget: &mut isize) -> Option<&'a [u8]> {
+    let (after, mut done) = (text.get(len..)?, 0);
+    loop {
         work::count(1);
-        let offset = text.get(usize::from(node.depth))?.wrapping_sub(node.lowest_byte);
-        if u16::from(offset) >= node.span {
+        *budget -= 1;
+        let difference = words(text.get(done..)?) ^ words(node.get(done..)?);
+        done += difference.trailing_zeros() as usize / 8;
+        if done >= len {
+            return Some(after);
+        } else if difference != 0 {
             return None;
         }
-        self.below_root(*self.children.get(node.first_child as usize + usize::from(offset))?)
     }
+}
 
-    #[inline]
-    fn below_root(&self, node: u16) -> Option<&Node> {
-        self.nodes.get(usize::from(node)).filter(|_| node != ROOT)
+/// The child that the first byte of `text` leads to, and the rest of the text.
+#[inline(always)]
+fn child<'a>(links: &[u8], count: usize, text: &'a [u8]) -> Option<(u32, &'a [u8])> {
+    const ONES: u64 = u64::from_le_bytes([1; WORD]);
+    let ((&byte, after), mut done) = (text.split_first()?, 0);
+    loop {
+        // Its lowest bit is in the first byte that is the one sought.
+        let difference = word(links.get(done..)?) ^ (ONES * u64::from(byte));
+        let matches = difference.wrapping_sub(ONES) & !difference & (ONES << 7);
+        done += matches.trailing_zeros() as usize / 8;
+        if done >= count {
+            return None;
+        } else if matches != 0 {
+            return Some((word(links.get(count + done * LINK..)?) as u32 & PLACE, after));
+        }
     }
+}
+
+/// The first bytes of `text`, and zeros if it has too few.
+#[inline(always)]
+fn word(text: &[u8]) -> u64 {
+    text.first_chunk().map_or_else(|| padded(text) as u64, |&word| u64::from_le_bytes(word))
+}
+
+#[inline(always)]
+fn words(text: &[u8]) -> u128 {
+    text.first_chunk().map_or_else(|| padded(text), |&words| u128::from_le_bytes(words))
+}
+
+#[cold]
+fn padded(text: &[u8]) -> u128 {
+    text.iter().rev().fold(0, |word, &byte| word << 8 | u128::from(byte))
+}
+
+fn hash_bits(hash: u64) -> u32 {
+    (hash >> 16) as u32 & !PLACE
 }
 
 #[inline]
-pub(crate) fn common_prefix_len(a: &[u8], b: &[u8]) -> usize {
-    let mut len = 0;
-    for (&a, &b) in a.as_chunks().0.iter().zip(b.as_chunks().0) {
-        work::count(1);
-        let difference = u64::from_le_bytes(a) ^ u64::from_le_bytes(b);
-        if difference != 0 {
-            return len + difference.trailing_zeros() as usize / 8;
-        }
-        len += 8;
-    }
-    let (a, b) = (a.get(len..).unwrap_or_default(), b.get(len..).unwrap_or_default());
-    len + a.iter().zip(b).take_while(|(a, b)| a == b).count()
+pub(super) fn common_prefix_len(a: &[u8], b: &[u8]) -> usize {
+    let words = a.as_chunks::<WORD>().0.iter().zip(b.as_chunks::<WORD>().0);
+    let len = WORD * words.inspect(|_| work::count(1)).take_while(|(a, b)| a == b).count();
+    len + a.iter().zip(b).skip(len).take_while(|(a, b)| a == b).count()
 }
 
-const SHORTCUT_LEN: usize = 8;
-const ROOT: u16 = 0;
+pub(super) const WORD: usize = size_of::<u64>();
+const HEADER: usize = 6;
+const LINK: usize = 3;
+const PLACE: u32 = (1 << (8 * LINK)) - 1;
+const NO_PHRASE: u16 = u16::MAX;

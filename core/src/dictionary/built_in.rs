@@ -4,7 +4,7 @@ use alloc::vec::Vec;
 
 use crate::codec::codebook::Codebook;
 use crate::codec::context::{Choice, Context, ContextId};
-use crate::codec::phrases::{Phrase, Phrases};
+use crate::codec::phrases::Phrase;
 use crate::codec::step::Kind;
 
 /// One a line, numbered from 0, with `~` for the byte between a token's header and its payload.
@@ -18,10 +18,15 @@ pub(crate) fn phrases() -> impl Iterator<Item = Phrase> {
     })
 }
 
-/// The built-in phrases and context, followed by a dictionary's own. It can only decode, until it is
-/// made [searchable](Phrases::make_searchable).
-pub(super) fn codebook_with(own_phrases: &[Phrase], trained: Vec<Context>) -> Codebook {
-    Codebook { phrases: Phrases::new(phrases(), own_phrases), general: general_context(), trained }
+/// The built-in phrases and context, followed by a dictionary's own.
+pub(crate) fn codebook_with(own_phrases: &[Phrase], mut contexts: Vec<Context>) -> Codebook {
+    let phrases = Vec::from_iter(phrases().chain(own_phrases.iter().cloned()));
+    contexts.insert(0, general_context());
+    Codebook { built_in_count: phrases.len() - own_phrases.len(), phrases, contexts }
+}
+
+pub(crate) fn codebook() -> Codebook {
+    codebook_with(&[], Vec::new())
 }
 
 fn general_context() -> Context {
@@ -39,6 +44,5 @@ fn general_context() -> Context {
         (7, Kind::Base64),
         (7, Kind::Bytes),
     ];
-    Context::new(&lengths.map(|(length, kind)| (length, Choice::Open(kind))))
-        .unwrap_or_else(Context::empty)
+    Context::new(&lengths.map(|(length, kind)| (length, Choice::Open(kind)))).unwrap_or_default()
 }

@@ -6,10 +6,8 @@ use super::built_in;
 use crate::codec::bits::{BitReader, BitWriter};
 use crate::codec::codebook::Codebook;
 use crate::codec::context::{Choice, Context, ContextId, MAX_CHOICES};
-use crate::codec::decode::read_text;
-use crate::codec::encode::write_text;
-use crate::codec::phrases::Phrase;
 use crate::codec::step::{Kind, Step};
+use crate::codec::{decode::Decoder, encode::Encoder, phrases::Phrase};
 
 /// What a dictionary adds to the built-in one.
 #[derive(Default)]
@@ -44,14 +42,13 @@ impl Contents {
         }
         bits.put_count(self.phrases.len() as u32);
         if !self.phrases.is_empty() {
-            let mut built_in = built_in::codebook_with(&[], Vec::new());
-            built_in.phrases.make_searchable();
+            let built_in = Encoder::new(&built_in::codebook());
             let mut previous: &[u8] = &[];
             for phrase in &self.phrases {
                 bits.put_count(phrase.enters.map_or(0, |id| id.0.into()));
                 let addition = phrase.text.strip_prefix(previous);
                 bits.put(addition.is_some().into(), 1);
-                write_text(addition.unwrap_or(&phrase.text), &built_in, &mut bits);
+                built_in.write_text(addition.unwrap_or(&phrase.text), &mut bits);
                 previous = &phrase.text;
             }
         }
@@ -72,7 +69,7 @@ impl Contents {
             contents.contexts.push(choices.collect::<Option<_>>()?);
         }
 
-        let built_in = built_in::codebook_with(&[], Vec::new());
+        let built_in = Decoder::new(&built_in::codebook());
         let mut room = MAX_TEXT_LEN;
         for _ in 0..count(bits, MAX_PHRASES)? {
             let enters = count(bits, contents.contexts.len())?;
@@ -80,7 +77,7 @@ impl Contents {
             let previous = contents.phrases.last().filter(|_| extends_previous);
             let previous = previous.map_or(&[][..], |phrase| &phrase.text);
             let mut addition = Vec::new();
-            read_text(bits, &built_in, MAX_PHRASE_LEN - previous.len(), &mut addition).ok()?;
+            built_in.read_text(bits, MAX_PHRASE_LEN - previous.len(), &mut addition).ok()?;
             let text = [previous, &addition].concat();
             room = room.checked_sub(text.len()).filter(|_| !text.is_empty())?;
             let enters = (enters > 0).then_some(ContextId(enters as u16));

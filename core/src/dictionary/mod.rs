@@ -11,7 +11,8 @@ use thiserror::Error;
 use xxhash_rust::xxh64::xxh64;
 
 use self::contents::Contents;
-use crate::{codec::codebook::Codebook, wire::name::Name};
+use crate::codec::{codebook::Codebook, decode::Decoder, encode::Encoder};
+use crate::wire::name::Name;
 
 /// What an issuer always says, held at both ends so that it never travels.
 ///
@@ -31,7 +32,8 @@ pub struct Dictionary(Arc<Tables>);
 struct Tables {
     id: u32,
     line: String,
-    codebook: Codebook,
+    encoder: Encoder,
+    decoder: Decoder,
 }
 
 impl Dictionary {
@@ -40,7 +42,7 @@ impl Dictionary {
 
     /// The dictionary that needs no training: claim names and the stock values of common issuers.
     pub fn built_in() -> Self {
-        Self::new(built_in::codebook_with(&[], Vec::new()), Contents::default().to_bytes())
+        Self::new(&built_in::codebook(), Contents::default().to_bytes())
     }
 
     /// The content hash that names it on the wire. It is shown as eight hex digits.
@@ -50,11 +52,11 @@ impl Dictionary {
 
     /// All the text that it learned from samples, for an audit before it is published.
     pub fn trained_phrases(&self) -> impl Iterator<Item = &[u8]> {
-        self.0.codebook.phrases.trained()
+        self.decoder().trained_phrases()
     }
 
     pub(crate) fn from_contents(contents: &Contents) -> Option<Self> {
-        Some(Self::new(contents.to_codebook()?, contents.to_bytes()))
+        Some(Self::new(&contents.to_codebook()?, contents.to_bytes()))
     }
 
     /// What it goes by if it is taught.
@@ -66,18 +68,21 @@ impl Dictionary {
         &self.0.line
     }
 
-    #[inline]
-    pub(crate) fn codebook(&self) -> &Codebook {
-        &self.0.codebook
+    pub(crate) fn encoder(&self) -> &Encoder {
+        &self.0.encoder
     }
 
-    fn new(mut codebook: Codebook, mut bytes: Vec<u8>) -> Self {
-        codebook.phrases.make_searchable();
+    pub(crate) fn decoder(&self) -> &Decoder {
+        &self.0.decoder
+    }
+
+    fn new(codebook: &Codebook, mut bytes: Vec<u8>) -> Self {
         let id = id_of(&bytes);
         bytes.extend(id.to_be_bytes());
         let mut line = String::from(LINE_PREFIX);
         URL_SAFE_NO_PAD.encode_string(bytes, &mut line);
-        Self(Arc::new(Tables { id, line, codebook }))
+        let (encoder, decoder) = (Encoder::new(codebook), Decoder::new(codebook));
+        Self(Arc::new(Tables { id, line, encoder, decoder }))
     }
 }
 
@@ -98,7 +103,7 @@ impl FromStr for Dictionary {
             });
         };
         let open =
-            |body: Vec<u8>| Some(Self::new(Contents::from_bytes(&body)?.to_codebook()?, body));
+            |body: Vec<u8>| Some(Self::new(&Contents::from_bytes(&body)?.to_codebook()?, body));
         body_of(encoded.as_bytes()).and_then(open).ok_or(DictionaryError::Damaged)
     }
 }
@@ -127,16 +132,35 @@ impl Eq for Dictionary {}
 /// a cryptographic hash and not by its id.
 pub(crate) struct Learned {
     pub(crate) name: Name,
-    pub(crate) dictionary: Dictionary,
+    pub(crate) encoder: Encoder,
 }
 
 impl Learned {
-    /// Only what unpacking needs of a line, if it is the one with this name.
-    pub(crate) fn open(name: Name, line: &[u8]) -> Option<Codebook> {
-        let encoded =
-            line.strip_prefix(LINE_PREFIX.as_bytes()).filter(|_| Name::of(line) == name)?;
-        Contents::from_bytes(&body_of(encoded)?)?.to_codebook()
+    /// Only what packing needs of a line, if it is the one with this name.
+    pub(crate) fn open(name: Name, line: &[u8]) -> Option<Self> {
+        let mut codebook = codebook_of(name, line)?;
+        // It has its own phrases for the claims that its tokens have, and is made anew if they change.
+        let built_in = codebook.phrases.iter_mut().take(codebook.built_in_count);
+        built_in
+            .filter(|it| it.enters.is_some() && it.text.len() > 7)
+            .for_each(|it| it.text.clear());
+        Some(Self { name, encoder: Encoder::new(&codebook) })
     }
+
+    /// The same for unpacking.
+    pub(crate) fn decoder(name: Name, line: &[u8]) -> Option<Decoder> {
+        Some(Decoder::new(&codebook_of(name, line)?))
+    }
+
+    /// The memory that it takes.
+    pub(crate) fn bytes(&self) -> usize {
+        size_of::<Self>() + self.encoder.heap_bytes()
+    }
+}
+
+fn codebook_of(name: Name, line: &[u8]) -> Option<Codebook> {
+    let encoded = line.strip_prefix(LINE_PREFIX.as_bytes()).filter(|_| Name::of(line) == name)?;
+    Contents::from_bytes(&body_of(encoded)?)?.to_codebook()
 }
 
 /// Why a line is not a usable dictionary.

@@ -12,6 +12,7 @@ use crate::wire::header::{AUTHORIZATION, Edit, Header, PACKED, PARTS, has};
 use crate::wire::span::{Sizes, Span};
 use crate::wire::terms::{Terms, only};
 use crate::wire::{list, name::Name, offer::Offer, swap::Swaps};
+use crate::{dictionary::Dictionary, host::EgressHost, learn::Advice};
 use crate::{jws::is_same, metrics::EgressOutcome as Outcome};
 
 /// What compresses tokens, from one request to the next.
@@ -31,6 +32,8 @@ pub(super) struct Job<'a> {
     /// Whether headers can be added.
     pub(super) has_room: bool,
     pub(super) now: Duration,
+    /// What the host's clock showed then.
+    pub(super) reading: Duration,
 }
 
 /// What came of a [`Job`]: at least one token.
@@ -56,12 +59,17 @@ impl Compressor {
         Self { packer, indexing, references: References::new() }
     }
 
+    pub(super) fn built_in(&self) -> &Dictionary {
+        &self.packer.built_in
+    }
+
     /// Or the reason that all stay whole. `peer` is missing while a connection is being opened.
     pub(super) fn compress<'a>(
         &mut self,
         job: Job<'a>,
         config: &Config,
         mut peer: Option<&mut Peer>,
+        host: &impl EgressHost,
     ) -> Result<Compressed<'a>, Outcome> {
         let (mut tokens, mut sizes, mut reason) = (Vec::new(), Sizes::default(), None);
         let mut list = job.terms.lists.then(|| ListRoom::new(job.request));
@@ -75,7 +83,7 @@ impl Compressor {
             } else if spent + whole > job.terms.max_token_len {
                 Err(Outcome::TooLarge)
             } else {
-                self.one(span, &job, config, peer.as_deref_mut())
+                self.one(span, &job, config, peer.as_deref_mut(), host)
             };
             match token {
                 Ok(token)
@@ -101,6 +109,7 @@ impl Compressor {
         job: &Job<'_>,
         config: &Config,
         peer: Option<&mut Peer>,
+        host: &impl EgressHost,
     ) -> Result<Token<'a>, Outcome> {
         let (Job { request, terms, now, .. }, token) = (job, span.text);
         // No other header has side headers or a name of its own.
@@ -121,9 +130,11 @@ impl Compressor {
             let form = Form::reference(name, terms.lists);
             return Ok(Token { span, form, store_use, packing: None });
         }
-        let uploads = peer.as_ref().filter(|_| terms.learns).map(|peer| &peer.uploads);
-        let promised = uploads.map(|uploads| |origin| uploads.promised(origin, *now));
-        let (packed, packing) = self.packer.pack(token, &terms.dictionaries, promised)?;
+        let pupil = peer.as_ref().filter(|it| terms.learns && !it.reliance.is_paused(*now));
+        let advise = pupil.map(|&&mut Peer { pupil, .. }| {
+            move |origin| Some(host.learner()?.advise(token, origin, pupil, job.reading))
+        });
+        let (packed, packing) = self.packer.pack(token, &terms.dictionaries, advise)?;
 
         let planned = store_use.map(|it| it.name);
         let name = || *packed.name.get_or_init(|| planned.unwrap_or_else(|| Name::of(token)));
@@ -200,10 +211,12 @@ impl Compressed<'_> {
         self.tokens.iter().filter_map(|token| token.store_use)
     }
 
-    /// The tokens that were packed, if the request takes part in learning.
-    pub(super) fn packings(&self) -> impl Iterator<Item = (&[u8], Packing)> {
-        let tokens = self.tokens.iter().filter(|_| self.job.terms.learns);
-        tokens.filter_map(|token| Some((token.span.text, token.packing?)))
+    /// The tokens that take part in learning.
+    pub(super) fn advised(&self) -> impl Iterator<Item = (&[u8], &Packing, &Advice)> {
+        self.tokens.iter().filter_map(|token| {
+            let packing = token.packing.as_ref()?;
+            Some((token.span.text, packing, packing.advice.as_ref()?))
+        })
     }
 
     /// The name and the text of each token of a list.

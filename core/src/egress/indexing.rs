@@ -56,7 +56,10 @@ impl Indexing {
         let connection =
             (estimate.requests.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 40) % u64::from(connections);
         let hash = fingerprint(data, peer ^ connection);
-        let Some(sighting) = self.sightings.get_mut(hash as usize % SIGHTINGS) else {
+        // Each connection has a stretch of the slots, so that a busy one finds them in the cache.
+        let stretch = (self.table_size as u64 / TABLE_BYTES_A_SLOT).next_power_of_two();
+        let slot = peer.wrapping_add(connection * stretch).wrapping_add(hash % stretch);
+        let Some(sighting) = self.sightings.get_mut(slot as usize % SIGHTINGS) else {
             return false;
         };
         let fingerprint = (hash >> 32) as u32;
@@ -121,4 +124,6 @@ const EXTRA_FIELD: i64 = 3;
 const NAME: i64 = 13;
 /// How many requests the estimate mostly rests on.
 const MEMORY: i64 = 256;
+/// Some 25 slots for each token that a table can hold.
+const TABLE_BYTES_A_SLOT: u64 = 16;
 const SIGHTINGS: usize = 8192;

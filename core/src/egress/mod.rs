@@ -15,12 +15,11 @@ mod peers;
 mod references;
 mod refusal;
 mod reliance;
+mod repeats;
 mod request;
 mod response;
 mod service;
 mod tokens;
-mod upload;
-mod uploads;
 mod warnings;
 
 pub use self::{exchange::EgressExchange, filter::Egress};

@@ -1,97 +1,107 @@
-//! Packs tokens with what the receiver holds, and remembers those that repeat, in at most 4 MiB.
+//! Packs tokens with what the receiver holds.
 
-use alloc::{borrow::Cow, sync::Arc, vec, vec::Vec};
+use alloc::{borrow::Cow, sync::Arc, vec::Vec};
 use core::cell::OnceCell;
 
-use xxhash_rust::xxh64::xxh64;
-
-use crate::dictionary::{Dictionary, Learned};
-use crate::jws::{fingerprint, is_same};
+use super::repeats::{Means, Packed, Repeats};
+use crate::learn::{Advice, Origin};
 use crate::packed::{self, frame::Decoded};
-use crate::{error::CompressError, learn::Origin, wire::name::Name};
+use crate::{dictionary::Dictionary, error::CompressError};
 
 pub(super) struct Packer {
     trained: Vec<Dictionary>,
-    built_in: Dictionary,
-    /// A token is stored only when it is seen again, so one-off tokens cost no copy and do not linger.
-    cache: Vec<Slot>,
-}
-
-#[derive(Clone, Default)]
-struct Slot {
-    hash: u64,
-    /// Empty until the token returns.
-    token: Vec<u8>,
-    packed: Packed,
-    packing: Packing,
-}
-
-#[derive(Clone, Default)]
-pub(super) struct Packed {
-    pub(super) data: Vec<u8>,
-    /// The token's name, which whoever first needs it fills in.
-    pub(super) name: OnceCell<Name>,
+    pub(super) built_in: Dictionary,
+    repeats: Repeats,
 }
 
 /// How a token was packed.
-#[derive(Clone, Copy, Default)]
 pub(super) struct Packing {
-    /// Known only if the request takes part in learning.
-    pub(super) origin: Origin,
-    pub(super) learned: Option<Name>,
+    /// Only if the request takes part in learning. Any dictionary that it promises was used.
+    pub(super) advice: Option<Advice>,
     pub(super) frame_len: usize,
-    /// It did not come from the cache.
+    /// It has not come by lately.
     pub(super) is_new: bool,
 }
 
 impl Packer {
     pub(super) fn new(trained: Vec<Dictionary>) -> Self {
-        Self { trained, built_in: Dictionary::built_in(), cache: vec![Slot::default(); SLOTS] }
+        Self { trained, built_in: Dictionary::built_in(), repeats: Repeats::new() }
     }
 
     /// The receiver holds the trained dictionaries with these `ids`. If the request takes part in
-    /// learning, `promised` gives the learned one that it holds for such tokens.
+    /// learning, `advise` asks the learner about such tokens.
     pub(super) fn pack(
         &mut self,
         token: &[u8],
-        ids: &[u32],
-        promised: Option<impl Fn(Origin) -> Option<Arc<Learned>>>,
+        ids: &Arc<[u32]>,
+        advise: Option<impl FnOnce(Origin) -> Option<Advice>>,
     ) -> Result<(Cow<'_, Packed>, Packing), CompressError> {
-        let learned = |origin| promised.as_ref()?(origin);
+        let (repeat, decoded) = (self.repeats.get(token), OnceCell::new());
+        let decoded = || decoded.get_or_init(|| Decoded::parse(token)).as_ref().map_err(|it| *it);
+        let origin = match repeat.as_ref().and_then(|repeat| repeat.origin) {
+            None if advise.is_some() => Some(Origin::of(decoded()?.text())),
+            known => known,
+        };
+        let advice = advise.zip(origin).and_then(|(advise, origin)| advise(origin));
+        let learned = advice.as_ref().and_then(|advice| advice.promised.as_deref());
         let pack = || {
-            let decoded = Decoded::parse(token)?;
-            let origin = promised.as_ref().map(|_| Origin::of(decoded.text())).unwrap_or_default();
             let shared = || Vec::from_iter(self.trained.iter().filter(|it| ids.contains(&it.id())));
             // A learned dictionary comes first, since it is taught only if it is better.
-            let (frame, learned) = match learned(origin) {
-                Some(learned) => (decoded.to_learned_frame(&learned), Some(learned.name)),
-                None => (packed::best_frame(&decoded, &self.built_in, &shared()), None),
+            let frame = match learned {
+                Some(learned) => decoded()?.to_learned_frame(learned),
+                None => packed::best_frame(decoded()?, &self.built_in, &shared()),
             };
             let data = packed::data_of(&frame, token.len())?;
-            let packing = Packing { origin, learned, frame_len: frame.len(), is_new: true };
-            Ok((Packed { data, name: OnceCell::new() }, packing))
+            Ok(Packed { data, name: OnceCell::new(), frame_len: frame.len() })
         };
 
-        let with_id = |seed, id: &u32| xxh64(&id.to_le_bytes(), seed);
-        let held = ids.iter().chain(&[self.built_in.id()]).fold(promised.is_some().into(), with_id);
-        let hash = fingerprint(token, held);
-        match self.cache.get_mut(hash as usize % SLOTS).filter(|_| token.len() <= MAX_TOKEN_LEN) {
-            Some(slot) if slot.hash == hash => {
-                if !is_same(&slot.token, token)
-                    || learned(slot.packing.origin).map(|it| it.name) != slot.packing.learned
-                {
-                    let (packed, packing) = pack()?;
-                    *slot = Slot { hash, token: token.to_vec(), packed, packing };
-                }
-                Ok((Cow::Borrowed(&slot.packed), Packing { is_new: false, ..slot.packing }))
+        let (learned, is_new) = (learned.map(|it| it.name), repeat.is_none());
+        let packed = match repeat {
+            Some(repeat) => {
+                repeat.origin = origin;
+                let means = learned.map_or_else(|| Means::Trained(Arc::clone(ids)), Means::Learned);
+                Cow::Borrowed(repeat.packed_with(means, pack)?)
             }
-            slot => {
-                slot.into_iter().for_each(|slot| *slot = Slot { hash, ..Slot::default() });
-                pack().map(|(packed, packing)| (Cow::Owned(packed), packing))
-            }
-        }
+            None => Cow::Owned(pack()?),
+        };
+        let frame_len = packed.frame_len;
+        Ok((packed, Packing { advice, frame_len, is_new }))
     }
 }
 
-const SLOTS: usize = 256;
-const MAX_TOKEN_LEN: usize = 8192;
+#[cfg(test)]
+mod tests {
+    use alloc::{format, sync::Arc};
+    use core::time::Duration;
+
+    use super::Packer;
+    use crate::learn::{Learner, Pupil};
+    use crate::{codec::work::UNITS, config::Config, dictionary::Learned, train::Trainer};
+
+    #[test]
+    fn a_token_that_goes_to_several_services_is_packed_once_for_each() {
+        let token = |claims| format!("eyJhbGciOiJIUzI1NiIsInR5cCI6IkpXVCJ9.{claims}.c2ln");
+        let claims = ["eyJzdWIiOiJhZGEifQ", "eyJzdWIiOiJib2IifQ", "eyJzdWIiOiJldmUifQ"];
+        let dictionaries = claims.map(|claims| {
+            let mut trainer = Trainer::new().min_subjects(1);
+            trainer.add(token(claims).as_bytes()).unwrap();
+            let dictionary = trainer.train().unwrap();
+            Learned::open(dictionary.name(), dictionary.line().as_bytes()).map(Arc::new)
+        });
+        let (mut packer, token) = (Packer::new([].into()), token(claims[0]).into_bytes());
+        let mut learner = Learner::new(&Config::default()).unwrap();
+        let mut work_of_a_call_to_each = || {
+            let start = UNITS.get();
+            for promised in dictionaries.clone() {
+                let advise = |origin| {
+                    let advice =
+                        learner.advise(&token, origin, Pupil::new(0, 0, None), Duration::ZERO);
+                    Some(super::Advice { promised, ..advice })
+                };
+                packer.pack(&token, &[].into(), Some(advise)).unwrap();
+            }
+            UNITS.get() - start
+        };
+        assert_eq!([(); 3].map(|()| work_of_a_call_to_each() > 0), [true, true, false]);
+    }
+}

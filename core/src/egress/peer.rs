@@ -4,11 +4,12 @@
 //! It gets whole tokens and an offer until an answer comes, and again when a receipt is missing.
 
 use alloc::boxed::Box;
+use core::time::Duration;
 
-use super::{indexing::Estimate, upload::Upload};
-use super::{openings::Pool, references::RemoteStore, refusal, service::Service, uploads::Uploads};
+use super::{indexing::Estimate, openings::Pool, references::RemoteStore, refusal};
+use super::{reliance::Reliance, service::Service};
 use crate::wire::{answer::Answer, ends::CallersView, terms::Terms};
-use crate::{host::EgressHost, metrics::EgressOutcome as Outcome};
+use crate::{host::EgressHost, learn::Pupil, metrics::EgressOutcome as Outcome};
 
 /// Its moments are the serial numbers of requests and responses.
 pub(super) struct Peer {
@@ -29,7 +30,10 @@ pub(super) struct Peer {
     standing: Option<Result<(), Outcome>>,
     pub(super) estimate: Estimate,
     pub(super) store: RemoteStore,
-    pub(super) uploads: Uploads,
+    /// Where it holds what it is taught, as its terms last said.
+    pub(super) pupil: Pupil,
+    /// How far that is relied on.
+    pub(super) reliance: Reliance,
 }
 
 pub(super) enum FarEnd {
@@ -53,7 +57,8 @@ impl Peer {
             standing: None,
             estimate: Estimate::default(),
             store: RemoteStore::new(now),
-            uploads: Uploads::new(pool.cluster),
+            pupil: Pupil::new(pool.cluster, pool.endpoint, None),
+            reliance: Reliance::default(),
         }
     }
 
@@ -82,9 +87,10 @@ impl Peer {
         &mut self,
         sent: u64,
         answer: Result<&Answer, Outcome>,
+        now: Duration,
         host: &impl EgressHost,
     ) -> Option<Result<(), Outcome>> {
-        self.negotiate(sent, answer);
+        self.negotiate(sent, answer, now);
         if let FarEnd::CoveredService(service) = &mut self.far_end {
             service.on_response(answer.ok().and_then(|answer| answer.terms.as_ref()), host);
         }
@@ -95,10 +101,7 @@ impl Peer {
                 (terms, _) if terms.restores && !terms.headers.is_empty() => Ok(()),
                 _ => Err(Outcome::Unsupported),
             },
-            Err(doubt) => {
-                self.uploads.for_each(Upload::forget_receiver);
-                Err(doubt)
-            }
+            Err(doubt) => Err(doubt),
         };
         // A limiter ahead of the ingress filter refuses without an answer.
         let is_shed = || standing == Err(Outcome::Unanswered) && refusal::is_load_shedding(host);
@@ -117,11 +120,13 @@ impl Peer {
         self.terms.as_ref().filter(|_| self.answered > self.unanswered).ok_or(self.doubt)
     }
 
-    fn negotiate(&mut self, sent: u64, answer: Result<&Answer, Outcome>) {
+    fn negotiate(&mut self, sent: u64, answer: Result<&Answer, Outcome>, now: Duration) {
         match answer {
-            Ok(Answer { terms: Some(terms), tag, .. }) => {
+            Ok(Answer { terms: Some(terms), tag, holder, .. }) => {
                 if sent > self.answered {
                     (self.terms, self.answered) = (Some((terms.clone(), *tag)), sent);
+                    self.pupil = Pupil::new(self.pool.cluster, self.pool.endpoint, *holder);
+                    holder.iter().for_each(|&holder| self.reliance.on_word_from(holder, now));
                 }
             }
             Ok(receipt) if self.terms.as_ref().is_some_and(|(_, tag)| *tag == receipt.tag) => {

@@ -68,7 +68,7 @@ impl<'a, H: EgressHost> Request<'a, H> {
         let job = self.ask(&contact, tokens);
 
         let Egress { config, peers, compressor, .. } = &mut *self.egress;
-        match job.and_then(|job| compressor.compress(job, config, peers.get(&contact))) {
+        match job.and_then(|job| compressor.compress(job, config, peers.get(&contact), host)) {
             Ok(compressed) => Ok(self.send(&compressed, sent)),
             Err(reason) => self.send_whole(reason, sent),
         }
@@ -116,17 +116,17 @@ impl<'a, H: EgressHost> Request<'a, H> {
         terms.keeps &= leans_on_memory;
         terms.learns &= leans_on_memory;
         let now = if leans_on_memory { clock.advance(self.host.now()) } else { clock.now() };
+        let reading = clock.last_reading();
         let spans = if terms.lists { tokens.anywhere } else { tokens.credentials };
-        Ok(Job { request: self.headers, spans, terms, tag, has_room, now })
+        Ok(Job { request: self.headers, spans, terms, tag, has_room, now, reading })
     }
 
     fn send(&mut self, compressed: &Compressed<'_>, sent: Sent) -> Decision {
         let (&Compressed { ref job, outcome, sizes, .. }, contact) = (compressed, sent.contact);
         let (Egress { config, peers, .. }, host) = (&mut *self.egress, self.host);
-        let uploads = peers.get(&contact).map(|peer| &mut peer.uploads);
-        let uploads = uploads.filter(|_| compressed.packings().next().is_some());
-        let start = |uploads| Learning::start(uploads, compressed, config.observe_only, host);
-        let (learning, lesson) = uploads.map(start).unzip();
+        let peer = peers.get(&contact).filter(|_| compressed.advised().next().is_some());
+        let start = |epoch| Learning::start(compressed, epoch, config.observe_only, host);
+        let (learning, lesson) = peer.map(|peer| start(peer.reliance.epoch)).unzip();
         if config.observe_only {
             let attempt = learning.map_or(Attempt::Done, Attempt::Observed);
             return Decision { sizes, attempt, ..Decision::untouched(Outcome::Observed) };

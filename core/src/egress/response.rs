@@ -53,7 +53,9 @@ impl Egress {
             Attempt::Screened if host.response_header(ANSWER).is_some() => {
                 return [Edit::remove(ANSWER)].into();
             }
-            Attempt::Observed(learning) => learning.if_accepted(|_| {}, host),
+            Attempt::Observed(learning) => {
+                learning.hand_in_samples(self.compressor.built_in(), host)
+            }
             Attempt::Screened | Attempt::Done => {}
         }
         Vec::new()
@@ -117,7 +119,8 @@ impl Egress {
         if is_none && sent.needs_list && sent.used.is_none() {
             return true;
         }
-        if let Some(standing) = peer.on_response(sent.contact.serial, believed, host)
+        let now = self.clock.now();
+        if let Some(standing) = peer.on_response(sent.contact.serial, believed, now, host)
             && self.config.negotiate
         {
             self.warnings.on_change(standing, host);
@@ -128,11 +131,15 @@ impl Egress {
                 host.count(Total::Missed.into(), 1);
             }
             for &used in &sent.store_uses {
-                self.compressor.references.settle(used, keeping, &mut peer.store, self.clock.now());
+                self.compressor.references.settle(used, keeping, &mut peer.store, now);
             }
         }
         if let Some(learning) = sent.learning.take() {
-            learning.settle(&mut peer.uploads, believed.ok().filter(|it| it.is_receipt()), host);
+            believed.iter().for_each(|it| learning.heed_miss(it, &mut peer.reliance, now, host));
+            // One on other terms may be from another pupil.
+            let tag = sent.used.as_ref().map(|&(_, tag)| tag);
+            let receipt = believed.ok().filter(|it| it.is_receipt() && Some(it.tag) == tag);
+            learning.settle(receipt, self.compressor.built_in(), host);
         }
         believed.err() != Some(Outcome::Unproven)
     }

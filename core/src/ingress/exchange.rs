@@ -1,6 +1,6 @@
 //! The path of a request: restore its tokens, keep those that ask for it, and choose the answer.
 
-use alloc::{format, string::String, vec::Vec};
+use alloc::{format, vec::Vec};
 
 use super::restore::{Found, Restorer};
 use super::{filter::Ingress, rejection::Rejection};
@@ -17,7 +17,7 @@ use crate::{dictionary::Learned, error::RestoreError, host::IngressHost, jws::Se
 #[derive(Default)]
 pub struct IngressExchange {
     /// What the response is to carry.
-    answer: Option<String>,
+    answer: Option<Vec<u8>>,
     /// It is taken only once the request has been accepted.
     lesson: Option<Lesson>,
     /// The request went on to the application.
@@ -53,28 +53,30 @@ impl IngressExchange {
             let (ends, store) = (host.ends(), store.filter(|_| config.references));
             let holder =
                 config.learn.then(|| holder.or_else(|| Some(host.taught()?.id()))).flatten();
-            let terms = format!("{}{ends}", ingress.offered(store.is_some(), holder.is_some()));
-            let receipt = || answer::receipt(&terms, holder);
-            let refusal = |lack: Keeping| format!("{} {lack}{ends}", receipt());
+            let terms =
+                answer::terms(ingress.offered(store.is_some(), holder.is_some()), holder, ends);
+            let refusal = |terms, lack: Keeping| {
+                [answer::with(answer::receipt(terms), lack), answer::terms("", None, ends)].concat()
+            };
             self.answer = Some(match (&restored, offer) {
-                (Err(RestoreError::UnknownName), _) => refusal(Keeping::Missed),
-                (Err(RestoreError::Untaught), _) => refusal(Keeping::Untaught),
-                (Err(_), _) => terms + REFUSED,
+                (Err(RestoreError::UnknownName), _) => refusal(terms, Keeping::Missed),
+                (Err(RestoreError::Untaught), _) => refusal(terms, Keeping::Untaught),
+                (Err(_), _) => [&terms, REFUSED.as_bytes()].concat(),
                 // Something on the way took the token, and would have met the marker in its place.
-                _ if !has_marker && !has_token(ingress, request) => format!("{NONE}{ends}"),
+                _ if !has_marker && !has_token(ingress, request) => answer::terms(NONE, None, ends),
                 (Ok(restored), Some(Offer::Keep) | None) if has_marker => {
                     let promise =
                         store.and_then(|store| keep(ingress, &restored.to_keep, store, host));
-                    promise.map_or_else(receipt, |promise| format!("{} {promise}", receipt()))
+                    promise.into_iter().fold(answer::receipt(terms), answer::with)
                 }
                 (_, Some(Offer::Lesson(text))) if has_marker => {
                     self.lesson = holder.and_then(|_| Lesson::parse(text));
-                    receipt()
+                    answer::receipt(terms)
                 }
                 _ => terms,
             });
         } else if has(request, REDIRECTED) {
-            self.answer = host.note().and_then(|note| String::from_utf8(note.into_owned()).ok());
+            self.answer = host.note().map(Into::into);
         }
 
         self.has_passed = restored.is_ok();
@@ -94,7 +96,7 @@ impl IngressExchange {
         if let Some(lesson) = self.lesson.take().filter(|_| retry::is_success(host))
             && let Some(progress) = take(lesson, host)
         {
-            answer = format!("{answer} {progress}");
+            answer = answer::with(answer, progress);
         }
         // An answer that came from the application must not pass for this filter's.
         edits.push(match header::has_room(host.response_size()) {
@@ -108,7 +110,7 @@ impl IngressExchange {
     /// response, and starts it again with no trace of its offer or its markers.
     pub fn on_end(&mut self, host: &impl IngressHost) {
         if let Some(answer) = self.answer.take() {
-            host.leave_note(answer.into_bytes());
+            host.leave_note(answer);
         }
     }
 }
@@ -144,8 +146,8 @@ fn take(lesson: Lesson, host: &impl IngressHost) -> Option<Progress> {
     let progress = match arrival {
         Arrival::Ongoing(progress) => progress,
         Arrival::Whole(line) => {
-            let hold = |codebook| Some(host.taught()?.hold(name, &line, codebook, host.now()));
-            let held = Learned::open(name, &line).and_then(hold);
+            let hold = |decoder| Some(host.taught()?.hold(name, &line, decoder, host.now()));
+            let held = Learned::decoder(name, &line).and_then(hold);
             if let Some(Progress::Holds(_)) = held {
                 host.count(Total::Taught.into(), 1);
             }

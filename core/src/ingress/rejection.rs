@@ -20,7 +20,7 @@ pub struct Rejection {
 
 impl Rejection {
     #[cold]
-    pub(super) fn new(error: RestoreError, answer: Option<String>, is_grpc: bool) -> Self {
+    pub(super) fn new(error: RestoreError, answer: Option<Vec<u8>>, is_grpc: bool) -> Self {
         let (message, is_retryable) = (format!("jwt-split: {error}"), error.is_retryable());
         let grpc_status = match (is_retryable, is_grpc) {
             (true, true) => Some(retry::CANCELLED),
@@ -30,7 +30,7 @@ impl Rejection {
             (false, false) => None,
         };
         let headers = [
-            answer.map(|answer| (ANSWER, answer)),
+            answer.map(|answer| (ANSWER, String::from_utf8_lossy(&answer).into())),
             grpc_status.map(|code| (retry::GRPC_STATUS, code.into())),
             is_retryable.then(|| (ERROR, message.clone())),
         ];

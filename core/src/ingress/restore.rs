@@ -166,7 +166,7 @@ impl<'a, H: IngressHost> Restorer<'a, H> {
         let taught = OnceCell::new();
         packed::token_of(data, max_len, |label| match label {
             Label::Id(id) => {
-                self.readable.dictionaries.iter().find(|it| it.id() == id).map(Dictionary::codebook)
+                self.readable.dictionaries.iter().find(|it| it.id() == id).map(Dictionary::decoder)
             }
             Label::Name(name) => {
                 let mut memory = self.host.taught()?;

@@ -10,11 +10,10 @@ pub(super) fn is_worse(these: Sizes, others: Sizes, per_mille: u64) -> bool {
 
 #[derive(Default)]
 pub(super) struct Fit {
-    /// Those of the samples, when the dictionary was last judged. `None` while it is being judged.
+    /// Those of the samples, when the dictionary was last judged. `None` once it has slipped.
     usual: Option<Sizes>,
     recent: Sizes,
     recent_tokens: u32,
-    pub(super) has_slipped: bool,
 }
 
 impl Fit {
@@ -22,13 +21,16 @@ impl Fit {
         Self { usual: Some(usual), ..Self::default() }
     }
 
-    pub(super) fn add(&mut self, token: Sizes) {
+    /// Tells whether it has slipped with this token.
+    pub(super) fn add(&mut self, token: Sizes) -> bool {
         self.recent += token;
         self.recent_tokens += 1;
-        if self.recent_tokens == WINDOW {
-            let has_slipped = self.usual.is_some_and(|it| is_worse(self.recent, it, CLEARLY_WORSE));
-            *self = Self { has_slipped, usual: self.usual, ..Self::default() };
+        if self.recent_tokens < WINDOW {
+            return false;
         }
+        let slipped = self.usual.take_if(|usual| is_worse(self.recent, *usual, CLEARLY_WORSE));
+        *self = Self { usual: self.usual, ..Self::default() };
+        slipped.is_some()
     }
 }
 

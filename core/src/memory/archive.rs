@@ -1,24 +1,18 @@
-//! Taught dictionaries in memory that belongs to the proxy, so that they serve all its workers and
-//! outlive the module.
-//!
-//! A key there can never be deleted, so lines go in numbered slots, and one index says what each
-//! holds. Other plugins can write there too, so a line counts only if it has the hash of its name.
+//! Dictionaries' lines in [shared](crate::shared) memory. Each has a numbered slot, and one index
+//! says what the slots hold.
 
-use alloc::{boxed::Box, format, string::String, vec::Vec};
-use core::time::Duration;
+use alloc::{format, string::String, vec::Vec};
+use core::{fmt::Display, time::Duration};
 
-use crate::wire::name::Name;
+use crate::shared::Shared;
+use crate::wire::{name::Name, offer::Piece};
 
-/// Values by key that all of a proxy's workers share, such as proxy-wasm's shared data.
-pub trait SharedData: Send {
-    /// The key's value, which is empty if it has none, and that value's version.
-    fn get(&self, key: &str) -> (Vec<u8>, u32);
-
-    /// Sets the key, unless it has changed since [`Self::get`] gave `version`. Tells whether it did.
-    fn set(&self, key: &str, value: &[u8], version: u32) -> bool;
+pub(super) struct Archive<'a> {
+    shared: &'a Shared,
+    /// Its part of each key.
+    kind: &'static str,
+    max_bytes: u64,
 }
-
-pub(super) struct Archive(pub(super) Box<dyn SharedData>);
 
 /// One for each slot.
 type Index = Vec<Entry>;
@@ -32,42 +26,43 @@ struct Entry {
     until: u64,
 }
 
-impl Archive {
-    /// The id that was first proposed, by any worker of any module.
-    pub(super) fn id(&self, proposed: u32) -> u32 {
-        let (stored, version) = self.0.get(ID);
-        if stored.is_empty() {
-            self.0.set(ID, &proposed.to_le_bytes(), version);
-        }
-        self.0.get(ID).0.try_into().map_or(proposed, u32::from_le_bytes)
+impl<'a> Archive<'a> {
+    /// Whole lines. One counts only if it has the hash of its name.
+    pub(super) fn taught(shared: &'a Shared) -> Self {
+        Self { shared, kind: "taught", max_bytes: 8 << 20 }
+    }
+
+    /// The starts of lines, whose pieces may come to any worker.
+    pub(super) fn arriving(shared: &'a Shared) -> Self {
+        Self { shared, kind: "arriving", max_bytes: 4 << 20 }
     }
 
     /// What stands for the line, and when its time is up.
     pub(super) fn load(&self, name: Name) -> Option<(Vec<u8>, Duration)> {
-        let index = read(&self.0.get(INDEX).0);
+        let index = read(&self.shared.bytes(&self.key(INDEX)));
         let (slot, entry) = index.iter().enumerate().find(|(_, entry)| entry.is(name))?;
-        Some((self.0.get(&slot_key(slot)).0, Duration::from_secs(entry.until)))
+        Some((self.shared.bytes(&self.key(slot)), Duration::from_secs(entry.until)))
     }
 
     pub(super) fn has_room_for(&self, line_len: usize) -> bool {
-        free_slot(&read(&self.0.get(INDEX).0), line_len).is_some()
+        self.free_slot(&read(&self.shared.bytes(&self.key(INDEX))), line_len).is_some()
     }
 
     /// `None` if there is no room.
     pub(super) fn store(&self, name: Name, line: &[u8], until: Duration) -> Option<()> {
-        let slot = self.change_index(|index| {
-            if !index.iter().any(|entry| entry.is(name)) {
-                let new = Entry { name, line_len: line.len() as u32, until: 0 };
-                let slot = free_slot(index, line.len())?;
-                match index.get_mut(slot) {
-                    Some(empty) => *empty = new,
-                    None => index.push(new),
-                }
-            }
-            prolong(index, name, until)
-        })?;
-        let key = slot_key(slot);
-        (0..MAX_TRIES).any(|_| self.0.set(&key, line, self.0.get(&key).1)).then_some(())
+        let (slot, _) = self.reserve(name, line.len(), until)?;
+        self.shared.set_bytes(&self.key(slot), line)
+    }
+
+    /// Gives all that there is of the line, or `None` if there is no room.
+    pub(super) fn extend(&self, name: Name, piece: &Piece, until: Duration) -> Option<Vec<u8>> {
+        let (slot, line_len) = self.reserve(name, piece.line_len, until)?;
+        self.shared.change_bytes(&self.key(slot), |start| {
+            // Callers that teach the same line at once may repeat each other.
+            let new = start.len().checked_sub(piece.offset).and_then(|old| piece.text.get(old..));
+            let line = [start, new.filter(|_| piece.line_len == line_len).unwrap_or_default()];
+            Some((line.concat(), line.concat()))
+        })
     }
 
     /// `None` if it is not there.
@@ -75,40 +70,70 @@ impl Archive {
         self.change_index(|index| prolong(index, name, until)).map(drop)
     }
 
+    pub(super) fn remove(&self, name: Name) {
+        self.empty_if(|entry| entry.is(name));
+    }
+
     /// Empties the slots whose time is up. Tells whether any line is left.
     pub(super) fn sweep(&self, now: Duration, longest: Duration) -> bool {
+        self.empty_if(|entry| {
+            // The clock may have been set back.
+            entry.until = entry.until.min(whole_seconds(now.saturating_add(longest)));
+            entry.until <= now.as_secs()
+        })
+    }
+
+    /// Tells whether any line is left.
+    fn empty_if(&self, is_over: impl Fn(&mut Entry) -> bool) -> bool {
         let swept = self.change_index(|index| {
             let mut emptied = Vec::new();
             for (slot, entry) in index.iter_mut().enumerate().filter(|(_, it)| it.line_len > 0) {
-                // The clock may have been set back.
-                entry.until = entry.until.min(whole_seconds(now.saturating_add(longest)));
-                if entry.until <= now.as_secs() {
+                if is_over(entry) {
                     entry.line_len = 0;
                     // Read before the slot is free, so that its next line is not the one emptied.
-                    emptied.push((slot, self.0.get(&slot_key(slot)).1));
+                    emptied.push((slot, self.shared.0.get(&self.key(slot)).1));
                 }
             }
             Some((emptied, index.iter().any(|entry| entry.line_len > 0)))
         });
         let Some((emptied, has_lines)) = swept else { return true };
         for (slot, version) in emptied {
-            self.0.set(&slot_key(slot), &[], version);
+            self.shared.0.set(&self.key(slot), &[], version);
         }
         has_lines
     }
 
-    /// Starts again if another worker has changed it meanwhile.
-    fn change_index<T>(&self, mut change: impl FnMut(&mut Index) -> Option<T>) -> Option<T> {
-        for _ in 0..MAX_TRIES {
-            let (before, version) = self.0.get(INDEX);
-            let mut index = read(&before);
-            let result = change(&mut index)?;
-            let after = write(&index);
-            if after == before || self.0.set(INDEX, &after, version) {
-                return Some(result);
+    /// The line's slot, and the length that was first given for it.
+    fn reserve(&self, name: Name, line_len: usize, until: Duration) -> Option<(usize, usize)> {
+        self.change_index(|index| {
+            if !index.iter().any(|entry| entry.is(name)) {
+                let new = Entry { name, line_len: line_len as u32, until: 0 };
+                let slot = self.free_slot(index, line_len)?;
+                match index.get_mut(slot) {
+                    Some(empty) => *empty = new,
+                    None => index.push(new),
+                }
             }
-        }
-        None
+            let slot = prolong(index, name, until)?;
+            Some((slot, index.get(slot)?.line_len as usize))
+        })
+    }
+
+    fn free_slot(&self, index: &Index, line_len: usize) -> Option<usize> {
+        let held: u64 = index.iter().map(|entry| u64::from(entry.line_len)).sum();
+        let slot = index.iter().position(|entry| entry.line_len == 0).unwrap_or(index.len());
+        (slot < MAX_SLOTS && held + line_len as u64 <= self.max_bytes).then_some(slot)
+    }
+
+    fn change_index<T>(&self, mut change: impl FnMut(&mut Index) -> Option<T>) -> Option<T> {
+        self.shared.change_bytes(&self.key(INDEX), |before| {
+            let mut index = read(before);
+            change(&mut index).map(|result| (write(&index), result))
+        })
+    }
+
+    fn key(&self, last_part: impl Display) -> String {
+        format!("jwt_split.{}.{last_part}", self.kind)
     }
 }
 
@@ -116,12 +141,6 @@ impl Entry {
     fn is(&self, name: Name) -> bool {
         self.line_len > 0 && self.name == name
     }
-}
-
-fn free_slot(index: &Index, line_len: usize) -> Option<usize> {
-    let held: u64 = index.iter().map(|entry| u64::from(entry.line_len)).sum();
-    let slot = index.iter().position(|entry| entry.line_len == 0).unwrap_or(index.len());
-    (slot < MAX_SLOTS && held + line_len as u64 <= MAX_BYTES).then_some(slot)
 }
 
 /// Gives the line's slot.
@@ -152,13 +171,5 @@ fn read(index: &[u8]) -> Index {
     index.as_chunks().0.as_chunks().0.iter().take(MAX_SLOTS).map(entry).collect()
 }
 
-fn slot_key(slot: usize) -> String {
-    format!("jwt_split.taught.{slot}")
-}
-
-const ID: &str = "jwt_split.taught.id";
-const INDEX: &str = "jwt_split.taught.index";
+const INDEX: &str = "index";
 const MAX_SLOTS: usize = 1024;
-const MAX_BYTES: u64 = 8 << 20;
-/// A try fails only when another worker's succeeds.
-const MAX_TRIES: usize = 16;

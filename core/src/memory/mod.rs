@@ -6,4 +6,4 @@ mod store;
 mod taught;
 
 pub(crate) use self::taught::Arrival;
-pub use self::{archive::SharedData, store::Store, taught::Taught};
+pub use self::{store::Store, taught::Taught};

@@ -16,18 +16,12 @@ pub(super) fn encode(bytes: &[u8]) -> Vec<u8> {
         window |= u64::from_be_bytes(word) >> held;
         rest = rest.get((63 - held as usize) / 8..).unwrap_or_default();
         held |= 56;
-        // The lowest bit is never read, so it can mark how far the window has moved.
-        window |= 1;
-        let start = text.len();
-        text.extend_from_slice(&[0; BATCH]);
-        let batch = text.get_mut(start..).unwrap_or_default();
-        for [first, second] in batch.as_chunks_mut().0.iter_mut().take(BATCH / 2) {
-            let (character, length) = ALPHABET.decode(window);
-            (*first, *second) = (character, ALPHABET.decode(window << length).0);
-            window <<= PAIR_LENGTHS.get((window >> (64 - PAIR_PREFIX)) as usize).unwrap_or(&0);
-        }
-        held -= window.trailing_zeros();
-        window &= window - 1;
+        let batch = [(); BATCH].map(|()| {
+            let (character, length) = (ALPHABET.decode(window).0, length_at(window));
+            (window, held) = (window << length, held - length);
+            character
+        });
+        text.extend_from_slice(&batch);
     }
 
     let mut bits = BitReader::new(bytes);
@@ -94,21 +88,13 @@ const FIVE_BITS: &[u8] = b"012aceiost";
 const SIX_BITS: &[u8] = b"%-./3456789=A_bdfghlmnpruB";
 const SEVEN_BITS: &[u8] = b":CDEFGHIJKLMNOPQRSTUVWYjkqvwxyz&*;XZ";
 
-/// The bits of the next two characters, by the bits that come next. Each character must wait for
-/// the length of the one before, and this halves the waits.
-#[expect(clippy::indexing_slicing, reason = "evaluated by the compiler")]
-static PAIR_LENGTHS: [u8; 1 << PAIR_PREFIX] = {
-    let (mut lengths, mut prefix) = ([0; 1 << PAIR_PREFIX], 0);
-    while prefix < lengths.len() {
-        let window = (prefix as u64) << (64 - PAIR_PREFIX);
-        let (_, first) = ALPHABET.decode(window);
-        lengths[prefix] = (first + ALPHABET.decode(window << first).1) as u8;
-        prefix += 1;
-    }
-    lengths
-};
-/// The longest character, and the five bits that tell the length of the next.
-const PAIR_PREFIX: u32 = 7 + 5;
+/// The bits of the next character. The one after must wait for this, and a table would be slower.
+#[inline(always)]
+fn length_at(window: u64) -> u32 {
+    const SIX: u64 = (FIVE_BITS.len() as u64) << (64 - 5);
+    const SEVEN: u64 = SIX + ((SIX_BITS.len() as u64) << (64 - 6));
+    7 - u32::from(window < SIX) - u32::from(window < SEVEN)
+}
 
 /// As many characters as surely fit in one 64-bit word.
 const BATCH: usize = 8;

@@ -4,8 +4,7 @@ use alloc::vec::Vec;
 use core::cmp::Reverse;
 
 use super::frame::{Decoded, halves};
-use crate::codec::bits::BitWriter;
-use crate::codec::encode::{Fit, write_text};
+use crate::codec::{bits::BitWriter, encode::Fit};
 use crate::{dictionary::Dictionary, jws::strings_of};
 
 /// The frame from the likeliest dictionary if that fits well, or else the shorter of two. A
@@ -54,7 +53,7 @@ fn most_familiar(dictionaries: &[&Dictionary], text: &[u8]) -> usize {
 /// Whether it knows the issuer's name, and how much of the JOSE header. Neither is enough alone:
 /// tenants share keys, keys rotate, and one issuer has several kinds of token.
 fn familiarity(dictionary: &Dictionary, text: &[u8], issuer: Option<&[u8]>) -> (bool, usize) {
-    let phrases = &dictionary.codebook().phrases;
+    let phrases = &dictionary.encoder().phrases;
     let known_len = |text: &[u8]| {
         let phrase = phrases.longest(start_of(text, LONGEST_MATCH), &mut 0);
         phrase.filter(|&(id, _)| phrases.is_trained(id)).map_or(0, |(_, len)| len)
@@ -70,7 +69,7 @@ fn familiarity(dictionary: &Dictionary, text: &[u8], issuer: Option<&[u8]>) -> (
 /// The bits that a text takes, and how well the dictionary foresaw it.
 fn try_out(dictionary: &Dictionary, text: &[u8]) -> (usize, Fit) {
     let mut bits = BitWriter::with_capacity(text.len());
-    let fit = write_text(text, dictionary.codebook(), &mut bits);
+    let fit = dictionary.encoder().write_text(text, &mut bits);
     (bits.bit_len(), fit)
 }
 

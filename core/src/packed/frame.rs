@@ -5,8 +5,7 @@ use alloc::{vec, vec::Vec};
 use xxhash_rust::xxh64::xxh64;
 
 use crate::codec::bits::{BitReader, BitWriter};
-use crate::codec::encode::{Fit, write_text};
-use crate::codec::{codebook::Codebook, decode::read_text, work};
+use crate::codec::{decode::Decoder, encode::Encoder, encode::Fit, work};
 use crate::dictionary::{Dictionary, Learned};
 use crate::error::{CompressError, RestoreError};
 use crate::jws::{self, Segment, Segments};
@@ -23,9 +22,15 @@ pub(crate) struct Decoded {
 
 impl Decoded {
     pub(crate) fn parse(token: &[u8]) -> Result<Self, CompressError> {
-        let Segments { header, payload, signature } = Segments::parse(token)?;
         work::count(token.len());
-        let mut bytes = vec![0; token.len() / 4 * 3 + 8];
+        Self::decode(Segments::by_outer_dots(token)?)
+            .map_err(|error| Segments::parse(token).err().unwrap_or(error))
+    }
+
+    fn decode(
+        Segments { header, payload, signature }: Segments<'_>,
+    ) -> Result<Self, CompressError> {
+        let mut bytes = vec![0; (header.len() + payload.len() + signature.len()) / 4 * 3 + 8];
         let (mut len, mut padded) = (0, 0);
         let mut append = |segment: &[u8], gap: usize| {
             padded = padded << 1 | u32::from(segment.ends_with(b"="));
@@ -52,26 +57,26 @@ impl Decoded {
     }
 
     pub(super) fn to_frame(&self, dictionary: &Dictionary) -> (Vec<u8>, Fit) {
-        self.write(Label::Id(dictionary.id()), dictionary)
+        self.write(Label::Id(dictionary.id()), dictionary.encoder())
     }
 
     pub(crate) fn to_learned_frame(&self, learned: &Learned) -> Vec<u8> {
         let _limit = self.work_limit(1);
-        self.write(Label::Name(learned.name), &learned.dictionary).0
+        self.write(Label::Name(learned.name), &learned.encoder).0
     }
 
     pub(super) fn work_limit(&self, dictionaries: usize) -> impl Sized + use<> {
         work::limit(self.bytes.len() * 4 / 3 + 2, dictionaries)
     }
 
-    fn write(&self, label: Label, dictionary: &Dictionary) -> (Vec<u8>, Fit) {
+    fn write(&self, label: Label, encoder: &Encoder) -> (Vec<u8>, Fit) {
         let mut bits = BitWriter::with_capacity(self.bytes.len() + 24);
         label.write(&mut bits);
         match self.padded {
             0 => bits.put(0, 1),
             padded => bits.put(0b1000 | padded, 4),
         }
-        let fit = write_text(self.text(), dictionary.codebook(), &mut bits);
+        let fit = encoder.write_text(self.text(), &mut bits);
         let mut frame = bits.into_bytes();
         frame.extend_from_slice(self.signature());
         frame.extend(checksum(&frame));
@@ -119,7 +124,7 @@ impl Label {
 pub(super) fn read<'a>(
     frame: &[u8],
     max_len: usize,
-    find: impl FnOnce(Label) -> Option<&'a Codebook>,
+    find: impl FnOnce(Label) -> Option<&'a Decoder>,
 ) -> Result<Vec<u8>, RestoreError> {
     let (checked, &expected) = frame.split_last_chunk().ok_or(RestoreError::Checksum)?;
     let mut bits = BitReader::new(checked);
@@ -127,14 +132,14 @@ pub(super) fn read<'a>(
     if bits.overran() || checksum(checked) != expected {
         return Err(RestoreError::Checksum);
     }
-    let codebook = find(label).ok_or(match label {
+    let decoder = find(label).ok_or(match label {
         Label::Id(id) => RestoreError::UnknownDictionary(id),
         Label::Name(_) => RestoreError::Untaught,
     })?;
 
     let padded = if bits.take(1) == 1 { bits.take(3) } else { 0 };
     let mut text = Vec::with_capacity(TYPICAL_TEXT_LEN.max(bits.remaining() / 4).min(max_len));
-    read_text(&mut bits, codebook, max_len, &mut text)?;
+    decoder.read_text(&mut bits, max_len, &mut text)?;
     let signature = bits.into_rest().ok_or(RestoreError::Malformed)?;
     let (header, payload) = halves(&text).ok_or(RestoreError::Malformed)?;
     let segment = |(bytes, flag)| Segment::Decoded { bytes, is_padded: padded & flag != 0 };

@@ -21,7 +21,7 @@ use core::cell::OnceCell;
 
 pub(crate) use self::choice::best_frame;
 use self::frame::{Decoded, Label};
-use crate::codec::{bits::BitWriter, codebook::Codebook, encode, parse};
+use crate::codec::{bits::BitWriter, decode::Decoder, parse};
 use crate::dictionary::Dictionary;
 use crate::error::{CompressError, RestoreError};
 use crate::wire::marker::{INLINE_PREFIX, Marker};
@@ -49,7 +49,7 @@ pub fn unpack(
                 Some(built_in.get_or_init(Dictionary::built_in)).filter(|it| it.id() == id)
             }),
         };
-        dictionary.map(Dictionary::codebook)
+        dictionary.map(Dictionary::decoder)
     };
     match Marker::parse(wire) {
         Some(Marker::Inline(data)) => token_of(data, max_len, find),
@@ -63,9 +63,9 @@ pub fn unpack(
 pub fn explain(token: &[u8], dictionary: &Dictionary) -> Result<Vec<Cost>, CompressError> {
     let decoded = Decoded::parse(token)?;
     let mut costs = Vec::new();
-    parse::parse(decoded.text(), &dictionary.codebook().phrases, |piece| {
+    parse::parse(decoded.text(), &dictionary.encoder().phrases, |piece| {
         let mut bits = BitWriter::default();
-        encode::write_piece(piece, dictionary.codebook(), &mut bits);
+        dictionary.encoder().write_piece(piece, &mut bits);
         if !piece.text.is_empty() {
             let method = piece.step.kind.label();
             costs.push(Cost { text: piece.text.to_vec(), method, bits: bits.bit_len() });
@@ -99,7 +99,7 @@ pub(crate) fn data_of(frame: &[u8], token_len: usize) -> Result<Vec<u8>, Compres
 pub(crate) fn token_of<'a>(
     data: &[u8],
     max_len: usize,
-    find: impl FnOnce(Label) -> Option<&'a Codebook>,
+    find: impl FnOnce(Label) -> Option<&'a Decoder>,
 ) -> Result<Vec<u8>, RestoreError> {
     // Packing never lengthens a token.
     if data.len() > max_len {

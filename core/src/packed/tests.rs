@@ -10,7 +10,7 @@ use xxhash_rust::xxh64::xxh64;
 use super::frame::{Decoded, Label};
 use super::{best_frame, data_of, token_of};
 use crate::codec::context::{Choice, ContextId};
-use crate::codec::{phrases::Phrase, step::Kind, work};
+use crate::codec::{encode, phrases::Phrase, step::Kind, table, work};
 use crate::dictionary::{Dictionary, contents::Contents};
 
 /// Stands for a random capital in a pattern, so that copies do not swallow the text.
@@ -41,7 +41,7 @@ fn work_of(pattern: &[u8], len: usize, dictionaries: &[Dictionary]) -> usize {
     if let Ok(data) = packed {
         let find = |label| {
             let is_it = |it: &&Dictionary| matches!(label, Label::Id(id) if id == it.id());
-            dictionaries.iter().find(is_it).map(Dictionary::codebook)
+            dictionaries.iter().find(is_it).map(Dictionary::decoder)
         };
         assert!(token_of(&data, token.len(), find).unwrap() == token);
     }
@@ -79,8 +79,7 @@ fn phrases_that_almost_match_everywhere_cost_a_bounded_effort() {
 
 #[test]
 fn codes_that_collide_are_not_all_searched() {
-    let slot =
-        |len: usize| (len as u32 ^ (Kind::Digits as u32) << 27).wrapping_mul(0x9e37_79b1) >> 20;
+    let slot = |len| table::hash(encode::key(Kind::Digits.with(len), ContextId::START)) >> 52;
     let colliding: Vec<_> = (4..).filter(|&len| slot(len) == slot(3)).take(2000).collect();
     assert_linear(b"123\"", &[dictionary_of([b"\"".to_vec()], &colliding)]);
 }

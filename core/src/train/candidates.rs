@@ -46,7 +46,7 @@ pub(super) async fn propose(samples: &[Sample], min_subjects: usize) -> BTreeSet
         let mut counted = Tally::new();
         for value in claim {
             pause().await;
-            if counted.seen(&value.text).subjects < min_subjects {
+            if counted.seen(&value.text).subjects() < min_subjects {
                 counted.add(value.text, value.subject);
                 fragments.entry(value.subject).or_default().extend(words_and_ends(value.text));
             }
@@ -60,7 +60,7 @@ pub(super) async fn propose(samples: &[Sample], min_subjects: usize) -> BTreeSet
 
     let common = (tally.iter().chain(fragment_tally.iter()))
         .filter(|(text, seen)| {
-            seen.subjects >= min_subjects && (1..=MAX_PHRASE_LEN).contains(&text.len())
+            seen.subjects() >= min_subjects && (1..=MAX_PHRASE_LEN).contains(&text.len())
         })
         .map(|(text, _)| text.to_vec());
     // A built-in phrase that wins a match must be able to select a trained context too.
@@ -98,8 +98,11 @@ async fn constant_stretches<'a>(claim: &[Value<'a>], fragments: &mut Fragments<'
     }
     let threshold = (claim.len().min(GRAM_VALUES) / 4).max(3);
     for value in claim {
-        let shared: Vec<_> =
-            value.text.windows(GRAM).map(|gram| grams.seen(&gram).subjects >= threshold).collect();
+        let shared: Vec<_> = value
+            .text
+            .windows(GRAM)
+            .map(|gram| grams.seen(&gram).subjects() >= threshold)
+            .collect();
         let mut start = 0;
         for stretch in shared.chunk_by(|a, b| a == b) {
             if let ([true, ..], Some(text)) =

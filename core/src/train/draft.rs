@@ -8,11 +8,12 @@ use super::tally::{Seen, Tally};
 use super::{claims::last_claim, codes::code_lengths, joins::Joins, pace::pause, personal};
 use crate::codec::context::{Choice, ContextId};
 use crate::codec::parse::{Piece, parse};
-use crate::codec::{phrases::Phrase, phrases::Phrases, step::Kind};
+use crate::codec::{codebook::Codebook, phrases::Phrase, phrases::Phrases, step::Kind};
 use crate::dictionary::{built_in, contents::Contents, contents::MAX_CONTEXTS};
 
 pub(super) struct Draft<'a> {
-    trained: Vec<Phrase>,
+    /// The built-in phrases, then its own.
+    all: Vec<Phrase>,
     phrases: Phrases,
     context_count: usize,
     samples: &'a [Sample],
@@ -37,16 +38,22 @@ impl<'a> Draft<'a> {
         let context_count =
             if trained.is_empty() { 0 } else { (contexts.len() + 1).min(MAX_CONTEXTS) };
 
-        let mut phrases = Phrases::new(built_in::phrases(), &trained);
-        phrases.make_searchable();
-        Self { trained, phrases, context_count, samples, min_subjects }
+        let Codebook { phrases: all, built_in_count, .. } =
+            built_in::codebook_with(&trained, Vec::new());
+        Self {
+            phrases: Phrases::new(&all, built_in_count),
+            all,
+            context_count,
+            samples,
+            min_subjects,
+        }
     }
 
     /// The phrases that were used, but by too few subjects.
     pub(super) async fn rarely_used(&self) -> impl Iterator<Item = &[u8]> {
-        let uses = self.parse_samples(|_, _| {}).await.into_iter().zip(0..);
-        let rare = uses.filter(|(seen, _)| (1..self.min_subjects).contains(&seen.subjects));
-        rare.filter_map(|(_, id)| self.phrases.text(id))
+        let uses = self.parse_samples(|_, _| {}).await.into_iter().zip(&self.all);
+        let rare = uses.filter(|(seen, _)| (1..self.min_subjects).contains(&seen.subjects()));
+        rare.map(|(_, phrase)| &phrase.text[..])
     }
 
     /// The trained phrases that enough subjects used, each with the bytes of text it covered, and
@@ -58,12 +65,12 @@ impl<'a> Draft<'a> {
             false => joins.add(piece, sample.subject),
         };
         let uses = self.parse_samples(take).await;
-        let used = (uses.iter().zip(0..))
-            .filter(|&(seen, id)| self.phrases.is_trained(id) && seen.subjects >= self.min_subjects)
-            .filter_map(|(seen, id)| {
-                self.phrases.text(id).map(|text| (text.to_vec(), text.len() * seen.times))
-            });
-        (used.collect(), joins.joined(&uses, self.min_subjects))
+        let used = (uses.iter().zip(&self.all).zip(0..))
+            .filter(|&((seen, _), id)| {
+                self.phrases.is_trained(id) && seen.subjects() >= self.min_subjects
+            })
+            .map(|((seen, Phrase { text, .. }), _)| (text.clone(), text.len() * seen.times()));
+        (used.collect(), joins.joined(&self.all, &uses, self.min_subjects))
     }
 
     pub(super) async fn into_contents(self) -> Contents {
@@ -90,20 +97,22 @@ impl<'a> Draft<'a> {
         let mut weights =
             vec![BTreeMap::from([(Choice::Open(Kind::Escape), 1)]); self.context_count];
         for group in steps.chunk_by(|(a, _), (b, _)| (a.0, a.1) == (b.0, b.1)) {
-            let of_kind: usize = group.iter().map(|(_, seen)| seen.times).sum();
+            let of_kind: usize = group.iter().map(|(_, seen)| seen.times()).sum();
             for &(&(context, kind, choice, is_personal), seen) in group {
                 let Some(weights) = weights.get_mut(usize::from(context.0).wrapping_sub(1)) else {
                     continue;
                 };
-                let is_typical = kind == Kind::Phrase || seen.times * 8 >= of_kind;
+                let is_typical = kind == Kind::Phrase || seen.times() * 8 >= of_kind;
                 // Personal text may have a length that a crowd shares.
                 let needed = if is_personal { crowd } else { self.min_subjects };
-                let is_exact = is_typical && seen.subjects >= needed;
+                let is_exact = is_typical && seen.subjects() >= needed;
                 let choice = if is_exact { choice } else { Choice::Open(kind) };
-                *weights.entry(choice).or_default() += seen.times;
+                *weights.entry(choice).or_default() += seen.times();
             }
         }
-        Contents { phrases: self.trained, contexts: weights.iter().map(code_lengths).collect() }
+        let own = self.all.into_iter().zip(0..).filter(|&(_, id)| self.phrases.is_trained(id));
+        let phrases = own.map(|(phrase, _)| phrase).collect();
+        Contents { phrases, contexts: weights.iter().map(code_lengths).collect() }
     }
 
     /// Calls `each` with every piece and its sample, and gives the uses of each phrase.

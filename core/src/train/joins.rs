@@ -5,7 +5,7 @@ use alloc::{vec, vec::Vec};
 use hashbrown::HashMap;
 
 use super::{claims::last_claim, tally::Seen};
-use crate::codec::{parse::Piece, phrases::Phrases, step::Kind};
+use crate::codec::{parse::Piece, phrases::Phrase, phrases::Phrases, step::Kind};
 use crate::dictionary::contents::MAX_PHRASE_LEN;
 
 pub(super) struct Joins<'a> {
@@ -57,26 +57,35 @@ impl<'a> Joins<'a> {
     }
 
     /// Each phrase joined to the text that always follows it: a step less, at no loss.
-    pub(super) fn joined(&self, uses: &[Seen], min_subjects: usize) -> Vec<Vec<u8>> {
+    pub(super) fn joined(
+        &self,
+        all: &[Phrase],
+        uses: &[Seen],
+        min_subjects: usize,
+    ) -> Vec<Vec<u8>> {
         let times_as_piece = |text: &[u8]| {
             let phrase = self.phrases.longest(text, &mut 0).filter(|&(_, len)| len == text.len());
             let as_phrase = phrase.and_then(|(id, _)| uses.get(id as usize));
-            as_phrase.map_or(0, |seen| seen.times) + self.other_pieces.get(text).unwrap_or(&0)
+            as_phrase.map_or(0, |seen| seen.times()) + self.other_pieces.get(text).unwrap_or(&0)
         };
         let mut joined = Vec::new();
-        for ((followers, uses), id) in self.followers.iter().zip(uses).zip(0..) {
-            let Some(phrase) = self.phrases.text(id) else { continue };
+        for ((followers, uses), Phrase { text: phrase, .. }) in
+            self.followers.iter().zip(uses).zip(all)
+        {
             // Joining each of a claim's many values to the next claim would only double them.
             let template = followers.first.filter(|&(next, pair)| {
-                pair.times == uses.times
-                    && (last_claim(phrase).is_some() || pair.times * 4 >= times_as_piece(next) * 3)
+                pair.times() == uses.times()
+                    && (last_claim(phrase).is_some()
+                        || pair.times() * 4 >= times_as_piece(next) * 3)
             });
             // In long lists that is worth it, as it halves the steps.
-            let in_long_list = (SEPARATORS.into_iter().zip(followers.separators))
-                .filter(|(_, pair)| pair.times * 4 >= uses.times * 3 && !phrase.contains(&b'"'));
+            let in_long_list =
+                (SEPARATORS.into_iter().zip(followers.separators)).filter(|(_, pair)| {
+                    pair.times() * 4 >= uses.times() * 3 && !phrase.contains(&b'"')
+                });
             for (next, pair) in template.into_iter().chain(in_long_list) {
-                if pair.subjects >= min_subjects && phrase.len() + next.len() <= MAX_PHRASE_LEN {
-                    joined.push([phrase, next].concat());
+                if pair.subjects() >= min_subjects && phrase.len() + next.len() <= MAX_PHRASE_LEN {
+                    joined.push([&phrase[..], next].concat());
                 }
             }
         }

@@ -60,7 +60,7 @@ async fn unshared(values: &[Value], samples: &[Sample], min_subjects: usize) -> 
         own.iter().for_each(|value| whole.add(text(value, 0), value.sample as u64));
         pause().await;
     }
-    let sharers = |value| whole.seen(&text(value, 0)).subjects;
+    let sharers = |value| whole.seen(&text(value, 0)).subjects();
     let have_company = by_sample().filter(|own| own.iter().any(|it| sharers(it) >= min_subjects));
     // A claim that few subjects have is judged as if more had it.
     let holders = by_sample().count().max(samples.len().min(FEWEST_HOLDERS));
@@ -85,7 +85,7 @@ async fn unshared(values: &[Value], samples: &[Sample], min_subjects: usize) -> 
     let mut unshared = Vec::new();
     for value @ Value { sample, place } in rare {
         let mut start = place.start;
-        let is_shared = |(_, gram): &(_, _)| grams.seen(gram).subjects >= needed;
+        let is_shared = |(_, gram): &(_, _)| grams.seen(gram).subjects() >= needed;
         for (at, _) in (place.start.saturating_sub(MARGIN)..).zip(grams_of(value)).filter(is_shared)
         {
             unshared.extend((start < at).then_some(Value { sample: *sample, place: start..at }));

@@ -6,16 +6,24 @@ use hashbrown::HashMap;
 
 #[derive(Clone, Copy, Default)]
 pub(super) struct Seen {
-    pub(super) times: usize,
-    pub(super) subjects: usize,
-    last_subject: Option<u64>,
+    times: u32,
+    subjects: u32,
+    last_subject: u64,
 }
 
 impl Seen {
     /// All samples of one subject must be counted in a row.
     pub(super) fn add(&mut self, subject: u64) {
-        self.times += 1;
-        self.subjects += usize::from(self.last_subject.replace(subject) != Some(subject));
+        self.subjects += u32::from(self.times == 0 || self.last_subject != subject);
+        (self.times, self.last_subject) = (self.times + 1, subject);
+    }
+
+    pub(super) fn times(self) -> usize {
+        self.times as usize
+    }
+
+    pub(super) fn subjects(self) -> usize {
+        self.subjects as usize
     }
 }
 

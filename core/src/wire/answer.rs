@@ -5,27 +5,31 @@
 //!
 //! ```text
 //! split1 split2 max=65536 header=authorization keep at=9c41…    terms, for an offer
+//! split1 split2 max=65536 header=authorization learn by=7182… … the same, from one that can be taught
 //! split1 split2 max=65536 header=authorization at=9c41… refused the same, on a refusal
 //! =4e5f60                                                       a receipt, for a compressed token
 //! =4e5f60 store=718293a4 kept=59                                the same, with a promise
-//! =4e5f60 by=718293                                             from one that can be taught
-//! =4e5f60 by=718293 holds=600                                   the same, for a lesson
+//! =4e5f60 holds=600                                             the same, for a lesson
 //! =4e5f60 missed at=9c41…                                       the same, on a refusal
 //! none at=9c41…                                                 terms that allow nothing
 //! ```
 
-use alloc::{format, string::String};
+use alloc::{format, vec::Vec};
 use core::{fmt, time::Duration};
 
 use xxhash_rust::xxh64::xxh64;
 
 use super::ends::Ends;
 use super::terms::{Terms, only};
+use crate::codec::run::{HEX, spell};
 
 /// A filter saw the request, but this says nothing of what the next one would meet.
 pub(crate) const NONE: &str = "none";
 /// Ends the answer on a filter's own reply, so that what precedes it has the tag of the terms.
 pub(crate) const REFUSED: &str = " refused";
+const HOLDER: &str = "by=";
+const ADDRESS: &str = "at=";
+const IDENTITIES: &str = "between=";
 
 /// An answer, as an egress filter understands it.
 #[derive(Clone, Default)]
@@ -39,7 +43,7 @@ pub(crate) struct Answer {
     /// It proves that the request went no further than the ingress filter.
     pub(crate) is_refusal: bool,
     pub(crate) keeping: Option<Keeping>,
-    /// Tells apart the memories that hold taught dictionaries.
+    /// With terms: it tells apart the memories that hold taught dictionaries.
     pub(crate) holder: Option<u32>,
     pub(crate) progress: Option<Progress>,
 }
@@ -73,14 +77,21 @@ impl Answer {
         let words = Words(refused.unwrap_or(answer));
         let Some(tag) = words.hex("=").next().filter(|_| refused.is_none()) else {
             let (terms, ends) = (Some(words.terms(ours)), Some(words.ends()));
-            let is_refusal = refused.is_some();
-            return Self { terms, tag: tag_of(words.0), ends, is_refusal, ..Self::default() };
+            let (is_refusal, holder) = (refused.is_some(), words.hex(HOLDER).next());
+            return Self {
+                terms,
+                tag: tag_of(words.0),
+                ends,
+                is_refusal,
+                holder,
+                ..Self::default()
+            };
         };
         let keeping = words.keeping();
         // The tag of a refusal may be that of new terms, so it states the ends too.
         let is_refusal = matches!(keeping, Some(Keeping::Missed | Keeping::Untaught));
-        let (ends, holder) = (is_refusal.then(|| words.ends()), words.hex("by=").next());
-        Self { terms: None, tag, ends, is_refusal, keeping, holder, progress: words.progress() }
+        let (ends, progress) = (is_refusal.then(|| words.ends()), words.progress());
+        Self { terms: None, tag, ends, is_refusal, keeping, holder: None, progress }
     }
 
     pub(crate) fn is_receipt(&self) -> bool {
@@ -88,13 +99,38 @@ impl Answer {
     }
 }
 
-/// For `terms` that include the ends, so that no receiver further on gives the same one.
-pub(crate) fn receipt(terms: &str, holder: Option<u32>) -> String {
-    let tag = tag_of(terms.as_bytes());
-    match holder {
-        Some(holder) => format!("={tag:06x} by={holder:06x}"),
-        None => format!("={tag:06x}"),
+/// A receiver's `words`, with its holder and its ends. Every request needs them for its receipt, and
+/// `format!` would take as long as all the rest of the answer.
+pub(crate) fn terms(words: &str, holder: Option<u32>, ends: Ends) -> Vec<u8> {
+    let mut terms = Vec::with_capacity(words.len() + 64);
+    terms.extend_from_slice(words.as_bytes());
+    let hashes =
+        [(HOLDER, holder.map(u64::from)), (ADDRESS, ends.address), (IDENTITIES, ends.identities)];
+    for (key, hash) in hashes {
+        if let Some(hash) = hash {
+            let digits = [hash, hash << 32].map(|half| spell(HEX, half));
+            let zeros = (hash | 1).leading_zeros() as usize / 4;
+            let word =
+                [b" ", key.as_bytes(), digits.as_flattened().get(zeros..).unwrap_or_default()];
+            word.into_iter().for_each(|part| terms.extend_from_slice(part));
+        }
     }
+    terms
+}
+
+/// Those include the ends, so no receiver further on gives the same one.
+pub(crate) fn receipt(mut terms: Vec<u8>) -> Vec<u8> {
+    let [_, _, digits @ ..] = spell(HEX, u64::from(tag_of(&terms)) << 32);
+    terms.clear();
+    terms.push(b'=');
+    terms.extend_from_slice(&digits);
+    terms
+}
+
+/// An answer with one more word.
+pub(crate) fn with(mut answer: Vec<u8>, word: impl fmt::Display) -> Vec<u8> {
+    answer.extend(format!(" {word}").bytes());
+    answer
 }
 
 impl fmt::Display for Keeping {
@@ -129,13 +165,13 @@ impl<'a> Words<'a> {
             headers: only(&ours.headers, |name| self.values("header=").any(|it| it == name)),
             dictionaries: only(&ours.dictionaries, |&id| self.hex("dict=").any(|it| it == id)),
             keeps: ours.keeps && self.has("keep"),
-            learns: ours.learns && self.has("learn"),
+            learns: ours.learns && self.has("learn") && self.hex(HOLDER).next().is_some(),
         }
     }
 
     fn ends(self) -> Ends {
         let hash = |key| self.values(key).find_map(|value| u64::from_str_radix(value, 16).ok());
-        Ends { address: hash(Ends::ADDRESS), identities: hash(Ends::IDENTITIES) }
+        Ends { address: hash(ADDRESS), identities: hash(IDENTITIES) }
     }
 
     fn keeping(self) -> Option<Keeping> {

@@ -4,7 +4,6 @@
 //! connection, and a token compressed on its word would be read by whatever lies between.
 
 use alloc::borrow::Cow;
-use core::fmt;
 
 use xxhash_rust::xxh64::xxh64;
 
@@ -57,22 +56,10 @@ impl Endpoint {
 }
 
 impl Ends {
-    pub(super) const ADDRESS: &str = "at=";
-    pub(super) const IDENTITIES: &str = "between=";
-
     /// `address` is the one that the connection was made to, as in `10.0.0.7:8080` or `[::1]:8080`.
     pub fn new(address: Option<&[u8]>, identities: Option<Identities<'_>>) -> Self {
         let address = address.map(|address| xxh64(address, 0));
         Self { address, identities: identities.map(|it| it.hash()) }
-    }
-}
-
-/// Its words in an answer, each after a space.
-impl fmt::Display for Ends {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        [(Self::ADDRESS, self.address), (Self::IDENTITIES, self.identities)]
-            .into_iter()
-            .try_for_each(|(key, hash)| hash.map_or(Ok(()), |hash| write!(f, " {key}{hash:x}")))
     }
 }
 

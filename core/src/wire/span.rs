@@ -2,6 +2,8 @@
 
 use core::ops::AddAssign;
 
+use serde::{Deserialize, Serialize};
+
 use super::header::Header;
 
 #[derive(Clone, Copy)]
@@ -14,7 +16,7 @@ pub(crate) struct Span<'a> {
 }
 
 /// The bytes of some tokens.
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy, Default, Deserialize, PartialEq, Serialize)]
 pub(crate) struct Sizes {
     pub(crate) whole: usize,
     pub(crate) compressed: usize,

@@ -34,7 +34,7 @@ fn a_compressed_token_needs_no_offer_and_gets_a_short_answer() {
     let attempt = line.send(&bearer(0));
     assert_eq!(value(&attempt.headers, "x-jwt-split-offer"), None);
     let answer_len = value(&line.serve(&attempt), "x-jwt-split-answer").map(<[u8]>::len);
-    assert_eq!(answer_len, Some("=4e5f60 by=718293".len()));
+    assert_eq!(answer_len, Some("=4e5f60".len()));
 }
 
 #[case]

@@ -4,7 +4,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 /// Each may name only those before it.
-const LAYERS: &str = "error labelled time codec jws wire dictionary parts packed train config \
+const LAYERS: &str = "error labelled time shared codec jws wire dictionary parts packed train config \
     metrics learn memory host report retry egress ingress";
 
 fn files(path: PathBuf) -> Vec<PathBuf> {

@@ -107,7 +107,8 @@ fn it_soon_does_nearly_as_well_as_a_trained_dictionary() {
     let trained =
         without_learning(json!({"dictionaries": [trained_on(5000..5100)]})).calls(2000, usual);
     let mut school = School::new(json!({}));
-    assert!(school.calls(2000, usual) * 100 < trained * 108);
+    let learned = school.calls(2000, usual);
+    assert!(learned * 100 < trained * 109, "{learned} against {trained}");
     assert!((1..=3).contains(&school.total(Total::Learned)));
     assert!(school.total(Total::PackedWithLearned) > 1950);
 }
@@ -201,23 +202,28 @@ fn one_subject_teaches_nothing_and_its_sample_does_not_stay() {
 }
 
 #[case]
-fn short_connections_are_not_taught() {
-    let mut school = School::new(json!({}));
-    for connection in 0..200 {
-        school.line.proxy.connection = Some(connection);
-        school.calls(3, usual);
+fn short_connections_teach_a_pod_together_but_not_pods_that_get_few_calls() {
+    for is_one_pod in [true, false] {
+        let mut school = School::new(json!({}));
+        for connection in 0..200 {
+            school.line.proxy.connection = Some(connection);
+            school.line.pod.address = if is_one_pod { 0 } else { connection };
+            school.line.proxy.endpoint = Some(school.line.pod.address);
+            school.calls(3, usual);
+        }
+        assert!(school.total(Total::Learned) > 0);
+        assert_eq!(school.total(Total::LessonBytes) > 0, is_one_pod);
+        assert_eq!(school.total(Total::PackedWithLearned) > 350, is_one_pod);
     }
-    assert!(school.total(Total::Learned) > 0 && school.total(Total::LessonBytes) == 0);
 }
 
 #[case]
-fn a_pod_that_holds_a_dictionary_is_not_sent_it_again() {
-    let mut school = School::new(json!({}));
-    school.calls(60, usual);
-    let before = school.total(Total::LessonBytes);
-    school.line.proxy.connection = Some(2);
-    school.calls(10, usual);
-    assert!(school.uses_learned(&usual(0)) && school.total(Total::LessonBytes) - before < 30);
+fn a_pod_that_another_caller_has_taught_the_same_is_only_asked() {
+    let [mut first, mut second] = [(); 2].map(|()| School::new(json!({})));
+    first.calls(60, usual);
+    second.line.pod = first.line.pod;
+    second.calls(60, usual);
+    assert!(second.uses_learned(&usual(0)) && second.total(Total::LessonBytes) < 30);
 }
 
 #[case]

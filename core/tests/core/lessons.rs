@@ -52,7 +52,7 @@ fn golden_lessons_are_taken_as_they_were_written() {
         let (mut pod, wire) = (pupil(), field(&vector, "wire"));
         let refusal = pod.serve(&vec![header("authorization", wire)], 1).response;
         assert_eq!(value(&refusal, ":status"), Some(&b"421"[..]));
-        let answer = b"=e6813c by=a49995 untaught at=34c96acdcadb1bbb";
+        let answer = b"=321bbf untaught at=34c96acdcadb1bbb";
         assert_eq!(value(&refusal, "x-jwt-split-answer"), Some(&answer[..]));
 
         let lessons = vector["lessons"].as_array().unwrap().iter();

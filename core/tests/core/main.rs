@@ -38,8 +38,10 @@ mod schedules;
 mod second_runs;
 mod snapshots;
 mod strays;
+mod tenants;
 mod training;
 mod warnings;
+mod workers;
 
 #[cfg(not(target_arch = "wasm32"))]
 use core::prelude::v1::test as case;

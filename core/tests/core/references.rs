@@ -162,7 +162,10 @@ fn a_restart_is_noticed_from_the_next_token_that_is_kept() {
     reference(&mut line, 0);
     line.pod.replace(config(json!({"references": true})));
     line.call(&bearer(1));
-    assert_eq!(line.call(&bearer(0)), Outcome::Inline);
+    assert_eq!(
+        [0, 0].map(|user| line.call(&bearer(user))),
+        [Outcome::Negotiating, Outcome::Inline]
+    );
     line.wait(1);
     reference(&mut line, 0);
 }

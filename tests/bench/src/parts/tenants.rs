@@ -30,6 +30,8 @@ pub(crate) async fn run(bench: &Bench) -> Result<Vec<Table>> {
         let options = |runtime| Options { runtime, workers, ..Options::default() };
         let today = |runtime: Runtime| Hop::compressing(&json!({})).with_options(&options(runtime));
         let mut hops = vec![("Wasm", today(Wasm)), ("native", today(Native))];
+        let unlearned = Hop::compressing(&json!({"learn": false})).with_options(&options(Native));
+        hops.extend((workers > 2).then_some(("native, no learning", unlearned)));
         if bench.has_last_release {
             hops.push(("Wasm, last release", release::hop(&options(Wasm))?));
             hops.push(("native, last release", release::hop(&options(Native))?));

@@ -1,0 +1,83 @@
+//! How far each course has come. All learners keep that together, and each has copies to go by.
+//!
+//! Nothing here can make a token decode with another dictionary than the one that packed it. A
+//! frame names its dictionary by hash, so whatever is wrong in these tables costs a miss at most.
+
+use alloc::{format, string::String, vec::Vec};
+use core::mem;
+
+use hashlink::LruCache;
+
+use super::{topic::Course, upload::Upload};
+use crate::shared::Shared;
+
+pub(super) struct Uploads(LruCache<Course, Copy>);
+
+#[derive(Default)]
+pub(super) struct Copy {
+    pub(super) upload: Upload,
+    /// The calls that are not yet counted in it.
+    pub(super) calls_unheard: u32,
+}
+
+impl Uploads {
+    pub(super) fn new() -> Self {
+        Self(LruCache::new(FEWEST_COPIES))
+    }
+
+    pub(super) fn bytes(&self) -> usize {
+        self.0.len() * COPY_BYTES
+    }
+
+    /// A copy that is dropped is read again when it is next needed.
+    pub(super) fn keep_within(&mut self, bytes: usize) {
+        self.0.set_capacity((bytes / COPY_BYTES).max(FEWEST_COPIES));
+    }
+
+    pub(super) fn get(&mut self, course: Course) -> Option<&mut Copy> {
+        if !self.0.contains_key(&course) {
+            self.0.insert(course, Copy::default());
+        }
+        self.0.get_mut(&course)
+    }
+
+    /// Two courses may have one slot. A learner then goes on with its copy.
+    pub(super) fn change<R>(
+        &mut self,
+        course: Course,
+        shared: &Shared,
+        mut change: impl FnMut(&mut Upload) -> R,
+    ) -> Option<R> {
+        let copy = self.get(course)?;
+        let (own, calls) = (copy.upload, mem::take(&mut copy.calls_unheard));
+        let result;
+        (copy.upload, result) =
+            shared.change(&key(course), |slot: &mut Option<(Course, Upload)>| {
+                let mut upload =
+                    slot.filter(|&(of, _)| of == course).map_or(own, |(_, upload)| upload);
+                upload.calls = upload.calls.saturating_add(calls);
+                let result = change(&mut upload);
+                *slot = Some((course, upload));
+                (upload, result)
+            })?;
+        Some(result)
+    }
+
+    /// Forgets all that the pupil of this course has promised.
+    pub(super) fn forget(&mut self, Course { pupil, .. }: Course, shared: &Shared) {
+        let promised =
+            self.0.iter().filter(|(it, copy)| it.pupil == pupil && copy.upload.promise.is_some());
+        for course in Vec::from_iter(promised.map(|(&course, _)| course)) {
+            self.change(course, shared, |upload| upload.promise = None);
+        }
+    }
+}
+
+fn key(Course { topic, pupil }: Course) -> String {
+    format!("jwt_split.learning1.upload.{}", ((topic.0 ^ pupil) >> 32) % SLOTS)
+}
+
+const FEWEST_COPIES: usize = 64;
+/// With its links and its slot.
+const COPY_BYTES: usize = size_of::<(Course, Copy)>() + 48;
+const SLOTS: u64 = 4096;
