@@ -4,7 +4,6 @@ use alloc::{vec, vec::Vec};
 use core::iter;
 
 use base64::Engine;
-use memchr::memmem;
 use subtle::ConstantTimeEq;
 use xxhash_rust::xxh64::xxh64;
 
@@ -71,9 +70,8 @@ pub(crate) fn is_base64url(byte: u8) -> bool {
 /// The strings in the first member of this name in a token's text: its value, or those of its list.
 pub(crate) fn strings_of<'a>(text: &'a [u8], name: &[u8; 3]) -> impl Iterator<Item = &'a [u8]> {
     let [a, b, c] = *name;
-    let quoted = [b'"', a, b, c, b'"'];
-    let value = memmem::find_iter(text, &quoted).find_map(|start| {
-        let rest = text.get(start + quoted.len()..)?;
+    let value = places_of([b, c, b'"'], text).find_map(|place| {
+        let rest = text.get(place.checked_sub(2)?..)?.strip_prefix(&[b'"', a, b, c, b'"'])?;
         rest.trim_ascii_start().strip_prefix(b":").map(<[u8]>::trim_ascii_start)
     });
     let list = value.and_then(|value| value.strip_prefix(b"["));
@@ -84,6 +82,20 @@ pub(crate) fn strings_of<'a>(text: &'a [u8], name: &[u8; 3]) -> impl Iterator<It
         next = list.and(rest.get(1..)?.trim_ascii_start().strip_prefix(b","));
         Some(string)
     })
+}
+
+/// Every place where these bytes are, and a few where they are not. It tries eight at a time, which
+/// in Wasm is several times as fast as `memmem`.
+fn places_of(bytes: [u8; 3], text: &[u8]) -> impl Iterator<Item = usize> {
+    const ONES: u64 = u64::from_le_bytes([1; 8]);
+    let wanted = bytes.map(|byte| ONES * u64::from(byte));
+    let may_hold = move |&start: &usize| {
+        let Some(window) = text.get(start..).and_then(<[u8]>::first_chunk::<10>) else { return true };
+        let words = window.windows(8).map(|it| it.try_into().map_or(0, u64::from_le_bytes));
+        let differences = words.zip(wanted).fold(0, |all, (word, wanted)| all | word ^ wanted);
+        differences.wrapping_sub(ONES) & !differences & (ONES << 7) != 0
+    };
+    (0..text.len()).step_by(8).filter(may_hold).flat_map(|start| start..start + 8)
 }
 
 /// Decodes only what [`assemble`] gives back exactly: no stray bits, and full padding or none.
