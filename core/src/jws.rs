@@ -90,7 +90,9 @@ fn places_of(bytes: [u8; 3], text: &[u8]) -> impl Iterator<Item = usize> {
     const ONES: u64 = u64::from_le_bytes([1; 8]);
     let wanted = bytes.map(|byte| ONES * u64::from(byte));
     let may_hold = move |&start: &usize| {
-        let Some(window) = text.get(start..).and_then(<[u8]>::first_chunk::<10>) else { return true };
+        let Some(window) = text.get(start..).and_then(<[u8]>::first_chunk::<10>) else {
+            return true;
+        };
         let words = window.windows(8).map(|it| it.try_into().map_or(0, u64::from_le_bytes));
         let differences = words.zip(wanted).fold(0, |all, (word, wanted)| all | word ^ wanted);
         differences.wrapping_sub(ONES) & !differences & (ONES << 7) != 0

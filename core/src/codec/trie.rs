@@ -69,10 +69,11 @@ impl Trie {
     /// The phrase's id and length. The nodes visited and the words compared come off the `budget`.
     #[inline(always)]
     pub(super) fn longest(&self, text: &[u8], budget: &mut isize) -> Option<(u32, usize)> {
-        self.longest_long(text, budget).or_else(|| {
-            let root = *self.short.get(usize::from(*text.first()?))?;
-            self.descend(Some(root).filter(|&root| root != 0)?, text, budget)
-        })
+        if let found @ Some(_) = self.longest_long(text, budget) {
+            return found;
+        }
+        let root = *self.short.get(usize::from(*text.first()?))?;
+        self.descend(Some(root).filter(|&root| root != 0)?, text, budget)
     }
 
     /// The same, of the phrases of a word or more.

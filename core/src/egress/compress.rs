@@ -71,7 +71,7 @@ impl Compressor {
         mut peer: Option<&mut Peer>,
         host: &impl EgressHost,
     ) -> Result<Compressed<'a>, Outcome> {
-        let (mut tokens, mut sizes, mut reason) = (Vec::new(), Sizes::default(), None);
+        let (mut tokens, mut sizes, mut reason) = (Vec::with_capacity(1), Sizes::default(), None);
         let mut list = job.terms.lists.then(|| ListRoom::new(job.request));
         let most = if job.terms.lists { list::MAX_TOKENS } else { usize::MAX };
         for (span, copies) in job.distinct().take(most) {
@@ -180,8 +180,8 @@ impl Compressed<'_> {
             let token = self.tokens.iter().find(|token| self.job.are_copies(&token.span, span))?;
             Some((*span, &token.form.marker[..]))
         });
-        let mut edits = Form::side_headers(self.tokens.iter().map(|it| &it.form), terms.lists);
-        edits.extend(Swaps { swaps: swaps.collect(), is_list: terms.lists }.edits(request));
+        let mut edits = Swaps { swaps: swaps.collect(), is_list: terms.lists }.edits(request);
+        edits.splice(..0, Form::side_headers(self.tokens.iter().map(|it| &it.form), terms.lists));
         edits
     }
 

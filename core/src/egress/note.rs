@@ -39,9 +39,11 @@ impl Note {
     /// For each header that `edits` set: its name, a hash of its new value, and its old value.
     pub(super) fn with_edits(mut self, edits: &[Edit], request: &[Header<'_>]) -> Self {
         for Edit { name, value } in edits {
+            let old = values(request, name).next().unwrap_or_default();
+            self.0.reserve(name.len() + old.len() + 16);
             self.put(name.as_bytes());
             self.0.extend(xxh64(value.as_deref().unwrap_or_default(), 0).to_le_bytes());
-            self.put(values(request, name).next().unwrap_or_default());
+            self.put(old);
         }
         self
     }
@@ -99,7 +101,7 @@ impl Note {
     }
 
     fn put(&mut self, field: &[u8]) {
-        self.0.reserve(field.len() + 16);
+        self.0.reserve(field.len() + 4);
         self.0.extend((field.len() as u32).to_le_bytes());
         self.0.extend_from_slice(field);
     }

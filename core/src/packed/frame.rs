@@ -70,7 +70,7 @@ impl Decoded {
     }
 
     fn write(&self, label: Label, encoder: &Encoder) -> (Vec<u8>, Fit) {
-        let mut bits = BitWriter::with_capacity(self.bytes.len() + 24);
+        let mut bits = BitWriter::with_capacity(self.bytes.len() - self.text_len / 2 + 32);
         label.write(&mut bits);
         match self.padded {
             0 => bits.put(0, 1),
@@ -160,4 +160,4 @@ fn checksum(bytes: &[u8]) -> [u8; 2] {
 const NAME_GOES_ON: u32 = 0b1000;
 /// No JSON text holds this byte.
 const SEPARATOR: u8 = 0;
-const TYPICAL_TEXT_LEN: usize = 1024;
+const TYPICAL_TEXT_LEN: usize = 1536;
