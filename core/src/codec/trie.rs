@@ -21,7 +21,7 @@ use super::{heap_bytes, work};
 /// | 1 each | The byte that leads to each child |
 /// | 3 each | Where each child is |
 pub(super) struct Trie {
-    /// No node is at 0, and two [`WORD`]s follow the last.
+    /// No node is at 0, and a [`WORD`] follows the last.
     nodes: Vec<u8>,
     /// The roots for phrases of a word or more, by that word. The bits above [`PLACE`] are of its hash.
     long: Table<u32>,
@@ -61,7 +61,7 @@ impl Trie {
             root.into_iter().for_each(|root| *root = trie.nodes.len() as u32);
             trie.add_tree(group);
         }
-        trie.nodes.extend([0; 2 * WORD]);
+        trie.nodes.extend([0; WORD]);
         trie.nodes.shrink_to_fit();
         trie
     }
@@ -140,13 +140,11 @@ fn strip<'a>(text: &'a [u8], node: &[u8], len: usize, budget: &mut isize) -> Opt
     loop {
         work::count(1);
         *budget -= 1;
-        let difference = words(text.get(done..)?) ^ words(node.get(done..)?);
-        done += difference.trailing_zeros() as usize / 8;
-        if done >= len {
-            return Some(after);
-        } else if difference != 0 {
-            return None;
+        let difference = word(text.get(done..)?) ^ word(node.get(done..)?);
+        if difference != 0 || done + WORD >= len {
+            return (done + difference.trailing_zeros() as usize / 8 >= len).then_some(after);
         }
+        done += WORD;
     }
 }
 
@@ -171,17 +169,12 @@ fn child<'a>(links: &[u8], count: usize, text: &'a [u8]) -> Option<(u32, &'a [u8
 /// The first bytes of `text`, and zeros if it has too few.
 #[inline(always)]
 fn word(text: &[u8]) -> u64 {
-    text.first_chunk().map_or_else(|| padded(text) as u64, |&word| u64::from_le_bytes(word))
-}
-
-#[inline(always)]
-fn words(text: &[u8]) -> u128 {
-    text.first_chunk().map_or_else(|| padded(text), |&words| u128::from_le_bytes(words))
+    text.first_chunk().map_or_else(|| padded(text), |&word| u64::from_le_bytes(word))
 }
 
 #[cold]
-fn padded(text: &[u8]) -> u128 {
-    text.iter().rev().fold(0, |word, &byte| word << 8 | u128::from(byte))
+fn padded(text: &[u8]) -> u64 {
+    text.iter().rev().fold(0, |word, &byte| word << 8 | u64::from(byte))
 }
 
 fn hash_bits(hash: u64) -> u32 {
