@@ -7,7 +7,7 @@ use base64::Engine;
 use subtle::ConstantTimeEq;
 use xxhash_rust::xxh64::xxh64;
 
-use crate::codec::class::Class;
+use crate::codec::{class::Class, word};
 use crate::error::{CompressError, RestoreError};
 
 /// No configuration compresses or restores a longer token.
@@ -22,7 +22,7 @@ pub(crate) struct Segments<'a> {
 impl<'a> Segments<'a> {
     /// Looks at the shape only. Other secrets must stay where HPACK never indexes them.
     pub(crate) fn parse(token: &'a [u8]) -> Result<Self, CompressError> {
-        let has_no_more = |it: &Self| memchr::memchr(b'.', it.payload).is_none();
+        let has_no_more = |it: &Self| !word::contains(it.payload, b'.');
         Some(Self::by_outer_dots(token)?).filter(has_no_more).ok_or(CompressError::NotJwt)
     }
 
@@ -70,7 +70,7 @@ pub(crate) fn is_base64url(byte: u8) -> bool {
 /// The strings in the first member of this name in a token's text: its value, or those of its list.
 pub(crate) fn strings_of<'a>(text: &'a [u8], name: &[u8; 3]) -> impl Iterator<Item = &'a [u8]> {
     let [a, b, c] = *name;
-    let value = places_of([b, c, b'"'], text).find_map(|place| {
+    let value = word::places_of([b, c, b'"'], text).find_map(|place| {
         let rest = text.get(place.checked_sub(2)?..)?.strip_prefix(&[b'"', a, b, c, b'"'])?;
         rest.trim_ascii_start().strip_prefix(b":").map(<[u8]>::trim_ascii_start)
     });
@@ -82,22 +82,6 @@ pub(crate) fn strings_of<'a>(text: &'a [u8], name: &[u8; 3]) -> impl Iterator<It
         next = list.and(rest.get(1..)?.trim_ascii_start().strip_prefix(b","));
         Some(string)
     })
-}
-
-/// Every place where these bytes are, and a few where they are not. It tries eight at a time, which
-/// in Wasm is several times as fast as `memmem`.
-fn places_of(bytes: [u8; 3], text: &[u8]) -> impl Iterator<Item = usize> {
-    const ONES: u64 = u64::from_le_bytes([1; 8]);
-    let wanted = bytes.map(|byte| ONES * u64::from(byte));
-    let may_hold = move |&start: &usize| {
-        let Some(window) = text.get(start..).and_then(<[u8]>::first_chunk::<10>) else {
-            return true;
-        };
-        let words = window.windows(8).map(|it| it.try_into().map_or(0, u64::from_le_bytes));
-        let differences = words.zip(wanted).fold(0, |all, (word, wanted)| all | word ^ wanted);
-        differences.wrapping_sub(ONES) & !differences & (ONES << 7) != 0
-    };
-    (0..text.len()).step_by(8).filter(may_hold).flat_map(|start| start..start + 8)
 }
 
 /// Decodes only what [`assemble`] gives back exactly: no stray bits, and full padding or none.

@@ -17,6 +17,7 @@ mod text;
 pub(crate) mod time;
 mod trie;
 pub(crate) mod uuid;
+pub(crate) mod word;
 pub(crate) mod work;
 
 /// With the allocator's own bytes.

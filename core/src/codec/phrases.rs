@@ -2,8 +2,7 @@
 
 use alloc::vec::Vec;
 
-use super::trie::{Trie, WORD};
-use super::{context::ContextId, heap_bytes, table::hash, work};
+use super::{context::ContextId, heap_bytes, table::hash, trie::Trie, word::WORD, work};
 
 #[derive(Clone)]
 pub(crate) struct Phrase {

@@ -8,6 +8,7 @@ use alloc::{vec, vec::Vec};
 use core::hint::select_unpredictable;
 
 use super::table::{Table, hash};
+use super::word::{WORD, matches, word};
 use super::{heap_bytes, work};
 
 /// A forest of radix trees. Each node is, in little-endian numbers:
@@ -151,12 +152,9 @@ fn strip<'a>(text: &'a [u8], node: &[u8], len: usize, budget: &mut isize) -> Opt
 /// The child that the first byte of `text` leads to, and the rest of the text.
 #[inline(always)]
 fn child<'a>(links: &[u8], count: usize, text: &'a [u8]) -> Option<(u32, &'a [u8])> {
-    const ONES: u64 = u64::from_le_bytes([1; WORD]);
     let ((&byte, after), mut done) = (text.split_first()?, 0);
     loop {
-        // Its lowest bit is in the first byte that is the one sought.
-        let difference = word(links.get(done..)?) ^ (ONES * u64::from(byte));
-        let matches = difference.wrapping_sub(ONES) & !difference & (ONES << 7);
+        let matches = matches(word(links.get(done..)?), byte);
         done += matches.trailing_zeros() as usize / 8;
         if done >= count {
             return None;
@@ -164,17 +162,6 @@ fn child<'a>(links: &[u8], count: usize, text: &'a [u8]) -> Option<(u32, &'a [u8
             return Some((word(links.get(count + done * LINK..)?) as u32 & PLACE, after));
         }
     }
-}
-
-/// The first bytes of `text`, and zeros if it has too few.
-#[inline(always)]
-fn word(text: &[u8]) -> u64 {
-    text.first_chunk().map_or_else(|| padded(text), |&word| u64::from_le_bytes(word))
-}
-
-#[cold]
-fn padded(text: &[u8]) -> u64 {
-    text.iter().rev().fold(0, |word, &byte| word << 8 | u64::from(byte))
 }
 
 fn hash_bits(hash: u64) -> u32 {
@@ -188,7 +175,6 @@ pub(super) fn common_prefix_len(a: &[u8], b: &[u8]) -> usize {
     len + a.iter().zip(b).skip(len).take_while(|(a, b)| a == b).count()
 }
 
-pub(super) const WORD: usize = size_of::<u64>();
 const HEADER: usize = 6;
 const LINK: usize = 3;
 const PLACE: u32 = (1 << (8 * LINK)) - 1;

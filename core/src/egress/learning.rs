@@ -64,7 +64,7 @@ impl Learning {
         (learning, text.map(Offer::Lesson))
     }
 
-    /// Whether the response refuses the request for a dictionary that was promised.
+    /// The answer may refuse the request for a dictionary that was promised.
     pub(super) fn heed_miss(
         &self,
         answer: &Answer,
@@ -95,7 +95,7 @@ impl Learning {
             let (taken, is_accepted) = (lesson.map(|(name, _)| (name, progress)), is_accepted());
             host.learner()
                 .into_iter()
-                .for_each(|mut it| it.on_answer((course, sent), taken, is_accepted));
+                .for_each(|mut it| it.on_answer(course, sent, taken, is_accepted));
             if matches!((lesson, progress), (Some((_, true)), Some(Progress::Holds(_)))) {
                 host.count(Total::Taught.into(), 1);
             }

@@ -95,7 +95,8 @@ impl Leader {
     fn read(&mut self, letter: Letter, sample_bytes: usize, now: Duration) -> Option<usize> {
         let (id, excluded_claims, specimen, slipped) = match letter {
             Letter::InUse(id) => {
-                return self.topics.get_mut(&id).map(|it| it.heard = now).and(None);
+                self.topics.get_mut(&id)?.heard = now;
+                return None;
             }
             Letter::Sample { topic, excluded_claims, specimen, slipped } => {
                 (topic, excluded_claims, specimen, slipped)
@@ -134,12 +135,13 @@ impl Leader {
         let mut bytes = self.sample_bytes();
         let mut rounds = Vec::from_iter(self.topics.values_mut().map(|topic| &mut topic.round));
         rounds.sort_unstable_by_key(|round| round.as_ref().map(|round| round.specimens.len()));
-        if !rounds.last_mut().is_some_and(|largest| largest.as_mut().is_some_and(Round::cut_short))
+        if let Some(Some(largest)) = rounds.last_mut()
+            && largest.cut_short()
         {
-            for round in rounds {
-                bytes -=
-                    round.take_if(|_| bytes >= MAX_SAMPLE_BYTES).map_or(0, |round| round.bytes);
-            }
+            return;
+        }
+        for round in rounds {
+            bytes -= round.take_if(|_| bytes >= MAX_SAMPLE_BYTES).map_or(0, |round| round.bytes);
         }
     }
 
@@ -172,7 +174,7 @@ impl Topic {
 
     /// Tells whether there is anything left worth keeping.
     fn sweep(&mut self, shared: &Shared, now: Duration) -> bool {
-        self.round.take_if(|round| round.is_over(now) && !round.is_due(false, now));
+        self.round.take_if(|round| round.has_ended(now) && !round.is_due(false, now));
         if now.saturating_sub(self.heard) >= UNUSED {
             self.forget_edition(shared);
             // A host may drop a training, and a panic may end one.

@@ -7,6 +7,7 @@
 //! the dictionaries on the [`board`]. Each then opens on its own [`shelf`] those that it has most use
 //! for, and they take turns at the [`uploads`]. A learner that is alone does just the same.
 
+mod advice;
 mod board;
 mod fit;
 mod leader;
@@ -24,4 +25,4 @@ mod uploads;
 pub use self::learner::Learner;
 pub(crate) use self::topic::{Course, Origin, Pupil};
 pub use self::training::{Trained, Training};
-pub(crate) use self::{learner::Advice, specimen::Unsigned};
+pub(crate) use self::{advice::Advice, specimen::Unsigned};

@@ -38,26 +38,9 @@ impl Seat {
     /// It holds `bytes`, and the host's clock shows `reading`. Gives the time that all go by.
     pub(super) fn renew(&mut self, shared: &Shared, bytes: usize, reading: Duration) -> Duration {
         self.most_bytes = self.most_bytes.max(bytes);
-        shared
-            .change(KEY, |roster: &mut Roster| {
-                let now = roster.clock.advance(reading);
-                roster.members.retain(|member| now < member.until || Some(member.id) == self.id);
-                let id = self.id.unwrap_or(roster.last_id.wrapping_add(1));
-                roster.last_id = roster.last_id.max(id);
-                let own = Member { id, bytes: self.most_bytes, until: now.saturating_add(LEASE) };
-                let others = roster.members.iter().filter(|member| member.id != id);
-                let left = others.fold(MAX_BYTES, |left, member| left.saturating_sub(member.bytes));
-                match roster.members.iter_mut().find(|member| member.id == id) {
-                    Some(member) => *member = own,
-                    None => roster.members.push(own),
-                }
-                let leads = roster.members.first().is_some_and(|first| first.id == id);
-                // Each leaves some for those that come later.
-                let limit = (left / 8 * 7).max(self.most_bytes.min(left)).min(MAX_BYTES_OF_ONE);
-                Self { id: Some(id), leads, limit, clock: roster.clock, ..*self }
-            })
-            .into_iter()
-            .for_each(|renewed| *self = renewed);
+        if let Some(renewed) = shared.change(KEY, |roster| self.renewed(roster, reading)) {
+            *self = renewed;
+        }
         self.clock.now()
     }
 
@@ -70,11 +53,31 @@ impl Seat {
         });
         is_last == Some(true)
     }
+
+    fn renewed(&self, roster: &mut Roster, reading: Duration) -> Self {
+        let now = roster.clock.advance(reading);
+        let id = self.id.unwrap_or(roster.last_id.wrapping_add(1));
+        roster.last_id = roster.last_id.max(id);
+        roster.members.retain(|member| now < member.until || member.id == id);
+        let own = Member { id, bytes: self.most_bytes, until: now.saturating_add(LEASE) };
+        match roster.members.iter_mut().find(|member| member.id == id) {
+            Some(member) => *member = own,
+            None => roster.members.push(own),
+        }
+
+        let others = roster.members.iter().filter(|member| member.id != id);
+        let left = others.fold(MAX_BYTES, |left, member| left.saturating_sub(member.bytes));
+        // Each leaves some for those that come later.
+        let limit = (left / 8 * 7).max(self.most_bytes.min(left)).min(MAX_BYTES_OF_ONE);
+        let leads = roster.members.first().is_some_and(|first| first.id == id);
+        Self { id: Some(id), leads, limit, clock: roster.clock, ..*self }
+    }
 }
 
 /// The number in each key of learning is that of its layout.
 const KEY: &str = "jwt_split.learning1.roster";
-const LEASE: Duration = Duration::from_secs(5);
+/// Far longer than any training, during which a seat is not renewed.
+const LEASE: Duration = Duration::from_secs(30);
 /// For the open dictionaries and the tables of all the learners together.
 const MAX_BYTES: usize = 16 << 20;
 const MAX_BYTES_OF_ONE: usize = 8 << 20;

@@ -44,7 +44,11 @@ impl Round {
         let subjects = self.specimens.len();
         let are_all_met = self.read.len() >= MAX_SUBJECTS.max(subjects * self.tokens_a_subject);
         let is_full = subjects >= MAX_SUBJECTS || self.token_bytes >= MAX_TOKEN_BYTES;
-        is_full || are_all_met || now >= self.ends
+        is_full || are_all_met || self.has_ended(now)
+    }
+
+    pub(super) fn has_ended(&self, now: Duration) -> bool {
+        now >= self.ends
     }
 
     /// Ends it, if it has enough for a fair dictionary. Tells whether it has.

@@ -11,10 +11,11 @@ use hashlink::LruCache;
 use super::{topic::Course, upload::Upload};
 use crate::shared::Shared;
 
-pub(super) struct Uploads(LruCache<Course, Copy>);
+pub(super) struct Uploads(LruCache<Course, Known>);
 
+/// One learner's copy.
 #[derive(Default)]
-pub(super) struct Copy {
+pub(super) struct Known {
     pub(super) upload: Upload,
     /// The calls that are not yet counted in it.
     pub(super) calls_unheard: u32,
@@ -34,9 +35,9 @@ impl Uploads {
         self.0.set_capacity((bytes / COPY_BYTES).max(FEWEST_COPIES));
     }
 
-    pub(super) fn get(&mut self, course: Course) -> Option<&mut Copy> {
+    pub(super) fn get(&mut self, course: Course) -> Option<&mut Known> {
         if !self.0.contains_key(&course) {
-            self.0.insert(course, Copy::default());
+            self.0.insert(course, Known::default());
         }
         self.0.get_mut(&course)
     }
@@ -48,10 +49,10 @@ impl Uploads {
         shared: &Shared,
         mut change: impl FnMut(&mut Upload) -> R,
     ) -> Option<R> {
-        let copy = self.get(course)?;
-        let (own, calls) = (copy.upload, mem::take(&mut copy.calls_unheard));
+        let known = self.get(course)?;
+        let (own, calls) = (known.upload, mem::take(&mut known.calls_unheard));
         let result;
-        (copy.upload, result) =
+        (known.upload, result) =
             shared.change(&key(course), |slot: &mut Option<(Course, Upload)>| {
                 let mut upload =
                     slot.filter(|&(of, _)| of == course).map_or(own, |(_, upload)| upload);
@@ -66,7 +67,7 @@ impl Uploads {
     /// Forgets all that the pupil of this course has promised.
     pub(super) fn forget(&mut self, Course { pupil, .. }: Course, shared: &Shared) {
         let promised =
-            self.0.iter().filter(|(it, copy)| it.pupil == pupil && copy.upload.promise.is_some());
+            self.0.iter().filter(|(it, known)| it.pupil == pupil && known.upload.promise.is_some());
         for course in Vec::from_iter(promised.map(|(&course, _)| course)) {
             self.change(course, shared, |upload| upload.promise = None);
         }
@@ -79,5 +80,5 @@ fn key(Course { topic, pupil }: Course) -> String {
 
 const FEWEST_COPIES: usize = 64;
 /// With its links and its slot.
-const COPY_BYTES: usize = size_of::<(Course, Copy)>() + 48;
+const COPY_BYTES: usize = size_of::<(Course, Known)>() + 48;
 const SLOTS: u64 = 4096;

@@ -195,6 +195,7 @@ fn a_few_users_are_learned_from_after_a_minute() {
 fn one_subject_teaches_nothing_and_its_sample_does_not_stay() {
     let mut school = School::new(json!({}));
     school.calls(1000, |call| bearing(HEADER, &claims(7), call));
+    assert_eq!(school.line.proxy.wakes.get(), 128, "it goes on sampling");
     school.line.wait(60);
     school.line.proxy.train();
     assert!(school.lessons.is_empty());

@@ -2,7 +2,7 @@
 
 use std::{
     borrow::Cow,
-    cell::{RefCell, RefMut},
+    cell::{Cell, RefCell, RefMut},
     collections::BTreeMap,
     iter,
     ops::DerefMut,
@@ -31,6 +31,8 @@ pub struct Proxy {
     /// The caller's and the receiver's, under mutual TLS.
     pub identities: Option<[&'static str; 2]>,
     pub learner: Rc<RefCell<Option<Learner>>>,
+    /// How often it has been handed samples.
+    pub wakes: Rc<Cell<usize>>,
     pub taught: Option<Rc<RefCell<Taught>>>,
     pub response: Headers,
     pub is_local_reply: bool,
@@ -127,6 +129,10 @@ impl EgressHost for Proxy {
 
     fn learner(&self) -> Option<impl DerefMut<Target = Learner>> {
         RefMut::filter_map(self.learner.borrow_mut(), Option::as_mut).ok()
+    }
+
+    fn wake_trainer(&self) {
+        self.wakes.update(|wakes| wakes + 1);
     }
 
     fn is_local_reply(&self) -> bool {

@@ -157,7 +157,7 @@ fn another_takes_over_from_a_leader_that_ends_or_crashes() {
         let leader = workers.workers.remove(0);
         if crashes {
             mem::forget(leader);
-            workers.school.line.wait(6);
+            workers.school.line.wait(31);
         } else {
             drop(leader);
         }
