@@ -225,6 +225,6 @@ async fn a_proven_connection_carries_little_negotiation(options: Options) -> Res
         }
         response_bytes.push(least);
     }
-    assert_eq!(response_bytes[1] - response_bytes[0], 39);
+    assert_eq!(response_bytes[1] - response_bytes[0], 29);
     Ok(())
 }

@@ -46,7 +46,7 @@ async fn a_full_receiver_leaves_callers_with_the_built_in_dictionary(
     options: Options,
 ) -> Result<()> {
     let config = json!({"learn": true, "index": "never"});
-    let (pod, (_, tokens)) = (Pod::start(&config, &options).await?, fixtures::users(1000)?);
+    let (pod, (_, tokens)) = (Pod::start(&config, &options).await?, fixtures::users(2000)?);
     let memory = || match options.runtime {
         Runtime::Wasm => pod.sidecar.wasm_bytes(),
         Runtime::Native => pod.sidecar.resident_bytes(),
@@ -60,7 +60,7 @@ async fn a_full_receiver_leaves_callers_with_the_built_in_dictionary(
         }
         held += 1;
     }
-    assert!((400..990).contains(&held), "{held} dictionaries");
+    assert!((800..1990).contains(&held), "{held} dictionaries");
     let growth = memory()?.checked_sub(before).context("memory shrank")?;
     // Envoy's own grows a little too.
     let slack = if options.runtime == Runtime::Native { 4 << 20 } else { 0 };

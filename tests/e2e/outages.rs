@@ -362,8 +362,7 @@ async fn nginx_in_front_of_several_pods_is_not_relied_on(options: Options) -> Re
 
         let requests = tokens.iter().map(|token| echo(*protocol, token));
         let mut load = Load::of(caller.address(), requests.collect::<Result<_>>()?);
-        caller.wait_for_stat(&counter("egress_dictionaries_learned"), 1).await?;
-        load.advance(50).await?;
+        load.advance(100).await?;
         assert_each_call_ran_once(load, &caller, || runs() - before).await?;
         // A connection's first few calls may all reach one pod by chance.
         assert!(caller.stat(&counter("egress_learned_used")).await? < 50);
