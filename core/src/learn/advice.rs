@@ -128,7 +128,12 @@ impl Learner {
         let (slot, mark) = sample_mark(specimen.fingerprint, course);
         self.sampled.get_mut(slot).into_iter().for_each(|slot| *slot = mark);
         let (excluded_claims, slipped) = (self.excluded_claims.clone(), topic.slipped());
-        self.outbox.add(Letter::Sample { topic: course.topic, excluded_claims, specimen, slipped });
+        let letter = Letter::Sample { topic: course.topic, excluded_claims, specimen, slipped };
+        match &mut self.leader {
+            // At once, since it reads no mail while it trains.
+            Some(leader) => leader.read([letter], self.seat.clock.now()),
+            None => self.outbox.add(letter),
+        }
     }
 }
 

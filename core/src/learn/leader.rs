@@ -38,17 +38,15 @@ impl Leader {
         self.topics.is_empty()
     }
 
-    /// Reads the letters, drops what is of no use, and posts how things stand.
-    pub(super) fn tend(
-        &mut self,
-        letters: impl Iterator<Item = Letter>,
-        shared: &Shared,
-        now: Duration,
-    ) {
+    pub(super) fn read(&mut self, letters: impl IntoIterator<Item = Letter>, now: Duration) {
         let mut sample_bytes = self.sample_bytes();
         for letter in letters {
-            sample_bytes += self.read(letter, sample_bytes, now).unwrap_or(0);
+            sample_bytes += self.read_one(letter, sample_bytes, now).unwrap_or(0);
         }
+    }
+
+    /// Drops what is of no use, and posts how things stand.
+    pub(super) fn tend(&mut self, shared: &Shared, now: Duration) {
         self.topics.retain(|_, topic| topic.sweep(shared, now));
         self.make_room(now);
 
@@ -92,7 +90,7 @@ impl Leader {
     }
 
     /// Gives the bytes that the samples have grown by.
-    fn read(&mut self, letter: Letter, sample_bytes: usize, now: Duration) -> Option<usize> {
+    fn read_one(&mut self, letter: Letter, sample_bytes: usize, now: Duration) -> Option<usize> {
         let (id, excluded_claims, specimen, slipped) = match letter {
             Letter::InUse(id) => {
                 self.topics.get_mut(&id)?.heard = now;

@@ -22,7 +22,7 @@ pub struct Learner {
     pub(super) exclusions: u64,
     pub(super) shared: Shared,
     pub(super) seat: Seat,
-    leader: Option<Leader>,
+    pub(super) leader: Option<Leader>,
     pub(super) shelf: Shelf,
     pub(super) uploads: Uploads,
     pub(super) outbox: Outbox,
@@ -60,8 +60,8 @@ impl Learner {
         }
         if self.seat.leads {
             let leader = self.leader.get_or_insert_with(|| Leader::new(&self.shared, now));
-            let letters = mail::receive(&self.shared).into_iter().chain(self.outbox.take());
-            leader.tend(letters, &self.shared, now);
+            leader.read(mail::receive(&self.shared).into_iter().chain(self.outbox.take()), now);
+            leader.tend(&self.shared, now);
         } else {
             self.leader = None;
             self.outbox.send(&self.shared);
