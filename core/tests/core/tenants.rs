@@ -36,10 +36,11 @@ fn all_are_learned_though_their_samples_do_not_fit_together() {
 #[case]
 fn the_busiest_have_the_room_even_if_they_come_last() {
     let mut workers = Workers::new(1);
-    workers.leave_room_for(1 << 20);
+    workers.leave_room_for(600 << 10);
     let quiet = |call| of_tenant(call % 81, 300, call);
     calls(&mut workers, 5000, quiet);
-    assert!((10..70).contains(&calls(&mut workers, 81, quiet)));
+    let with_room = calls(&mut workers, 81, quiet);
+    assert!((10..70).contains(&with_room), "{with_room}");
 
     let busy = |call| of_tenant(1000, 300, call);
     calls(&mut workers, 300, busy);
