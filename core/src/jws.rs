@@ -1,13 +1,14 @@
 //! The compact JWS form: three base64url segments.
 
-use alloc::{vec, vec::Vec};
+use alloc::vec::Vec;
 use core::iter;
 
-use base64::Engine;
+use base64_simd::{Base64, URL_SAFE, URL_SAFE_NO_PAD};
+use memchr::{memchr, memchr_iter, memmem};
 use subtle::ConstantTimeEq;
 use xxhash_rust::xxh64::xxh64;
 
-use crate::codec::{class::Class, word};
+use crate::codec::class::Class;
 use crate::error::{CompressError, RestoreError};
 
 /// No configuration compresses or restores a longer token.
@@ -22,17 +23,13 @@ pub(crate) struct Segments<'a> {
 impl<'a> Segments<'a> {
     /// Looks at the shape only. Other secrets must stay where HPACK never indexes them.
     pub(crate) fn parse(token: &'a [u8]) -> Result<Self, CompressError> {
-        let has_no_more = |it: &Self| !word::contains(it.payload, b'.');
-        Some(Self::by_outer_dots(token)?).filter(has_no_more).ok_or(CompressError::NotJwt)
-    }
-
-    /// The same without reading the payload, for a caller that will decode it.
-    pub(crate) fn by_outer_dots(token: &'a [u8]) -> Result<Self, CompressError> {
         if token.len() > MAX_TOKEN_LEN {
             return Err(CompressError::TooLarge);
         }
-        let mut dots = memchr::memchr_iter(b'.', if starts_object(token) { token } else { &[] });
-        let (first, last) = dots.next().zip(dots.next_back()).ok_or(CompressError::NotJwt)?;
+        let mut dots = memchr_iter(b'.', if starts_object(token) { token } else { &[] });
+        let [Some(first), Some(last), None] = [(); 3].map(|()| dots.next()) else {
+            return Err(CompressError::NotJwt);
+        };
         let ranges = [0..first, first + 1..last, last + 1..token.len()];
         let [header, payload, signature] = ranges.map(|it| token.get(it).unwrap_or_default());
         Ok(Self { header, payload, signature })
@@ -70,23 +67,24 @@ pub(crate) fn is_base64url(byte: u8) -> bool {
 /// The strings in the first member of this name in a token's text: its value, or those of its list.
 pub(crate) fn strings_of<'a>(text: &'a [u8], name: &[u8; 3]) -> impl Iterator<Item = &'a [u8]> {
     let [a, b, c] = *name;
-    let value = word::places_of([b, c, b'"'], text).find_map(|place| {
-        let rest = text.get(place.checked_sub(2)?..)?.strip_prefix(&[b'"', a, b, c, b'"'])?;
+    let key = [b'"', a, b, c, b'"'];
+    let value = memmem::find_iter(text, &key).find_map(|place| {
+        let rest = text.get(place + key.len()..)?;
         rest.trim_ascii_start().strip_prefix(b":").map(<[u8]>::trim_ascii_start)
     });
     let list = value.and_then(|value| value.strip_prefix(b"["));
     let mut next = list.or(value);
     iter::from_fn(move || {
         let inside = next?.trim_ascii_start().strip_prefix(b"\"")?;
-        let (string, rest) = inside.split_at_checked(memchr::memchr(b'"', inside)?)?;
+        let (string, rest) = inside.split_at_checked(memchr(b'"', inside)?)?;
         next = list.and(rest.get(1..)?.trim_ascii_start().strip_prefix(b","));
         Some(string)
     })
 }
 
-/// Decodes only what [`assemble`] gives back exactly: no stray bits, and full padding or none.
-pub(crate) fn decode(segment: &[u8], out: &mut [u8]) -> Result<usize, CompressError> {
-    engine(segment.ends_with(b"=")).decode_slice(segment, out).map_err(|_| CompressError::Inexact)
+/// Appends only what [`assemble`] gives back exactly: no stray bits, and full padding or none.
+pub(crate) fn decode(segment: &[u8], out: &mut Vec<u8>) -> Result<(), CompressError> {
+    engine(segment.ends_with(b"=")).decode_append(segment, out).map_err(|_| CompressError::Inexact)
 }
 
 /// One of the three segments of a token that is being restored.
@@ -102,39 +100,23 @@ pub(crate) fn assemble(
 ) -> Result<Vec<u8>, RestoreError> {
     let len_of = |segment: &Segment<'_>| match *segment {
         Segment::Encoded(text) => text.len(),
-        Segment::Decoded { bytes, is_padded: true } => bytes.len().div_ceil(3) * 4,
-        Segment::Decoded { bytes, .. } => (bytes.len() * 4).div_ceil(3),
+        Segment::Decoded { bytes, is_padded } => engine(is_padded).encoded_length(bytes.len()),
     };
     let len = segments.iter().map(len_of).sum::<usize>() + 2;
-    // The dots that no segment overwrites are the separators.
-    let mut token = (len <= max_len).then(|| vec![b'.'; len]).ok_or(RestoreError::TooLarge)?;
-    let mut start = 0;
-    for segment in segments {
-        let out = token.get_mut(start..start + len_of(segment)).unwrap_or_default();
-        start += out.len() + 1;
+    let mut token =
+        (len <= max_len).then(|| Vec::with_capacity(len)).ok_or(RestoreError::TooLarge)?;
+    for (position, segment) in segments.iter().enumerate() {
+        token.extend((position > 0).then_some(b'.'));
         match *segment {
-            Segment::Encoded(text) => out.iter_mut().zip(text).for_each(|(to, from)| *to = *from),
-            Segment::Decoded { bytes, is_padded } => _ = engine(is_padded).encode_slice(bytes, out),
+            Segment::Encoded(text) => token.extend_from_slice(text),
+            Segment::Decoded { bytes, is_padded } => {
+                engine(is_padded).encode_append(bytes, &mut token)
+            }
         }
     }
     Ok(token)
 }
 
-#[cfg(all(feature = "simd", any(target_arch = "x86_64", target_arch = "aarch64")))]
-fn engine(padded: bool) -> &'static impl Engine {
-    extern crate std;
-    use std::sync::LazyLock;
-
-    use base64::engine::{Simd, general_purpose::NO_PAD, general_purpose::PAD};
-
-    static ENGINES: LazyLock<[Simd; 2]> = LazyLock::new(|| [PAD, NO_PAD].map(Simd::url_safe));
-    let [with_padding, without] = &*ENGINES;
-    if padded { with_padding } else { without }
-}
-
-#[cfg(not(all(feature = "simd", any(target_arch = "x86_64", target_arch = "aarch64"))))]
-fn engine(padded: bool) -> &'static impl Engine {
-    use base64::engine::general_purpose::{URL_SAFE, URL_SAFE_NO_PAD};
-
-    if padded { &URL_SAFE } else { &URL_SAFE_NO_PAD }
+fn engine(is_padded: bool) -> &'static Base64 {
+    if is_padded { &URL_SAFE } else { &URL_SAFE_NO_PAD }
 }

@@ -10,7 +10,7 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
-use alloc::{vec, vec::Vec};
+use alloc::vec::Vec;
 
 use crate::error::{CompressError, RestoreError};
 use crate::jws::{self, Segment, Segments};
@@ -28,15 +28,14 @@ pub struct Parts<'a> {
 /// Splits a token (without its scheme) whose parts survive every HTTP and gRPC stack.
 pub fn split(token: &[u8]) -> Result<Parts<'_>, CompressError> {
     let Segments { header, payload: encoded, signature } = Segments::parse(token)?;
-    let mut payload = vec![0; encoded.len() / 4 * 3 + 3];
-    let len = jws::decode(encoded, &mut payload)?;
-    payload.truncate(len);
+    let mut payload = Vec::new();
+    jws::decode(encoded, &mut payload)?;
 
     // HTTP/1.1 trims outer spaces, gRPC allows only printable ASCII, and padding has no carrier.
     let survives = payload.iter().all(|byte| matches!(byte, b' '..=b'~'))
-        && payload.trim_ascii().len() == len
+        && payload.trim_ascii().len() == payload.len()
         && !encoded.ends_with(b"=");
-    if survives && len > 0 && is_segment(header) && is_segment(signature) {
+    if survives && !payload.is_empty() && is_segment(header) && is_segment(signature) {
         Ok(Parts { header, payload, signature })
     } else {
         Err(CompressError::Inexact)

@@ -5,13 +5,15 @@ use alloc::vec::Vec;
 use super::bits::{BitReader, index_width};
 use super::context::{Choice, Code, ContextId, LONGEST_CODE};
 use super::step::{Kind, Step};
-use super::{codebook::Codebook, heap_bytes, run, text, time::Clock, uuid};
+use super::{codebook::Codebook, heap_bytes, prefetch, run, text, time::Clock, uuid};
 use crate::error::RestoreError::{self, Malformed, TooLarge};
 
 /// The contexts share its tables, so that a token's steps touch few pages of memory.
 pub(crate) struct Decoder {
     /// [`SHORT`] more bytes follow the last phrase.
     texts: Vec<u8>,
+    /// Where the trained ones start.
+    built_in_len: usize,
     phrases: Vec<Phrase>,
     built_in_count: usize,
     contexts: Vec<Context>,
@@ -70,6 +72,7 @@ impl Decoder {
         by_prefix.shrink_to_fit();
         Self {
             texts,
+            built_in_len: phrases.get(codebook.built_in_count).map_or(0, |it| it.start as usize),
             phrases,
             built_in_count: codebook.built_in_count,
             contexts,
@@ -94,6 +97,9 @@ impl Decoder {
         max_len: usize,
         text: &mut Vec<u8>,
     ) -> Result<(), RestoreError> {
+        prefetch(&self.by_prefix);
+        prefetch(&self.entries);
+        prefetch(self.texts.get(self.built_in_len..).unwrap_or_default());
         let mut context = ContextId::first(self.phrases.len() > self.built_in_count);
         let mut clock = Clock::START;
         loop {

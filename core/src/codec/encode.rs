@@ -1,17 +1,19 @@
 //! Writes a text as steps.
 
-use alloc::vec::Vec;
+use alloc::{vec, vec::Vec};
 
 use super::bits::{BitWriter, index_width};
 use super::context::{Choice, Code, ContextId, LONGEST_CODE};
 use super::parse::{Piece, parse};
 use super::step::{Kind, Step};
 use super::table::{Table, hash};
-use super::{codebook::Codebook, heap_bytes, phrases::Phrases, run, text, uuid};
+use super::{codebook::Codebook, heap_bytes, phrases::Phrases, prefetch, run, text, uuid};
 
 pub(crate) struct Encoder {
     pub(crate) phrases: Phrases,
-    /// The [`key`] of each exact choice, above its code. One that is left out is written as an open one.
+    /// By phrase: the first context that has a code for it, above that code. Most have no other.
+    usual: Vec<u32>,
+    /// The [`key`] of each other exact choice, above its code. One that is left out is written as an open one.
     exact: Table<u64>,
     /// The codes of open choices, by context and kind.
     open: Vec<[Marked; Kind::ALL.len()]>,
@@ -35,7 +37,7 @@ impl Fit {
 
 impl Encoder {
     pub(crate) fn new(Codebook { phrases, built_in_count, contexts }: &Codebook) -> Self {
-        let mut exact = Table::with_room_for(contexts.iter().map(|it| it.0.len()).sum());
+        let (mut usual, mut others) = (vec![0; phrases.len()], Vec::new());
         let mut open = Vec::with_capacity(contexts.len());
         for (context, id) in contexts.iter().zip((0..).map(ContextId)) {
             let mut by_kind = [0; Kind::ALL.len()];
@@ -45,22 +47,33 @@ impl Encoder {
                     Choice::Open(kind) => {
                         by_kind.get_mut(kind as usize).into_iter().for_each(|it| *it = code);
                     }
-                    Choice::Exact(step) => {
-                        let key = key(step, id);
-                        exact.insert(hash(key), key << MARKED_WIDTH | u64::from(code));
-                    }
+                    Choice::Exact(step) => match usual.get_mut(step.argument as usize) {
+                        Some(slot @ 0) if step.kind == Kind::Phrase => {
+                            *slot = u32::from(id.0) << MARKED_WIDTH | code;
+                        }
+                        _ => others.push((key(step, id), code)),
+                    },
                 }
             }
             open.push(by_kind);
         }
-        Self { phrases: Phrases::new(phrases, *built_in_count), exact, open }
+        let mut exact = Table::with_room_for(others.len());
+        for (key, code) in others {
+            exact.insert(hash(key), key << MARKED_WIDTH | u64::from(code));
+        }
+        Self { phrases: Phrases::new(phrases, *built_in_count), usual, exact, open }
     }
 
     pub(crate) fn heap_bytes(&self) -> usize {
-        self.phrases.heap_bytes() + self.exact.heap_bytes() + heap_bytes(&self.open)
+        let codes = heap_bytes(&self.usual) + self.exact.heap_bytes() + heap_bytes(&self.open);
+        self.phrases.heap_bytes() + codes
     }
 
     pub(crate) fn write_text(&self, text: &[u8], bits: &mut BitWriter) -> Fit {
+        self.phrases.prefetch();
+        self.exact.prefetch();
+        prefetch(&self.usual);
+        prefetch(&self.open);
         let mut fit = Fit::default();
         parse(
             text,
@@ -92,8 +105,14 @@ impl Encoder {
 
     #[inline(always)]
     fn write_exact(&self, step: Step, context: ContextId, bits: &mut BitWriter) -> bool {
+        if step.kind == Kind::Phrase
+            && let Some(&usual) = self.usual.get(step.argument as usize)
+            && usual >> MARKED_WIDTH == u32::from(context.0)
+        {
+            return put(usual % (1 << MARKED_WIDTH), bits);
+        }
         let key = key(step, context);
-        let found = self.exact.find(hash(key), |entry| entry >> MARKED_WIDTH == key);
+        let found = self.exact.find(hash(key), |it| (it >> MARKED_WIDTH == key).then_some(it));
         put(found.unwrap_or(0) as Marked % (1 << MARKED_WIDTH), bits)
     }
 

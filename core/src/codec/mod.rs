@@ -17,10 +17,19 @@ mod text;
 pub(crate) mod time;
 mod trie;
 pub(crate) mod uuid;
-pub(crate) mod word;
 pub(crate) mod work;
 
 /// With the allocator's own bytes.
 fn heap_bytes<T>(items: &alloc::vec::Vec<T>) -> usize {
     items.capacity() * size_of::<T>() + 16
+}
+
+/// Envoy runs between any two tokens, and pushes the tables out of the processor's nearer caches.
+/// Reading a small one from end to end is quicker than waiting for its lines one by one.
+fn prefetch<T: Copy>(items: &[T]) {
+    const CACHE_LINE: usize = 64;
+    if size_of_val(items) <= 16 << 10 {
+        let a_line = (CACHE_LINE / size_of::<T>()).max(1);
+        items.iter().step_by(a_line).for_each(|&item| _ = core::hint::black_box(item));
+    }
 }

@@ -2,7 +2,8 @@
 
 use alloc::vec::Vec;
 
-use super::{context::ContextId, heap_bytes, table::hash, trie::Trie, word::WORD, work};
+use super::trie::{Trie, WORD};
+use super::{context::ContextId, heap_bytes, prefetch, table::hash, work};
 
 #[derive(Clone)]
 pub(crate) struct Phrase {
@@ -28,11 +29,16 @@ impl Phrases {
             long_starts.get_mut(word).into_iter().for_each(|word| *word |= bit);
         }
         Self {
-            trie: Trie::new(all.iter().map(|phrase| &phrase.text[..]), built_in_count),
+            trie: Trie::new(all.iter().map(|phrase| &phrase.text[..]).zip(0..=u16::MAX)),
             enters: all.iter().map(|phrase| phrase.enters.unwrap_or(ContextId::SAME)).collect(),
             built_in_count: built_in_count as u32,
             long_starts,
         }
+    }
+
+    pub(super) fn prefetch(&self) {
+        self.trie.prefetch();
+        prefetch(&self.enters);
     }
 
     pub(super) fn heap_bytes(&self) -> usize {

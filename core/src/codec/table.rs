@@ -2,37 +2,47 @@
 
 use alloc::{vec, vec::Vec};
 
-use super::{heap_bytes, work};
+use super::{heap_bytes, prefetch, work};
 
 /// The default value marks a free slot. A value holds its own key, so a search reads one cache line.
-pub(super) struct Table<T>(Vec<T>);
+pub(super) struct Table<T> {
+    slots: Vec<T>,
+    /// The most that any value has needed.
+    probes: usize,
+}
 
 impl<T: Copy + Default + PartialEq> Table<T> {
     pub(super) fn with_room_for(count: usize) -> Self {
-        Self(vec![T::default(); count * 3 / 2 + MAX_PROBES])
+        Self { slots: vec![T::default(); count * 2 + MAX_PROBES], probes: 0 }
     }
 
     /// Keys can be chosen to collide, so one that finds no slot nearby is left out.
     pub(super) fn insert(&mut self, hash: u64, value: T) {
         let first = self.first_slot(hash);
-        let mut nearby = self.0.iter_mut().skip(first).take(MAX_PROBES);
-        nearby.find(|slot| **slot == T::default()).into_iter().for_each(|slot| *slot = value);
+        let mut nearby = self.slots.iter_mut().skip(first).zip(1..=MAX_PROBES);
+        if let Some((slot, probes)) = nearby.find(|(slot, _)| **slot == T::default()) {
+            (*slot, self.probes) = (value, self.probes.max(probes));
+        }
     }
 
     #[inline(always)]
-    pub(super) fn find(&self, hash: u64, is_it: impl Fn(T) -> bool) -> Option<T> {
-        let nearby: &[T; MAX_PROBES] = self.0.get(self.first_slot(hash)..)?.first_chunk()?;
+    pub(super) fn find<R>(&self, hash: u64, if_it: impl FnMut(T) -> Option<R>) -> Option<R> {
+        let nearby = self.slots.get(self.first_slot(hash)..)?.get(..self.probes)?;
         let taken = nearby.iter().copied().take_while(|&value| value != T::default());
-        taken.inspect(|_| work::count(1)).find(|&value| is_it(value))
+        taken.inspect(|_| work::count(1)).find_map(if_it)
+    }
+
+    pub(super) fn prefetch(&self) {
+        prefetch(&self.slots);
     }
 
     pub(super) fn heap_bytes(&self) -> usize {
-        heap_bytes(&self.0)
+        heap_bytes(&self.slots)
     }
 
     #[inline(always)]
     fn first_slot(&self, hash: u64) -> usize {
-        (((hash >> 32) * (self.0.len() - MAX_PROBES) as u64) >> 32) as usize
+        (((hash >> 32) * (self.slots.len() - MAX_PROBES) as u64) >> 32) as usize
     }
 }
 

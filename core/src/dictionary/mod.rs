@@ -6,7 +6,7 @@ pub(crate) mod contents;
 use alloc::{string::String, sync::Arc, vec::Vec};
 use core::{fmt, str::FromStr};
 
-use base64::{Engine, engine::general_purpose::URL_SAFE_NO_PAD};
+use base64_simd::URL_SAFE_NO_PAD;
 use thiserror::Error;
 use xxhash_rust::xxh64::xxh64;
 
@@ -80,7 +80,7 @@ impl Dictionary {
         let id = id_of(&bytes);
         bytes.extend(id.to_be_bytes());
         let mut line = String::from(LINE_PREFIX);
-        URL_SAFE_NO_PAD.encode_string(bytes, &mut line);
+        URL_SAFE_NO_PAD.encode_append(bytes, &mut line);
         let (encoder, decoder) = (Encoder::new(codebook), Decoder::new(codebook));
         Self(Arc::new(Tables { id, line, encoder, decoder }))
     }
@@ -185,7 +185,7 @@ pub enum DictionaryError {
 
 /// `None` unless its id is the one that follows it.
 fn body_of(encoded: &[u8]) -> Option<Vec<u8>> {
-    let bytes = URL_SAFE_NO_PAD.decode(encoded).ok()?;
+    let bytes = URL_SAFE_NO_PAD.decode_to_vec(encoded).ok()?;
     let (body, &id) = bytes.split_last_chunk()?;
     (id_of(body) == u32::from_be_bytes(id)).then(|| body.to_vec())
 }

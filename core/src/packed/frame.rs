@@ -1,6 +1,6 @@
 //! What surrounds the steps: the dictionary's label, the padding flags, the signature, the checksum.
 
-use alloc::{vec, vec::Vec};
+use alloc::vec::Vec;
 
 use xxhash_rust::xxh64::xxh64;
 
@@ -23,28 +23,18 @@ pub(crate) struct Decoded {
 impl Decoded {
     pub(crate) fn parse(token: &[u8]) -> Result<Self, CompressError> {
         work::count(token.len());
-        Self::decode(Segments::by_outer_dots(token)?)
-            .map_err(|error| Segments::parse(token).err().unwrap_or(error))
-    }
-
-    fn decode(
-        Segments { header, payload, signature }: Segments<'_>,
-    ) -> Result<Self, CompressError> {
-        let mut bytes = vec![0; (header.len() + payload.len() + signature.len()) / 4 * 3 + 8];
-        let (mut len, mut padded) = (0, 0);
-        let mut append = |segment: &[u8], gap: usize| {
+        let Segments { header, payload, signature } = Segments::parse(token)?;
+        let (mut bytes, mut padded) = (Vec::with_capacity(token.len() / 4 * 3 + 8), 0);
+        let mut append = |gap: &[u8], segment: &[u8]| {
             padded = padded << 1 | u32::from(segment.ends_with(b"="));
-            len += gap;
-            len += jws::decode(segment, bytes.get_mut(len..).unwrap_or_default())?;
-            Ok::<_, CompressError>(len)
+            bytes.extend_from_slice(gap);
+            jws::decode(segment, &mut bytes).map(|()| bytes.len())
         };
-        // The zero left in the gap is the separator.
-        let (header_len, text_len, len) =
-            (append(header, 0)?, append(payload, 1)?, append(signature, 0)?);
+        let (header_len, text_len) = (append(&[], header)?, append(&[SEPARATOR], payload)?);
+        append(&[], signature)?;
         if !bytes.starts_with(b"{") || memchr::memchr(SEPARATOR, &bytes) != Some(header_len) {
             return Err(CompressError::NotJwt);
         }
-        bytes.truncate(len);
         Ok(Self { bytes, text_len, padded })
     }
 

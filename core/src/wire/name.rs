@@ -3,7 +3,7 @@
 
 use alloc::vec::Vec;
 
-use base64::{Engine, engine::general_purpose::URL_SAFE_NO_PAD};
+use base64_simd::{AsOut, URL_SAFE_NO_PAD};
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
@@ -20,8 +20,8 @@ impl Name {
     }
 
     pub(crate) fn parse(text: &[u8]) -> Option<Self> {
-        let mut name = [0; LEN];
-        (URL_SAFE_NO_PAD.decode_slice(text, &mut name) == Ok(LEN)).then_some(Self(name))
+        let (text, mut name) = (<&[u8; Self::TEXT_LEN]>::try_from(text).ok()?, [0; LEN]);
+        URL_SAFE_NO_PAD.decode(text, name[..].as_out()).is_ok().then_some(Self(name))
     }
 
     pub(crate) fn from_words(words: [u32; 3]) -> Self {
@@ -34,8 +34,7 @@ impl Name {
 
     pub(crate) fn text(self) -> [u8; Self::TEXT_LEN] {
         let mut text = [0; Self::TEXT_LEN];
-        // It fails only for lack of room.
-        let _ = URL_SAFE_NO_PAD.encode_slice(self.0, &mut text);
+        let _ = URL_SAFE_NO_PAD.encode(&self.0, text[..].as_out());
         text
     }
 

@@ -68,6 +68,41 @@ fn any_text_round_trips_or_is_left_alone() {
     assert!((500..7500).contains(&packed), "{packed} were packed, so one side went untested");
 }
 
+/// Base64 is decoded many characters at a time, and in another way on each kind of processor.
+#[case]
+fn only_base64url_is_taken_for_it_at_any_place() {
+    let (dictionary, token) =
+        (Dictionary::built_in(), token_of(HEADER, claims(0).as_bytes(), &noise(0, 96)));
+    for place in token.len() - 128..token.len() {
+        for byte in 0..=u8::MAX {
+            let mut token = token.clone();
+            token[place] = byte;
+            let is_base64url = byte.is_ascii_alphanumeric() || b"-_".contains(&byte);
+            let is_padding = byte == b'=' && place == token.len() - 1;
+            assert!(
+                round_trips(&token, &dictionary) == is_base64url || is_padding,
+                "{byte} at {place}"
+            );
+        }
+    }
+}
+
+/// The parser gives up on a text that makes it search too much, and sends the rest as bytes.
+#[case]
+fn claims_of_many_tiny_values_are_compressed_to_their_end() {
+    let dictionaries = [Dictionary::built_in(), trained_on(0..30)];
+    for item in [r#""?""#, r#""?":1"#, r#""?":"?""#, r#"{"?":["?"]}"#, r#"["?"]"#, r#""?":{}"#, "7"]
+    {
+        let letters = noise(0, 400).into_iter().map(|byte| char::from(b'a' + byte % 26));
+        let items = Vec::from_iter(letters.map(|letter| item.replace('?', &letter.to_string())));
+        let token = token_of(HEADER, format!(r#"{{"a":[{}]}}"#, items.join(",")).as_bytes(), b"");
+        for dictionary in &dictionaries {
+            let costs = packed::explain(&token, dictionary).unwrap();
+            assert!(costs.iter().all(|cost| cost.method != "bytes"), "{item}");
+        }
+    }
+}
+
 #[case]
 fn dictionaries_trained_on_anything_round_trip() {
     for seed in 0..40 {
