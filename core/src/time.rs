@@ -14,16 +14,19 @@ pub(crate) struct SteadyClock {
 
 impl SteadyClock {
     pub(crate) fn advance(&mut self, reading: Duration) -> Duration {
-        // Threads that share it bring their readings slightly out of order.
-        if reading > self.last_reading || self.last_reading - reading > Duration::from_secs(1) {
-            self.now = self.now.saturating_add(reading.saturating_sub(self.last_reading));
-            self.last_reading = reading;
-        }
+        self.now = self.now.saturating_add(reading.saturating_sub(self.last_reading));
+        self.last_reading = reading;
         self.now
     }
 
-    pub(crate) fn last_reading(&self) -> Duration {
-        self.last_reading
+    /// For threads that share it, whose readings come slightly out of order.
+    pub(crate) fn advance_unless_overtaken(&mut self, reading: Duration) -> Duration {
+        let lag = self.last_reading.checked_sub(reading);
+        if lag.is_some_and(|lag| lag <= Duration::from_secs(1)) {
+            self.now
+        } else {
+            self.advance(reading)
+        }
     }
 
     /// As of the last reading.

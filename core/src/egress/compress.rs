@@ -32,7 +32,7 @@ pub(super) struct Job<'a> {
     /// Whether headers can be added.
     pub(super) has_room: bool,
     pub(super) now: Duration,
-    /// What the host's clock showed then.
+    /// What the host's clock showed then, if the receiver's memory is to be used.
     pub(super) reading: Duration,
 }
 

@@ -6,8 +6,8 @@
 
 use alloc::{vec, vec::Vec};
 
-use crate::jws::fingerprint;
 use crate::wire::header::{Header, PACKED};
+use crate::{codec::table, jws::fingerprint};
 
 /// When recent tokens entered their tables, for all peers. It holds only short hashes.
 pub(super) struct Indexing {
@@ -53,8 +53,7 @@ impl Indexing {
         }
 
         estimate.requests += 1;
-        let connection =
-            (estimate.requests.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 40) % u64::from(connections);
+        let connection = (table::hash(estimate.requests) >> 40) % u64::from(connections);
         let hash = fingerprint(data, peer ^ connection);
         // Each connection has a stretch of the slots, so that a busy one finds them in the cache.
         let stretch = (self.table_size as u64 / TABLE_BYTES_A_SLOT).next_power_of_two();

@@ -89,10 +89,11 @@ impl Learning {
         built_in: &Dictionary,
         host: &impl EgressHost,
     ) {
-        let is_accepted = || receipt.is_some() && retry::is_success(host);
+        let matters = !(self.calls.is_empty() && self.samples.is_empty());
+        let is_accepted = matters && receipt.is_some() && retry::is_success(host);
         let progress = receipt.and_then(|receipt| receipt.progress);
         for &Call { course, sent, lesson } in &self.calls {
-            let (taken, is_accepted) = (lesson.map(|(name, _)| (name, progress)), is_accepted());
+            let taken = lesson.map(|(name, _)| (name, progress));
             host.learner()
                 .into_iter()
                 .for_each(|mut it| it.on_answer(course, sent, taken, is_accepted));
@@ -100,21 +101,24 @@ impl Learning {
                 host.count(Total::Taught.into(), 1);
             }
         }
-        if receipt.is_some() {
+        if is_accepted {
             self.hand_in_samples(built_in, host);
         }
     }
 
-    /// If the call has succeeded.
-    pub(super) fn hand_in_samples(self, built_in: &Dictionary, host: &impl EgressHost) {
-        if self.samples.is_empty() || !retry::is_success(host) {
-            return;
+    /// The same under `observe_only`, where no receipt is expected.
+    pub(super) fn settle_observed(self, built_in: &Dictionary, host: &impl EgressHost) {
+        if !self.samples.is_empty() && retry::is_success(host) {
+            self.hand_in_samples(built_in, host);
         }
+    }
+
+    fn hand_in_samples(self, built_in: &Dictionary, host: &impl EgressHost) {
         for (course, sample) in self.samples {
             let accept = |specimen| host.learner().map(|mut it| it.on_accepted(course, specimen));
             sample.read(built_in).and_then(accept);
+            host.wake_trainer();
         }
-        host.wake_trainer();
     }
 
     fn watch(&mut self, token: &[u8], packing: &Packing, advice: &Advice, host: &impl EgressHost) {

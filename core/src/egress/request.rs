@@ -1,6 +1,7 @@
 //! The path of a request: find its tokens, ask the connection, compress, and choose the one offer.
 
 use alloc::vec::Vec;
+use core::time::Duration;
 
 use super::compress::{Compressed, Job};
 use super::note::{Note, Place};
@@ -115,8 +116,8 @@ impl<'a, H: EgressHost> Request<'a, H> {
             && retry::seems_possible(self.headers, self.host);
         terms.keeps &= leans_on_memory;
         terms.learns &= leans_on_memory;
-        let now = if leans_on_memory { clock.advance(self.host.now()) } else { clock.now() };
-        let reading = clock.last_reading();
+        let reading = if leans_on_memory { self.host.now() } else { Duration::ZERO };
+        let now = if leans_on_memory { clock.advance(reading) } else { clock.now() };
         let spans = if terms.lists { tokens.anywhere } else { tokens.credentials };
         Ok(Job { request: self.headers, spans, terms, tag, has_room, now, reading })
     }

@@ -54,7 +54,7 @@ impl Egress {
                 return [Edit::remove(ANSWER)].into();
             }
             Attempt::Observed(learning) => {
-                learning.hand_in_samples(self.compressor.built_in(), host)
+                learning.settle_observed(self.compressor.built_in(), host)
             }
             Attempt::Screened | Attempt::Done => {}
         }

@@ -33,8 +33,8 @@ impl Learner {
         pupil: Pupil,
         reading: Duration,
     ) -> Advice {
-        let (course, now) =
-            (pupil.course(origin, self.exclusions), self.seat.clock.advance(reading));
+        let course = pupil.course(origin, self.exclusions);
+        let now = self.seat.clock.advance_unless_overtaken(reading);
         let mut advice = Advice {
             course,
             now,
@@ -56,7 +56,7 @@ impl Learner {
         if let Some((learned, line)) = topic.latest()
             && upload.is_active(line, known.calls_unheard, now)
         {
-            upload = self.uploads.change(course, &self.shared, |upload| *upload).unwrap_or(upload);
+            upload = known.refresh(course, &self.shared);
             advice.candidate = upload.wants_trial(line, now).then(|| Arc::clone(learned));
             advice.is_active = true;
         }
@@ -107,6 +107,10 @@ impl Learner {
         lesson: Option<(Name, Option<Progress>)>,
         is_accepted: bool,
     ) {
+        let was_cleared = self.uploads.get(course).is_some_and(|known| known.upload.is_cleared);
+        if lesson.is_none() && (was_cleared || !is_accepted) {
+            return;
+        }
         self.uploads.change(course, &self.shared, |upload| {
             upload.is_cleared |= is_accepted;
             if let Some((name, progress)) = lesson {

@@ -61,9 +61,10 @@ impl Board {
 }
 
 impl Edition {
-    /// A slow or slight change never shows in how tokens pack, so each is reviewed in time.
-    pub(super) fn needs_round(&self, now: Duration) -> bool {
-        self.is_rough || now.saturating_sub(self.judged) > REVIEW
+    /// Whether a topic with this `edition` needs a round, however its tokens pack. A slow or slight
+    /// change never shows in that, so each is reviewed in time.
+    pub(super) fn is_in_doubt(edition: Option<&Self>, now: Duration) -> bool {
+        edition.is_none_or(|it| it.is_rough || now.saturating_sub(it.judged) > REVIEW)
     }
 }
 

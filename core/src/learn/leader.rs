@@ -46,7 +46,7 @@ impl Leader {
     }
 
     /// Drops what is of no use, and posts how things stand.
-    pub(super) fn tend(&mut self, shared: &Shared, now: Duration) {
+    pub(super) fn tend(&mut self, shared: &Shared, now: Duration) -> Board {
         self.topics.retain(|_, topic| topic.sweep(shared, now));
         self.make_room(now);
 
@@ -56,7 +56,9 @@ impl Leader {
             takes_samples: topic.takes_samples(sample_bytes, now),
         };
         let notices = self.topics.iter().map(|(&id, topic)| (id, notice(topic))).collect();
-        Board { notices, is_full: !self.takes_new_topics(sample_bytes, now) }.post(shared);
+        let board = Board { notices, is_full: !self.takes_new_topics(sample_bytes, now) };
+        board.post(shared);
+        board
     }
 
     /// A topic that has no dictionary goes first.
@@ -105,8 +107,7 @@ impl Leader {
         }
         let topic = self.topics.get_mut(&id).filter(|it| it.takes_samples(sample_bytes, now))?;
         let has_slipped = topic.edition.as_ref().is_some_and(|it| Some(it.judged) == slipped);
-        let is_in_doubt =
-            has_slipped || topic.edition.as_ref().is_none_or(|it| it.needs_round(now));
+        let is_in_doubt = has_slipped || Edition::is_in_doubt(topic.edition.as_ref(), now);
         if topic.round.is_none() && is_in_doubt {
             topic.round = Some(Round::new(excluded_claims, has_slipped, now));
         }

@@ -58,17 +58,18 @@ impl Learner {
             (self.sampled, self.reported) = ([0; 256], now);
             self.shelf.in_use().for_each(|topic| self.outbox.add(Letter::InUse(topic)));
         }
-        if self.seat.leads {
+        let board = if self.seat.leads {
             let leader = self.leader.get_or_insert_with(|| Leader::new(&self.shared, now));
             leader.read(mail::receive(&self.shared).into_iter().chain(self.outbox.take()), now);
-            leader.tend(&self.shared, now);
+            leader.tend(&self.shared, now)
         } else {
             self.leader = None;
             self.outbox.send(&self.shared);
-        }
+            Board::read(&self.shared)
+        };
         self.uploads.keep_within(self.seat.limit / 4);
         let limit = self.seat.limit.saturating_sub(self.uploads.bytes());
-        if let Some((topic, line)) = self.shelf.update(Board::read(&self.shared), limit, now) {
+        if let Some((topic, line)) = self.shelf.update(board, limit, now) {
             return Some(Training::opening(topic, line.name, line.load(&self.shared)));
         }
         if self.is_idle() {

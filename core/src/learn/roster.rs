@@ -55,7 +55,7 @@ impl Seat {
     }
 
     fn renewed(&self, roster: &mut Roster, reading: Duration) -> Self {
-        let now = roster.clock.advance(reading);
+        let now = roster.clock.advance_unless_overtaken(reading);
         let id = self.id.unwrap_or(roster.last_id.wrapping_add(1));
         roster.last_id = roster.last_id.max(id);
         roster.members.retain(|member| now < member.until || member.id == id);

@@ -93,7 +93,7 @@ impl Shelf {
             let notice = board.notices.remove(id);
             let takes_samples = notice.as_ref().map_or(!board.is_full, |it| it.takes_samples);
             topic.follow(notice.and_then(|notice| notice.edition));
-            let is_in_doubt = topic.edition.as_ref().is_none_or(|it| it.needs_round(now));
+            let is_in_doubt = Edition::is_in_doubt(topic.edition.as_ref(), now);
             topic.wants_samples = takes_samples
                 && (is_in_doubt || topic.has_slipped)
                 && (!topic.open.is_empty() || has_place(topic.calls, USUAL_LARGEST));

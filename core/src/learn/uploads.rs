@@ -54,8 +54,7 @@ impl Uploads {
         let result;
         (known.upload, result) =
             shared.change(&key(course), |slot: &mut Option<(Course, Upload)>| {
-                let mut upload =
-                    slot.filter(|&(of, _)| of == course).map_or(own, |(_, upload)| upload);
+                let mut upload = upload_in(*slot, course).unwrap_or(own);
                 upload.calls = upload.calls.saturating_add(calls);
                 let result = change(&mut upload);
                 *slot = Some((course, upload));
@@ -72,6 +71,20 @@ impl Uploads {
             self.change(course, shared, |upload| upload.promise = None);
         }
     }
+}
+
+impl Known {
+    /// Reads what the other learners have done. Gives the upload with all calls counted.
+    pub(super) fn refresh(&mut self, course: Course, shared: &Shared) -> Upload {
+        self.upload = upload_in(shared.read(&key(course)).flatten(), course).unwrap_or(self.upload);
+        let mut upload = self.upload;
+        upload.calls = upload.calls.saturating_add(self.calls_unheard);
+        upload
+    }
+}
+
+fn upload_in(slot: Option<(Course, Upload)>, course: Course) -> Option<Upload> {
+    slot.filter(|&(of, _)| of == course).map(|(_, upload)| upload)
 }
 
 fn key(Course { topic, pupil }: Course) -> String {

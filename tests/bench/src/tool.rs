@@ -1,9 +1,9 @@
 //! Runs the programs that watch an Envoy.
 
-use std::{path::Path, process::Command, thread, time::Duration};
+use std::{path::Path, process::Command};
 
 use anyhow::{Context, Result, ensure};
-use jwt_split_harness::Process;
+use jwt_split_harness::{Process, wait_for};
 use rustix::process::{Pid, Signal, kill_process};
 
 /// Gives what it printed.
@@ -15,11 +15,8 @@ pub(crate) fn run(folder: &Path, program: &str, arguments: &[&str]) -> Result<St
 }
 
 /// Ends a recording as Ctrl-C would, and waits until it is written.
-pub(crate) fn interrupt(mut recorder: Process) -> Result<()> {
+pub(crate) async fn interrupt(mut recorder: Process) -> Result<()> {
     let pid = Pid::from_raw(recorder.id().try_into()?).context("the process has no id")?;
     kill_process(pid, Signal::INT)?;
-    while recorder.exit_status()?.is_none() {
-        thread::sleep(Duration::from_millis(20));
-    }
-    Ok(())
+    wait_for("a recording to end", async || recorder.exit_status()).await.map(drop)
 }

@@ -3,7 +3,7 @@
 use anyhow::{Context, Result};
 use base64::prelude::{BASE64_URL_SAFE_NO_PAD, Engine};
 use jwt_split_harness::Runtime::{self, Native, Wasm};
-use jwt_split_harness::{Hop, Options, Protocol, Request};
+use jwt_split_harness::{Hop, Protocol, Request};
 use rand::rngs::StdRng;
 use rand::{RngExt, SeedableRng};
 use serde_json::{Value, json};
@@ -14,6 +14,7 @@ use crate::crowd::reissued;
 use crate::inputs::basic;
 use crate::line::Line;
 use crate::report::{Cell, Table};
+use crate::setup::in_runtime;
 
 pub(crate) async fn run(bench: &Bench) -> Result<Vec<Table>> {
     bench.progress.set_length(ROUNDS as u64 + 1);
@@ -27,7 +28,7 @@ fn call() -> Request {
 }
 
 fn compressing(config: &Value, runtime: Runtime) -> Hop {
-    Hop::compressing(config).with_options(&Options { runtime, ..Options::default() })
+    Hop::compressing(config).with_options(&in_runtime(runtime))
 }
 
 /// From an access token, an ID token and the call's number.

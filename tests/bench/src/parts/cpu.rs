@@ -2,8 +2,8 @@
 
 use anyhow::Result;
 use jwt_split_core::Dictionary;
+use jwt_split_harness::Hop;
 use jwt_split_harness::Runtime::{Native, Wasm};
-use jwt_split_harness::{Hop, Options};
 use jwt_split_tests::fixtures::wasm_filter;
 use serde_json::json;
 
@@ -12,7 +12,7 @@ use crate::crowd::Crowd;
 use crate::inputs::{basic, sized_tokens};
 use crate::line::Contest;
 use crate::report::{Cell, Table};
-use crate::setup::{ahead_of_the_router, packed, with_references};
+use crate::setup::{ahead_of_the_router, in_runtime, packed, with_references};
 
 pub(crate) async fn run(bench: &Bench) -> Result<Vec<Table>> {
     bench.progress.set_length((SIZES.len() * ROUNDS) as u64);
@@ -69,7 +69,7 @@ fn rows(dictionary: &Dictionary) -> Vec<Row> {
 }
 
 fn minor_rows(bench: &Bench, dictionary: &Dictionary) -> [Row; 6] {
-    let native = Options { runtime: Native, ..Options::default() };
+    let native = in_runtime(Native);
     [
         ("Wasm, before routing", ahead_of_the_router(packed(Wasm, dictionary)), 1),
         ("Wasm, built-in dictionary", Hop::compressing(&basic(json!({}))), 1),

@@ -5,7 +5,7 @@ use std::time::Instant;
 use anyhow::{Result, ensure};
 use base64::prelude::{BASE64_URL_SAFE_NO_PAD, Engine};
 use jwt_split_harness::Runtime::{self, Native, Wasm};
-use jwt_split_harness::{Client, Hop, Options};
+use jwt_split_harness::{Client, Hop};
 use jwt_split_tests::fixtures::counter;
 use jwt_split_tests::learning;
 use jwt_split_tests::memory::Memory;
@@ -18,7 +18,7 @@ use crate::inputs::{basic, sized_tokens, train};
 use crate::line::{Contest, Line};
 use crate::load::{Latencies, at_rate};
 use crate::report::{Cell, Table};
-use crate::setup::packed;
+use crate::setup::{in_runtime, packed};
 
 pub(crate) async fn run(bench: &Bench) -> Result<Vec<Table>> {
     bench.progress.set_length((CPU_ROUNDS + LATENCY_ROUNDS + 1) as u64);
@@ -26,8 +26,7 @@ pub(crate) async fn run(bench: &Bench) -> Result<Vec<Table>> {
 }
 
 fn learning(runtime: Runtime) -> Hop {
-    Hop::compressing(&basic(json!({"learn": true})))
-        .with_options(&Options { runtime, ..Options::default() })
+    Hop::compressing(&basic(json!({"learn": true}))).with_options(&in_runtime(runtime))
 }
 
 async fn cpu(bench: &Bench) -> Result<Table> {

@@ -68,7 +68,9 @@ async fn own_share(secured: &Secured) -> Result<Table> {
 
     let mut shares = Vec::new();
     for (line, _, recordings) in lines {
-        recordings.into_iter().try_for_each(tool::interrupt)?;
+        for recording in recordings {
+            tool::interrupt(recording).await?;
+        }
         shares.push([share_of_module(&line.egress)?, share_of_module(&line.ingress)?]);
     }
     let title = "Percent of an Envoy's samples that are in the native module";
