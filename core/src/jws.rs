@@ -4,11 +4,11 @@ use alloc::vec::Vec;
 use core::iter;
 
 use base64_simd::{Base64, URL_SAFE, URL_SAFE_NO_PAD};
-use memchr::{memchr, memchr_iter, memmem};
+use memchr::{memchr, memchr_iter};
 use subtle::ConstantTimeEq;
 use xxhash_rust::xxh64::xxh64;
 
-use crate::codec::class::Class;
+use crate::codec::{class::Class, word};
 use crate::error::{CompressError, RestoreError};
 
 /// No configuration compresses or restores a longer token.
@@ -23,13 +23,17 @@ pub(crate) struct Segments<'a> {
 impl<'a> Segments<'a> {
     /// Looks at the shape only. Other secrets must stay where HPACK never indexes them.
     pub(crate) fn parse(token: &'a [u8]) -> Result<Self, CompressError> {
+        let has_no_more = |it: &Self| !word::contains(it.payload, b'.');
+        Some(Self::by_outer_dots(token)?).filter(has_no_more).ok_or(CompressError::NotJwt)
+    }
+
+    /// The same without reading the payload, for a caller that will decode it.
+    pub(crate) fn by_outer_dots(token: &'a [u8]) -> Result<Self, CompressError> {
         if token.len() > MAX_TOKEN_LEN {
             return Err(CompressError::TooLarge);
         }
         let mut dots = memchr_iter(b'.', if starts_object(token) { token } else { &[] });
-        let [Some(first), Some(last), None] = [(); 3].map(|()| dots.next()) else {
-            return Err(CompressError::NotJwt);
-        };
+        let (first, last) = dots.next().zip(dots.next_back()).ok_or(CompressError::NotJwt)?;
         let ranges = [0..first, first + 1..last, last + 1..token.len()];
         let [header, payload, signature] = ranges.map(|it| token.get(it).unwrap_or_default());
         Ok(Self { header, payload, signature })
@@ -67,9 +71,8 @@ pub(crate) fn is_base64url(byte: u8) -> bool {
 /// The strings in the first member of this name in a token's text: its value, or those of its list.
 pub(crate) fn strings_of<'a>(text: &'a [u8], name: &[u8; 3]) -> impl Iterator<Item = &'a [u8]> {
     let [a, b, c] = *name;
-    let key = [b'"', a, b, c, b'"'];
-    let value = memmem::find_iter(text, &key).find_map(|place| {
-        let rest = text.get(place + key.len()..)?;
+    let value = word::places_of([b'"', a], text).find_map(|place| {
+        let rest = text.get(place..)?.strip_prefix(&[b'"', a, b, c, b'"'])?;
         rest.trim_ascii_start().strip_prefix(b":").map(<[u8]>::trim_ascii_start)
     });
     let list = value.and_then(|value| value.strip_prefix(b"["));

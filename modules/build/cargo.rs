@@ -13,7 +13,7 @@ pub(crate) fn workspace() -> Result<PathBuf> {
 }
 
 /// Builds a package's library, and returns the folder that holds it.
-pub(crate) fn build(package: &str, target: &str, profile: &str, flags: &[&str]) -> Result<PathBuf> {
+pub(crate) fn build(package: &str, target: &str, profile: &str) -> Result<PathBuf> {
     // The outer cargo holds the lock on its own folder. Unlike OUT_DIR, this one also serves clippy.
     let target_folder = scratch::path("jwt-split-modules");
     // Panic messages hold the paths of dependencies, which would otherwise differ between machines.
@@ -26,7 +26,7 @@ pub(crate) fn build(package: &str, target: &str, profile: &str, flags: &[&str]) 
         // These, and the outer flags (coverage, target-cpu), are meant for the outer build.
         .env_remove("CARGO_BUILD_BUILD_DIR")
         .env_remove("RUSTC_WORKSPACE_WRAPPER")
-        .env("CARGO_ENCODED_RUSTFLAGS", [flags, &[&same_paths]].concat().join("\x1f"))
+        .env("CARGO_ENCODED_RUSTFLAGS", same_paths)
         .status()?;
     ensure!(status.success(), "{package} did not build; cargo's output says why");
     Ok(target_folder.join(target).join(profile))

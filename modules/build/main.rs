@@ -32,7 +32,7 @@ fn main() -> Result<()> {
         fs::write(out.join(file), wasm::build(package)?)?;
     }
     // For the platform that the command is built for.
-    let folder = cargo::build("jwt-split-native", &env::var("TARGET")?, "native", &[])?;
+    let folder = cargo::build("jwt-split-native", &env::var("TARGET")?, "native")?;
     let library = folder.join(format!("libjwt_split_native{}", env::consts::DLL_SUFFIX));
     fs::copy(library, out.join("libjwt_split.so"))?;
     Ok(())

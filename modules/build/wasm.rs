@@ -20,7 +20,7 @@ const UNUSED_CALLBACKS: &[&str] = &[
 
 /// The SDK exports every callback, and Envoy enters the VM for each that it finds, on every request.
 pub(crate) fn build(package: &str) -> Result<Vec<u8>> {
-    let folder = cargo::build(package, TARGET, "wasm", &["-Ctarget-feature=+simd128"])?;
+    let folder = cargo::build(package, TARGET, "wasm")?;
     let module = fs::read(folder.join(package.replace('-', "_")).with_extension("wasm"))?;
     without_exports(&module, UNUSED_CALLBACKS)
 }

@@ -97,9 +97,9 @@ impl Decoder {
         max_len: usize,
         text: &mut Vec<u8>,
     ) -> Result<(), RestoreError> {
-        prefetch(&self.by_prefix);
-        prefetch(&self.entries);
-        prefetch(self.texts.get(self.built_in_len..).unwrap_or_default());
+        prefetch(&self.by_prefix, |&position| position);
+        prefetch(&self.entries, |(code, _)| code.bits);
+        prefetch(self.texts.get(self.built_in_len..).unwrap_or_default(), |&byte| byte);
         let mut context = ContextId::first(self.phrases.len() > self.built_in_count);
         let mut clock = Clock::START;
         loop {

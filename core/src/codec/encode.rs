@@ -72,8 +72,8 @@ impl Encoder {
     pub(crate) fn write_text(&self, text: &[u8], bits: &mut BitWriter) -> Fit {
         self.phrases.prefetch();
         self.exact.prefetch();
-        prefetch(&self.usual);
-        prefetch(&self.open);
+        prefetch(&self.usual, |&code| code);
+        prefetch(self.open.as_flattened(), |&code| code);
         let mut fit = Fit::default();
         parse(
             text,

@@ -17,6 +17,7 @@ mod text;
 pub(crate) mod time;
 mod trie;
 pub(crate) mod uuid;
+pub(crate) mod word;
 pub(crate) mod work;
 
 /// With the allocator's own bytes.
@@ -26,10 +27,10 @@ fn heap_bytes<T>(items: &alloc::vec::Vec<T>) -> usize {
 
 /// Envoy runs between any two tokens, and pushes the tables out of the processor's nearer caches.
 /// Reading a small one from end to end is quicker than waiting for its lines one by one.
-fn prefetch<T: Copy>(items: &[T]) {
+fn prefetch<T, N: Into<u64>>(items: &[T], any_field: impl Fn(&T) -> N) {
     const CACHE_LINE: usize = 64;
     if size_of_val(items) <= 16 << 10 {
-        let a_line = (CACHE_LINE / size_of::<T>()).max(1);
-        items.iter().step_by(a_line).for_each(|&item| _ = core::hint::black_box(item));
+        let lines = items.iter().step_by(CACHE_LINE / size_of::<T>());
+        core::hint::black_box(lines.fold(0, |all, item| all | any_field(item).into()));
     }
 }

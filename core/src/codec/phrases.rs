@@ -2,8 +2,7 @@
 
 use alloc::vec::Vec;
 
-use super::trie::{Trie, WORD};
-use super::{context::ContextId, heap_bytes, prefetch, table::hash, work};
+use super::{context::ContextId, heap_bytes, prefetch, table::hash, trie::Trie, word::WORD, work};
 
 #[derive(Clone)]
 pub(crate) struct Phrase {
@@ -38,7 +37,7 @@ impl Phrases {
 
     pub(super) fn prefetch(&self) {
         self.trie.prefetch();
-        prefetch(&self.enters);
+        prefetch(&self.enters, |context| context.0);
     }
 
     pub(super) fn heap_bytes(&self) -> usize {

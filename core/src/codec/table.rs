@@ -11,7 +11,7 @@ pub(super) struct Table<T> {
     probes: usize,
 }
 
-impl<T: Copy + Default + PartialEq> Table<T> {
+impl<T: Copy + Default + PartialEq + Into<u64>> Table<T> {
     pub(super) fn with_room_for(count: usize) -> Self {
         Self { slots: vec![T::default(); count * 2 + MAX_PROBES], probes: 0 }
     }
@@ -33,7 +33,7 @@ impl<T: Copy + Default + PartialEq> Table<T> {
     }
 
     pub(super) fn prefetch(&self) {
-        prefetch(&self.slots);
+        prefetch(&self.slots, |&value| value);
     }
 
     pub(super) fn heap_bytes(&self) -> usize {

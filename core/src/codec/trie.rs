@@ -7,9 +7,7 @@ use alloc::{vec, vec::Vec};
 use core::hint::select_unpredictable;
 
 use super::table::{Table, hash};
-use super::{heap_bytes, prefetch, work};
-
-pub(super) const WORD: usize = size_of::<u64>();
+use super::{heap_bytes, prefetch, word::WORD, work};
 
 pub(super) struct Trie {
     /// [`Branch`]es and [`Entry`]s, each tree's together. Nothing is at 0.
@@ -91,8 +89,8 @@ impl Trie {
 
     pub(super) fn prefetch(&self) {
         self.long.prefetch();
-        prefetch(&self.cells);
-        prefetch(&self.short);
+        prefetch(&self.cells, |cell| cell[0]);
+        prefetch(&self.short, |&root| root);
     }
 
     pub(super) fn heap_bytes(&self) -> usize {

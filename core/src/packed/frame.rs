@@ -23,8 +23,15 @@ pub(crate) struct Decoded {
 impl Decoded {
     pub(crate) fn parse(token: &[u8]) -> Result<Self, CompressError> {
         work::count(token.len());
-        let Segments { header, payload, signature } = Segments::parse(token)?;
-        let (mut bytes, mut padded) = (Vec::with_capacity(token.len() / 4 * 3 + 8), 0);
+        Self::decode(Segments::by_outer_dots(token)?)
+            .map_err(|error| Segments::parse(token).err().unwrap_or(error))
+    }
+
+    fn decode(
+        Segments { header, payload, signature }: Segments<'_>,
+    ) -> Result<Self, CompressError> {
+        let len = header.len() + payload.len() + signature.len();
+        let (mut bytes, mut padded) = (Vec::with_capacity(len / 4 * 3 + 8), 0);
         let mut append = |gap: &[u8], segment: &[u8]| {
             padded = padded << 1 | u32::from(segment.ends_with(b"="));
             bytes.extend_from_slice(gap);
