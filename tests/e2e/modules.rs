@@ -6,7 +6,7 @@ use anyhow::Result;
 use jwt_split_harness::modules::{EGRESS, INGRESS, NATIVE};
 use object::read::elf::ElfFile64;
 use object::{Endianness, Object, ObjectSymbol};
-use wasmparser::{Parser, Payload};
+use wasmparser::{Parser, Payload, Validator, WasmFeatures};
 
 /// Calls of proxy-wasm 0.2.1 only: an import that Envoy lacks stops a module from loading. The SDK's
 /// traits bring in many that the filters never make.
@@ -34,6 +34,17 @@ fn import_only_what_is_allowed() -> Result<()> {
     let allowed = ALLOWED_IMPORTS.split_whitespace().map(|call| format!("proxy_{call}")).collect();
     assert!(imports.contains("proxy_log"), "no imports were read");
     assert_eq!(imports.difference(&allowed).next(), None);
+    Ok(())
+}
+
+/// V8 loads no module that has any on a processor without SSE4.1, such as QEMU's default one, and
+/// Envoy then rejects the configuration.
+#[test]
+fn the_wasm_ones_have_no_vector_instructions() -> Result<()> {
+    for module in [EGRESS, INGRESS] {
+        Validator::new_with_features(WasmFeatures::WASM2 - WasmFeatures::SIMD)
+            .validate_all(module)?;
+    }
     Ok(())
 }
 

@@ -123,7 +123,7 @@ impl Run {
         Ok([
             bytes / (COUNTED_SECONDS * 10) as f64,
             learned as f64 * 100.0 / (COUNTED_SECONDS * CALLS_A_SECOND) as f64,
-            self.learned.iter().take_while(|&&calls| calls == 0).count() as f64 + 1.0,
+            self.learned.iter().position(|&calls| calls > 0).map_or(f64::NAN, |it| it as f64 + 1.0),
             growth as f64 / 1e6,
         ])
     }

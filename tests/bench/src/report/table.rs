@@ -82,6 +82,7 @@ impl Cell {
 
     fn to_markdown(self) -> String {
         match self.spread {
+            None if self.value.is_nan() => "–".into(),
             None if self.value > 0.0 && self.value < 1.0 => format!("{:.3}", self.value),
             None => number(self.value),
             Some([low, high]) => {
