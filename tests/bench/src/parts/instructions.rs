@@ -1,8 +1,8 @@
 //! The instructions that Envoy runs for a request, as callgrind counts them. Unlike a time, that
 //! hardly depends on what else the machine is doing.
 
-use std::fs;
 use std::os::unix::fs::PermissionsExt;
+use std::{fs, time::Instant};
 
 use anyhow::{Context, Result};
 use jwt_split_harness::Runtime::{Native, Wasm};
@@ -57,19 +57,25 @@ async fn per_request(secured: &Secured, hop: Hop) -> Result<[f64; 2]> {
     let line = Line::start(&secured.hop(hop)?, false, &crowd.calls(WARM_UP_CALLS)?).await?;
     let envoys = [&line.egress, &line.ingress];
     envoys.iter().try_for_each(|envoy| control(envoy, "--instr=on"))?;
-    for request in crowd.calls(CALLS)? {
+    let (requests, start) = (crowd.calls(CALLS)?, Instant::now());
+    for request in requests {
         line.client.send_ok(&request).await?;
     }
+    let elapsed = start.elapsed();
     envoys.iter().try_for_each(|envoy| control(envoy, "--dump"))?;
-    Ok([total(&line.egress)? / CALLS as f64, total(&line.ingress)? / CALLS as f64])
+    // Timers go by the clock, so under callgrind there is a tick to every few calls.
+    tokio::time::sleep(elapsed).await;
+    envoys.iter().try_for_each(|envoy| control(envoy, "--dump"))?;
+    let per_call = |envoy| anyhow::Ok((total(envoy, 1)? - total(envoy, 2)?) / CALLS as f64);
+    Ok([per_call(&line.egress)?, per_call(&line.ingress)?])
 }
 
 fn control(envoy: &Envoy, order: &str) -> Result<()> {
     tool::run(envoy.folder(), "callgrind_control", &[order, &envoy.pid().to_string()]).map(drop)
 }
 
-fn total(envoy: &Envoy) -> Result<f64> {
-    let dump = fs::read_to_string(envoy.folder().join("counts.1"))?;
+fn total(envoy: &Envoy, dump: usize) -> Result<f64> {
+    let dump = fs::read_to_string(envoy.folder().join(format!("counts.{dump}")))?;
     let total = dump.lines().find_map(|line| line.strip_prefix("totals: "));
     Ok(total.context("callgrind's dump has no total")?.parse()?)
 }
