@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use anyhow::{Context, Result};
 use base64::prelude::{BASE64_URL_SAFE_NO_PAD, Engine};
-use jwt_split_harness::Runtime::{self, Native, Wasm};
+use jwt_split_harness::Runtime::{Native, Wasm};
 use jwt_split_harness::{Hop, Options, Protocol};
 use jwt_split_tests::fixtures::counter;
 use jwt_split_tests::{memory::Memory, release, stats::Stats};
@@ -28,10 +28,14 @@ pub(crate) async fn run(bench: &Bench) -> Result<Vec<Table>> {
     for case in CASES {
         let Case { tenants, is_skewed, workers } = case;
         let options = |runtime| Options { runtime, workers, ..Options::default() };
-        let today = |runtime: Runtime| Hop::compressing(&json!({})).with_options(&options(runtime));
-        let mut hops = vec![("Wasm", today(Wasm)), ("native", today(Native))];
-        let unlearned = Hop::compressing(&json!({"learn": false})).with_options(&options(Native));
-        hops.extend((workers > 2).then_some(("native, no learning", unlearned)));
+        let hop = |runtime, learn: bool| {
+            Hop::compressing(&json!({"learn": learn})).with_options(&options(runtime))
+        };
+        let mut hops = vec![("Wasm", hop(Wasm, true)), ("native", hop(Native, true))];
+        if workers > 2 {
+            hops.push(("Wasm, no learning", hop(Wasm, false)));
+            hops.push(("native, no learning", hop(Native, false)));
+        }
         if bench.has_last_release {
             hops.push(("Wasm, last release", release::hop(&options(Wasm))?));
             hops.push(("native, last release", release::hop(&options(Native))?));
