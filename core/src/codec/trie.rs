@@ -48,9 +48,8 @@ impl Trie {
         };
         let usable = phrases.filter(|(text, _)| (1..=LONGEST).contains(&text.len()));
         let mut phrases = Vec::from_iter(usable.take_while(fits));
-        phrases.sort_unstable();
-        let (long, short): (Vec<Phrase<'_>>, Vec<_>) =
-            phrases.iter().partition(|it| it.0.len() >= WORD);
+        phrases.sort_unstable_by_key(|&phrase| (phrase.0.len() < WORD, phrase));
+        let (long, short) = phrases.split_at(phrases.partition_point(|it| it.0.len() >= WORD));
 
         let long = Vec::from_iter(long.chunk_by(|a, b| hash_of(a.0) == hash_of(b.0)));
         let table = Table::with_room_for(long.len());

@@ -19,14 +19,16 @@ pub(crate) fn phrases() -> impl Iterator<Item = Phrase> {
 }
 
 /// The built-in phrases and context, followed by a dictionary's own.
-pub(crate) fn codebook_with(own_phrases: &[Phrase], mut contexts: Vec<Context>) -> Codebook {
-    let phrases = Vec::from_iter(phrases().chain(own_phrases.iter().cloned()));
+pub(crate) fn codebook_with(own_phrases: Vec<Phrase>, mut contexts: Vec<Context>) -> Codebook {
+    let mut phrases = Vec::from_iter(phrases());
+    let built_in_count = phrases.len();
+    phrases.extend(own_phrases);
     contexts.insert(0, general_context());
-    Codebook { built_in_count: phrases.len() - own_phrases.len(), phrases, contexts }
+    Codebook { built_in_count, phrases, contexts }
 }
 
 pub(crate) fn codebook() -> Codebook {
-    codebook_with(&[], Vec::new())
+    codebook_with(Vec::new(), Vec::new())
 }
 
 fn general_context() -> Context {

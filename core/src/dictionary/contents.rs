@@ -56,9 +56,9 @@ impl Contents {
     }
 
     /// `None` if a context has codes that no encoder could write with.
-    pub(super) fn to_codebook(&self) -> Option<Codebook> {
+    pub(super) fn into_codebook(self) -> Option<Codebook> {
         let contexts = self.contexts.iter().map(|lengths| Context::new(lengths));
-        Some(built_in::codebook_with(&self.phrases, contexts.collect::<Option<_>>()?))
+        Some(built_in::codebook_with(self.phrases, contexts.collect::<Option<_>>()?))
     }
 
     pub(super) fn from_bytes(bytes: &[u8]) -> Option<Self> {

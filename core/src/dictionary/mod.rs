@@ -55,8 +55,9 @@ impl Dictionary {
         self.decoder().trained_phrases()
     }
 
-    pub(crate) fn from_contents(contents: &Contents) -> Option<Self> {
-        Some(Self::new(&contents.to_codebook()?, contents.to_bytes()))
+    pub(crate) fn from_contents(contents: Contents) -> Option<Self> {
+        let bytes = contents.to_bytes();
+        Some(Self::new(&contents.into_codebook()?, bytes))
     }
 
     /// What it goes by if it is taught.
@@ -103,7 +104,7 @@ impl FromStr for Dictionary {
             });
         };
         let open =
-            |body: Vec<u8>| Some(Self::new(&Contents::from_bytes(&body)?.to_codebook()?, body));
+            |body: Vec<u8>| Some(Self::new(&Contents::from_bytes(&body)?.into_codebook()?, body));
         body_of(encoded.as_bytes()).and_then(open).ok_or(DictionaryError::Damaged)
     }
 }
@@ -160,7 +161,7 @@ impl Learned {
 
 fn codebook_of(name: Name, line: &[u8]) -> Option<Codebook> {
     let encoded = line.strip_prefix(LINE_PREFIX.as_bytes()).filter(|_| Name::of(line) == name)?;
-    Contents::from_bytes(&body_of(encoded)?)?.to_codebook()
+    Contents::from_bytes(&body_of(encoded)?)?.into_codebook()
 }
 
 /// Why a line is not a usable dictionary.

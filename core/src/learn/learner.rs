@@ -52,7 +52,8 @@ impl Learner {
         if self.is_idle() {
             return None;
         }
-        let now = self.seat.renew(&self.shared, self.shelf.bytes() + self.uploads.bytes(), reading);
+        let bytes = self.shelf.bytes() + self.shelf.room_to_open() + self.uploads.bytes();
+        let now = self.seat.renew(&self.shared, bytes, reading);
         self.shelf.sweep(now);
         if now.abs_diff(self.reported) >= REPORT_EVERY {
             (self.sampled, self.reported) = ([0; 256], now);
@@ -67,7 +68,7 @@ impl Learner {
             self.outbox.send(&self.shared);
             Board::read(&self.shared)
         };
-        self.uploads.keep_within(self.seat.limit / 4);
+        self.uploads.keep_within(self.seat.limit / 8);
         let limit = self.seat.limit.saturating_sub(self.uploads.bytes());
         if let Some((topic, line)) = self.shelf.update(board, limit, now) {
             return Some(Training::opening(topic, line.name, line.load(&self.shared)));

@@ -68,7 +68,7 @@ impl Seat {
         let others = roster.members.iter().filter(|member| member.id != id);
         let left = others.fold(MAX_BYTES, |left, member| left.saturating_sub(member.bytes));
         // Each leaves some for those that come later.
-        let limit = (left / 8 * 7).max(self.most_bytes.min(left)).min(MAX_BYTES_OF_ONE);
+        let limit = (left / 8 * 7).max(self.most_bytes.min(left));
         let leads = roster.members.first().is_some_and(|first| first.id == id);
         Self { id: Some(id), leads, limit, clock: roster.clock, ..*self }
     }
@@ -78,6 +78,5 @@ impl Seat {
 const KEY: &str = "jwt_split.learning1.roster";
 /// Far longer than any training, during which a seat is not renewed.
 const LEASE: Duration = Duration::from_secs(30);
-/// For the open dictionaries and the tables of all the learners together.
-const MAX_BYTES: usize = 16 << 20;
-const MAX_BYTES_OF_ONE: usize = 8 << 20;
+/// For the dictionaries of all the learners together, room to open them, and their tables.
+const MAX_BYTES: usize = 18 << 20;

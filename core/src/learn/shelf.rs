@@ -13,6 +13,8 @@ pub(super) struct Shelf {
     topics: BTreeMap<TopicId, Topic>,
     /// The memory that its dictionaries may take.
     limit: usize,
+    /// The largest that it has opened.
+    largest: usize,
     halved: Duration,
 }
 
@@ -61,6 +63,11 @@ impl Shelf {
         open.map(|(learned, _)| learned.bytes()).sum::<usize>() + self.topics.len() * TOPIC_BYTES
     }
 
+    /// What opening a dictionary takes for a moment, and leaves unusable between the others.
+    pub(super) fn room_to_open(&self) -> usize {
+        12 * self.largest
+    }
+
     /// Forgets the topics that have gone quiet.
     pub(super) fn sweep(&mut self, now: Duration) {
         let is_halving = now.saturating_sub(self.halved) >= HALF_LIFE;
@@ -79,6 +86,7 @@ impl Shelf {
         limit: usize,
         now: Duration,
     ) -> Option<(TopicId, Line)> {
+        let limit = limit.saturating_sub(self.room_to_open()).min(MAX_BYTES);
         self.limit = limit;
         self.trim();
         let latest = self.topics.values().filter_map(|it| Some((it.calls, it.latest()?.0.bytes())));
@@ -109,6 +117,7 @@ impl Shelf {
     }
 
     pub(super) fn put(&mut self, id: TopicId, learned: Learned) {
+        self.largest = self.largest.max(learned.bytes());
         if let Some(topic) = self.get(id) {
             topic.open.truncate(1);
             topic.open.insert(0, (learned.into(), Fit::default()));
@@ -172,6 +181,7 @@ impl Topic {
     }
 }
 
+const MAX_BYTES: usize = 8 << 20;
 const FEWEST_TOPICS: usize = 32;
 /// With its notice.
 const TOPIC_BYTES: usize = 640;

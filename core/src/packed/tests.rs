@@ -21,7 +21,7 @@ fn dictionary_of(phrases: impl IntoIterator<Item = Vec<u8>>, exact: &[usize]) ->
     let exact = exact.iter().map(|&len| (16, Choice::Exact(Kind::Digits.with(len))));
     let context = iter::once((1, Choice::Open(Kind::Escape))).chain(exact).collect();
     let phrases = phrases.into_iter().map(phrase).collect();
-    Dictionary::from_contents(&Contents { phrases, contexts: vec![context] }).unwrap()
+    Dictionary::from_contents(Contents { phrases, contexts: vec![context] }).unwrap()
 }
 
 /// The work of packing `pattern`, repeated to `len` bytes.

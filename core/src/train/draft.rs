@@ -39,7 +39,7 @@ impl<'a> Draft<'a> {
             if trained.is_empty() { 0 } else { (contexts.len() + 1).min(MAX_CONTEXTS) };
 
         let Codebook { phrases: all, built_in_count, .. } =
-            built_in::codebook_with(&trained, Vec::new());
+            built_in::codebook_with(trained, Vec::new());
         Self {
             phrases: Phrases::new(&all, built_in_count),
             all,

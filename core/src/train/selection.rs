@@ -73,7 +73,7 @@ impl<'a> Selection<'a> {
             left_out.extend(ranked.drain(count..));
             let contents = self.draft(&ranked.iter().cloned().collect()).into_contents().await;
             pause().await;
-            let dictionary = Dictionary::from_contents(&contents);
+            let dictionary = Dictionary::from_contents(contents);
             let len = dictionary.as_ref().map_or(usize::MAX, |dictionary| dictionary.line().len());
             match dictionary {
                 Some(dictionary) if len <= self.max_bytes => return Some((dictionary, left_out)),

@@ -58,7 +58,7 @@ impl Workers {
         type Member = (u64, usize, Duration);
         let (mut members, rest): (Vec<Member>, (u64, [Duration; 2])) =
             postcard::from_bytes(&self.shared.get(key).0).unwrap();
-        members.push((u64::MAX, (16 << 20) - bytes, Duration::MAX));
+        members.push((u64::MAX, (18 << 20) - bytes, Duration::MAX));
         self.overwrite(key, &postcard::to_allocvec(&(members, rest)).unwrap());
     }
 
