@@ -90,6 +90,12 @@ impl Decoder {
         self.phrases.iter().skip(self.built_in_count).filter_map(|&phrase| self.text(phrase))
     }
 
+    pub(crate) fn prefetch(&self) {
+        prefetch(&self.by_prefix, |&position| position);
+        prefetch(&self.entries, |(code, _)| code.bits);
+        prefetch(self.texts.get(self.built_in_len..).unwrap_or_default(), |&byte| byte);
+    }
+
     /// Appends to the empty `text`. Work is linear in the input and in `max_len`.
     pub(crate) fn read_text(
         &self,
@@ -97,9 +103,6 @@ impl Decoder {
         max_len: usize,
         text: &mut Vec<u8>,
     ) -> Result<(), RestoreError> {
-        prefetch(&self.by_prefix, |&position| position);
-        prefetch(&self.entries, |(code, _)| code.bits);
-        prefetch(self.texts.get(self.built_in_len..).unwrap_or_default(), |&byte| byte);
         let mut context = ContextId::first(self.phrases.len() > self.built_in_count);
         let mut clock = Clock::START;
         loop {

@@ -13,7 +13,8 @@ pub(crate) struct Encoder {
     pub(crate) phrases: Phrases,
     /// By phrase: the first context that has a code for it, above that code. Most have no other.
     usual: Vec<u32>,
-    /// The [`key`] of each other exact choice, above its code. One that is left out is written as an open one.
+    /// The [`key`] of each other exact choice, above its code. One that is left out is written as an
+    /// open one.
     exact: Table<u64>,
     /// The codes of open choices, by context and kind.
     open: Vec<[Marked; Kind::ALL.len()]>,
@@ -69,11 +70,14 @@ impl Encoder {
         self.phrases.heap_bytes() + codes
     }
 
-    pub(crate) fn write_text(&self, text: &[u8], bits: &mut BitWriter) -> Fit {
+    pub(crate) fn prefetch(&self) {
         self.phrases.prefetch();
         self.exact.prefetch();
         prefetch(&self.usual, |&code| code);
         prefetch(self.open.as_flattened(), |&code| code);
+    }
+
+    pub(crate) fn write_text(&self, text: &[u8], bits: &mut BitWriter) -> Fit {
         let mut fit = Fit::default();
         parse(
             text,

@@ -4,7 +4,7 @@ use alloc::{vec, vec::Vec};
 
 use super::{heap_bytes, prefetch, work};
 
-/// The default value marks a free slot. A value holds its own key, so a search reads one cache line.
+/// The default value marks a free slot. A value holds its key, or enough of it to skip most others.
 pub(super) struct Table<T> {
     slots: Vec<T>,
     /// The most that any value has needed.

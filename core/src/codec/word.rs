@@ -1,12 +1,12 @@
-//! Searches eight bytes at a time. In Wasm without vectors, the `memchr` crate is a third as fast.
+//! Searches eight bytes at a time. In Wasm, the `memchr` crate takes only four.
 
 pub(super) const WORD: usize = size_of::<u64>();
 
 /// For a text that seldom does.
 pub(crate) fn contains(text: &[u8], byte: u8) -> bool {
     let (words, rest) = text.as_chunks();
-    let zeros = |found, &word| found | zeros(u64::from_le_bytes(word) ^ repeated(byte));
-    words.iter().fold(0, zeros) != 0 || rest.contains(&byte)
+    let add = |found, &word| found | zeros(u64::from_le_bytes(word) ^ repeated(byte));
+    words.iter().fold(0, add) != 0 || rest.contains(&byte)
 }
 
 /// Every place in `text` where these bytes are, and a few where they are not.

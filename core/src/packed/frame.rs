@@ -73,6 +73,7 @@ impl Decoded {
             0 => bits.put(0, 1),
             padded => bits.put(0b1000 | padded, 4),
         }
+        encoder.prefetch();
         let fit = encoder.write_text(self.text(), &mut bits);
         let mut frame = bits.into_bytes();
         frame.extend_from_slice(self.signature());
@@ -136,6 +137,7 @@ pub(super) fn read<'a>(
 
     let padded = if bits.take(1) == 1 { bits.take(3) } else { 0 };
     let mut text = Vec::with_capacity(TYPICAL_TEXT_LEN.max(bits.remaining() / 4).min(max_len));
+    decoder.prefetch();
     decoder.read_text(&mut bits, max_len, &mut text)?;
     let signature = bits.into_rest().ok_or(RestoreError::Malformed)?;
     let (header, payload) = halves(&text).ok_or(RestoreError::Malformed)?;
