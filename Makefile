@@ -82,10 +82,8 @@ schemas: ## Write the configuration's JSON Schema, and copy it into the chart's;
 		istio/chart/values.schema.json istio/config.schema.json > $(BUILD)/schema.json
 	cp $(BUILD)/schema.json istio/chart/values.schema.json
 
-bench: envoy ## Run the benchmarks, or only PARTS="mesh cpu"
-	$(CARGO) build --locked --profile wasm --target $(WASM) --package jwt-split-reference
-	$(CARGO) run --locked --release --package jwt-split-bench -- $(PARTS) $(BENCH_FLAGS) \
-		--reference $(BUILD)/$(WASM)/wasm/jwt_split_reference.wasm
+bench: envoy ## Run the published benchmarks, or only PARTS="mesh secured"
+	$(CARGO) run --locked --release --package jwt-split-bench -- $(PARTS) $(BENCH_FLAGS)
 
 soak: wasm-target ## Send a million distinct tokens on a million connections, watching memory
 	$(CARGO) run --locked --package jwt-split-tests --bin soak -- $(SOAK_FLAGS)

@@ -291,14 +291,11 @@ fn money_is_the_product_of_the_rate_the_prices_and_the_published_costs() {
     let prices = "--rate 2000 --price-per-gb 0.05 --cross-zone 50% --price-per-core-hour $0.10 \
                   --proxies 10 --price-per-memory-gb-hour 0.01";
     let report = analyze(prices, tokens(60).join("\n"));
-    for (plan, cpu, memory) in [
-        ("wasm", "Wasm, recommended", "recommended install"),
-        ("native", "native, recommended", "recommended, native"),
-    ] {
+    for (plan, row) in [("wasm", "Wasm"), ("native", "native")] {
         let saved = figure(&report, "", "bytes") - figure(&report, plan, "bytes");
         let worth = saved * 2000.0 * 730.0 * 3600.0 / 1e9 * 0.5 * 0.05;
-        let cores = microseconds(cpu) * 2000.0 / 1e6;
-        let gigabytes = 10.0 * published("mesh-10000", memory, 4) / 1000.0;
+        let cores = microseconds(row) * 2000.0 / 1e6;
+        let gigabytes = 10.0 * published("mesh-10000", row, 7) / 1000.0;
         assert_near(figure(&report, plan, "memory_gb"), gigabytes);
         assert_near(
             figure(&report, plan, "net_dollars"),
@@ -312,7 +309,7 @@ fn requests_without_a_token_cost_cpu_and_save_nothing() {
     let list = tokens(60).join("\n");
     let (all, half) = (analyze("", &list), analyze("", list + &"\n{\"path\": \"/\"}".repeat(60)));
     assert_near(figure(&half, "wasm", "gb_saved"), figure(&all, "wasm", "gb_saved") / 2.0);
-    let both = microseconds("Wasm, recommended") + microseconds("floor Wasm filter");
+    let both = microseconds("Wasm") + microseconds("Wasm, token left whole");
     assert_near(figure(&half, "wasm", "microseconds"), both / 2.0);
 }
 

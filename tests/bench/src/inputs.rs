@@ -20,10 +20,6 @@ pub(crate) struct Inputs {
     pub(crate) data: Option<PathBuf>,
     /// The thesis trace, or a minted stand-in.
     pub(crate) trace: Workload,
-    /// 10,000 users' tokens of about 1 KB, none of them trained on. Random bytes stand in for
-    /// their RS256 signatures, which nothing here verifies.
-    pub(crate) tokens: Vec<String>,
-    pub(crate) dictionary: Dictionary,
 }
 
 pub(crate) struct Workload {
@@ -34,20 +30,15 @@ pub(crate) struct Workload {
 
 impl Inputs {
     pub(crate) fn load(data: Option<PathBuf>) -> Result<Self> {
-        let (signed, dictionary) = mint(&Issuer::new(Algorithm::RS256)?, 1)?;
-        let header = signed[0].split('.').next().unwrap_or_default();
-        let tokens: Vec<_> = (1000..11_000)
-            .map(|user| unsigned_token(header, &workload::claims(user), user))
-            .collect();
         let trace = match &data {
             Some(data) => Workload::read(&data.join("thesis/trace.jsonl"))?,
-            None => Workload {
-                name: "minted trace",
-                requests: workload::requests(&tokens[..800], 3744)?,
-                dictionary: dictionary.clone(),
-            },
+            None => {
+                let (tokens, dictionary) = sized_tokens(1000, 800)?;
+                let requests = workload::requests(&tokens, 3744)?;
+                Workload { name: "minted trace", requests, dictionary }
+            }
         };
-        Ok(Self { data, trace, tokens, dictionary })
+        Ok(Self { data, trace })
     }
 }
 
@@ -89,12 +80,6 @@ pub(crate) fn token_of(request: &jwt_split_traffic::Request) -> String {
     credential.trim_start_matches("Bearer ").to_owned()
 }
 
-/// `count` tokens, and a dictionary trained on others of the same issuer.
-pub(crate) fn mint(issuer: &Issuer, count: usize) -> Result<(Vec<String>, Dictionary)> {
-    let mut samples = workload::tokens(issuer, 0..(TRAINING_TOKENS + count) as u64)?;
-    Ok((samples.split_off(TRAINING_TOKENS), train(&samples)?))
-}
-
 /// `count` tokens of about this length, and a dictionary trained on others like them.
 pub(crate) fn sized_tokens(len: usize, count: usize) -> Result<(Vec<String>, Dictionary)> {
     let signed = Issuer::new(Algorithm::RS256)?.mint(&json!({}))?;
@@ -123,7 +108,7 @@ pub(crate) fn claims_of_size(user: u64, token_len: usize) -> Value {
     claims
 }
 
-/// Signing 10,000 tokens would take longer than most of the benchmarks.
+/// Random bytes stand in for an RS256 signature, which is slow to make and not verified here.
 fn unsigned_token(header: &str, claims: &Value, seed: u64) -> String {
     let signature: [u8; 256] = StdRng::seed_from_u64(!seed).random();
     let [claims, signature] =

@@ -53,38 +53,19 @@ pub(crate) async fn at_rate(
 }
 
 /// Sorted.
-#[derive(Default)]
 pub(crate) struct Latencies(Vec<Duration>);
 
 impl Latencies {
-    pub(crate) fn new(mut latencies: Vec<Duration>) -> Self {
+    fn new(mut latencies: Vec<Duration>) -> Self {
         latencies.sort_unstable();
         Self(latencies)
     }
 
-    pub(crate) fn merge(&mut self, mut other: Self) {
-        self.0.append(&mut other.0);
-        self.0.sort();
-    }
-
-    pub(crate) fn count(&self) -> usize {
-        self.0.len()
-    }
-
     pub(crate) fn mean_ms(&self) -> f64 {
-        self.0.iter().sum::<Duration>().as_secs_f64() * 1e3 / self.count() as f64
+        self.0.iter().sum::<Duration>().as_secs_f64() * 1e3 / self.0.len() as f64
     }
 
-    pub(crate) fn percentile_ms(&self, percent: usize) -> f64 {
-        self.per_mille_ms(percent * 10)
-    }
-
-    pub(crate) fn per_mille_ms(&self, per_mille: usize) -> f64 {
-        let latency = self.0.get(self.count() * per_mille / 1000);
-        latency.map_or(f64::INFINITY, |latency| latency.as_secs_f64() * 1e3)
-    }
-
-    pub(crate) fn longest_ms(&self) -> f64 {
-        self.0.last().map_or(f64::INFINITY, |latency| latency.as_secs_f64() * 1e3)
+    pub(crate) fn median_ms(&self) -> f64 {
+        self.0[self.0.len() / 2].as_secs_f64() * 1e3
     }
 }

@@ -24,60 +24,56 @@ use crate::{inputs::Inputs, report::Table};
 
 #[derive(Parser)]
 struct Args {
-    /// The parts to run [default: all but `release` and `tshark`]
+    /// The parts to run [default: those of docs/performance.md, from `mesh` to `layers`]
     parts: Vec<Part>,
     /// A folder with `thesis/trace.jsonl` and `issuers/*.txt`. Without it the workload is minted
     #[arg(long, env = "JWT_SPLIT_DATA")]
     data: Option<PathBuf>,
-    /// The module built from `tests/bench/reference-filter`
-    #[arg(long)]
-    reference: PathBuf,
     /// The numbers of users that `mesh` is run with
     #[arg(long, value_delimiter = ',', default_value = "10000,300")]
     users: Vec<NonZeroUsize>,
     /// Give `instructions` and `tenants` rows for the last release, which `make baseline` builds
     #[arg(long)]
     last_release: bool,
-    /// Where the JSON and the charts go
+    /// Where the JSON and the chart go
     #[arg(long, default_value = "target/bench")]
     out: PathBuf,
-    /// A Markdown page whose tables are to be replaced with the new ones; it may be repeated
+    /// A Markdown page whose tables are to be replaced with the new ones
     #[arg(long)]
-    page: Vec<PathBuf>,
+    page: Option<PathBuf>,
 }
 
 #[derive(Clone, Copy, Debug, ValueEnum)]
 enum Part {
     Mesh,
     Secured,
-    /// Needs valgrind
-    Instructions,
-    Bytes,
-    Issuers,
-    Codec,
-    Cpu,
-    Reuse,
-    Learning,
-    LearningCost,
-    Tenants,
-    Anywhere,
-    Memory,
-    Negotiation,
-    Hostile,
-    Verification,
     Latency,
-    Capacity,
+    Issuers,
+    Learning,
+    Tenants,
+    Reuse,
     Layers,
+    /// Counts instructions, which a noisy machine does not change. It needs valgrind
+    Instructions,
     /// Compares CPU with the last release, so it needs `make baseline`, and perf
     Release,
+    /// Times the core alone, beside zstd
+    Codec,
+    /// Times the tokens that are slowest to compress
+    Hostile,
     /// Checks the byte tap against a capture, so it needs the right to capture on loopback
     Tshark,
 }
 
+/// The others serve those who change the code.
+const PUBLISHED: [Part; 8] = {
+    use Part::{Issuers, Latency, Layers, Learning, Mesh, Reuse, Secured, Tenants};
+    [Mesh, Secured, Latency, Issuers, Learning, Tenants, Reuse, Layers]
+};
+
 /// What every part is given.
 struct Bench {
     inputs: Inputs,
-    reference: PathBuf,
     users: Vec<NonZeroUsize>,
     has_last_release: bool,
     progress: ProgressBar,
@@ -88,15 +84,10 @@ struct Bench {
 async fn main() -> Result<()> {
     let mut args = Args::parse();
     if args.parts.is_empty() {
-        let is_usual = |part: &&Part| !matches!(part, Part::Release | Part::Tshark);
-        args.parts.extend(Part::value_variants().iter().filter(is_usual));
+        args.parts.extend(PUBLISHED);
     }
     let mut bench = Bench {
         inputs: Inputs::load(args.data)?,
-        reference: args
-            .reference
-            .canonicalize()
-            .context("the reference filter is missing: use `make bench`")?,
         users: args.users,
         has_last_release: args.last_release,
         progress: ProgressBar::hidden(),
@@ -109,12 +100,11 @@ async fn main() -> Result<()> {
         bench.progress.finish_and_clear();
         for table in tables {
             println!("{}", table.to_markdown());
-            report::save(&table, &args.out, &args.page)?;
+            report::save(&table, &args.out, args.page.as_deref())?;
         }
         eprintln!("{part:?} took {} s", bench.progress.elapsed().as_secs());
     }
-    report::draw_charts(&args.out)?;
-    eprintln!("JSON and charts are in {}", args.out.display());
+    eprintln!("The JSON is in {}", args.out.display());
     Ok(())
 }
 
@@ -124,21 +114,13 @@ impl Part {
             Self::Mesh => parts::mesh::run(bench).await,
             Self::Secured => parts::secured::run(bench).await,
             Self::Instructions => parts::instructions::run(bench).await,
-            Self::Bytes => parts::bytes::run(bench).await,
             Self::Issuers => parts::issuers::run(bench),
             Self::Codec => parts::codec::run(bench),
-            Self::Cpu => parts::cpu::run(bench).await,
             Self::Reuse => parts::reuse::run(bench).await,
             Self::Learning => parts::learning::run(bench).await,
-            Self::LearningCost => parts::learning_cost::run(bench).await,
             Self::Tenants => parts::tenants::run(bench).await,
-            Self::Anywhere => parts::anywhere::run(bench).await,
-            Self::Memory => parts::memory::run(bench).await,
-            Self::Negotiation => parts::negotiation::run(bench).await,
             Self::Hostile => parts::hostile::run(bench).await,
-            Self::Verification => parts::verification::run(bench).await,
             Self::Latency => parts::latency::run(bench).await,
-            Self::Capacity => parts::capacity::run(bench).await,
             Self::Layers => parts::layers::run(bench).await,
             Self::Release => parts::release::run(bench).await,
             Self::Tshark => parts::tshark::run(bench).await,

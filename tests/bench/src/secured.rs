@@ -4,7 +4,7 @@ use anyhow::Result;
 use jwt_split_harness::{Algorithm, Hop, Issuer};
 use jwt_split_tests::{istio, provider::Provider, tls::Authority};
 
-use crate::{crowd::Crowd, inputs::TRAINING_TOKENS};
+use crate::crowd::Crowd;
 
 pub(crate) struct Secured {
     issuer: Issuer,
@@ -27,13 +27,8 @@ impl Secured {
         Ok(hop)
     }
 
-    /// The tokens of other users than those of the [crowd](Self::crowd).
-    pub(crate) fn samples(&self) -> &[String] {
-        &self.tokens[..TRAINING_TOKENS]
-    }
-
     pub(crate) fn crowd(&self) -> Crowd {
-        Crowd::keeping(&self.tokens[TRAINING_TOKENS..])
+        Crowd::keeping(&self.tokens)
     }
 }
 

@@ -1,7 +1,7 @@
 //! The ways to run jwt-split that several parts compare.
 
 use jwt_split_core::Dictionary;
-use jwt_split_harness::{Hop, Options, Place, Runtime};
+use jwt_split_harness::{Hop, Options, Runtime};
 use jwt_split_tests::istio;
 use serde_json::json;
 
@@ -30,9 +30,4 @@ pub(crate) fn with_references(runtime: Runtime, dictionary: &Dictionary) -> Hop 
     let mut config = config(dictionary);
     (config["references"], config["reference_seconds"]) = (true.into(), 600.into());
     Hop::compressing(&config).with_options(&in_runtime(runtime))
-}
-
-pub(crate) fn ahead_of_the_router(mut hop: Hop) -> Hop {
-    hop.egress.options = hop.egress.options.placed(Place::BeforeRouting);
-    hop
 }

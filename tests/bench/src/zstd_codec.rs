@@ -55,7 +55,7 @@ impl Zstd {
 }
 
 /// The header and the payload with a zero between them, and the signature.
-pub(crate) fn decode(token: &str) -> Result<(Vec<u8>, Vec<u8>)> {
+fn decode(token: &str) -> Result<(Vec<u8>, Vec<u8>)> {
     let mut segments = token.split('.').map(|segment| segment.trim_end_matches('='));
     let (Some(header), Some(payload), Some(signature)) =
         (segments.next(), segments.next(), segments.next())

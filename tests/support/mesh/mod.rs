@@ -10,7 +10,7 @@
 mod running;
 mod traffic;
 
-use jwt_split_harness::{Hop, Options, Place, Runtime, Sidecar};
+use jwt_split_harness::{Hop, Options, Runtime, Sidecar};
 use serde_json::{Value, json};
 
 pub use self::running::RunningMesh;
@@ -22,6 +22,8 @@ use crate::{istio, peer_metadata};
 pub struct Mesh {
     /// The pods of each service; by default 4.
     pub endpoints: usize,
+    /// Whether jwt-split is installed.
+    pub has_filters: bool,
     gateway: Sidecar,
     outbound: Sidecar,
     inbound: Sidecar,
@@ -36,17 +38,6 @@ impl Mesh {
         Self::of(Hop::plain(), Options::default())
     }
 
-    /// The best that Envoy does alone: HTTP/2 on every hop, oghttp2 and a 64 KiB HPACK table.
-    pub fn tuned() -> Self {
-        Self::of(Hop::plain(), Options::tuned()).upgraded()
-    }
-
-    /// Two WasmPlugins on each sidecar, with every destination covered.
-    pub fn plugins_only() -> Self {
-        let options = Options::default().placed(Place::BeforeRouting);
-        Self { gateway: Self::plain().gateway, ..Self::of(Hop::compressing(&json!({})), options) }
-    }
-
     /// The recommended install with this configuration, where every image has the module or none has.
     pub fn compressing(config: &Value, runtime: Runtime) -> Self {
         let mut mesh =
@@ -56,12 +47,21 @@ impl Mesh {
             mesh.inbound.filters.extend(istio::sidecar_guard());
         }
         mesh.gateway.filters.extend(istio::installed("jwt-split-ingress", "GATEWAY"));
-        mesh
+        Self { has_filters: true, ..mesh }
     }
 
     /// With HTTP/2 between all the proxies.
     pub fn upgraded(self) -> Self {
         Self { upgrades_to_http2: true, ..self }
+    }
+
+    /// The best that HPACK does: HTTP/2 on every hop, oghttp2 and a 64 KiB table.
+    pub fn tuned(mut self) -> Self {
+        let Options { codec, hpack_table_size, .. } = Options::tuned();
+        for proxy in [&mut self.gateway, &mut self.outbound, &mut self.inbound] {
+            proxy.options = Options { codec, hpack_table_size, ..proxy.options.clone() };
+        }
+        self.upgraded()
     }
 
     /// Chooses endpoints by a hash of `authorization` alone.
@@ -87,6 +87,7 @@ impl Mesh {
         outbound.cluster()["lb_policy"] = "LEAST_REQUEST".into();
         Self {
             endpoints: 4,
+            has_filters: false,
             gateway: outbound.clone(),
             outbound,
             inbound,

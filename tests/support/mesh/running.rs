@@ -98,10 +98,11 @@ impl RunningMesh {
             / HOPS.len() as f64
     }
 
-    /// What all its Envoys have used so far.
-    pub fn cpu_time(&self) -> Result<Duration> {
+    /// What all its Envoys have used so far, as a mean of the hops.
+    pub fn hop_cpu_time(&self) -> Result<Duration> {
         let sidecars = self.pods.iter().map(|pod| &pod.sidecar);
-        sidecars.chain([&self.gateway]).map(Envoy::cpu_time).sum()
+        let all = sidecars.chain([&self.gateway]).map(Envoy::cpu_time).sum::<Result<Duration>>()?;
+        Ok(all / HOPS.len() as u32)
     }
 
     /// The mean resident memory of a sidecar.

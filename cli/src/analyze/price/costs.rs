@@ -15,28 +15,26 @@ pub(super) struct Costs {
 
 impl Costs {
     pub(super) fn of(runtime: Runtime) -> Self {
-        let [compressing, passing, loaded] = match runtime {
-            Runtime::Wasm => ["Wasm, recommended", "floor Wasm filter", "recommended install"],
-            Runtime::Native => {
-                ["native, recommended", "native, nothing to compress", "recommended, native"]
-            }
+        let [compressing, passing] = match runtime {
+            Runtime::Wasm => ["Wasm", "Wasm, token left whole"],
+            Runtime::Native => ["native", "native, token left whole"],
         };
         let [cpu, mesh] = [CPU, MESH].map(|json| json.parse().expect("every test reads these"));
         let time = |row| added(&cpu, row, "caller, µs") + added(&cpu, row, "receiver, µs");
-        let megabytes = added(&mesh, loaded, "memory, MB");
+        let megabytes = added(&mesh, compressing, "memory, MB");
         Self { compressing: time(compressing), passing: time(passing), megabytes }
     }
 }
 
-/// A figure of a benchmark's table, less that of no filter.
+/// A figure of a benchmark's table, less that of its first row, which has no filter.
 fn added(table: &Value, row: &str, column: &str) -> f64 {
-    let figure = |row: &str| {
+    let added = || {
         let column = table["columns"].as_array()?.iter().position(|name| name == column)?;
-        let row = table["rows"].as_array()?.iter().find(|it| it["name"] == row)?;
-        row["cells"][column]["value"].as_f64()
+        let rows = table["rows"].as_array()?;
+        let figure = |row: &Value| row["cells"][column]["value"].as_f64();
+        Some(figure(rows.iter().find(|it| it["name"] == row)?)? - figure(rows.first()?)?)
     };
-    let (with, without) = figure(row).zip(figure("no filter")).expect("every test reads these");
-    with - without
+    added().expect("every test reads these")
 }
 
 const CPU: &str = include_str!("../../../../docs/results/secured.json");

@@ -9,7 +9,7 @@ use rand::{RngExt, SeedableRng};
 use serde_json::json;
 
 use crate::Bench;
-use crate::inputs::{TRAINING_TOKENS, basic, calls, train};
+use crate::inputs::{TRAINING_TOKENS, basic, calls, sized_tokens, train};
 use crate::line::Line;
 use crate::report::{Cell, Table};
 
@@ -18,7 +18,7 @@ pub(crate) async fn run(bench: &Bench) -> Result<Vec<Table>> {
         (0..DICTIONARIES).map(|issuer| train(&samples(issuer))).collect::<Result<Vec<_>>>()?;
     let compressing =
         |count: usize| Hop::compressing(&basic(json!({"dictionaries": dictionaries[..count]})));
-    let warm_up = calls(Protocol::Grpc, &bench.inputs.tokens[..500])?;
+    let warm_up = calls(Protocol::Grpc, &sized_tokens(1000, 500)?.0)?;
     let mut lines = Vec::new();
     for hop in [Hop::plain(), compressing(1), compressing(DICTIONARIES)] {
         lines.push(Line::start(&hop, false, &warm_up).await?);

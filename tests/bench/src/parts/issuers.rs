@@ -1,9 +1,8 @@
-//! Bytes of one never-indexed `authorization` for each issuer, beside general compressors.
+//! Bytes of one never-indexed `authorization` for each issuer, beside zstd.
 
 use std::{fs, path::PathBuf};
 
 use anyhow::{Result, ensure};
-use base64::prelude::{BASE64_URL_SAFE_NO_PAD, Engine};
 use jwt_split_core::{Dictionary, packed};
 use jwt_split_traffic::hpack::Encoder;
 
@@ -11,7 +10,7 @@ use crate::{
     Bench,
     inputs::{TRAINING_TOKENS, read_requests, token_of, train},
     report::{Cell, Table},
-    zstd_codec::{Zstd, decode},
+    zstd_codec::Zstd,
 };
 
 pub(crate) fn run(bench: &Bench) -> Result<Vec<Table>> {
@@ -21,9 +20,9 @@ pub(crate) fn run(bench: &Bench) -> Result<Vec<Table>> {
     }
     bench.progress.set_length(issuers.len() as u64);
 
-    let columns = ["plain", "deflate", "packed, built-in", "zstd, trained", "packed, trained"];
-    let mut table = Table::new("issuers", "Bytes a token, with no reuse", columns);
-    let mut log_shares = [0.0; 5];
+    let columns = ["whole", "built-in", "trained", "zstd"];
+    let mut table = Table::new("issuers", "Bytes a token", columns);
+    let mut log_shares = [0.0; 4];
     for (name, tokens) in &issuers {
         let means = mean_costs(tokens)?;
         log_shares.iter_mut().zip(means).for_each(|(sum, mean)| *sum += (mean / means[0]).ln());
@@ -31,7 +30,7 @@ pub(crate) fn run(bench: &Bench) -> Result<Vec<Table>> {
         bench.progress.inc(1);
     }
     let shares = log_shares.map(|sum| Cell::exact((sum / issuers.len() as f64).exp()));
-    table.row("geometric mean ÷ plain", shares);
+    table.row("geometric mean ÷ whole", shares);
     Ok(vec![table])
 }
 
@@ -53,20 +52,17 @@ pub(super) fn read(bench: &Bench) -> Result<Vec<(String, Vec<String>)>> {
     files.iter().map(issuer).collect()
 }
 
-fn mean_costs(tokens: &[String]) -> Result<[f64; 5]> {
+fn mean_costs(tokens: &[String]) -> Result<[f64; 4]> {
     let (samples, unseen) = tokens.split_at(TRAINING_TOKENS);
     let (built_in, trained, mut zstd) =
         (Dictionary::built_in(), train(samples)?, Zstd::train(samples)?);
-    let mut means = [0.0; 5];
+    let mut means = [0.0; 4];
     for token in unseen {
-        let (text, signature) = decode(token)?;
-        let deflated = [miniz_oxide::deflate::compress_to_vec(&text, 9), signature].concat();
         let forms = [
             token.clone().into_bytes(),
-            BASE64_URL_SAFE_NO_PAD.encode(deflated).into_bytes(),
             packed::pack(token.as_bytes(), &built_in)?,
-            zstd.pack(token)?.into_bytes(),
             packed::pack(token.as_bytes(), &trained)?,
+            zstd.pack(token)?.into_bytes(),
         ];
         for (mean, form) in means.iter_mut().zip(forms) {
             let credential = [b"Bearer ", form.as_slice()].concat();

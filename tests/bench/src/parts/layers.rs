@@ -29,9 +29,8 @@ pub(crate) async fn run(bench: &Bench) -> Result<Vec<Table>> {
     let mut ways = Vec::new();
     for (name, json) in [
         ("no layers", None),
-        ("parts", Some(json!({"format": "parts"}))),
-        ("packed, built-in", Some(json!({}))),
-        ("packed, trained", Some(config(&trace.dictionary))),
+        ("built-in", Some(json!({}))),
+        ("trained", Some(config(&trace.dictionary))),
     ] {
         let config = json.map(|json| Config::from_json(json.to_string().as_bytes())).transpose()?;
         ways.push((name, serve(config.clone())?, config, Vec::new()));

@@ -27,78 +27,27 @@ pub(crate) async fn run(bench: &Bench) -> Result<Vec<Table>> {
     };
     let mixed = |names: [&str; 3]| names.map(tokens_of).into_iter().collect::<Result<Vec<_>>>();
     let usual = mixed(["keycloak", "entra-v2", "auth0"])?;
-    let mix = || Case::of(&usual, 10, 0, 6000);
-    let over_http1 = |mut case: Case| {
-        case.protocol = Protocol::Http1;
-        case
-    };
+    let mix = || Case::of(&usual, 0, 6000);
+    let of = |names| anyhow::Ok(Case::of(&mixed(names)?, 0, 6000));
     let cases = [
         ("Keycloak, Entra, Auth0", mix()),
-        (
-            "Okta, Cognito, Google",
-            Case::of(&mixed(["okta", "cognito-access", "google-id"])?, 10, 0, 6000),
-        ),
-        (
-            "Keycloak, Entra with groups, Auth0",
-            Case::of(&mixed(["keycloak", "entra-v2-groups", "auth0"])?, 10, 0, 6000),
-        ),
-        (
-            "IAP, SPIFFE, Supabase",
-            Case::of(&mixed(["google-iap", "spiffe", "supabase"])?, 10, 0, 6000),
-        ),
-        ("the first, over HTTP/1.1", over_http1(mix())),
-        ("the first, 8 workers", Case { workers: 8, ..mix() }),
-        ("the first, HTTP/1.1 and 8 workers", over_http1(Case { workers: 8, ..mix() })),
+        ("the same, HTTP/1.1, 8 workers", Case { workers: 8, protocol: Protocol::Http1, ..mix() }),
+        ("Keycloak, Entra with groups, Auth0", of(["keycloak", "entra-v2-groups", "auth0"])?),
+        ("IAP, SPIFFE, Supabase", of(["google-iap", "spiffe", "supabase"])?),
         ("calls 1,500 to 2,000 after new keys and claims", after_a_change(&usual)),
         ("connections of three calls", Case { calls_a_connection: 3, ..mix() }),
         ("one service account's token", Case { counted: vec![usual[0][0].clone(); 6000], ..mix() }),
         ("1,000 issuers, 30,000 calls", of_many_issuers(&usual[2])),
     ];
-    bench.progress.set_length((cases.len() + issuers.len()) as u64);
+    bench.progress.set_length(cases.len() as u64);
 
-    let columns = [
-        "built-in",
-        "trained",
-        "learned, Wasm",
-        "learned, native",
-        "Wasm ÷ trained",
-        "native ÷ trained",
-    ];
+    let columns = ["built-in", "trained", "learned, Wasm", "learned, native"];
     let mut table = Table::new("learning", "Bytes that a token adds to a call", columns);
     for (name, case) in cases {
-        let [built_in, trained, wasm, native] =
-            case.costs([Way::BuiltIn, Way::Trained, WASM, NATIVE]).await?;
-        table.row(
-            name,
-            [built_in, trained, wasm, native]
-                .map(Cell::exact)
-                .into_iter()
-                .chain([wasm, native].map(|it| Cell::exact(it / trained))),
-        );
+        table.row(name, case.costs().await?.map(Cell::exact));
         bench.progress.inc(1);
     }
-
-    let title = "Bytes that a token adds to calls 1,000 to 2,000";
-    let mut alone =
-        Table::new("learning-issuers", title, ["trained", "learned", "learned ÷ trained"]);
-    let mut logs = [0.0; 2];
-    for (name, tokens) in &issuers {
-        let costs = Case::of(std::slice::from_ref(tokens), 1, 1000, 1000)
-            .costs([Way::Trained, WASM])
-            .await?;
-        alone.row(
-            name,
-            [Cell::exact(costs[0]), Cell::exact(costs[1]), Cell::exact(costs[1] / costs[0])],
-        );
-        logs.iter_mut().zip(costs).for_each(|(sum, cost)| *sum += cost.ln());
-        bench.progress.inc(1);
-    }
-    let [trained, learned] = logs.map(|sum| (sum / issuers.len() as f64).exp());
-    alone.row(
-        "geometric mean",
-        [Cell::exact(trained), Cell::exact(learned), Cell::exact(learned / trained)],
-    );
-    Ok(vec![table, alone])
+    Ok(vec![table])
 }
 
 #[derive(Clone, Copy)]
@@ -108,15 +57,14 @@ enum Way {
     Learned(Runtime),
 }
 
-const WASM: Way = Way::Learned(Runtime::Wasm);
-const NATIVE: Way = Way::Learned(Runtime::Native);
+const WAYS: [Way; 4] =
+    [Way::BuiltIn, Way::Trained, Way::Learned(Runtime::Wasm), Way::Learned(Runtime::Native)];
 
 struct Case {
     /// For each issuer, the tokens of other users than those who call.
     samples: Vec<Vec<String>>,
     uncounted: Vec<String>,
     counted: Vec<String>,
-    endpoints: usize,
     workers: usize,
     protocol: Protocol,
     /// 0 is no limit.
@@ -125,7 +73,7 @@ struct Case {
 
 impl Case {
     /// No token repeats: each call has a random user's claims, and a new signature.
-    fn of(issuers: &[Vec<String>], endpoints: usize, uncounted: usize, counted: usize) -> Self {
+    fn of(issuers: &[Vec<String>], uncounted: usize, counted: usize) -> Self {
         let users: Vec<_> = issuers.iter().flat_map(|tokens| &tokens[TRAINING_TOKENS..]).collect();
         let random = &mut StdRng::seed_from_u64(counted as u64);
         let mut draw = |count| {
@@ -136,7 +84,6 @@ impl Case {
             samples: issuers.iter().map(|tokens| tokens[..TRAINING_TOKENS].to_vec()).collect(),
             uncounted: draw(uncounted),
             counted: draw(counted),
-            endpoints,
             workers: 1,
             protocol: Protocol::Grpc,
             calls_a_connection: 0,
@@ -144,15 +91,15 @@ impl Case {
     }
 
     /// Both directions of the hop, less those of the same calls with no token and no filter.
-    async fn costs<const N: usize>(&self, ways: [Way; N]) -> Result<[f64; N]> {
+    async fn costs(&self) -> Result<[f64; WAYS.len()]> {
         let requests =
             [calls(self.protocol, &self.uncounted)?, calls(self.protocol, &self.counted)?];
         let mut anonymous = requests.clone();
         anonymous.iter_mut().flatten().for_each(|request| request.headers.clear());
         let baseline = self.bytes(Hop::plain(), Way::BuiltIn, &anonymous).await?;
 
-        let mut costs = [0.0; N];
-        for (cost, way) in costs.iter_mut().zip(ways) {
+        let mut costs = [0.0; WAYS.len()];
+        for (cost, way) in costs.iter_mut().zip(WAYS) {
             let config = match way {
                 Way::BuiltIn => basic(json!({})),
                 Way::Trained => {
@@ -177,7 +124,7 @@ impl Case {
             Way::BuiltIn | Way::Trained => (Runtime::Wasm, false),
         };
         let options = Options { runtime, workers: self.workers, ..Options::default() };
-        let mut hop = Hop { endpoints: self.endpoints, ..hop }.with_options(&options);
+        let mut hop = Hop { endpoints: 10, ..hop }.with_options(&options);
         let limits = json!({"max_requests_per_connection": self.calls_a_connection});
         istio::limit_connections(hop.egress.cluster(), &limits);
         let fleet = Fleet::start(&hop, learns).await?;
@@ -196,15 +143,14 @@ fn after_a_change(issuers: &[Vec<String>]) -> Case {
         };
         tokens.iter().map(change).collect()
     };
-    let mut after =
-        Case::of(&Vec::from_iter(issuers.iter().enumerate().map(change)), 10, 1500, 500);
-    after.uncounted.splice(..0, Case::of(issuers, 10, 0, 3000).counted);
+    let mut after = Case::of(&Vec::from_iter(issuers.iter().enumerate().map(change)), 1500, 500);
+    after.uncounted.splice(..0, Case::of(issuers, 0, 3000).counted);
     after
 }
 
 fn of_many_issuers(tokens: &[String]) -> Case {
     let (mut case, random) =
-        (Case::of(&[tokens.to_vec()], 10, 0, 30_000), &mut StdRng::seed_from_u64(0));
+        (Case::of(&[tokens.to_vec()], 0, 30_000), &mut StdRng::seed_from_u64(0));
     for token in &mut case.counted {
         let issuer = format!("https://tenant-{}.login.example/", random.random_range(0..1000));
         *token = with_member(token, 1, "iss", issuer.into());

@@ -44,7 +44,7 @@ pub(crate) async fn run(bench: &Bench) -> Result<Vec<Table>> {
     let cpu = contest.run(ROUNDS, &bench.progress).await?;
 
     let columns = ["bytes, no references", "bytes", "CPU, native", "CPU, Wasm"];
-    let mut table = Table::new("reuse", "Calls a token on a connection, 1 KB tokens", columns);
+    let mut table = Table::new("reuse", "Calls a token makes on a connection", columns);
     for ((calls, bytes), cpu) in CALLS_A_TOKEN.iter().zip(bytes).zip(cpu[1..].chunks(2)) {
         let ratios = cpu.iter().map(|rounds| Cell::of_columns(rounds)[0]);
         table.row(calls.to_string(), bytes.into_iter().chain(ratios));
@@ -52,7 +52,7 @@ pub(crate) async fn run(bench: &Bench) -> Result<Vec<Table>> {
     Ok(vec![table])
 }
 
-const CALLS_A_TOKEN: [usize; 6] = [1, 2, 5, 10, 20, 100];
+const CALLS_A_TOKEN: [usize; 4] = [1, 2, 5, 20];
 const USERS: usize = 100;
 const WARM_UP_CALLS: usize = 600;
 const COUNTED_CALLS: usize = 2000;

@@ -57,11 +57,9 @@ struct Case {
     workers: usize,
 }
 
-const CASES: [Case; 5] = [
-    Case { tenants: 20, is_skewed: false, workers: 2 },
+const CASES: [Case; 3] = [
     Case { tenants: 120, is_skewed: false, workers: 2 },
     Case { tenants: 128, is_skewed: false, workers: 8 },
-    Case { tenants: 300, is_skewed: false, workers: 2 },
     Case { tenants: 300, is_skewed: true, workers: 2 },
 ];
 

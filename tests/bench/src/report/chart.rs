@@ -19,11 +19,6 @@ impl Panel {
         Self { title: title.into(), bars, scale }
     }
 
-    /// Lets panels share a scale.
-    pub(super) fn up_to(self, scale: f64) -> Self {
-        Self { scale: self.scale.max(scale), ..self }
-    }
-
     /// Room for the longest label, at a generous width for each character.
     fn label_width(&self) -> usize {
         12 + 7 * self.bars.iter().map(|bar| bar.label.chars().count()).max().unwrap_or(0)

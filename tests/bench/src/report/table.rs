@@ -1,8 +1,8 @@
-//! Results as tables, the one shape that JSON, Markdown and the charts are all made from.
+//! Results as tables, the one shape that JSON, Markdown and the chart are all made from.
 
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
 
-#[derive(Deserialize, Serialize)]
+#[derive(Serialize)]
 pub(crate) struct Table {
     pub(super) name: String,
     pub(super) title: String,
@@ -10,13 +10,13 @@ pub(crate) struct Table {
     pub(super) rows: Vec<Row>,
 }
 
-#[derive(Deserialize, Serialize)]
+#[derive(Serialize)]
 pub(super) struct Row {
     pub(super) name: String,
     pub(super) cells: Vec<Cell>,
 }
 
-#[derive(Clone, Copy, Deserialize, Serialize)]
+#[derive(Clone, Copy, Serialize)]
 pub(crate) struct Cell {
     /// The median of the rounds.
     pub(super) value: f64,
@@ -59,6 +59,8 @@ impl Table {
 }
 
 impl Cell {
+    pub(crate) const NONE: Self = Self { value: f64::NAN, spread: None };
+
     pub(crate) fn exact(value: f64) -> Self {
         Self { value: rounded(value), spread: None }
     }
@@ -98,7 +100,7 @@ pub(crate) fn median(values: impl Iterator<Item = f64>) -> f64 {
 
 fn number(value: f64) -> String {
     let decimals = match value.abs() {
-        0.0 | 20.0.. => 0,
+        0.0 | 50.0.. => 0,
         5.0.. => 1,
         _ => 2,
     };
