@@ -1,4 +1,4 @@
-# Sends each token to the same pod of cart, so that references pay. See docs/hashing.md.
+# Sends each token to the same pod of cart, so that references pay. See docs/tuning.md.
 # If the service has a DestinationRule already, put `loadBalancer` in that one instead.
 apiVersion: networking.istio.io/v1
 kind: DestinationRule

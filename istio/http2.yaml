@@ -1,5 +1,5 @@
 # Makes Istio's `h2UpgradePolicy: UPGRADE` safe for WebSockets, with or without jwt-split's filters.
-# It upgrades nothing by itself. Apply it first, and remove it last: see docs/http2.md.
+# It upgrades nothing by itself. Apply it first, and remove it last: see docs/tuning.md.
 apiVersion: networking.istio.io/v1alpha3
 kind: EnvoyFilter
 metadata:

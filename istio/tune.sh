@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # Usage: istio/tune.sh http2|hash SERVICE.NAMESPACE[.svc.DOMAIN]...
 #
-# Gives each Service HTTP/2 between sidecars (docs/http2.md), or a hash on the token (docs/hashing.md),
+# Gives each Service HTTP/2 between sidecars or a hash on the token, as docs/tuning.md describes,
 # and keeps what its DestinationRules already say. It skips a Service that the step would harm.
 # It needs kubectl and jq. ROOT_NAMESPACE names Istio's root namespace, if that is not istio-system.
 set -euo pipefail

@@ -1,4 +1,4 @@
-# Most meshes need no values. docs/variants.md explains them.
+# Most meshes need no values. docs/configuration.md has more.
 
 # Or `plugins-only`, for a mesh that allows no EnvoyFilter. It needs `config.covered_destinations`.
 preset: recommended
@@ -25,7 +25,7 @@ scope:
   namespace: ""
   # Only the pods with these labels.
   labels: {}
-# False leaves waypoints alone, as `scope.namespace` and `scope.labels` do. See docs/ambient.md.
+# False leaves waypoints alone, as `scope.namespace` and `scope.labels` do.
 ambient: true
 
 # For every resource.
@@ -35,7 +35,7 @@ commonAnnotations: {}
 # `auto` runs the native module in a proxy whose image has it, and Wasm in any other sidecar.
 # With `native` those others get no filter. With `wasm` no proxy runs the native module.
 runtime: auto
-# `wasm` lets gateways and waypoints run Wasm too. Read "Wasm on gateways" in docs/variants.md first.
+# `wasm` lets gateways and waypoints run Wasm too. Read "Limits of Wasm" in docs/limits.md first.
 gateways: native
 # Or `TrafficExtension`.
 pluginKind: WasmPlugin

@@ -7,6 +7,7 @@
 mod changes;
 mod chart;
 mod checkout;
+mod docs;
 mod envoy_filters;
 mod fail_open;
 mod gateways;

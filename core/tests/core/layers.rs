@@ -1,4 +1,4 @@
-//! The core's modules import one way, in the order that docs/development.md gives.
+//! The core's modules import one way.
 
 use std::fs;
 use std::path::{Path, PathBuf};

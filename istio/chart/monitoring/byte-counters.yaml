@@ -1,6 +1,6 @@
 # Values for Istio's own `istiod` chart, not for jwt-split's. They make each proxy that starts
 # afterwards keep the three counters from which the dashboard gets bytes a request.
-# docs/monitoring.md has the same for istioctl, and for one workload.
+# With istioctl, put `meshConfig` under `spec`. docs/install.md has the same for one workload.
 meshConfig:
   defaultConfig:
     proxyStatsMatcher:

@@ -1,5 +1,5 @@
 # Two WasmPlugins alone, for a mesh that allows no EnvoyFilter. Every proxy must be of Istio 1.30 or
-# later. Read "Plugins only" in docs/variants.md first.
+# later. Read "Plugins only" in docs/configuration.md first.
 apiVersion: kustomize.config.k8s.io/v1beta1
 kind: Kustomization
 # Istio's root namespace, or the one namespace to install in.

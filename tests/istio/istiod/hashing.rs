@@ -10,6 +10,7 @@ use serde_json::{Value, json};
 use super::cluster::GATEWAY;
 use super::load;
 use super::operator::Operator;
+use crate::docs;
 use crate::tools::{items, text};
 
 const RECIPE: &str = "istio/hash-on-token.yaml";
@@ -55,6 +56,13 @@ async fn recipe(mut operator: Operator) -> Result<()> {
         assert_eq!(zones.iter().all(|zone| *zone == own), stays_in_zone, "{policy}: {zones:?}");
     }
 
+    let calls = calls_by_pod(&operator)?;
+    let pods = operator.cluster.proxies("frontend").filter(|pod| pod.zone() != own);
+    let away: f64 = pods.map(|pod| calls[&pod.address().to_string()]).sum();
+    let script = docs::snippet("monitoring", "is_away")?;
+    let share = operator.cluster.proxy(GATEWAY)?.measure(&script)?;
+    ensure!(away > 0.0 && (share - away / calls.values().sum::<f64>()).abs() < 0.01, "{share}");
+
     operator.kubectl("-n istio-system delete envoyfilter bounded-load-frontend")?;
     operator.cluster.sync().await?;
     assert_eq!(zones_reached(&operator, &one, 32).await?.len(), 1, "with no bound");
@@ -82,14 +90,17 @@ async fn zones_reached(
     Ok(reached.map(|pod| pod.zone().to_owned()).collect())
 }
 
-fn calls_by_pod(operator: &Operator) -> Result<BTreeMap<String, Value>> {
+fn calls_by_pod(operator: &Operator) -> Result<BTreeMap<String, f64>> {
     let clusters = operator.cluster.proxy(GATEWAY)?.admin("clusters?format=json")?;
     let clusters: Value = serde_json::from_str(&clusters)?;
-    let hosts =
-        items(&clusters["cluster_statuses"]).iter().flat_map(|one| items(&one["host_statuses"]));
+    let clusters = items(&clusters["cluster_statuses"]).iter();
+    let hosts = clusters.filter(|one| text(&one["name"]).contains("frontend"));
+    let hosts = hosts.flat_map(|one| items(&one["host_statuses"]));
     let calls = |host: &Value| {
         let total = items(&host["stats"]).iter().find(|stat| stat["name"] == "rq_total")?;
-        Some((text(&host["address"]["socket_address"]["address"]).to_owned(), total.clone()))
+        // Envoy leaves out a count of 0.
+        let total = text(&total["value"]).parse().unwrap_or(0.0);
+        Some((text(&host["address"]["socket_address"]["address"]).to_owned(), total))
     };
     Ok(hosts.filter_map(calls).collect())
 }

@@ -1,15 +1,46 @@
 //! The steps of docs/monitoring.md, with the dashboard's own queries on a real Prometheus.
 
+use std::time::Duration;
+
 use anyhow::{Result, ensure};
 use jwt_split_harness::wait_for;
 use jwt_split_tests::istio;
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::operator::Operator;
+use crate::docs;
 use crate::monitoring::{Dashboard, byte_counters, file};
 use crate::servers::Prometheus;
+use crate::tools::yaml_documents;
 
-super::in_clusters! { sidecars_export_the_bytes_of_a_trial: trial }
+super::in_clusters! {
+    sidecars_export_the_bytes_of_a_trial: trial,
+    the_saving_shows_after_the_install_and_after_a_pause: roll_out,
+}
+
+/// With the very commands of docs/install.md and docs/monitoring.md.
+async fn roll_out(mut operator: Operator) -> Result<()> {
+    let mut annotations = yaml_documents(&docs::snippet("install", "proxyStatsMatcher")?)?;
+    annotate(&mut operator, "frontend", &annotations.remove(0)).await?;
+    let script = docs::snippet("install", "counters()")?;
+    let measure = |operator: &Operator| operator.cluster.proxy("frontend")?.measure(&script);
+    let before = measure(&operator)?;
+    operator.install(&json!({})).await?;
+    operator.until_it_rises(&["frontend"], "egress_learned_used").await?;
+    let saved = before - measure(&operator)?;
+    ensure!(saved > before / 3.0, "{saved} of {before}");
+
+    let frontend = operator.cluster.proxy("frontend")?;
+    let pod = ("shop", frontend.pod_name(), (frontend.address(), 15020).into());
+    let prometheus = Prometheus::start(&[pod], &file("alerts.yaml")).await?;
+    operator.install(&json!({"config": {"observe_only": true}})).await?;
+    tokio::time::sleep(Duration::from_secs(10)).await;
+    operator.install(&json!({})).await?;
+    let query = docs::snippet("monitoring", "offset")?.replace("5m", "4s").replace("21m", "12s");
+    let query = format!("abs(max({query}) / {saved} - 1) < 0.1");
+    wait_for(&query, async || prometheus.number(&query).await).await?;
+    operator.cluster.no_call_failed("a pause").await
+}
 
 /// The one pod of `frontend` starts in the control, joins the compressing group, and leaves it.
 async fn trial(mut operator: Operator) -> Result<()> {
@@ -48,12 +79,18 @@ async fn trial(mut operator: Operator) -> Result<()> {
 /// `cart` gets them by the annotation, and then `frontend` by Istio's own chart.
 async fn keep_byte_counters(operator: &mut Operator) -> Result<()> {
     let annotations = json!({"proxy.istio.io/config": byte_counters()?.to_string()});
-    let patch = json!({"spec": {"template": {"metadata": {"annotations": annotations}}}});
-    operator.kubectl(&format!("-n shop patch deployment cart --patch={patch}"))?;
-    operator.cluster.roll_out().await?;
+    annotate(operator, "cart", &annotations).await?;
 
     let flags = format!("-f {} --show-only templates/configmap.yaml", file("byte-counters.yaml"));
     operator.cluster.apply_istiod(&flags).await?;
     operator.cluster.sync().await?;
     operator.restart("frontend").await
+}
+
+async fn annotate(operator: &mut Operator, app: &str, annotations: &Value) -> Result<()> {
+    let patch = json!({"spec": {"template": {"metadata": {"annotations": annotations}}}});
+    // The arguments are split at spaces.
+    let patch = patch.to_string().replace(' ', r"\u0020");
+    operator.kubectl(&format!("-n shop patch deployment {app} --patch={patch}"))?;
+    operator.cluster.roll_out().await
 }

@@ -18,6 +18,16 @@ impl Proxy<'_> {
         self.0.exec("istio-proxy", &["pilot-agent", "request", "GET", path])
     }
 
+    /// The number that a script of the docs prints. With no kubelet for `kubectl exec`, it asks the
+    /// same admin interface directly. It waits seconds in place of a minute.
+    pub(super) fn measure(&self, script: &str) -> Result<f64> {
+        let stand_ins = r#"kubectl() { curl --silent "localhost:15000/${*: -1}"; }
+            sleep() { command sleep 5; }"#;
+        let mut bash = self.0.sandbox.command("bash");
+        bash.args(["-e", "-c", &format!("{stand_ins}\n{script}")]).env("ZONE", self.zone());
+        Ok(run(&mut bash)?.trim().parse()?)
+    }
+
     /// The listeners in force, without any that are draining or warming.
     pub(super) fn listeners(&self) -> Result<Value> {
         let states = self.config("dynamic_listeners", "active_state")?;

@@ -115,7 +115,6 @@ async fn alerts_with(options: &Options) -> Result<()> {
     Ok(())
 }
 
-/// The figures that docs/monitoring.md gives for this alert.
 #[test]
 #[ignore = "needs JWT_SPLIT_DATA and promtool"]
 fn saves_little_fires_with_no_dictionary_and_never_with_a_fitting_one() -> Result<()> {

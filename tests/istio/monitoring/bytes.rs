@@ -1,4 +1,4 @@
-//! The dashboard's bytes against a tap between the sidecars. docs/monitoring.md has what they print.
+//! The dashboard's bytes against a tap between the sidecars.
 
 use anyhow::{Context, Result, ensure};
 use jwt_split_harness::{

@@ -46,7 +46,7 @@ pub(super) fn of(plan: &Plan, prediction: &Prediction) -> Vec<String> {
             Step::References => references.clone(),
             Step::Hash => {
                 let hash = tune("hash", prediction, |usage| usage.is_hashed(plan.setup));
-                format!("{references}\n# It replaces least request: see docs/hashing.md.\n{hash}")
+                format!("{references}\n# It replaces least request: see docs/tuning.md.\n{hash}")
             }
         };
         let (title, bytes, money) = (step.names().1, whole(saved_bytes), dollars(added_dollars));
