@@ -27,7 +27,12 @@ impl Link {
             Self { address: listener.local_addr()?, bits_per_second: Arc::new(u64::MAX.into()) };
         let speed = Arc::clone(&link.bits_per_second);
         thread::spawn(move || {
-            let (near, far) = (listener.accept()?.0, TcpStream::connect(server)?);
+            let (near, mut far) = (listener.accept()?.0, TcpStream::connect(server)?);
+            // Otherwise the filters would take the link for a proxy, and leave tokens whole.
+            let (from, to) = (near.peer_addr()?, near.local_addr()?);
+            let line =
+                format!("PROXY TCP4 {} {} {} {}\r\n", from.ip(), to.ip(), from.port(), to.port());
+            far.write_all(line.as_bytes())?;
             thread::scope(|scope| {
                 scope.spawn(|| carry(&far, &near, &speed));
                 carry(&near, &far, &speed)

@@ -2,9 +2,10 @@
 
 use std::collections::HashMap;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use jwt_split_harness::Runtime::{Native, Wasm};
 use jwt_split_harness::{Hop, Request};
+use jwt_split_tests::fixtures::counter;
 use rand::SeedableRng;
 use rand::rngs::StdRng;
 
@@ -23,6 +24,10 @@ pub(crate) async fn run(bench: &Bench) -> Result<Vec<Table>> {
     let mut lines = Vec::new();
     for hop in &hops {
         lines.push(Line::start(hop, true, &trace.requests).await?);
+    }
+    for line in &lines[1..] {
+        let compressed = line.egress.stat(&counter("egress_rewritten_inline")).await?;
+        ensure!(compressed > 0, "no token was compressed, so the table would show idle filters");
     }
 
     let title = format!("Mean latency, {}", trace.name);
