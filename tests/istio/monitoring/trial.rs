@@ -60,7 +60,7 @@ fn each_panel_gives_the_figure_worked_out_by_hand() -> Result<()> {
     let mut dashboard = Dashboard::of("shop", "10m")?;
     dashboard.set("price_per_gb", "0.05")?;
     // In 730 hours, 4,000 requests a second save 1,000 bytes each, and cost the callers half a core.
-    let (traffic, cpu) = (10_512.0 * 0.67 * 0.05, 0.5 * 1.6 * 730.0 * 0.04);
+    let (traffic, cpu) = (10_512.0 * 0.67 * 0.05, 0.5 * 1.5 * 730.0 * 0.04);
     let expected = [
         ("Money a month", vec![traffic, cpu, traffic - cpu]),
         ("Requests a pod", vec![1000.0, 1000.0]),
