@@ -6,6 +6,7 @@ use anyhow::{Result, ensure};
 use jwt_split_harness::Runtime::{Native, Wasm};
 use jwt_split_harness::{Hop, Request};
 use jwt_split_tests::fixtures::counter;
+use jwt_split_tests::stats::Stats;
 use rand::SeedableRng;
 use rand::rngs::StdRng;
 
