@@ -278,12 +278,18 @@ fn published(table: &str, row: &str, column: usize) -> f64 {
     let table = std::fs::read(format!("{ROOT}/docs/results/{table}.json")).unwrap();
     let rows = serde_json::from_slice::<Value>(&table).unwrap()["rows"].take();
     let row = rows.as_array().unwrap().iter().find(|it| it["name"] == row).unwrap();
-    let [with, without] = [row, &rows[0]].map(|it| it["cells"][column]["value"].as_f64().unwrap());
-    with - without
+    let [with, without] = [row, &rows[0]].map(|it| it["cells"][column]["value"].as_f64());
+    with.unwrap() - without.unwrap_or(0.0)
 }
 
-fn microseconds(row: &str) -> f64 {
-    published("secured", row, 1) + published("secured", row, 2)
+#[test]
+fn breaks_even_where_the_mesh_benchmark_does_for_the_same_saving() {
+    let report = analyze("", tokens(60).join("\n"));
+    for (plan, row) in [("wasm", "Wasm"), ("native", "native")] {
+        let spent = figure(&report, plan, "microseconds") / 3600e6 * 0.04;
+        let saved = -published("mesh-10000", row, 0) / 1e9 * 0.02;
+        assert_near(100.0 * spent / saved, published("mesh-10000", row, 5));
+    }
 }
 
 #[test]
@@ -294,7 +300,7 @@ fn money_is_the_product_of_the_rate_the_prices_and_the_published_costs() {
     for (plan, row) in [("wasm", "Wasm"), ("native", "native")] {
         let saved = figure(&report, "", "bytes") - figure(&report, plan, "bytes");
         let worth = saved * 2000.0 * 730.0 * 3600.0 / 1e9 * 0.5 * 0.05;
-        let cores = microseconds(row) * 2000.0 / 1e6;
+        let cores = figure(&report, plan, "microseconds") * 2000.0 / 1e6;
         let gigabytes = 10.0 * published("mesh-10000", row, 7) / 1000.0;
         assert_near(figure(&report, plan, "memory_gb"), gigabytes);
         assert_near(
@@ -309,8 +315,10 @@ fn requests_without_a_token_cost_cpu_and_save_nothing() {
     let list = tokens(60).join("\n");
     let (all, half) = (analyze("", &list), analyze("", list + &"\n{\"path\": \"/\"}".repeat(60)));
     assert_near(figure(&half, "wasm", "gb_saved"), figure(&all, "wasm", "gb_saved") / 2.0);
-    let both = microseconds("Wasm") + microseconds("Wasm, token left whole");
-    assert_near(figure(&half, "wasm", "microseconds"), both / 2.0);
+    let [compressed, whole] = ["Wasm", "Wasm, token left whole"]
+        .map(|row| published("secured", row, 1) + published("secured", row, 2));
+    let share = figure(&half, "wasm", "microseconds") / figure(&all, "wasm", "microseconds");
+    assert_near(share, (1.0 + whole / compressed) / 2.0);
 }
 
 #[test]
