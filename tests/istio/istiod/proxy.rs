@@ -2,7 +2,7 @@
 
 use std::net::{Ipv4Addr, SocketAddr};
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use jwt_split_harness::{Client, Protocol, Request};
 use serde_json::Value;
 
@@ -23,8 +23,9 @@ impl Proxy<'_> {
     pub(super) fn measure(&self, script: &str) -> Result<f64> {
         let stand_ins = r#"kubectl() { curl --silent "localhost:15000/${*: -1}"; }
             sleep() { command sleep 5; }"#;
+        let (_region, zone) = self.zone().split_once('.').context("no region")?;
         let mut bash = self.0.sandbox.command("bash");
-        bash.args(["-e", "-c", &format!("{stand_ins}\n{script}")]).env("ZONE", self.zone());
+        bash.args(["-e", "-c", &format!("{stand_ins}\n{script}")]).env("ZONE", zone);
         Ok(run(&mut bash)?.trim().parse()?)
     }
 
