@@ -223,10 +223,12 @@ async fn a_new_wasm_module_fails_no_call_and_loses_no_saving() -> Result<()> {
 async fn a_new_module_costs_retries_and_no_server_error(options: Options) -> Result<()> {
     let (_, tokens) = fixtures::users(CALLERS as u64)?;
     let trained = json!({"dictionaries": [fixtures::train(&tokens)?], "index": "never"});
-    for (before, cause) in [
-        (with_references(), "unknown_name"),
-        (trained, "unknown_dictionary"),
-        (with_learning(), "untaught"),
+    for (before, cause, fewest_refusals) in [
+        // Each connection finds out for itself, so there are more than it takes to eject a pod.
+        (with_references(), "unknown_name", 6),
+        (trained, "unknown_dictionary", 6),
+        // One miss tells every connection, so only the calls already under way are refused.
+        (with_learning(), "untaught", 1),
     ] {
         if cause == "untaught" && options.runtime == Runtime::Wasm {
             continue;
@@ -252,7 +254,7 @@ async fn a_new_module_costs_retries_and_no_server_error(options: Options) -> Res
             Ok(is_whole.then(|| refusals.map(String::from).collect::<Vec<_>>()))
         });
         let refusals = refusals.await?;
-        assert!(refusals.len() > 5, "{refusals:?}");
+        assert!(refusals.len() >= fewest_refusals, "{cause}: {refusals:?}");
         assert!(
             refusals.iter().all(|it| it.starts_with("421") || it == "200 Canceled"),
             "{refusals:?}"
